@@ -1,0 +1,84 @@
+"""The three questions that every engine answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from reportgen.results.subject import EngineInfo
+
+Scale = Literal["probability", "log_odds", "score", "target", "log"]
+
+
+@dataclass(frozen=True)
+class Change:
+    """Values to try in place of each row's own."""
+
+    values: pd.DataFrame
+    """One column for each feature that changes, in that feature's type. A row of it is set as a whole."""
+    picks: np.ndarray | None = None
+    """(rows, tries): the places in `values` that each row tries. None: each row tries them all."""
+
+
+@dataclass(frozen=True)
+class Shapley:
+    values: np.ndarray
+    """(rows, features, outputs)"""
+    baseline: np.ndarray
+    """(outputs,): the weighted mean over the background."""
+    scale: Scale
+    error: np.ndarray | None = None
+    """The standard error of each value; None where they are exact."""
+
+
+def to_prediction(totals: np.ndarray, scale: Scale) -> np.ndarray:
+    """(..., outputs) sums on a scale, back in the unit that the model predicts in."""
+    if scale == "log":
+        return np.exp(totals)
+    if scale != "log_odds":
+        return totals
+    if totals.shape[-1] == 1:
+        return np.exp(-np.logaddexp(0, -totals))
+    return np.exp(totals - np.logaddexp.reduce(totals, axis=-1, keepdims=True))
+
+
+class Engine(ABC):
+    """Rows are frames shaped like `Dataset.X`; answers have one column for each of `Task.outputs`."""
+
+    info: EngineInfo
+
+    @abstractmethod
+    def predict(self, rows: pd.DataFrame, picks: np.ndarray | None = None) -> np.ndarray:
+        """(rows, outputs), in the task's unit.
+
+        With `picks`, (new rows, features), it predicts rows put together from cells instead:
+        new row i takes feature j from the row at place `picks[i, j]`.
+        """
+
+    @abstractmethod
+    def vary(self, rows: pd.DataFrame, changes: Iterable[Change]) -> Iterator[np.ndarray]:
+        """For each change in turn, (rows, tries, outputs) in the task's unit.
+
+        Changes are taken a few at a time, so a generator of them keeps memory bounded.
+        """
+
+    @abstractmethod
+    def shapley(
+        self,
+        rows: pd.DataFrame,
+        background: pd.DataFrame,
+        weight: np.ndarray,
+        *,
+        rng: np.random.Generator,
+        as_predicted: bool = False,
+        tolerance: float = 0.03,
+    ) -> Shapley:
+        """Interventional Shapley values against a weighted background.
+
+        They are on the scale where the model adds up, or in the task's unit if `as_predicted`.
+        An engine that samples stops once a row's standard errors are within `tolerance` of the
+        size of its values.
+        """

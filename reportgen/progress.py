@@ -1,0 +1,30 @@
+"""How long-running work tells whoever is watching how far it has come."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_listener: ContextVar[Callable[[float], None] | None] = ContextVar("listener", default=None)
+
+
+def advance(share: float) -> None:
+    """Say that a further `share` (0 to 1) of the current step is done."""
+    if listener := _listener.get():
+        listener(share)
+
+
+@contextmanager
+def listening(listener: Callable[[float], None]) -> Iterator[None]:
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+class Progress:
+    """Watches the steps of a run. This one shows nothing."""
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        yield

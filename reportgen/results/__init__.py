@@ -1,0 +1,1 @@
+"""What a run found, and its saved form. Nothing here knows of models."""

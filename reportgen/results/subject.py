@@ -1,0 +1,44 @@
+"""What a report says about the model and data that it is about."""
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+
+class Saved(BaseModel):
+    """A part of report.json."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+
+class ModelInfo(Saved):
+    name: str
+    """The class of the final estimator, or the function's name."""
+    library: str = ""
+    """The distribution that it comes from, such as "scikit-learn"."""
+    steps: list[str] = []
+    """The classes that wrap or precede the final estimator, outermost first."""
+    parameters: dict[str, JsonValue] = {}
+    """The final estimator's settings that differ from their defaults."""
+    file: str | None = None
+    """A file's name, with no folder."""
+    sha256: str | None = None
+
+
+class DataInfo(Saved):
+    rows: int
+    """Rows used."""
+    file: str | None = None
+    sha256: str | None = None
+    """Of the file's bytes, or of a table's values where it came from memory."""
+    weighted: bool = False
+    rows_without_target: int = 0
+    unseen_categories: dict[str, int] = {}
+    """For each feature, the rows that hold a category the model was not fitted on."""
+
+
+class EngineInfo(Saved):
+    name: str
+    """One of "tree", "linear" and "general"."""
+    reason: str = ""
+    """A code for why no exact engine was used."""
+    detail: str = ""
+    """The class or construct that the reason is about."""

@@ -1,0 +1,55 @@
+"""What the model predicts: one target, one positive class and one threshold for the whole run."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+Label = str | bool | int | float
+
+
+class Task(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    kind: Literal["binary", "multiclass", "regression"]
+    target: str
+    unit: Literal["probability", "score", "target"]
+    """What a prediction is. A classifier with no probabilities gives a score."""
+    classes: tuple[Label, ...] = ()
+    """In the model's own order."""
+    positive: int = 1
+    """The positive class's place in `classes`; binary tasks only."""
+    threshold: float | None = None
+    """Binary tasks only."""
+
+    @property
+    def outputs(self) -> tuple[Label, ...]:
+        """The name of each column of a prediction."""
+        if self.kind == "regression":
+            return (self.target,)
+        return (self.classes[self.positive],) if self.kind == "binary" else self.classes
+
+    def select(self, answer: np.ndarray) -> np.ndarray:
+        """A model's own answer as (rows, outputs). A lone binary column speaks of the second class."""
+        answer = np.asarray(answer, dtype=float).reshape(len(answer), -1)
+        if self.kind != "binary":
+            return answer
+        if answer.shape[1] == 2:
+            return answer[:, [self.positive]]
+        if self.positive == 1:
+            return answer
+        return 1 - answer if self.unit == "probability" else -answer
+
+    def decide(self, predictions: np.ndarray) -> np.ndarray:
+        """The place in `classes` of the class chosen for each of (..., outputs) predictions.
+
+        A prediction at the threshold is positive, except at even odds: there the first class
+        wins, as it does in the model's own `predict`.
+        """
+        if self.kind == "multiclass":
+            return predictions.argmax(axis=-1)
+        assert self.threshold is not None, "a regression makes no decisions"
+        score = predictions[..., 0]
+        even_odds = self.threshold == (0.5 if self.unit == "probability" else 0)
+        positive = score > self.threshold if even_odds and self.positive == 1 else score >= self.threshold
+        return np.where(positive, self.positive, 1 - self.positive)
