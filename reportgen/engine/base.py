@@ -41,14 +41,29 @@ def to_prediction(totals: np.ndarray, scale: Scale) -> np.ndarray:
     if scale != "log_odds":
         return totals
     if totals.shape[-1] == 1:
-        return np.exp(-np.logaddexp(0, -totals))
-    return np.exp(totals - np.logaddexp.reduce(totals, axis=-1, keepdims=True))
+        with np.errstate(over="ignore"):
+            return 1 / (1 + np.exp(-totals))
+    odds = np.exp(totals - totals.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+class Declined(Exception):
+    """An exact engine cannot take this model. `detail` is a class or parameter name."""
+
+    def __init__(self, reason: Literal["unknown_model", "mixed_columns", "unsupported", "mismatch"], detail: str):
+        super().__init__(reason, detail)
+        self.reason = reason
+        self.detail = detail
 
 
 class Engine(ABC):
     """Rows are frames shaped like `Dataset.X`; answers have one column for each of `Task.outputs`."""
 
     info: EngineInfo
+    row_cost: float
+    """Roughly the microseconds that one model row takes, judged from the model's kind and size and never timed."""
+    exact: bool
+    """Whether `shapley` is exact on the scale where the model adds up."""
 
     @abstractmethod
     def predict(self, rows: pd.DataFrame, picks: np.ndarray | None = None) -> np.ndarray:

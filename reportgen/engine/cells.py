@@ -1,0 +1,153 @@
+"""What all engines share: encode a table once, then score rows put together from its cells."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.base import Change, Engine, Scale, Shapley, to_prediction
+from reportgen.engine.sampling import sample_shapley
+
+_CELLS_AT_ONCE = 2_000_000
+
+
+class Cells(ABC):
+    """An encoded table. Its answers are on `scale`."""
+
+    scale: Scale
+
+    @abstractmethod
+    def mixed(self, picks: np.ndarray) -> np.ndarray:
+        """(new rows, outputs). New row i takes feature j from the table's row `picks[i, j]`."""
+
+    @abstractmethod
+    def varied(self, starts: dict[int, int], places: np.ndarray) -> np.ndarray:
+        """(rows, tries, outputs) for the table's first rows.
+
+        On try t, row i takes each feature j in `starts` from the table's row `starts[j] + places[i, t]`.
+        """
+
+
+class CellEngine(Engine):
+    """Answers the three questions from `Cells`."""
+
+    outputs: int
+    unit: Scale
+    scale: Scale
+    """Where the model adds up."""
+
+    @abstractmethod
+    def encode(self, rows: pd.DataFrame) -> Cells: ...
+
+    def predict(self, rows: pd.DataFrame, picks: np.ndarray | None = None) -> np.ndarray:
+        picks = whole_rows(rows) if picks is None else picks
+        if not picks.size:
+            return np.empty((0, self.outputs))
+        _check_places(picks, len(rows))
+        cells = self.encode(rows)
+        return to_prediction(cells.mixed(picks), cells.scale)
+
+    def vary(self, rows: pd.DataFrame, changes: Iterable[Change]) -> Iterator[np.ndarray]:
+        for group in _few_at_a_time(changes, rows.shape[1]):
+            table, all_starts = _with_values(rows, group)
+            cells = self.encode(table) if len(rows) else None
+            for change, starts in zip(group, all_starts, strict=True):
+                count = len(change.values)
+                places = np.broadcast_to(np.arange(count), (len(rows), count)) if change.picks is None else change.picks
+                if cells is None or not places.size:
+                    yield np.empty((*places.shape, self.outputs))
+                    continue
+                if len(places) != len(rows):
+                    raise ValueError(f"A change has picks for {len(places)} rows, not {len(rows)}.")
+                _check_places(places, count)
+                yield to_prediction(cells.varied(starts, places), cells.scale)
+
+    def shapley(
+        self,
+        rows: pd.DataFrame,
+        background: pd.DataFrame,
+        weight: np.ndarray,
+        *,
+        rng: np.random.Generator,
+        as_predicted: bool = False,
+        tolerance: float = 0.03,
+    ) -> Shapley:
+        share = weight[weight > 0] / weight.sum()
+        counted = background[weight > 0]
+        table = pd.DataFrame({name: _join([rows[name], counted[name]]) for name in rows}, copy=False)
+        if not as_predicted or self.scale == self.unit:
+            return self.additive_shapley(table, share, rng, tolerance)
+        cells = self.encode(table)
+        return sample_shapley(
+            lambda picks: to_prediction(cells.mixed(picks), cells.scale), self.unit, table, share, rng, tolerance
+        )
+
+    @abstractmethod
+    def additive_shapley(
+        self, table: pd.DataFrame, share: np.ndarray, rng: np.random.Generator, tolerance: float
+    ) -> Shapley:
+        """Values on `scale`. The table ends with the background, whose weights `share` add up to one."""
+
+
+def whole_rows(rows: pd.DataFrame) -> np.ndarray:
+    """The picks that leave each row as it is."""
+    return np.broadcast_to(np.arange(len(rows))[:, None], rows.shape)
+
+
+def _check_places(places: np.ndarray, count: int) -> None:
+    # Compiled code reads wherever it is told to.
+    if places.min() < 0 or places.max() >= count:
+        raise IndexError(f"Picks must lie between 0 and {count - 1}.")
+
+
+def _few_at_a_time(changes: Iterable[Change], features: int) -> Iterator[list[Change]]:
+    """Groups that share one call to the encoder, whose overhead would otherwise outweigh a small change."""
+    group: list[Change] = []
+    cells = 0
+    for change in changes:
+        group.append(change)
+        cells += len(change.values) * features + (0 if change.picks is None else change.picks.size)
+        if cells >= _CELLS_AT_ONCE:
+            yield group
+            group, cells = [], 0
+    if group:
+        yield group
+
+
+def _with_values(rows: pd.DataFrame, changes: list[Change]) -> tuple[pd.DataFrame, list[dict[int, int]]]:
+    """The rows with each feature's new values below it, and for each change where its values start."""
+    columns = {name: [rows[name]] for name in rows}
+    all_starts = []
+    for change in changes:
+        starts = {}
+        for name, values in change.values.items():
+            parts = columns[name]
+            shuffles_own = len(values) == len(rows) and values.array.equals(parts[0].array)
+            starts[rows.columns.get_loc(name)] = 0 if shuffles_own else sum(map(len, parts))
+            if not shuffles_own:
+                parts.append(values)
+        all_starts.append(starts)
+    joined = {name: _join(parts) for name, parts in columns.items()}
+    length = max(map(len, joined.values()))
+    if length == len(rows) or not len(rows):
+        return rows, all_starts
+    padded = {name: take(column, np.arange(length) % len(column)) for name, column in joined.items()}
+    return pd.DataFrame(padded, copy=False), all_starts
+
+
+def take(column: pd.Series, places: np.ndarray) -> pd.Series:
+    """The values at these places, in the same type and counted from zero."""
+    return pd.Series(column.array.take(places), dtype=column.dtype, copy=False)
+
+
+def _join(parts: Sequence[pd.Series]) -> pd.Series:
+    """One column below another. Categories keep their codes, which some models read."""
+    if len(parts) == 1:
+        return parts[0]
+    first = parts[0].dtype
+    if isinstance(first, pd.CategoricalDtype) and any(part.dtype != first for part in parts):
+        labels = [pd.Series(part.dropna().unique().tolist(), dtype=first.categories.dtype) for part in parts[1:]]
+        levels = pd.concat([first.categories.to_series(), *labels]).unique()
+        parts = [part.astype(object).astype(pd.CategoricalDtype(levels, first.ordered)) for part in parts]
+    return pd.concat(parts, ignore_index=True)

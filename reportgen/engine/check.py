@@ -1,0 +1,55 @@
+"""The self-check: a shortcut is used only if it gives the model's own predictions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.base import Change, Engine
+from reportgen.engine.cells import whole_rows
+from reportgen.engine.libraries import library
+from reportgen.engine.pipeline import unwrap
+from reportgen.engine.tables import mixer_for
+from reportgen.inputs.model import Model
+
+_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Real rows, rows with every cell swapped and rows with some features swapped, with the model's answers."""
+
+    rows: pd.DataFrame
+    picks: np.ndarray
+    change: Change
+    """Gives the last of the picked rows, one for each real row."""
+    expected: np.ndarray
+    slack: float
+    """The rounding error allowed, as a share of the largest prediction."""
+
+    def confirms(self, predict: Callable[[pd.DataFrame, np.ndarray], np.ndarray]) -> bool:
+        return self._matches(predict(self.rows, self.picks), self.expected)
+
+    def confirms_engine(self, engine: Engine) -> bool:
+        (varied,) = engine.vary(self.rows, [self.change])
+        return self.confirms(engine.predict) and self._matches(varied[:, 0], self.expected[-len(self.rows) :])
+
+    def _matches(self, answer: np.ndarray, expected: np.ndarray) -> bool:
+        limit = self.slack * np.abs(self.expected).max()
+        return answer.shape == expected.shape and bool((np.abs(answer - expected) <= limit).all())
+
+
+def probe(model: Model, rows: pd.DataFrame) -> Probe:
+    rng = np.random.default_rng(0)
+    # Missing values take branches of their own, and may be too rare to turn up by chance.
+    first_missing = rows.isna().to_numpy().argmax(axis=0)
+    sample = rows.take(np.union1d(rng.choice(len(rows), min(_ROWS, len(rows)), replace=False), first_missing))
+    count, features = sample.shape
+    donors = rng.integers(count, size=(count, 1))
+    changed = np.arange(features) % 2 == 0
+    own = whole_rows(sample)
+    picks = np.concatenate([own, rng.integers(count, size=(_ROWS, features)), np.where(changed, donors, own)])
+    expected = model.predict(mixer_for(sample, np.arange(features)).mix(picks))
+    single_precision = library(unwrap(model.estimator)[-1]) == "xgboost" or any(rows.dtypes == np.float32)
+    return Probe(sample, picks, Change(sample.loc[:, changed], donors), expected, 1e-5 if single_precision else 1e-9)

@@ -1,0 +1,86 @@
+"""The engine for any model: it builds rows in batches and calls the model on them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.base import Scale, Shapley
+from reportgen.engine.cells import CellEngine, Cells
+from reportgen.engine.pipeline import Table
+from reportgen.engine.sampling import ENUMERATED, sample_shapley
+from reportgen.engine.tables import Mixer, mixer_for
+from reportgen.results.subject import EngineInfo
+from reportgen.task import Task
+
+_CACHED_NUMBERS = 100_000
+_MOST_NUMBERS = 4_000_000
+_MOST_ROWS = 50_000
+_LONGEST_CALL = 1e6  # microseconds, so that Ctrl-C is heard
+
+
+@dataclass(frozen=True)
+class Route:
+    """A way from raw rows to answers on a scale."""
+
+    encode: Callable[[pd.DataFrame], Table]
+    owners: np.ndarray
+    head: Callable[[Table], np.ndarray]
+    scale: Scale
+    row_cost: float
+    light: bool = False
+    """Whether a call costs so little that batches which fit the processor's cache are fastest."""
+
+    def cells(self, rows: pd.DataFrame) -> Cells:
+        return _Batched(self, mixer_for(self.encode(rows), self.owners), rows.shape[1])
+
+
+def map_batches(head: Callable[[Table], np.ndarray], batches: Iterable[Table]) -> Iterator[np.ndarray]:
+    """The answer for each batch, in order. Every call that the general engine makes to a model passes here."""
+    for batch in batches:
+        # A forest on several threads adds its trees in any order, so its last digits would vary.
+        with joblib.parallel_config(backend="sequential"):
+            answer = head(batch)
+        yield answer
+
+
+class _Batched(Cells):
+    def __init__(self, route: Route, mixer: Mixer, features: int) -> None:
+        self.scale, self.head, self.mixer, self.features = route.scale, route.head, mixer, features
+        numbers = _CACHED_NUMBERS if route.light else _MOST_NUMBERS
+        self.batch = int(min(max(numbers / mixer.width, 500), _MOST_ROWS, 1 + _LONGEST_CALL / route.row_cost))
+
+    def mixed(self, picks: np.ndarray) -> np.ndarray:
+        return self._score(len(picks), lambda start, stop: picks[start:stop])
+
+    def varied(self, starts: dict[int, int], places: np.ndarray) -> np.ndarray:
+        def picks(start: int, stop: int) -> np.ndarray:
+            row, attempt = np.divmod(np.arange(start, stop), places.shape[1])
+            by_feature = np.tile(row, (self.features, 1))
+            by_feature[list(starts)] = np.array(list(starts.values()))[:, None] + places[row, attempt]
+            return by_feature.T
+
+        return self._score(places.size, picks).reshape(*places.shape, -1)
+
+    def _score(self, count: int, picks: Callable[[int, int], np.ndarray]) -> np.ndarray:
+        spans = ((start, min(start + self.batch, count)) for start in range(0, count, self.batch))
+        return np.concatenate(list(map_batches(self.head, (self.mixer.mix(picks(*span)) for span in spans))))
+
+
+class GeneralEngine(CellEngine):
+    def __init__(self, task: Task, predicted: Route, additive: Route, info: EngineInfo, features: int) -> None:
+        self.info = info
+        self.outputs, self.unit, self.scale = len(task.outputs), task.unit, additive.scale
+        self.row_cost = predicted.row_cost
+        self.exact = features <= ENUMERATED
+        self._predicted, self._additive = predicted, additive
+
+    def encode(self, rows: pd.DataFrame) -> Cells:
+        return self._predicted.cells(rows)
+
+    def additive_shapley(
+        self, table: pd.DataFrame, share: np.ndarray, rng: np.random.Generator, tolerance: float
+    ) -> Shapley:
+        return sample_shapley(self._additive.cells(table).mixed, self.scale, table, share, rng, tolerance)

@@ -1,0 +1,80 @@
+"""Cutting a model in two: an encoder that keeps features apart, and the head that follows it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.libraries import stock_name
+from reportgen.engine.owners import MixesColumns, trace
+
+Table = Any
+"""What one step hands the next: an array, a sparse matrix or a DataFrame."""
+
+_SEARCHES = {"GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV"}
+
+
+@dataclass(frozen=True)
+class Parts:
+    encoder: tuple[Any, ...]
+    """The leading steps, after which each column still comes from one feature."""
+    owners: np.ndarray
+    """That feature's place, for each encoded column."""
+    rest: tuple[Any, ...]
+    """The steps between the encoder and the final estimator."""
+    final: Any
+    mixer: str = ""
+    """The class that ended the encoder, where there is a rest."""
+
+    def encode(self, rows: pd.DataFrame) -> Table:
+        return _through(self.encoder, _as_fitted((*self.encoder, *self.rest, self.final)[0], rows))
+
+    def finish(self, table: Table) -> Table:
+        """What the final estimator takes, from an encoded table."""
+        return _through(self.rest, table)
+
+
+def cut(estimator: Any, rows: pd.DataFrame) -> Parts:
+    """The longest encoder that the model's structure vouches for. A few `rows` show each step's width."""
+    *steps, final = unwrap(estimator)
+    owners = np.arange(rows.shape[1])
+    table = _as_fitted((*steps, final)[0], rows)
+    for place, step in enumerate(steps):
+        table = _through((step,), table)
+        try:
+            if len(getattr(table, "shape", ())) != 2:
+                raise MixesColumns(type(step).__name__)
+            owners = trace(step, owners, table.shape[1])
+        except MixesColumns as mixer:
+            return Parts(tuple(steps[:place]), owners, tuple(steps[place:]), final, mixer.args[0])
+    return Parts(tuple(steps), owners, (), final)
+
+
+def unwrap(estimator: Any) -> list[Any]:
+    """The steps that act when the model predicts, in order."""
+    match stock_name(estimator):
+        case "Pipeline":
+            acting = [step for _, step in estimator.steps if step is not None and not isinstance(step, str)]
+            return [inner for step in acting if not hasattr(step, "fit_resample") for inner in unwrap(step)]
+        case name if name in _SEARCHES:
+            return unwrap(estimator.best_estimator_)
+        case "FrozenEstimator":
+            return unwrap(estimator.estimator)
+        case "FixedThresholdClassifier" | "TunedThresholdClassifierCV":
+            return unwrap(getattr(estimator, "estimator_", estimator.estimator))
+    return [estimator]
+
+
+def _as_fitted(first: Any, rows: pd.DataFrame) -> pd.DataFrame:
+    """A scikit-learn step that was fitted without column names warns when it is given some."""
+    unnamed = type(first).__module__.startswith("sklearn.") and not hasattr(first, "feature_names_in_")
+    return rows.set_axis(range(rows.shape[1]), axis=1) if unnamed else rows
+
+
+def _through(steps: tuple[Any, ...], table: Table) -> Table:
+    with joblib.parallel_config(backend="sequential"):
+        for step in steps:
+            table = step.transform(table)
+    return table

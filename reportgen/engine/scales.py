@@ -1,0 +1,88 @@
+"""The scale on which each kind of model adds up, and how to ask it for its totals there."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from reportgen.engine.base import Scale
+from reportgen.engine.libraries import library, stock_name
+from reportgen.engine.pipeline import Table
+from reportgen.task import Task
+
+_BOOSTERS = {"xgboost", "lightgbm", "catboost"}
+_LOG_ODDS = {
+    "GradientBoostingClassifier",
+    "HistGradientBoostingClassifier",
+    "LinearDiscriminantAnalysis",
+    "LogisticRegression",
+    "LogisticRegressionCV",
+}
+_LOG_LOSSES = {
+    "poisson",
+    "gamma",
+    "tweedie",
+    "count:poisson",
+    "reg:gamma",
+    "reg:tweedie",
+    "survival:cox",
+    "survival:aft",
+}
+
+
+def additive_scale(final: Any, task: Task) -> Scale:
+    """Log-odds for logistic and boosted classifiers, log for log links, and otherwise the task's unit."""
+    name = stock_name(final)
+    if task.unit == "probability":
+        logistic = name in _LOG_ODDS or (name == "SGDClassifier" and final.loss == "log_loss")
+        return "log_odds" if logistic or library(final) in _BOOSTERS else task.unit
+    if task.unit == "score":
+        return task.unit
+    if name in ("PoissonRegressor", "GammaRegressor", "TweedieRegressor", "HistGradientBoostingRegressor"):
+        loss = getattr(final, "_base_loss", None) or final._loss
+        return "log" if type(loss.link).__name__ == "LogLink" else task.unit
+    objective = _objective(final)
+    if objective in ("reg:logistic", "binary:logistic", "cross_entropy"):
+        return "log_odds"
+    return "log" if objective in _LOG_LOSSES else task.unit
+
+
+def _objective(final: Any) -> str:
+    match library(final):
+        case "xgboost":
+            booster = final.get_booster() if hasattr(final, "get_booster") else final
+            return json.loads(booster.save_config())["learner"]["objective"]["name"]
+        case "lightgbm":
+            dump = getattr(final, "booster_", final).dump_model(num_iteration=1)
+            return dump.get("objective", "").partition(" ")[0]
+        case "catboost":
+            return final.get_all_params().get("loss_function", "").partition(":")[0].lower()
+    return ""
+
+
+def own_log_odds(final: Any) -> Callable[[Table], np.ndarray] | None:
+    """The estimator's own totals, which stay exact where its probabilities round to 0 or 1."""
+    match library(final):
+        case "xgboost":
+            return partial(final.predict, output_margin=True)
+        case "lightgbm":
+            return partial(final.predict, raw_score=True)
+        case "catboost":
+            return partial(final.predict, prediction_type="RawFormulaVal")
+    return getattr(final, "decision_function", None)
+
+
+def select_totals(totals: np.ndarray, task: Task) -> np.ndarray:
+    """A model's own totals as (rows, outputs). A lone binary column speaks of the second class."""
+    totals = np.asarray(totals, dtype=float).reshape(len(totals), -1)
+    return -totals if task.kind == "binary" and task.positive == 0 else totals
+
+
+def from_prediction(predictions: np.ndarray, scale: Scale) -> np.ndarray:
+    """Totals that `to_prediction` turns back into these predictions."""
+    logs = np.log(np.maximum(predictions, np.finfo(float).tiny))
+    if scale == "log_odds" and predictions.shape[-1] == 1:
+        return logs - np.log(np.maximum(1 - predictions, np.finfo(float).epsneg))
+    return logs

@@ -1,0 +1,80 @@
+"""Putting rows together from the cells of an encoded table, in the table's own form."""
+
+from abc import ABC, abstractmethod
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.cells import take
+from reportgen.engine.pipeline import Table
+
+
+class Mixer(ABC):
+    width: float
+    """The numbers that one row holds."""
+
+    @abstractmethod
+    def mix(self, picks: np.ndarray) -> Table:
+        """Row i takes the columns of feature j from the table's row `picks[i, j]`."""
+
+
+def mixer_for(table: Table, owners: np.ndarray) -> Mixer:
+    if isinstance(table, pd.DataFrame):
+        return _Frame(table, owners)
+    return _Sparse(table, owners) if is_sparse(table) else _Dense(np.asarray(table), owners)
+
+
+def is_sparse(table: Table) -> bool:
+    return not isinstance(table, pd.DataFrame) and hasattr(table, "tocsr")
+
+
+class _Frame(Mixer):
+    def __init__(self, table: pd.DataFrame, owners: np.ndarray) -> None:
+        self.names = table.columns
+        self.columns = [(column, owner) for (_, column), owner in zip(table.items(), owners, strict=True)]
+        self.width = len(owners)
+
+    def mix(self, picks: np.ndarray) -> pd.DataFrame:
+        columns = {place: take(column, picks[:, owner]) for place, (column, owner) in enumerate(self.columns)}
+        frame = pd.DataFrame(columns, copy=False)
+        frame.columns = self.names
+        return frame
+
+
+class _Dense(Mixer):
+    def __init__(self, table: np.ndarray, owners: np.ndarray) -> None:
+        self.columns = np.ascontiguousarray(table.T)
+        edges = [0, *np.flatnonzero(np.diff(owners)) + 1, len(owners)]
+        self.runs = [(slice(start, stop), owners[start]) for start, stop in pairwise(edges)]
+        self.width = len(owners)
+
+    def mix(self, picks: np.ndarray) -> np.ndarray:
+        mixed = np.empty((len(self.columns), len(picks)), self.columns.dtype)
+        for run, owner in self.runs:
+            # Any mode but the default writes straight into `out`.
+            self.columns[run].take(picks[:, owner], axis=1, out=mixed[run], mode="clip")
+        return mixed.T
+
+
+class _Sparse(Mixer):
+    """Keeps stored zeros apart from absent ones, as XGBoost does."""
+
+    def __init__(self, table: Table, owners: np.ndarray) -> None:
+        table = table.tocsr()
+        self.rows, columns = table.shape
+        self.features, ranks = np.unique(owners, return_inverse=True)
+        entries = table.tocoo()
+        # One row for each cell of the raw table, so that a new row is a run of these laid end to end.
+        cell = ranks[entries.col] * self.rows + entries.row
+        self.cells = type(table)((entries.data, (cell, entries.col)), shape=(len(self.features) * self.rows, columns))
+        self.index_type = table.indices.dtype
+        self.width = len(self.features) + 2 * table.nnz / self.rows
+
+    def mix(self, picks: np.ndarray) -> Table:
+        count = len(self.features)
+        cells = self.cells[(picks[:, self.features] + np.arange(count) * self.rows).ravel()]
+        indices, starts = cells.indices.astype(self.index_type), cells.indptr[::count].astype(self.index_type)
+        mixed = type(cells)((cells.data, indices, starts), shape=(len(picks), cells.shape[1]))
+        mixed.sort_indices()
+        return mixed
