@@ -1,5 +1,6 @@
 """A table of rows, checked and in the form that the model takes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -7,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.results.subject import DataInfo
+
+PART_ROWS = 200_000
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,15 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.X)
+
+    @property
+    def features(self) -> list[str]:
+        return list(self.X.columns)
+
+    def parts(self) -> Iterator[pd.DataFrame]:
+        """Frames of features that cover every row, in order."""
+        for start in range(0, len(self), PART_ROWS):
+            yield self.X.iloc[start : start + PART_ROWS]
 
     def take(self, places: np.ndarray) -> Self:
         """The rows at these places, counted from zero in this dataset."""

@@ -12,6 +12,10 @@ from reportgen.results.subject import ModelInfo
 from reportgen.task import Task
 
 
+def _as_given(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows
+
+
 @dataclass(frozen=True)
 class Model:
     estimator: Any
@@ -22,6 +26,8 @@ class Model:
     call: Callable[[pd.DataFrame], np.ndarray]
     """The estimator's own answer for rows shaped like `Dataset.X`."""
     info: ModelInfo
+    prepare: Callable[[pd.DataFrame], Any] = _as_given
+    """Rows shaped like `Dataset.X` as the estimator takes them: an array, say, or with the columns that it drops."""
 
     def predict(self, rows: pd.DataFrame) -> np.ndarray:
         """(rows, outputs), in the task's unit."""

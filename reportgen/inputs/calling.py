@@ -1,0 +1,54 @@
+"""From rows of features to a model's numbers."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.task import Label
+
+
+@dataclass(frozen=True)
+class Prepare:
+    """Turns rows of features into what the estimator was fitted on."""
+
+    form: str
+    inputs: pd.Index | None = None
+    """For each of the estimator's inputs, its feature's name or a spare one; None where they are just the features."""
+    labels: pd.Index | None = None
+    """The estimator's own names for them."""
+
+    def __call__(self, rows: pd.DataFrame) -> Any:
+        if self.inputs is not None:
+            # The estimator drops the spare columns unread, so any value will do.
+            rows = rows.reindex(columns=self.inputs, fill_value=0).set_axis(self.labels, axis=1)
+        if self.form == "series":
+            return rows.iloc[:, 0]
+        return rows.to_numpy() if self.form == "array" else rows
+
+
+@dataclass(frozen=True)
+class Call:
+    ask: Callable[[Any], Any]
+    prepare: Prepare
+    labels: tuple[Label, ...] | None = None
+    """The classes of a model that only names one for each row."""
+
+    def raw(self, rows: pd.DataFrame) -> Any:
+        # A model's warnings would be repeated for each of thousands of calls.
+        with warnings.catch_warnings(action="ignore"):
+            # A function may add to or overwrite the columns that it is given.
+            answer = self.ask(self.prepare(rows.copy(deep=False)))
+        return answer.detach().cpu().numpy() if hasattr(answer, "detach") else answer
+
+    def __call__(self, rows: pd.DataFrame) -> np.ndarray:
+        answer = np.asarray(self.raw(rows))
+        return answer if self.labels is None else votes(answer, self.labels)
+
+
+def votes(chosen: np.ndarray, classes: tuple[Label, ...]) -> np.ndarray:
+    """Labels as scores: 1 for the class chosen and -1 for the others."""
+    return np.where(chosen.reshape(-1, 1).astype(object) == np.array(classes, dtype=object), 1.0, -1.0)

@@ -1,0 +1,163 @@
+"""The two ways in: settings that name files, and Python objects."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from reportgen.errors import InputError
+from reportgen.inputs.assemble import assemble
+from reportgen.inputs.bundle import Inputs
+from reportgen.inputs.data_files import open_table
+from reportgen.inputs.memory import as_frame, as_vector
+from reportgen.inputs.model_files import open_model
+from reportgen.inputs.predictor import Predictor, adapt
+from reportgen.inputs.source import Source
+from reportgen.inputs.specs import DataSpec, ModelSpec
+from reportgen.inputs.table import frame_table
+from reportgen.task import Label
+
+Spec = TypeVar("Spec", ModelSpec, DataSpec)
+
+
+def read_inputs(model: ModelSpec | None, data: DataSpec, *, baseline: Path | None = None) -> Inputs:
+    """The model and data that the settings name. `baseline` is a second model's file."""
+    model = model or ModelSpec()
+    if data.test is None:
+        raise InputError("name the file of rows to test the model on.", key="data.test")
+    if data.target is None:
+        raise InputError("name the column that the model predicts.", key="data.target")
+    return take_inputs(
+        model.path, data.test, data.target, train=data.train, current=data.current, baseline=baseline,
+        model_spec=model, data_spec=data,
+    )  # fmt: skip
+
+
+def take_inputs(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    train: Any = None,
+    current: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    id: Any = None,
+    date: Any = None,
+    predictions: Any = None,
+    positive_class: Label | None = None,
+    threshold: float | None = None,
+    baseline: Any = None,
+    model_spec: ModelSpec | None = None,
+    data_spec: DataSpec | None = None,
+) -> Inputs:
+    """A model and data given as objects or paths.
+
+    `y`, `sample_weight`, `id`, `date` and `predictions` are column names or vectors. `train` is
+    `(X, y)`, `(X, y, weight)` or one table that holds the target. `groups` is a name, a list of names,
+    a vector, a table or a mapping. The two specs carry the rarer settings, such as `classes` or `decimal`.
+    """
+    if y is None:
+        raise InputError("give the true outcomes, or the name of their column.", key="data.target")
+    beside = {
+        "target": y,
+        "weight": sample_weight,
+        "id": id,
+        "date": date,
+        "groups": groups,
+        "predictions": predictions,
+    }
+    named = {role: value for role, value in beside.items() if _is_names(value, role)}
+    vectors = {role: value for role, value in beside.items() if value is not None and role not in named}
+    model_spec = _updated(model_spec or ModelSpec(), "model", positive_class=positive_class, threshold=threshold)
+    data = _updated(data_spec or DataSpec(), "data", **named)
+    if (model is None) == (not data.predictions and predictions is None):
+        problem = "give a model, or a column of its predictions in data.predictions"
+        raise InputError(f"{problem}{'' if model is None else ', but not both'}.", key="model")
+    predictor = _predictor(model, model_spec, "model.path")
+    names = (predictor and predictor.signature.names) or model_spec.features
+    sources = [_source(X, vectors, data, names, "data.test")]
+    # Other tables may hold, as columns, what the test data was given as named vectors.
+    data = _updated(data, "data", **{role: str(vector.name) for role, vector in sources[0].given.items()})
+    names = names or (
+        sources[0].table.names
+        if np.shape(train[0] if isinstance(train, tuple) else train)[1:] == (len(sources[0].table.names),)
+        else None
+    )
+    if train is not None:
+        table, *rest = train if isinstance(train, tuple) else (train,)
+        if len(rest) > 2:
+            raise InputError("give (X, y), (X, y, weight) or one table that holds the target.", key="data.train")
+        sources.append(_source(table, dict(zip(("target", "weight"), rest, strict=False)), data, names, "data.train"))
+    if current is not None:
+        sources.append(_source(current, {}, data, names, "data.current"))
+    return assemble(
+        predictor, sources, model_spec, data, _predictor(baseline, ModelSpec(trusted=model_spec.trusted), "baseline")
+    )
+
+
+def _is_names(value: Any, role: str) -> bool:
+    several = role in ("groups", "predictions") and isinstance(value, list | tuple)
+    # A list that repeats itself holds each row's value, not the names of columns.
+    return isinstance(value, str) or (
+        several and all(isinstance(one, str) for one in value) and len(set(value)) == len(value)
+    )
+
+
+def _updated(spec: Spec, key: str, **changes: Any) -> Spec:
+    given = {
+        name: value.item() if isinstance(value, np.generic) else value
+        for name, value in changes.items()
+        if value is not None
+    }
+    try:
+        checked = type(spec).model_validate(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{first['msg']}, not {first['input']!r:.60}.", key=f"{key}.{first['loc'][0]}") from None
+    return spec.model_copy(update={name: getattr(checked, name) for name in given})
+
+
+def _predictor(model: Any, spec: ModelSpec, key: str) -> Predictor | None:
+    if isinstance(model, str | PathLike):
+        return open_model(Path(model), spec, key=key)
+    return None if model is None else adapt(model, key=key.removesuffix(".path"))
+
+
+def _source(given: Any, vectors: Mapping[str, Any], data: DataSpec, names: list[str] | None, key: str) -> Source:
+    if isinstance(given, str | PathLike):
+        roles = [data.target, data.weight, data.id, data.date, *data.groups, *data.predictions]
+        table = open_table(Path(given), data, [*(names or ()), *filter(None, roles)], key=key)
+    else:
+        table = frame_table(as_frame(given, names, key=key), key=key)
+    index = given.index if isinstance(given, pd.DataFrame | pd.Series) else None
+
+    def vector(values: Any, role: str, name: str) -> pd.Series:
+        at = f"data.{role}" if key == "data.test" else key
+        if isinstance(values, str):
+            return table.column(values, key=at)
+        return as_vector(values, table.rows, index, name=name, key=at)
+
+    def columns(role: str, name: str) -> dict[str, pd.Series]:
+        values = vectors.get(role, {})
+        if not isinstance(values, Mapping) and len(np.shape(values)) == 2:
+            values = (
+                dict(as_frame(values, None, key=f"data.{role}").items())
+                if index is None or isinstance(values, pd.DataFrame)
+                else {label: column.to_numpy() for label, column in as_frame(values, None, key=f"data.{role}").items()}
+            )
+        if isinstance(values, Mapping):
+            return {str(label): vector(one, role, name).rename(str(label)) for label, one in values.items()}
+        only = vector(values, role, name)
+        return {str(only.name): only}
+
+    single = {
+        role: vector(vectors[role], role, role)
+        for role in ("target", "weight", "id", "date")
+        if vectors.get(role) is not None
+    }
+    return Source(table, single, columns("groups", "group"), list(columns("predictions", "prediction").values()))

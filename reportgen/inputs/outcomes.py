@@ -1,0 +1,106 @@
+"""The columns that are not features: target, weights, groups, ids and dates."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import InputError, suggest
+from reportgen.inputs.columns import convert, is_text, settle
+from reportgen.inputs.dates import read_dates
+from reportgen.inputs.levels import ABSENT, UNSEEN, Levels
+from reportgen.inputs.numbers import MISSING, try_numbers
+from reportgen.inputs.predictor import Predictor
+from reportgen.inputs.signature import Expected
+from reportgen.inputs.source import Source
+from reportgen.inputs.specs import DataSpec
+from reportgen.inputs.table import Table, fold
+from reportgen.task import Task
+
+_NUMBER = Expected("number")
+
+
+def read_target(source: Source, spec: DataSpec, predictor: Predictor, classes: Sequence[Any]) -> pd.Series | None:
+    """The target's values, missing where a row has none. `classes` are those known so far."""
+    table = source.table
+    cells = source.role("target", spec.target, required=table.key != "data.current")
+    if cells is None:
+        return None
+    if predictor.unit == "target":
+        return convert(cells, _NUMBER, table, spec, key="data.target")
+    if not is_text(cells):
+        return cells
+    if not classes and table.spelled and (numbers := try_numbers(cells, table, decimal=spec.decimal)) is not None:
+        return numbers
+    known = Levels(classes)
+    # Where the classes are not known, "None" may well be one of them.
+    absent = MISSING if classes else {"", "na", "n/a", "nan", "null", "#n/a"}
+    return cells.mask(
+        cells.isin([text for text in cells.dropna().unique() if fold(text) in absent and not known.candidates(text)])
+    )
+
+
+def distinct_labels(targets: Sequence[pd.Series | None]) -> list[Any]:
+    """The labels met, each in its commonest spelling. A regression's are cut short."""
+    labels: dict[str, Any] = {}
+    for target in targets:
+        counts = pd.Series() if target is None else target.head(1_000_000).value_counts()
+        for label in counts[counts > 0].index[:10_000].tolist():
+            label = int(label) if isinstance(label, float) and label.is_integer() else label
+            labels.setdefault(fold(label), label.strip() if isinstance(label, str) else label)
+    return list(labels.values())
+
+
+def encode_target(cells: pd.Series, task: Task, table: Table, spec: DataSpec) -> np.ndarray:
+    if task.kind == "regression":
+        numbers = convert(cells, _NUMBER, table, spec, key="data.target").to_numpy(float)
+        if not np.isfinite(numbers).all():
+            raise table.fault(
+                cells, ~np.isfinite(numbers), "cannot be a target. Correct it or empty the cell.", key="data.target"
+            )
+        return numbers
+    places = Levels(task.classes).places(cells, table, key="data.target")
+    if (unknown := np.isin(places, (UNSEEN, ABSENT))).any():
+        hint = suggest(cells[unknown].iloc[0], task.classes)
+        if task.classes == tuple(range(len(task.classes))):
+            hint += " If the model was fitted on codes, list the labels in their order in model.classes."
+        raise table.fault(cells, unknown, f"is not one of the model's classes; {hint}", key="data.target")
+    return places
+
+
+def read_weight(source: Source, spec: DataSpec, keep: np.ndarray) -> np.ndarray | None:
+    cells = source.role("weight", spec.weight, required=source.is_test)
+    if cells is None:
+        return None
+    cells = cells[keep]
+    weight = convert(cells, _NUMBER, source.table, spec, key="data.weight").to_numpy(float)
+    if (wrong := ~(np.isfinite(weight) & (weight >= 0))).any():
+        raise source.table.fault(cells, wrong, "cannot be a weight; give a number from 0 up.", key="data.weight")
+    if not weight.any():
+        raise InputError(f"every weight in {source.table.title} is zero.", key="data.weight")
+    return weight
+
+
+def read_plain(cells: pd.Series, table: Table, spec: DataSpec) -> pd.Series:
+    """A column that no model reads: numbers if it spells them, else trimmed text."""
+    if not table.spelled or not is_text(cells):
+        return cells
+    expected = Expected() if spec.types.get(str(cells.name)) == "text" else settle(Expected(), [(cells, table)], spec)
+    return convert(cells.str.strip(), expected, table, spec)
+
+
+def read_ids(source: Source, spec: DataSpec, keep: np.ndarray) -> pd.Series | None:
+    cells = source.role("id", spec.id, required=source.is_test)
+    if cells is None or not (source.table.spelled and is_text(cells)):
+        return None if cells is None else cells[keep]
+    # An id is a number only if nothing of its spelling is lost.
+    cells = cells[keep].str.strip()
+    return cells.astype("int64") if cells.str.fullmatch(r"0|[1-9][0-9]{0,17}").all() else cells
+
+
+def read_row_dates(source: Source, spec: DataSpec, keep: np.ndarray) -> pd.Series | None:
+    cells = source.role("date", spec.date, required=source.is_test)
+    return (
+        None if cells is None else read_dates(cells[keep], source.table, date_format=spec.date_format, key="data.date")
+    )

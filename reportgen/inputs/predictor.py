@@ -1,0 +1,110 @@
+"""Any model as one way of asking it, with what it tells about its own task."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from reportgen.errors import InputError
+from reportgen.inputs.describe import describe
+from reportgen.inputs.signature import Signature, is_a, levels_of, library_of, read_signature, wrapped
+from reportgen.results.subject import ModelInfo
+from reportgen.task import Label
+
+
+@dataclass(frozen=True)
+class Predictor:
+    estimator: Any
+    ask: Callable[[Any], Any]
+    """Takes rows in the signature's form."""
+    info: ModelInfo
+    signature: Signature = field(default_factory=Signature)
+    method: str | None = None
+    unit: Literal["probability", "score", "target", "label"] | None = None
+    """What it answers with; None where only the answers can tell."""
+    classes: tuple[Label, ...] | None = None
+    tuned: tuple[float, Label | None] | None = None
+    """The model's own threshold, and the class that it is for if not the second."""
+
+
+def adapt(model: Any, *, key: str) -> Predictor:
+    if isinstance(model, type):
+        raise InputError(f"{model.__name__} is a class; give a fitted instance of it.", key=key)
+    if is_a(model, "Booster"):
+        return _booster(model)
+    if any(hasattr(model, name) for name in ("predict", "predict_proba", "decision_function")):
+        return _estimator(model, key)
+    if callable(model):
+        return Predictor(model, model, describe(model))
+    raise InputError(
+        f"a {type(model).__name__} cannot predict. Give a fitted estimator, a booster or a function of a DataFrame.",
+        key=key,
+    )
+
+
+def _estimator(model: Any, key: str) -> Predictor:
+    _check_fitted(model, key)
+    info, signature = describe(model), read_signature(model)
+    layers = _layers(model)
+    known = partial(Predictor, model, info=info, signature=signature)
+    classes = getattr(model, "classes_", None)
+    if classes is None or not len(classes):
+        if hasattr(model, "predict_proba") and not is_a(layers[-1], "CatBoostRegressor"):
+            return known(ask=model.predict_proba, method="predict_proba", unit="probability")
+        regressor = is_a(layers[-1], "RegressorMixin", "CatBoostRegressor")
+        method = "predict" if hasattr(model, "predict") else "decision_function"
+        return known(ask=getattr(model, method), method=method, unit="target" if regressor else None)
+    if np.ndim(classes[0]):
+        raise InputError("the model predicts several targets. Wrap one of them in a function.", key=key)
+    known = partial(known, classes=levels_of(classes).levels, tuned=_tuned_threshold(layers))
+    on_scores = any(getattr(layer, "response_method", None) == "decision_function" for layer in layers)
+    if hasattr(model, "predict_proba") and not on_scores:
+        return known(ask=model.predict_proba, method="predict_proba", unit="probability")
+    if not hasattr(model, "decision_function"):
+        return known(ask=model.predict, unit="label")
+    if len(classes) > 2 and getattr(layers[-1], "decision_function_shape", None) == "ovo":
+        raise InputError("the model scores pairs of classes. Set its decision_function_shape to 'ovr'.", key=key)
+    return known(ask=model.decision_function, method="decision_function", unit="score")
+
+
+def _check_fitted(model: Any, key: str) -> None:
+    if is_a(model, "CatBoost"):
+        fitted = model.is_fitted()
+    elif library_of(model) in ("sklearn", "imblearn", "xgboost", "lightgbm"):
+        from sklearn.exceptions import NotFittedError
+        from sklearn.utils.validation import check_is_fitted
+
+        try:
+            check_is_fitted(model)
+            fitted = True
+        except NotFittedError:
+            fitted = False
+    else:
+        return
+    if not fitted:
+        raise InputError(f"the {type(model).__name__} is not fitted. Call its fit method first.", key=key)
+
+
+def _layers(model: Any) -> list[Any]:
+    """The model and each estimator inside it, down to the final one."""
+    inner = model.steps[-1][1] if is_a(model, "Pipeline") else wrapped(model)
+    return [model] if inner is None else [model, *_layers(inner)]
+
+
+def _tuned_threshold(layers: list[Any]) -> tuple[float, Label | None] | None:
+    for layer in layers:
+        if is_a(layer, "CalibratedClassifierCV"):
+            break
+        if is_a(layer, "TunedThresholdClassifierCV"):
+            return float(layer.best_threshold_), layer._curve_scorer._get_pos_label()
+        if is_a(layer, "FixedThresholdClassifier") and layer.threshold != "auto":
+            return float(layer.threshold), layer.pos_label
+        if is_a(layer, "CatBoostClassifier") and len(layer.classes_) == 2:
+            return float(layer.get_probability_threshold()), None
+    return None
+
+
+def _booster(booster: Any) -> Predictor:
+    return Predictor(booster, booster.predict, describe(booster), read_signature(booster))

@@ -1,0 +1,236 @@
+"""What a fitted model knows about its columns: their names, types and category levels."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+Places = list[int | None]
+"""For each column at some step of a pipeline, the model's input that it still is, if any."""
+
+_WRAPPED = ("best_estimator_", "estimator_", "regressor_")
+_WRAPPERS = {
+    "GridSearchCV",
+    "RandomizedSearchCV",
+    "HalvingGridSearchCV",
+    "HalvingRandomSearchCV",
+    "TransformedTargetRegressor",
+    "TunedThresholdClassifierCV",
+    "FixedThresholdClassifier",
+    "FrozenEstimator",
+    "SelfTrainingClassifier",
+}
+_ENSEMBLES = {"VotingClassifier", "VotingRegressor", "StackingClassifier", "StackingRegressor", "OneVsRestClassifier"}
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What one column should hold."""
+
+    kind: Literal["any", "number", "levels", "text", "date"] = "any"
+    levels: tuple[Any, ...] = ()
+    """The categories that the model was fitted on, with None or NaN if it met missing values."""
+    category: bool = False
+    """Whether the model needs pandas' category type."""
+    sure: bool = True
+    """False where a step of unknown effect comes first, so the data must bear the levels out."""
+    dtype: str | None = None
+    """The exact type, where the model insists on one."""
+
+
+@dataclass
+class Signature:
+    names: list[str] | None = None
+    count: int | None = None
+    form: Literal["frame", "array", "series"] = "frame"
+    """What the model is called with."""
+    expected: dict[int, Expected] = field(default_factory=dict)
+    """By place among the model's inputs."""
+    hints: dict[str, Expected] = field(default_factory=dict)
+    """By name, from steps that follow one of unknown effect."""
+    used: set[int] | None = None
+    """The inputs that no ColumnTransformer drops; None for all."""
+    unplaced: list[tuple[Any, ...]] = field(default_factory=list)
+    """Lists of levels, in column order, whose columns LightGBM did not record."""
+
+
+def library_of(thing: Any) -> str:
+    """The top-level package that defines an object's class."""
+    return type(thing).__module__.partition(".")[0]
+
+
+def is_a(thing: Any, *names: str) -> bool:
+    """`isinstance` by class name, which imports nothing."""
+    return any(base.__name__ in names for base in type(thing).__mro__)
+
+
+def wrapped(estimator: Any) -> Any | None:
+    """The one fitted estimator inside a wrapper that hands it the rows unchanged."""
+    if is_a(estimator, "CalibratedClassifierCV"):
+        return estimator.calibrated_classifiers_[0].estimator
+    if not is_a(estimator, *_WRAPPERS):
+        return None
+    return next((vars(estimator)[name] for name in (*_WRAPPED, "estimator") if name in vars(estimator)), None)
+
+
+def read_signature(estimator: Any) -> Signature:
+    first = estimator
+    while (inner := _first_step(first)) is not None:
+        first = inner
+    if is_a(first, "CountVectorizer", "HashingVectorizer"):
+        return Signature(count=1, form="series", expected={0: Expected("text")})
+    names, count = _names(first)
+    signature = Signature(names, count, "array" if count and not names else "frame", used=set())
+    _follow(estimator, list(range(count)) if count else None, signature)
+    signature.used = signature.used or None
+    return signature
+
+
+def _first_step(estimator: Any) -> Any | None:
+    if is_a(estimator, "Pipeline"):
+        return next(step for _, step in estimator.steps if step not in (None, "passthrough"))
+    return estimator.estimators_[0] if is_a(estimator, *_ENSEMBLES) else wrapped(estimator)
+
+
+def _names(step: Any) -> tuple[list[str] | None, int | None]:
+    """The names and number of a step's inputs. Boosters make up names for bare arrays; those do not count."""
+    if is_a(step, "LGBMModel"):
+        step = step.booster_
+    if is_a(step, "CatBoost"):
+        names, count = step.feature_names_, len(step.feature_names_)
+    elif is_a(step, "Booster") and library_of(step) == "lightgbm":
+        names, count = step.feature_name(), step.num_feature()
+    elif is_a(step, "Booster"):
+        names, count = step.feature_names, step.num_features()
+    else:
+        names, count = getattr(step, "feature_names_in_", None), getattr(step, "n_features_in_", None)
+    if names is None:
+        return None, count
+    made_up = all(name in (str(place), f"Column_{place}") for place, name in enumerate(names))
+    return None if made_up and not is_a(step, "ColumnTransformer") else [str(name) for name in names], len(names)
+
+
+def _follow(step: Any, places: Places | None, found: Signature) -> Places | None:
+    """Note what a step expects of the inputs that reach it, and return those that leave it unchanged.
+
+    None stands for the output of a step of unknown effect.
+    """
+    if step in (None, "passthrough") or hasattr(step, "fit_resample"):
+        return places
+    if is_a(step, "FunctionTransformer") and step.func is None:
+        return places
+    if is_a(step, "Pipeline"):
+        for _, inner in step.steps:
+            places = _follow(inner, places, found)
+        return places
+    if (inner := wrapped(step)) is not None:
+        return _follow(inner, places, found)
+    if is_a(step, *_ENSEMBLES, "FeatureUnion"):
+        for member in [part for _, part in step.transformer_list] if is_a(step, "FeatureUnion") else step.estimators_:
+            _follow(member, places, found)
+        _use(places if getattr(step, "passthrough", False) else None, found)
+        return []
+    if is_a(step, "ColumnTransformer"):
+        return _follow_branches(step, places, found)
+    _use(places, found)
+    expected = _expected_by(step, found if places else Signature())
+    if places is None:
+        for name, one in zip(_names(step)[0] or (), expected or (), strict=False):
+            if one.kind == "levels":
+                found.hints.setdefault(name, replace(one, sure=False))
+        return None
+    for place, one in zip(places, expected or (), strict=False):
+        if place is not None and one.kind != "any":
+            found.expected[place] = _both(found.expected.get(place), one)
+    if is_a(step, "SimpleImputer"):
+        kept = step.keep_empty_features | ~pd.isna(step.statistics_)
+        return [place for place, keep in zip(places, kept, strict=False) if keep]
+    return None if expected is None else []
+
+
+def _follow_branches(step: Any, places: Places | None, found: Signature) -> Places | None:
+    out: Places = [None] * max(part.stop for part in step.output_indices_.values())
+    for name, branch, _ in step.transformers_:
+        taken = step._transformer_to_input_indices[name]
+        if branch == "drop" or not len(taken):
+            continue
+        inputs = None if places is None else [places[i] if i < len(places) else None for i in taken]
+        _use(inputs, found)
+        kept = _follow(branch, inputs, found) or []
+        start = step.output_indices_[name].start
+        out[start : start + len(kept)] = kept
+    return None if places is None else out
+
+
+def _use(places: Places | None, found: Signature) -> None:
+    assert found.used is not None
+    found.used.update(place for place in places or () if place is not None)
+
+
+def _both(earlier: Expected | None, later: Expected) -> Expected:
+    """Levels say more than a type, and the folds of an ensemble may each have met their own."""
+    if earlier is None or earlier.kind != "levels":
+        return later
+    levels = tuple(dict.fromkeys(earlier.levels + later.levels))
+    return replace(earlier, levels=levels, category=earlier.category or later.category)
+
+
+def levels_of(values: Iterable[Any], *, category: bool = False) -> Expected:
+    native = tuple(value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value for value in values)
+    return Expected("levels", native, category)
+
+
+def _expected_by(step: Any, found: Signature) -> Sequence[Expected] | None:
+    """What a single step expects of each of its inputs; None for a step of unknown effect."""
+    count = _names(step)[1] or 0
+    if is_a(step, "_BaseEncoder"):
+        return [levels_of(levels) for levels in step.categories_]
+    if is_a(step, "CountVectorizer", "HashingVectorizer"):
+        return [Expected("text")]
+    if is_a(step, "SimpleImputer"):
+        if isinstance(step.missing_values, str):
+            return [levels_of([step.missing_values])] * count
+        return [Expected("number" if step.strategy in ("mean", "median") else "any")] * count
+    if is_a(step, "BaseHistGradientBoosting") and step.is_categorical_ is not None:
+        levels = iter(step._preprocessor.named_transformers_["encoder"].categories_)
+        return [levels_of(next(levels), category=True) if is_ else Expected("number") for is_ in step.is_categorical_]
+    if is_a(step, "CatBoost"):
+        text = {*step.get_cat_feature_indices(), *step.get_text_feature_indices()}
+        return [Expected("text" if place in text else "number") for place in range(count)]
+    if is_a(step, "LGBMModel") or (is_a(step, "Booster") and library_of(step) == "lightgbm"):
+        return _lightgbm_columns(getattr(step, "booster_", step), found)
+    if is_a(step, "XGBModel", "Booster"):
+        return _xgboost_columns(step.get_booster() if is_a(step, "XGBModel") else step)
+    # These hand their rows to code that may take anything.
+    open_ended = is_a(step, "FunctionTransformer", "DummyClassifier", "DummyRegressor", "BaseBagging", "SelectorMixin")
+    return [Expected("number")] * count if library_of(step) == "sklearn" and not open_ended else None
+
+
+def _lightgbm_columns(booster: Any, found: Signature) -> list[Expected]:
+    expected = [Expected("number")] * booster.num_feature()
+    if not (lists := booster.pandas_categorical):
+        return expected
+    ranges = re.findall(r"^feature_infos=(.*)$", booster.model_to_string(num_iteration=1), re.MULTILINE)[0].split()
+    # A numeric column is described as [low:high], a category by its codes, and a constant column as "none".
+    places = [place for place, text in enumerate(ranges) if text[0] != "[" and text != "none"]
+    if len(places) != len(lists) or "none" in ranges or any(re.fullmatch(r"\[0:\d+\]", text) for text in ranges):
+        found.unplaced = [tuple(levels) for levels in lists]
+        return expected
+    for place, levels in zip(places, lists, strict=True):
+        expected[place] = levels_of(levels, category=True)
+    return expected
+
+
+def _xgboost_columns(booster: Any) -> list[Expected]:
+    types = booster.feature_types or ["float"] * booster.num_features()
+    expected = [Expected("any", category=True) if kind == "c" else Expected("number") for kind in types]
+    # XGBoost has kept the levels themselves since 3.1.
+    if "c" in types and hasattr(booster, "get_categories"):
+        kept = booster.get_categories(export_to_arrow=True)
+        for place, (_, levels) in enumerate([] if kept.empty() else kept.to_arrow()):
+            if levels is not None:
+                expected[place] = levels_of(levels.to_pylist(), category=True)
+    return expected
