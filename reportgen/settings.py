@@ -1,9 +1,22 @@
 """The base of every block of settings, and the field types that blocks share."""
 
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainSerializer, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from reportgen.errors import InputError, suggest
 
 T = TypeVar("T")
 
@@ -15,10 +28,26 @@ class Settings(BaseModel):
         extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given if isinstance(given, dict) else ():
+            if key not in known:
+                raise InputError(f"there is no such setting; {suggest(key, known)}", key=str(key))
+        return given
+
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
     folder = (info.context or {}).get("folder", Path())
     return folder / Path(str(path).replace("\\", "/")).expanduser()
+
+
+def _known_feature(name: str, info: ValidationInfo) -> str:
+    features = (info.context or {}).get("features")
+    if features is not None and name not in features:
+        raise InputError(f"the model has no feature {name!r}; {suggest(name, features)}")
+    return name
 
 
 def _listed(value: Any) -> Any:
@@ -28,7 +57,51 @@ def _listed(value: Any) -> Any:
 Location = Annotated[Path, AfterValidator(_beside_config), PlainSerializer(lambda path: path.name, when_used="json")]
 """A path, relative to the config file. Only its last part is ever saved."""
 
+Feature = Annotated[str, AfterValidator(_known_feature)]
+"""A feature's name. Settings are checked again once the inputs are read, with "features" and "task" as context."""
+
 OneOrMore = Annotated[list[T], BeforeValidator(_listed)]
 """A list, which may be written as its only item."""
 
 Privacy = Literal["bands", "aggregate", "exact"]
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def validated(kind: type[S], values: Any, context: dict[str, Any] | None = None, *, key: str = "") -> S:
+    """The settings, or an InputError about the first mistake. `key` is where the block sits in a config."""
+    try:
+        return kind.model_validate(values, context=context)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+    path = [key]
+    # pydantic's location also names the branches of unions, which the user never wrote.
+    for part in error["loc"]:
+        if isinstance(values, dict) and (part in values or error["type"] == "missing"):
+            values = values.get(part)
+        elif isinstance(values, list | tuple) and isinstance(part, int) and part < len(values):
+            values = values[part]
+        else:
+            continue
+        path.append(str(part))
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, InputError):
+        path.append(cause.key)
+    problem = cause.problem if isinstance(cause, InputError) else _in_words(error)
+    raise InputError(problem, key=".".join(filter(None, path))) from None
+
+
+def _in_words(error: Mapping[str, Any]) -> str:
+    given = f"{error['input']!r:.80}"
+    match error["type"]:
+        case "missing":
+            return "is needed, and not given."
+        case "literal_error":
+            choices = re.findall(r"'([^']*)'", error["ctx"]["expected"])
+            return f"{given} is not a choice; {suggest(error['input'], choices)}"
+        case "model_type" | "dict_type":
+            return f"should be settings, as `name: value`, not {given}."
+    if error["input"] is None:
+        return "has no value. Give one, or leave the setting out."
+    expected = error["msg"].removeprefix("Input ").removeprefix("Value error, ").partition(", unable")[0]
+    return f"{expected}, not {given}."

@@ -1,0 +1,35 @@
+"""The analyses that a suite can name. `study.contract` describes their shape."""
+
+from functools import cache
+from importlib import import_module
+from importlib.metadata import entry_points
+from types import ModuleType
+
+from reportgen.errors import InputError
+
+BUILT_IN = (
+    "performance",
+    "permutation_importance",
+    "partial_dependence",
+    "ice",
+    "shap",
+    "lime",
+    "weights",
+    "cases",
+)
+"""In the order that they run."""
+
+
+@cache
+def catalogue() -> dict[str, ModuleType]:
+    """The built-in analyses, and then those that other packages register as `reportgen.analyses` entry points."""
+    modules = {name: import_module(f"{__name__}.{name}") for name in BUILT_IN}
+    for entry in sorted(entry_points(group=__name__), key=lambda entry: entry.name):
+        try:
+            modules.setdefault(entry.name, entry.load())
+        except Exception as error:
+            raise InputError(
+                f"the analysis {entry.name!r} ({entry.value}) cannot be imported: {error}. "
+                "Mend or uninstall its package."
+            ) from error
+    return modules

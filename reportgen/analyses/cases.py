@@ -1,0 +1,45 @@
+"""Who the single cases are. It runs whenever something explains them."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.inputs.bundle import Inputs
+from reportgen.settings import Settings
+from reportgen.study import Evidence, NotApplicable, Study
+from reportgen.study.profile import Profile
+
+
+class Options(Settings):
+    pass
+
+
+def by_default(inputs: Inputs) -> bool:
+    return False
+
+
+def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
+    task, cases, exact = study.task, study.cases, study.privacy == "exact"
+    if study.inputs.model is None:
+        raise NotApplicable("no_model")
+    if not len(cases):
+        raise NotApplicable("no_cases")
+    if task.kind == "regression":
+        target = Profile(pd.Series(study.reference.y), study.reference.weight, exact=exact)
+        actual, decided = target.describe(pd.Series(cases.scored.y)), None
+    else:
+        actual, decided = (
+            [task.classes[place] for place in places] for places in (cases.scored.y, cases.scored.decided)
+        )
+    table = pd.DataFrame(
+        {
+            "row": cases.rows,
+            "kind": cases.kinds,
+            "id": cases.data.ids.astype(str).to_numpy() if exact and cases.data.ids is not None else None,
+            "output": [task.outputs[output] for output in cases.outputs],
+            "prediction": cases.scored.predictions[np.arange(len(cases)), cases.outputs],
+            "decided": decided,
+            "actual": actual,
+            "shown": True,
+        }
+    )
+    return Evidence({"list": table}, {"count": len(cases)})

@@ -1,0 +1,112 @@
+"""Individual conditional expectation: partial dependence before the averaging (Goldstein et al. 2015).
+
+Curves that are not parallel show that a feature's effect depends on other features. Like
+partial dependence, it asks the model about rows that may not occur.
+"""
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reportgen.settings import Feature, OneOrMore, Settings
+from reportgen.study import Evidence, Study
+from reportgen.study.effects import Trace, distribution, saved_values, traces
+from reportgen.study.long_tables import along, long_form, stack
+from reportgen.study.profile import weighted_quantiles
+
+_DEFAULT_FEATURES = 6
+_LINES_DRAWN = 40
+_FEATURES_DRAWN = 12
+
+
+class Options(Settings):
+    features: OneOrMore[Feature] | None = Field(None, min_length=1)
+    """Default: the leading six; the two whose effect differs most between rows are drawn."""
+    rows: int | None = Field(None, ge=1)
+    """Test rows to follow. Default: 200, fewer for a slow model. Up to 40 are drawn."""
+    grid: int = Field(30, ge=2, le=1000)
+    """The most values to try for one feature."""
+
+
+def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
+    features = list(dict.fromkeys(options.features or study.ranking[:_DEFAULT_FEATURES]))
+    data = study.rows(options.rows or study.affordable(len(features) * options.grid, most=200, least=30))
+    curves, effects, found = [], [], {}
+    for trace in traces(study, data, features, options.grid):
+        curves.append(
+            long_form(
+                row=data.X.index.to_numpy()[:, None, None],
+                feature=trace.feature,
+                value=along(saved_values(trace.grid), 1),
+                output=along(study.task.outputs),
+                prediction=trace.predictions,
+                centered=trace.predictions - trace.predictions[:, :1],
+            )
+        )
+        output, effect = _effect(study, trace, data.weight)
+        effects.append(effect)
+        found[trace.feature] = trace, output
+
+    table = pd.DataFrame(effects, dtype=object).sort_values("unevenness", ascending=False, kind="stable")
+    drawn = [found[name] for name in (list(found)[:_FEATURES_DRAWN] if options.features else table["feature"][:2])]
+    tables = {
+        "curves": stack(curves),
+        "effects": table,
+        "summary": stack([_summary(study, trace, output, data.weight) for trace, output in drawn]),
+        "distribution": distribution(study, {trace.feature: trace.grid for trace, _ in drawn}),
+    }
+    if study.privacy != "aggregate":
+        tables["lines"] = stack([_lines(trace, output, data.weight, rng) for trace, output in drawn])
+    return Evidence(tables, {"rows": len(data), "lines": min(np.count_nonzero(data.weight), _LINES_DRAWN)})
+
+
+def _effect(study: Study, trace: Trace, weight: np.ndarray) -> tuple[int, dict]:
+    """How much rows differ in their response, for the output where the average response is largest."""
+    predictions = trace.predictions[:, trace.grid.notna().to_numpy()]
+    mean = np.average(predictions, axis=0, weights=weight)
+    output = int(np.ptp(mean, axis=0).argmax())
+    curves, mean = predictions[:, :, output], mean[:, output]
+    start, end = sorted([int(mean.argmin()), int(mean.argmax())])
+    change = curves[:, end] - curves[:, start]
+    low, high = weighted_quantiles(change, weight, [0.1, 0.9])
+    values = saved_values(trace.grid)
+    return output, {
+        "feature": trace.feature,
+        "kind": study.profile(trace.feature).kind,
+        "output": study.task.outputs[output],
+        "start": values[start],
+        "end": values[end],
+        "mean": float(mean[end] - mean[start]),
+        "low": float(low),
+        "high": float(high),
+        # Parallel curves differ by rounding alone.
+        "unevenness": float(high - low) if high - low > 1e-6 * np.abs(curves).max() else 0.0,
+    }
+
+
+def _summary(study: Study, trace: Trace, output: int, weight: np.ndarray) -> dict[str, np.ndarray]:
+    """The mean curve and the middle 80% of the rows, plain and centred."""
+    curves = trace.predictions[:, :, output]
+    forms = np.stack([curves, curves - curves[:, :1]], axis=1)
+    low, high = np.quantile(forms, [0.1, 0.9], axis=0, weights=weight, method="inverted_cdf")
+    return long_form(
+        feature=trace.feature,
+        form=along(["plain", "centered"], 1),
+        value=along(saved_values(trace.grid)),
+        mean=np.average(forms, axis=0, weights=weight),
+        low=low,
+        high=high,
+    )
+
+
+def _lines(trace: Trace, output: int, weight: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Curves to draw. Each feature has its own rows in its own order, so that they cannot be joined."""
+    count = min(np.count_nonzero(weight), _LINES_DRAWN)
+    curves = trace.predictions[rng.choice(len(weight), count, replace=False, p=weight / weight.sum()), :, output]
+    return long_form(
+        feature=trace.feature,
+        line=np.arange(count)[:, None],
+        value=along(saved_values(trace.grid)),
+        plain=curves,
+        centered=curves - curves[:, :1],
+    )

@@ -1,0 +1,118 @@
+"""The average prediction as one feature, or a pair, is set to each value of a grid (Friedman 2001).
+
+It misleads where features are correlated, since some of the rows so made cannot occur, and it
+hides effects that run in opposite directions for different rows.
+"""
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, field_validator
+
+from reportgen.engine.base import Change
+from reportgen.errors import InputError
+from reportgen.inputs.dataset import Dataset
+from reportgen.settings import Feature, OneOrMore, Settings
+from reportgen.stats.intervals import Z95, weighted_mean
+from reportgen.study import Evidence, Study
+from reportgen.study.effects import distribution, saved_values, traces
+from reportgen.study.long_tables import along, long_form, stack
+
+_DEFAULT_FEATURES = 30
+_PAIR_GRID = 12
+
+
+class Options(Settings):
+    features: OneOrMore[Feature] | None = Field(None, min_length=1)
+    """Default: all of them, or the leading 30; the six with the largest effect are drawn."""
+    pairs: list[tuple[Feature, Feature]] | None = None
+    """Pairs of features to vary together."""
+    grid: int = Field(30, ge=2, le=1000)
+    """The most values to try for one feature. A pair tries up to 12 of each."""
+    rows: int | None = Field(None, ge=1)
+    """Test rows to average over. Default: 1,000, fewer for a slow model."""
+
+    @field_validator("pairs")
+    @classmethod
+    def _two_features(cls, pairs: list[tuple[str, str]] | None) -> list[tuple[str, str]] | None:
+        for first, second in pairs or ():
+            if first == second:
+                raise InputError(f"a pair needs two different features, and {first!r} is given twice.")
+        return pairs
+
+
+def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
+    features = list(dict.fromkeys(options.features or study.features))
+    if not options.features and len(features) > _DEFAULT_FEATURES:
+        features = study.ranking[:_DEFAULT_FEATURES]
+    data = study.rows(options.rows or study.affordable(len(features) * options.grid, most=1000, least=30))
+
+    curves, effects, grids = [], [], {}
+    for trace in traces(study, data, features, options.grid):
+        mean, error = weighted_mean(trace.predictions, data.weight)
+        values = saved_values(trace.grid)
+        curves.append(
+            long_form(
+                feature=trace.feature,
+                value=along(values, 1),
+                output=along(study.task.outputs),
+                mean=mean,
+                low=mean - Z95 * error,
+                high=mean + Z95 * error,
+            )
+        )
+        effects.append(_effect(study, trace.feature, values, mean))
+        grids[trace.feature] = trace.grid
+
+    tables = {
+        "curves": stack(curves),
+        "effects": pd.DataFrame(effects, dtype=object).sort_values("range", ascending=False, kind="stable"),
+        "distribution": distribution(study, grids),
+    }
+    pairs = [_pair(study, data, pair, min(options.grid, _PAIR_GRID)) for pair in options.pairs or ()]
+    if surfaces := [surface for surface in pairs if surface]:
+        tables["pairs"] = stack(surfaces)
+    facts = {"rows": len(data), "named": bool(options.features), "left_out": [f for f in features if f not in grids]}
+    return Evidence(tables, facts)
+
+
+def _effect(study: Study, feature: str, values: list, mean: np.ndarray) -> dict:
+    """A curve in brief, for the output that it moves most: its kind, shape, and lowest and highest points."""
+    present = len(values) - (values[-1] is None)
+    output = int(np.ptp(mean[:present], axis=0).argmax())
+    curve = mean[:present, output]
+    low, high, span = int(curve.argmin()), int(curve.argmax()), float(np.ptp(curve))
+    shape = "flat" if span <= 1e-12 * np.abs(curve).max() else "mixed"
+    if shape == "mixed" and study.profile(feature).is_ordered:
+        # Monotone in the main: never giving back more than a tenth of the whole movement.
+        if (np.maximum.accumulate(curve) - curve).max() <= 0.1 * span:
+            shape, low, high = "rises", 0, present - 1
+        elif (curve - np.minimum.accumulate(curve)).max() <= 0.1 * span:
+            shape, low, high = "falls", present - 1, 0
+    return {
+        "feature": feature,
+        "kind": study.profile(feature).kind,
+        "output": study.task.outputs[output],
+        "shape": shape,
+        "range": span,
+        "low_at": values[low],
+        "low": float(curve[low]),
+        "high_at": values[high],
+        "high": float(curve[high]),
+    }
+
+
+def _pair(study: Study, data: Dataset, pair: tuple[str, str], size: int) -> dict[str, np.ndarray] | None:
+    first, second = (study.profile(name).grid(size) for name in pair)
+    if not (first.notna().any() and second.notna().any()):
+        return None
+    across, down = np.indices((len(first), len(second))).reshape(2, -1)
+    values = pd.concat([first.iloc[across].reset_index(drop=True), second.iloc[down].reset_index(drop=True)], axis=1)
+    (predictions,) = study.engine.vary(data.X, [Change(values)])
+    return long_form(
+        feature=pair[0],
+        value=along(saved_values(first), 2),
+        other_feature=pair[1],
+        other_value=along(saved_values(second), 1),
+        output=along(study.task.outputs),
+        mean=np.average(predictions, axis=0, weights=data.weight).reshape(len(first), len(second), -1),
+    )

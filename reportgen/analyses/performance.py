@@ -1,0 +1,158 @@
+"""How good the predictions are, beside a model with no skill and beside the training data."""
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reportgen.settings import Settings
+from reportgen.stats.intervals import Bootstrap
+from reportgen.stats.metrics import metrics_for
+from reportgen.stats.scored import Scored, from_the_top
+from reportgen.study import Evidence, Rule, Study
+from reportgen.study.long_tables import along, long_form, stack
+from reportgen.study.profile import FEWEST_ROWS, weighted_quantiles
+from reportgen.study.study import REFERENCE_ROWS
+
+RULES = {
+    "no_skill": Rule("critical"),
+    "one_class": Rule("warning"),
+    "overfitting": Rule("warning", 0.1),
+    "memorised": Rule("note", 0.1),
+    "low_recall": Rule("warning", 0.5),
+    "few_rows": Rule("note", 100),
+}
+
+# These reproduce their training rows by design, so a gap says little about them.
+_MEMORISERS = ("RandomForest", "ExtraTrees", "Bagging", "KNeighbors")
+_CURVE_POINTS = 120
+
+
+class Options(Settings):
+    draws: int = Field(1000, ge=100, le=20_000)
+    """Bootstrap resamples behind each interval."""
+
+
+def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
+    scored = study.scored
+    metrics = _metrics(scored, Bootstrap(len(scored), rng, options.draws))
+    metrics["no_skill"] = _without_skill(scored)
+
+    train = _training_rows(study)
+    on_train = _metrics(train, Bootstrap(len(train), rng, options.draws)) if train else None
+    for name, column in {"train": "value", "train_low": "low", "train_high": "high"}.items():
+        metrics[name] = np.nan if on_train is None else on_train[column]
+
+    tables = {"metrics": metrics}
+    if scored.task.kind == "regression":
+        tables |= {"residuals": _residuals(scored), "errors": _errors(scored)}
+    else:
+        tables |= {"confusion": _confusion(scored), "classes": _classes(scored)}
+    if scored.task.kind == "binary" and metrics["value"].notna().iloc[0]:
+        tables["curves"] = _curves(scored)
+    facts = {"rows": len(scored), "train_rows": len(train) if train else None}
+    return Evidence(tables, facts, _findings(study, tables))
+
+
+def _metrics(scored: Scored, bootstrap: Bootstrap) -> pd.DataFrame:
+    lines = [(name, *bootstrap.estimate(metric, scored)) for name, metric in metrics_for(scored.task).items()]
+    return pd.DataFrame(lines, columns=["metric", "value", "low", "high"])
+
+
+def _without_skill(scored: Scored) -> list[float]:
+    constant = scored.without_skill()
+    # These two are zero by definition, where arithmetic would leave a trace.
+    return [0.0 if name in ("r2", "bias") else metric(constant) for name, metric in metrics_for(scored.task).items()]
+
+
+def _training_rows(study: Study) -> Scored | None:
+    train = study.inputs.train
+    if train is None or train.y is None or (study.inputs.model is None and train.predictions is None):
+        return None
+    return study.score(study.background(REFERENCE_ROWS))
+
+
+def _confusion_matrix(scored: Scored, weight: np.ndarray | None) -> np.ndarray:
+    size = len(scored.task.classes)
+    return np.bincount(scored.y.astype(int) * size + scored.decided, weight, size * size).reshape(size, size)
+
+
+def _confusion(scored: Scored) -> pd.DataFrame:
+    classes, weight = scored.task.classes, _confusion_matrix(scored, scored.weight)
+    with np.errstate(invalid="ignore"):
+        share = weight / weight.sum(axis=1, keepdims=True)
+    rows = _confusion_matrix(scored, None)
+    return stack([long_form(actual=along(classes, 1), predicted=along(classes), rows=rows, weight=weight, share=share)])
+
+
+def _classes(scored: Scored) -> pd.DataFrame:
+    weight = _confusion_matrix(scored, scored.weight)
+    with np.errstate(invalid="ignore"):
+        columns = long_form(
+            label=along(scored.task.classes),
+            rows=_confusion_matrix(scored, None).sum(axis=1),
+            share=weight.sum(axis=1) / weight.sum(),
+            recall=weight.diagonal() / weight.sum(axis=1),
+            precision=weight.diagonal() / weight.sum(axis=0),
+        )
+    return stack([columns])
+
+
+def _curves(scored: Scored) -> pd.DataFrame:
+    """Points of the ROC and precision-recall curves, from the strictest threshold to the loosest."""
+    ranking = scored.ranking()
+    hits, alarms = from_the_top(ranking.positives)[::-1], from_the_top(ranking.negatives)[::-1]
+    counted = hits + alarms > 0
+    hits, alarms = hits[counted], alarms[counted]
+    recall, false_positive_rate = hits / hits[-1], alarms / alarms[-1]
+    kept = np.unique(np.searchsorted(recall + false_positive_rate, np.linspace(0, 2, _CURVE_POINTS)))
+    curves = {"recall": recall, "false_positive_rate": false_positive_rate, "precision": hits / (hits + alarms)}
+    return pd.DataFrame(curves).iloc[kept]
+
+
+def _residuals(scored: Scored) -> pd.DataFrame:
+    """The errors (predicted less actual) within bands of the prediction, each of several rows."""
+    predicted = scored.predictions[:, 0]
+    count = int(np.clip(len(scored) // (8 * FEWEST_ROWS), 2, 20))
+    edges = np.unique(weighted_quantiles(predicted, scored.weight, np.arange(1, count) / count))
+    band, lines = np.searchsorted(edges, predicted), []
+    for place in range(len(edges) + 1):
+        part = scored.take(band == place)
+        if np.count_nonzero(part.weight) >= FEWEST_ROWS:
+            error = part.predictions[:, 0] - part.y
+            means = np.average([part.predictions[:, 0], part.y, error], weights=part.weight, axis=1)
+            lines.append((len(part), *means, *weighted_quantiles(error, part.weight, [0.1, 0.9])))
+    return pd.DataFrame(lines, columns=["rows", "predicted", "actual", "mean", "low", "high"])
+
+
+def _errors(scored: Scored) -> pd.DataFrame:
+    """A histogram of the middle 98% of the errors."""
+    error = scored.predictions[:, 0] - scored.y
+    reach = float(f"{np.abs(weighted_quantiles(error, scored.weight, [0.01, 0.99])).max():.2g}") or 1.0
+    shares, edges = np.histogram(error, np.linspace(-reach, reach, 42), weights=scored.weight / scored.weight.sum())
+    return pd.DataFrame({"start": edges[:-1], "end": edges[1:], "share": shares})
+
+
+def _findings(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, dict]:
+    lead, found = tables["metrics"].iloc[0], {}
+    if lead["low"] <= lead["no_skill"]:
+        found["no_skill"] = dict(lead[["metric", "value", "low", "high", "no_skill"]])
+
+    code = "memorised" if study.inputs.model and study.model.info.name.startswith(_MEMORISERS) else "overfitting"
+    gap, noise = (
+        lead["train"] - lead["value"],
+        np.hypot(lead["high"] - lead["value"], lead["train"] - lead["train_low"]),
+    )
+    if gap > max(study.thresholds[code], noise):
+        found[code] = {"metric": lead["metric"], "train": lead["train"], "test": lead["value"]}
+
+    if len(study.scored) < study.thresholds["few_rows"]:
+        found["few_rows"] = {"rows": len(study.scored)}
+    if "classes" in tables:
+        present = tables["classes"].query("share > 0")
+        if len(present) == 1:
+            found["one_class"] = {"label": present["label"].iloc[0]}
+    if study.task.kind == "binary":
+        recall = tables["metrics"].set_index("metric").loc["recall"]
+        if recall["high"] < study.thresholds["low_recall"]:
+            found["low_recall"] = {"missed": 1 - recall["value"]}
+    return found

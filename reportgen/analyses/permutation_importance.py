@@ -1,0 +1,189 @@
+"""How much worse a metric gets when a feature is shuffled (Breiman 2001; Fisher, Rudin and Dominici 2019).
+
+It misleads where features are correlated: shuffling then makes rows that cannot occur, and a
+feature's twin can stand in for it. Shuffle such features together, as a named group.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator
+
+from reportgen.engine.base import Change
+from reportgen.errors import InputError
+from reportgen.progress import advance
+from reportgen.settings import Feature, OneOrMore, Settings
+from reportgen.stats.intervals import Z95, deal, influence
+from reportgen.stats.metrics import metrics_for
+from reportgen.stats.scored import Scored
+from reportgen.study import Evidence, NotApplicable, Rule, Study
+from reportgen.study.scorers import check_scorer, sklearn_scorer
+
+RULES = {"dominant_feature": Rule("note", 0.6), "unused_features": Rule("note")}
+
+_UNITS = 2000
+
+# Our own metric wherever a scorer's name means the same thing: it is quicker, and has a fuller interval.
+_SAME = {
+    "neg_log_loss": "log_loss",
+    "neg_root_mean_squared_error": "rmse",
+    "neg_mean_absolute_error": "mae",
+}
+
+Measure = Callable[[Scored], tuple[float, np.ndarray | None]]
+"""A score, higher being better, and each row's pull on it where that is known."""
+
+
+def _usable_metric(name: str, info: ValidationInfo) -> str:
+    if task := (info.context or {}).get("task"):
+        ours = [name for name, metric in metrics_for(task).items() if metric.better]
+        if _SAME.get(name, name) not in ours:
+            check_scorer(name, task, others=ours)
+    return name
+
+
+class Options(Settings):
+    repeats: int = Field(10, ge=2, le=1000)
+    """Shuffles of each feature."""
+    metric: Annotated[str, AfterValidator(_usable_metric)] | None = None
+    """A metric, or the name of a scikit-learn scorer. Default: roc_auc, log_loss (multiclass) or r2."""
+    rows: int | None = Field(None, ge=2)
+    """Test rows to use. Default: up to 100,000, fewer for a slow model."""
+    groups: dict[str, Annotated[OneOrMore[Feature], Field(min_length=1)]] = Field({})
+    """Named sets of features, each shuffled as one in place of its members."""
+
+    @field_validator("groups")
+    @classmethod
+    def _names_are_free(cls, groups: dict[str, list[str]], info: ValidationInfo) -> dict[str, list[str]]:
+        alone = set((info.context or {}).get("features") or ()).difference(*groups.values())
+        if taken := sorted(alone.intersection(groups)):
+            raise InputError("a feature outside the group has this name; choose another.", key=taken[0])
+        return groups
+
+
+def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
+    grouped = set().union(*options.groups.values())
+    players = {name: [name] for name in study.features if name not in grouped} | options.groups
+    data = study.rows(options.rows or study.affordable(options.repeats * len(players), most=100_000, least=100))
+    # The engine's predictions on both sides, so that an unused feature scores exactly zero.
+    scored = replace(study.scored_sample(data), predictions=study.engine.predict(data.X))
+    metric = options.metric or _default_metric(scored)
+    measure = _measure(metric, scored)
+    own, own_pull = measure(scored)
+    if not np.isfinite(own):
+        raise NotApplicable("undefined_metric")
+
+    donors = _donors(data.weight, options.repeats, rng)
+    unit = deal(len(data), _UNITS, rng)
+    varied = study.engine.vary(
+        data.X, (Change(data.X[list(dict.fromkeys(members))], donors) for members in players.values())
+    )
+    drops, pulls, moved = [], [], []
+    for predictions in varied:
+        moved.append(not np.allclose(predictions, scored.predictions[:, None], rtol=1e-10, atol=0))
+        scores, pull = _shuffled(measure, scored, predictions, donors, own_pull) if moved[-1] else ([own], None)
+        drops.append(np.broadcast_to(own - np.array(scores), options.repeats))
+        pulls.append(np.bincount(unit, np.zeros(len(data)) if pull is None else pull, _UNITS))
+        advance(1 / len(players))
+
+    scores_table = _summary(list(players), np.array(drops), None if own_pull is None else np.array(pulls))
+    facts = {
+        "metric": _SAME.get(metric, metric),
+        "rows": len(data),
+        "repeats": options.repeats,
+        "interval": "shuffles" if own_pull is None else "rows",
+        "groups": options.groups,
+    }
+    unused = [name for name, used in zip(players, moved, strict=True) if not used]
+    return Evidence({"scores": scores_table}, facts, _findings(study, scores_table, unused, len(data)))
+
+
+def _default_metric(scored: Scored) -> str:
+    metrics = metrics_for(scored.task)
+    first = {"regression": "r2", "binary": "roc_auc", "multiclass": "log_loss"}[scored.task.kind]
+    choices = [name for name in (first, "log_loss", "accuracy", "rmse") if name in metrics]
+    return next(name for name in choices if np.isfinite(metrics[name](scored)))
+
+
+def _measure(name: str, scored: Scored) -> Measure:
+    metric = metrics_for(scored.task).get(_SAME.get(name, name))
+    if metric is None:
+        scorer = sklearn_scorer(name, scored.task)
+        return lambda rows: (scorer(rows), None)
+
+    def measure(rows: Scored) -> tuple[float, np.ndarray]:
+        value, pull = influence(metric, rows)
+        return metric.better * value, metric.better * pull
+
+    return measure
+
+
+def _donors(weight: np.ndarray, repeats: int, rng: np.random.Generator) -> np.ndarray:
+    """(rows, repeats): whose value each row takes. Each donates in proportion to its weight, so once if all are equal."""
+    rows, total = len(weight), np.cumsum(weight)
+
+    def shuffles() -> Iterator[np.ndarray]:
+        for _ in range(repeats):
+            marks = (np.arange(rows) + rng.uniform(1e-6, 1 - 1e-6)) * (total[-1] / rows)
+            yield rng.permutation(np.searchsorted(total, marks))
+
+    return np.column_stack(list(shuffles()))
+
+
+def _shuffled(
+    measure: Measure, scored: Scored, predictions: np.ndarray, donors: np.ndarray, own_pull: np.ndarray | None
+) -> tuple[list[float], np.ndarray | None]:
+    """The score after each shuffle, and each row's pull on the mean drop.
+
+    A row counts twice, as itself and as a donor; leaving the second out can halve the interval.
+    """
+    scores, total = [], np.zeros(len(scored))
+    for repeat in range(donors.shape[1]):
+        score, pull = measure(replace(scored, predictions=np.ascontiguousarray(predictions[:, repeat])))
+        scores.append(score)
+        if pull is not None and own_pull is not None:
+            drop = own_pull - pull
+            total += drop + np.bincount(donors[:, repeat], drop, len(scored))
+    return scores, total / donors.shape[1]
+
+
+def _summary(names: list[str], drops: np.ndarray, pulls: np.ndarray | None) -> pd.DataFrame:
+    """`pulls` is (features, units); without it, only the noise of shuffling is known."""
+    repeats = drops.shape[1]
+    mean, reach = drops.mean(axis=1), Z95
+    if pulls is None:
+        from scipy.special import stdtrit
+
+        pulls, reach = (drops - mean[:, None]) / np.sqrt(repeats * (repeats - 1)), stdtrit(repeats - 1, 0.975)
+    covariance = pulls @ pulls.T
+    variance = covariance.diagonal()
+    gap_error = np.sqrt(np.maximum(variance[:, None] + variance - 2 * covariance, 0))
+    clearly_above = mean[:, None] - mean > reach * gap_error
+    table = pd.DataFrame(
+        {
+            "feature": names,
+            "mean": mean,
+            "std": drops.std(axis=1),
+            "low": mean - reach * np.sqrt(variance),
+            "high": mean + reach * np.sqrt(variance),
+            "share": mean.clip(0) / (mean.clip(0).sum() or 1),
+        }
+    )
+    order = np.argsort(-mean, kind="stable")
+    rank = np.ones(len(order), dtype=int)
+    for place in range(1, len(order)):
+        leader = order[rank[place - 1] - 1]
+        rank[place] = place + 1 if clearly_above[leader, order[place]] else rank[place - 1]
+    return table.iloc[order].assign(rank=rank, tied=np.bincount(rank)[rank] > 1)
+
+
+def _findings(study: Study, scores: pd.DataFrame, unused: list[str], rows: int) -> dict[str, dict]:
+    first, found = scores.iloc[0], {}
+    if len(scores) > 2 and first["low"] > 0 and first["share"] > study.thresholds["dominant_feature"]:
+        found["dominant_feature"] = {"feature": first["feature"], "share": first["share"]}
+    if unused:
+        found["unused_features"] = {"features": unused[:4], "count": len(unused), "rows": rows}
+    return found

@@ -1,0 +1,140 @@
+"""What a model tells by itself, read through eli5: coefficients, tree importances, or one tree's rules.
+
+This is the only analysis in terms of encoded columns. Tree importances come from the training
+data and favour features with many distinct values.
+"""
+
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reportgen.engine.pipeline import unwrap
+from reportgen.settings import Settings
+from reportgen.study import Evidence, NotApplicable, Study
+from reportgen.study.encoded import encoded_columns
+from reportgen.study.profile import FEWEST_ROWS
+
+_BOOSTERS = {"xgboost": "gain", "lightgbm": "gain", "catboost": "prediction_change"}
+_SAVED_LINES = 200
+_HIGHLIGHTED_CHARACTERS = 1500
+
+
+class Options(Settings):
+    top: int = Field(10, ge=1, le=100)
+    """Columns, words or rules to show."""
+
+
+def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
+    final = unwrap(study.model.estimator)[-1]
+    library = type(final).__module__.partition(".")[0]
+    is_linear = library not in _BOOSTERS and hasattr(final, "coef_")
+    if not (is_linear or library in _BOOSTERS or hasattr(final, "feature_importances_")):
+        raise NotApplicable("no_weights")
+    columns = encoded_columns(study)
+    explanation = _explain(final, is_linear, study.task.kind == "regression", len(columns))
+
+    facts: dict[str, Any] = {"top": options.top, "columns": len(columns), "withheld": (~columns["shown"]).sum()}
+    if is_linear:
+        coefficients, intercepts = _coefficients(study, explanation, columns)
+        tables = {"coefficients": _for_saving(coefficients), "intercepts": intercepts}
+        if study.privacy == "exact" and columns["is_word"].any():
+            tables["highlights"] = _highlights(study, coefficients)
+        return Evidence(tables, facts | {"kind": "coefficients"})
+
+    found = explanation.feature_importances.importances
+    importances = columns.iloc[[int(item.feature) for item in found]].assign(
+        weight=[item.weight for item in found], std=[np.nan if item.std is None else item.std for item in found]
+    )
+    tables = {"importances": _for_saving(importances.drop(columns="spread"))}
+    if explanation.decision_tree:
+        tables["rules"] = _rules(study, explanation.decision_tree.tree, columns, options.top)
+        facts["leaves"] = final.get_n_leaves()
+    return Evidence(tables, facts | {"kind": "importances", "measure": _BOOSTERS.get(library, "impurity")})
+
+
+def _explain(final: Any, is_linear: bool, is_regression: bool, width: int) -> Any:
+    """eli5's explanation, with each column named by its place: the user's text never passes through it."""
+    with warnings.catch_warnings(action="ignore"):
+        import eli5
+        from eli5.sklearn import explain_linear_classifier_weights, explain_linear_regressor_weights
+
+        explain = eli5.explain_weights
+        if is_linear:
+            explain = explain_linear_regressor_weights if is_regression else explain_linear_classifier_weights
+        explanation = explain(final, top=None, feature_names=[str(place) for place in range(width)])
+    if explanation.error or not (explanation.targets or explanation.feature_importances):
+        raise NotApplicable("no_weights")
+    return explanation
+
+
+def _for_saving(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(shown=table["shown"] & (table["shown"].groupby(table["is_word"]).cumsum() <= _SAVED_LINES))
+
+
+def _coefficients(study: Study, explanation: Any, columns: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`effect` is the change for one standard deviation of the column, which makes columns comparable."""
+    task = study.task
+    if len(explanation.targets) != len(task.outputs):
+        # An SVC's coefficients are for pairs of classes.
+        raise NotApplicable("no_weights")
+    sign = -1 if task.kind == "binary" and task.positive == 0 else 1
+    parts, intercepts = [], []
+    for output, target in zip(task.outputs, explanation.targets, strict=True):
+        found = {item.feature: sign * item.weight for item in target.feature_weights.pos + target.feature_weights.neg}
+        intercepts.append((output, found.pop("<BIAS>", 0.0)))
+        parts.append(columns.iloc[list(map(int, found))].assign(output=output, weight=list(found.values())))
+    table = pd.concat(parts, ignore_index=True)
+    table["effect"] = table["weight"] * table.pop("spread")
+    table = table.sort_values("effect", key=np.abs, ascending=False, kind="stable")
+    return table, pd.DataFrame(intercepts, columns=["output", "weight"])
+
+
+def _highlights(study: Study, coefficients: pd.DataFrame) -> pd.DataFrame:
+    """Each case's text in pieces, with the weight of those that are words of the model's."""
+    cases, lines = study.cases, []
+    for number, (row, output) in enumerate(zip(cases.rows, cases.outputs, strict=True)):
+        words = coefficients[coefficients["is_word"] & (coefficients["output"] == study.task.outputs[output])]
+        for feature, terms in words.groupby("feature"):
+            weights = dict(zip(terms["detail"], terms["weight"], strict=True))
+            text = str(cases.data.X[feature].iloc[number])[:_HIGHLIGHTED_CHARACTERS]
+            pieces = filter(None, re.split(r"(\w+)", text))
+            lines += [(row, feature, piece, weights.get(piece, weights.get(piece.lower(), 0.0))) for piece in pieces]
+    return pd.DataFrame(lines, columns=["row", "feature", "text", "weight"])
+
+
+def _leaves(root: Any) -> Iterator[tuple[Any, dict[int, tuple[float, float]]]]:
+    """Each leaf, with the range (above, up to) that its path allows for each column."""
+    waiting: list[tuple[Any, dict]] = [(root, {})]
+    while waiting:
+        node, ranges = waiting.pop()
+        if node.is_leaf:
+            yield node, ranges
+            continue
+        above, up_to = ranges.get(node.feature_id, (-np.inf, np.inf))
+        waiting.append((node.right, ranges | {node.feature_id: (node.threshold, up_to)}))
+        waiting.append((node.left, ranges | {node.feature_id: (above, node.threshold)}))
+
+
+def _rules(study: Study, root: Any, columns: pd.DataFrame, top: int) -> pd.DataFrame:
+    """The paths to the leaves that hold most training rows, one line for each condition."""
+    task, lines = study.task, []
+    leaves = [
+        (leaf, ranges)
+        for leaf, ranges in sorted(_leaves(root), key=lambda found: -found[0].samples)
+        if study.privacy == "exact" or (leaf.samples >= FEWEST_ROWS and columns["shown"].iloc[list(ranges)].all())
+    ]
+    for rule, (leaf, ranges) in enumerate(leaves[:top]):
+        predictions = task.select(np.array([leaf.value if task.kind == "regression" else leaf.value_ratio]))[0]
+        output = int(predictions.argmax())
+        outcome = leaf.samples, leaf.sample_ratio, task.outputs[output], predictions[output]
+        lines += [
+            (rule, *outcome, *columns.loc[place, ["feature", "detail"]], *(float(f"{end:.6g}") for end in ends))
+            for place, ends in ranges.items()
+        ]
+    names = ["rule", "rows", "share", "output", "prediction", "feature", "detail", "above", "up_to"]
+    return pd.DataFrame(lines, columns=names)

@@ -1,0 +1,93 @@
+"""`reportgen.run`, and the same run from settings that name files."""
+
+from pathlib import Path
+from typing import Any
+
+from reportgen.config import Config, Draft
+from reportgen.config.starter import starter
+from reportgen.errors import InputError
+from reportgen.inputs import read_inputs, take_inputs
+from reportgen.progress import Progress
+from reportgen.report import Report
+from reportgen.runner import run_suite
+
+
+def run(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    train: Any = None,
+    sample_weight: Any = None,
+    positive_class: Any = None,
+    threshold: float | None = None,
+    groups: Any = None,
+    id: Any = None,
+    date: Any = None,
+    current: Any = None,
+    predictions: Any = None,
+    task: str | None = None,
+    classes: list[Any] | None = None,
+    **settings: Any,
+) -> Report:
+    """Explain a fitted model on rows that it was not trained on.
+
+    Args:
+        model: An estimator, a booster, a function of a DataFrame, or a model's path. None with `predictions`.
+        X: The test rows: a table, an array or a path.
+        y: Their true outcomes, or the name of that column in `X`.
+        train: The training data, as `(X, y)`, `(X, y, weight)` or one table that holds the target.
+        sample_weight: Each row's weight, or a column's name. So are `id`, `date` and `predictions` given.
+        positive_class: The class that a binary model is read as predicting. Default: its second.
+        threshold: The prediction from which a row counts as positive. Default: the model's own, usually 0.5.
+        groups: Columns to compare groups by: names, a Series or a DataFrame.
+        current: Recent rows, to check for drift.
+        task: "binary", "multiclass" or "regression", for a function whose answers do not tell.
+        classes: The labels in the order of a function's answers.
+        **settings: The other keys of report.yaml: `suite`, `card`, `title`, `privacy`, `seed` and so on.
+
+    Raises:
+        InputError: The model, the data or a setting cannot be used.
+    """
+    draft = Draft(settings).overridden(
+        {"model.task": task, "model.classes": None if classes is None else list(classes)}
+    )
+    config = draft.config()
+    inputs = take_inputs(
+        model,
+        X,
+        y,
+        train=train,
+        current=current,
+        sample_weight=sample_weight,
+        groups=groups,
+        id=id,
+        date=date,
+        predictions=predictions,
+        positive_class=positive_class,
+        threshold=threshold,
+        model_spec=config.model,
+        data_spec=config.data,
+    )
+    return run_suite(inputs, draft.config(inputs), Progress())
+
+
+def run_draft(draft: Draft, progress: Progress) -> tuple[Report, Config]:
+    """Every mistake in the settings is raised before any analysis starts."""
+    with draft.locating_errors():
+        config = draft.config()
+        config.output.check_folder()
+        with progress.step("reading"):
+            inputs = read_inputs(config.model, config.data)
+        config = draft.config(inputs)
+        return run_suite(inputs, config, progress), config
+
+
+def write_starter(draft: Draft, path: Path) -> None:
+    """Write a commented config for the draft's model and data, once they are known to work together."""
+    if path.exists():
+        raise InputError(f"{path} already exists. Remove it, or choose another file with --out.")
+    config = draft.config()
+    text = starter(config, read_inputs(config.model, config.data), path.parent)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")

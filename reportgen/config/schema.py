@@ -1,0 +1,60 @@
+"""Every setting of a run."""
+
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field, field_validator
+
+from reportgen.config.suite import FindingSettings, rules
+from reportgen.errors import InputError, suggest
+from reportgen.inputs import DataSpec, ModelSpec
+from reportgen.render.settings import Output
+from reportgen.results.card import Card
+from reportgen.settings import Feature, Privacy, Settings
+from reportgen.study.study import FeatureSettings
+
+if TYPE_CHECKING:
+    from reportgen.config.suite import _Suite as Suite
+else:
+    from reportgen.config.suite import Suite
+
+
+class Config(Settings):
+    title: str | None = None
+    """The report's title. Default: one made from the target's name."""
+    model: ModelSpec = ModelSpec()
+    """The model, or only its path."""
+    data: DataSpec = DataSpec()
+    suite: Suite = Suite(defaults=True)
+    """The analyses to run. Default: those that fit the model and data."""
+    features: dict[Feature, FeatureSettings] = {}
+    """Readable names and units, by column."""
+    findings: dict[str, FindingSettings] = {}
+    """Changes to the rules behind findings, by code."""
+    card: Card = {}
+    """The author's text, in Markdown."""
+    output: Output = Field({}, validate_default=True)
+    privacy: Privacy = "bands"
+    """How much saved files show of single rows."""
+    seed: int = Field(0, ge=0)
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _path_alone(cls, model: Any) -> Any:
+        return {"path": model} if isinstance(model, str) else model
+
+    @field_validator("features", mode="before")
+    @classmethod
+    def _label_alone(cls, features: Any) -> Any:
+        if not isinstance(features, dict):
+            return features
+        return {name: {"label": given} if isinstance(given, str) else given for name, given in features.items()}
+
+    @field_validator("findings")
+    @classmethod
+    def _known_findings(cls, findings: dict[str, FindingSettings]) -> dict[str, FindingSettings]:
+        for code, settings in findings.items():
+            if code not in rules():
+                raise InputError(f"there is no such finding; {suggest(code, rules())}", key=code)
+            if settings.threshold is not None and rules()[code].threshold is None:
+                raise InputError("this finding has no threshold.", key=f"{code}.threshold")
+        return findings

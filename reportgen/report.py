@@ -1,0 +1,54 @@
+"""A report in the user's hands."""
+
+from collections.abc import Sequence
+from html import escape
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from reportgen.errors import OutputError
+from reportgen.render.settings import Output, output_for
+from reportgen.results.record import Record
+from reportgen.results.storage import read
+
+
+class Report(Record):
+    """The results of a run. In memory its tables are whole; saving reduces them as `privacy` says."""
+
+    def save(
+        self, folder: str | PathLike[str] = "report", formats: Sequence[str] | str | None = None, **settings: Any
+    ) -> list[Path]:
+        """Write report.json and the formats asked for (default: HTML and PDF), and return their paths.
+
+        `settings` are the other keys of `output:`, such as `template`.
+
+        Raises:
+            OutputError: A format could not be made. The others have been written.
+        """
+        from reportgen.render.publish import publish
+
+        published = publish(self, self._output(dir=folder, formats=formats, **settings))
+        if published.failures:
+            raise OutputError("\n".join(published.failures))
+        return published.paths
+
+    def _output(self, **changes: Any) -> Output:
+        return output_for(self, changes)
+
+    def _repr_html_(self) -> str:
+        from reportgen.render.publish import Edition
+
+        page = Edition(self, self._output()).document.html()
+        # A frame keeps the notebook's styles and the report's apart.
+        style = "width:100%;height:720px;border:1px solid #d9dee5"
+        return f'<iframe title="Model report" sandbox style="{style}" srcdoc="{escape(page)}"></iframe>'
+
+    def __repr__(self) -> str:
+        return f"<Report on {self.task.target!r}: {len(self.results)} analyses, {len(self.findings)} findings>"
+
+    __str__ = __repr__
+
+
+def load(path: str | PathLike[str]) -> Report:
+    """Open a saved report.json, or the folder that holds one. No model is loaded."""
+    return read(Path(path), Report)

@@ -1,0 +1,95 @@
+"""The content of a report."""
+
+from datetime import datetime
+from typing import Literal, get_args
+
+import pandas as pd
+
+from reportgen.errors import InputError, suggest
+from reportgen.results.subject import DataInfo, EngineInfo, ModelInfo, Saved
+from reportgen.results.tables import Table, Values
+from reportgen.settings import Privacy
+from reportgen.task import Task
+
+FORMAT_VERSION = 1
+
+Severity = Literal["critical", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+
+
+class Finding(Saved):
+    """Something that a reviewer should know. Its words are in its analysis's section template."""
+
+    analysis: str
+    code: str
+    severity: Severity
+    values: Values = {}
+    accepted: str | None = None
+    """The reason that a reviewer gave for accepting it."""
+
+
+class Result(Saved):
+    """What one analysis found, or why it found nothing."""
+
+    status: Literal["done", "skipped", "errored"] = "done"
+    reason: str = ""
+    """A code if it was skipped; the error if it errored."""
+    facts: Values = {}
+    """Single values, such as sample sizes."""
+    tables: dict[str, Table] = {}
+    findings: list[Finding] = []
+
+
+class FeatureInfo(Saved):
+    label: str | None = None
+    unit: str | None = None
+
+
+class Record(Saved):
+    """A reportgen report."""
+
+    format_version: int = FORMAT_VERSION
+    title: str | None = None
+    created: datetime
+    task: Task
+    model: ModelInfo | None = None
+    engine: EngineInfo | None = None
+    data: dict[str, DataInfo]
+    """By role: "test" and, where given, "train" and "current"."""
+    features: dict[str, FeatureInfo]
+    card: dict[str, str] = {}
+    """Markdown, by field."""
+    privacy: Privacy
+    results: dict[str, Result]
+    config: Values
+    versions: dict[str, str]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The gravest first, and accepted ones last."""
+        found = [finding for result in self.results.values() for finding in result.findings]
+        return sorted(found, key=lambda finding: (finding.accepted is not None, SEVERITIES.index(finding.severity)))
+
+    @property
+    def errored(self) -> list[str]:
+        return [name for name, result in self.results.items() if result.status == "errored"]
+
+    @property
+    def passed(self) -> bool:
+        """Whether every analysis ran without error."""
+        return not self.errored
+
+    @property
+    def tables(self) -> list[str]:
+        """The names that `table` takes."""
+        return [f"{analysis}.{name}" for analysis, result in self.results.items() for name in result.tables]
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A copy of one table, such as "shap.values"."""
+        analysis, _, table = name.partition(".")
+        result = self.results.get(analysis)
+        if result and result.status != "done":
+            raise InputError(f"there is no table {name!r}: {analysis} is {result.status} ({result.reason}).")
+        if not result or table not in result.tables:
+            raise InputError(f"there is no table {name!r}; {suggest(name, self.tables)}")
+        return result.tables[table].copy()

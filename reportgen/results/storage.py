@@ -1,0 +1,74 @@
+"""report.json: what is left out when saving, and how it is read back."""
+
+import json
+from pathlib import Path
+from typing import TypeVar
+
+import pandas as pd
+from pydantic import ValidationError
+
+from reportgen.errors import InputError
+from reportgen.results.record import FORMAT_VERSION, Record
+from reportgen.settings import Privacy
+
+R = TypeVar("R", bound=Record)
+
+
+def _publishable(table: pd.DataFrame, privacy: Privacy) -> pd.DataFrame:
+    """The part of a table that may leave memory.
+
+    Only `exact` saves everything. Otherwise a table with a `shown` column keeps the lines so
+    marked, and one with a `row` column, which speaks of single people, keeps no others.
+    """
+    if privacy == "exact":
+        return table
+    if "row" in table and (privacy == "aggregate" or "shown" not in table):
+        return table.iloc[:0]
+    if "shown" in table:
+        table = table[table["shown"].astype(bool)]
+    if "row" in table:
+        # All the digits of a linear model's contribution would give the feature's exact value away.
+        numbers = table.select_dtypes("float")
+        table = table.assign(**{name: numbers[name].map(lambda value: float(f"{value:.3g}")) for name in numbers})
+    return table
+
+
+def to_json(record: Record) -> str:
+    results = {
+        name: result.model_copy(
+            update={"tables": {key: _publishable(table, record.privacy) for key, table in result.tables.items()}}
+        )
+        for name, result in record.results.items()
+    }
+    return record.model_copy(update={"results": results}).model_dump_json() + "\n"
+
+
+def from_json(text: str | bytes, kind: type[R], source: str = "report.json") -> R:
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source} is not JSON ({error}). Give the report.json that a run wrote.") from None
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"{source} is not a report: it has no format_version. Give the report.json that a run wrote.")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{source} has format version {version}, and this reportgen reads up to version {FORMAT_VERSION}. "
+            "Upgrade reportgen to open it."
+        )
+    try:
+        return kind.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise InputError(f"{source} is damaged at {where}: {first['msg']}. Run the report again.") from None
+
+
+def read(path: Path, kind: type[R]) -> R:
+    """The report in a file, or in a folder's report.json."""
+    if path.is_dir():
+        path /= "report.json"
+    try:
+        return from_json(path.read_bytes(), kind, str(path))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}. Give the report.json that a run wrote.") from None

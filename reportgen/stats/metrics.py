@@ -1,0 +1,172 @@
+"""Metrics, each written as a function of weighted sums over rows.
+
+That one form gives the value, a bootstrap by matrix product, and each row's influence. The rank
+metrics (ROC AUC, average precision) are not such sums, so their terms are first-order expansions
+about the data in hand: the value is exact, and resampling them is right to first order (DeLong 1988).
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from reportgen.stats.scored import Scored, from_the_top
+from reportgen.task import Task
+
+_EPSILON = np.finfo(float).eps
+
+
+def _ratio(sums: np.ndarray) -> np.ndarray:
+    return sums[..., 0] / sums[..., 1]
+
+
+@dataclass(frozen=True)
+class Metric:
+    terms: Callable[[Scored], Iterable[np.ndarray]]
+    """Arrays with a number for each row."""
+    combine: Callable[[np.ndarray], np.ndarray] = _ratio
+    """From (..., terms) weighted sums to the metric; NaN where it is undefined."""
+    better: int = 1
+    """1 if higher is better, -1 if lower is, 0 if neither."""
+    bounds: tuple[float, float] = (0, 1)
+    is_rate: bool = False
+    """Whether it is the share of some rows (the first term) among others (the second)."""
+
+    def of_sums(self, sums: np.ndarray) -> np.ndarray:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            value = self.combine(sums)
+        return np.where(np.isfinite(value), np.clip(value, *self.bounds), np.nan)
+
+    def __call__(self, scored: Scored) -> float:
+        return float(self.of_sums(np.array([scored.weight @ term for term in self.terms(scored)])))
+
+
+def _mean(loss: Callable[[Scored], np.ndarray]) -> Callable[[Scored], Iterable[np.ndarray]]:
+    return lambda scored: (loss(scored), np.ones(len(scored)))
+
+
+def _rate(pair: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]], better: int = 1) -> Metric:
+    """A binary rate. `pair` takes who is positive and who is called so, and gives the hits and the base."""
+    return Metric(lambda s: pair(s.truth(), s.decided == s.task.positive), better=better, is_rate=True)
+
+
+def _mean_over_classes(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    return np.where(counted, np.nan_to_num(values), 0).sum(axis=-1) / counted.sum(axis=-1)
+
+
+def _by_class(sums: np.ndarray, terms: int) -> np.ndarray:
+    """(terms, ..., classes) from sums that come class by class."""
+    return np.moveaxis(sums.reshape(*sums.shape[:-1], -1, terms), -1, 0)
+
+
+def _confusion_terms(scored: Scored) -> Iterator[np.ndarray]:
+    for label in range(len(scored.task.classes)):
+        actual, called = scored.y == label, scored.decided == label
+        yield from (actual & called, actual, called)
+
+
+def _macro(kind: str, sums: np.ndarray) -> np.ndarray:
+    hits, actual, called = _by_class(sums, 3)
+    if kind == "balanced_accuracy":
+        return _mean_over_classes(hits / actual, actual > 0)
+    base = {"recall": actual, "precision": called, "f1": (actual + called) / 2}[kind]
+    return _mean_over_classes(hits / base, actual + called > 0)
+
+
+def _f1_terms(scored: Scored) -> Iterable[np.ndarray]:
+    actual, called = scored.truth(), scored.decided == scored.task.positive
+    return 2.0 * (actual & called), actual.astype(float) + called
+
+
+def _auc_terms(scored: Scored) -> Iterator[np.ndarray]:
+    for output in range(scored.predictions.shape[1]):
+        ranking, positive = scored.ranking(output), scored.truth(output)
+        positives, negatives = ranking.positives, ranking.negatives
+        outranks = (np.cumsum(negatives) - negatives / 2) / (negatives.sum() or 1)
+        outranked_by = (from_the_top(positives) - positives / 2) / (positives.sum() or 1)
+        half = positives @ outranks / (positives.sum() or 1) / 2
+        yield positive * (outranks - half)[ranking.level]
+        yield positive
+        yield ~positive * (outranked_by - half)[ranking.level]
+        yield ~positive
+
+
+def _auc(sums: np.ndarray) -> np.ndarray:
+    outranks, positives, outranked_by, negatives = _by_class(sums, 4)
+    return _mean_over_classes(outranks / positives + outranked_by / negatives, (positives > 0) & (negatives > 0))
+
+
+def _average_precision_terms(scored: Scored) -> Iterable[np.ndarray]:
+    ranking, positive = scored.ranking(), scored.truth()
+    called = np.maximum(from_the_top(ranking.positives + ranking.negatives), np.finfo(float).tiny)
+    precision = from_the_top(ranking.positives) / called
+    pull = ranking.positives / called
+    as_positive, as_any = precision + np.cumsum(pull), np.cumsum(pull * precision)
+    return positive * as_positive[ranking.level] - as_any[ranking.level], positive
+
+
+def _chance_of_truth(scored: Scored) -> np.ndarray:
+    if scored.task.kind == "binary":
+        return np.where(scored.truth(), scored.predictions[:, 0], 1 - scored.predictions[:, 0])
+    return scored.predictions[np.arange(len(scored)), scored.y]
+
+
+def _squared_miss(scored: Scored) -> np.ndarray:
+    if scored.task.kind == "binary":
+        return (1 - _chance_of_truth(scored)) ** 2
+    return (scored.predictions**2).sum(axis=1) - 2 * _chance_of_truth(scored) + 1
+
+
+def _error(scored: Scored) -> np.ndarray:
+    return scored.predictions[:, 0] - scored.y
+
+
+def _r2_terms(scored: Scored) -> Iterable[np.ndarray]:
+    # Centred on a value of its own, so that a large mean costs no digits and a constant target is exactly zero.
+    centred = scored.y - scored.y[:1].sum()
+    return _error(scored) ** 2, centred**2, centred, np.ones(len(scored))
+
+
+def _r2(sums: np.ndarray) -> np.ndarray:
+    return 1 - sums[..., 0] / (sums[..., 1] - sums[..., 2] ** 2 / sums[..., 3])
+
+
+_LOSS = partial(Metric, better=-1, bounds=(0, np.inf))
+
+_CLASSES = {
+    "roc_auc": Metric(_auc_terms, _auc),
+    "accuracy": Metric(_mean(lambda s: s.decided == s.y), is_rate=True),
+    "balanced_accuracy": Metric(_confusion_terms, partial(_macro, "balanced_accuracy")),
+}
+_BINARY = {
+    "recall": _rate(lambda actual, called: (actual & called, actual)),
+    "precision": _rate(lambda actual, called: (actual & called, called)),
+    "f1": Metric(_f1_terms),
+    "specificity": _rate(lambda actual, called: (~actual & ~called, ~actual)),
+    "false_positive_rate": _rate(lambda actual, called: (~actual & called, ~actual), better=-1),
+    "selection_rate": _rate(lambda actual, called: (called, np.ones_like(called)), better=0),
+    "average_precision": Metric(_average_precision_terms),
+}
+_MULTICLASS = {kind: Metric(_confusion_terms, partial(_macro, kind)) for kind in ("recall", "precision", "f1")}
+_PROBABILITIES = {
+    "log_loss": _LOSS(_mean(lambda s: -np.log(np.clip(_chance_of_truth(s), _EPSILON, 1 - _EPSILON)))),
+    "brier": _LOSS(_mean(_squared_miss)),
+}
+_REGRESSION = {
+    "r2": Metric(_r2_terms, _r2, bounds=(-np.inf, 1)),
+    "rmse": _LOSS(_mean(lambda s: _error(s) ** 2), lambda sums: np.sqrt(_ratio(sums))),
+    "mae": _LOSS(_mean(lambda s: np.abs(_error(s)))),
+    "bias": Metric(_mean(_error), better=0, bounds=(-np.inf, np.inf)),
+}
+
+ALL_METRICS = {**_CLASSES, **_MULTICLASS, **_BINARY, **_PROBABILITIES, **_REGRESSION}
+"""For looking up names and directions when the task is not known."""
+
+
+def metrics_for(task: Task) -> dict[str, Metric]:
+    """The metrics that mean something for a task, the one that sums it up best first."""
+    if task.kind == "regression":
+        return _REGRESSION
+    particular = _BINARY if task.kind == "binary" else _MULTICLASS
+    return {**_CLASSES, **particular, **(_PROBABILITIES if task.unit == "probability" else {})}

@@ -1,0 +1,143 @@
+"""The single rows that every local explanation speaks of."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import BeforeValidator, Field, model_validator
+
+from reportgen.errors import InputError
+from reportgen.inputs.dataset import Dataset
+from reportgen.settings import OneOrMore, Settings
+from reportgen.stats.scored import Scored
+
+MOST_CASES = 100
+
+
+class CaseChoice(Settings):
+    count: int = Field(4, ge=0, le=MOST_CASES)
+    """How many to pick for the reader."""
+    ids: OneOrMore[str] = Field([], max_length=MOST_CASES)
+    """Values of the `data.id` column."""
+    rows: OneOrMore[int] = Field([], max_length=MOST_CASES)
+    """Positions in the test data, from 0."""
+    named: list[str] = Field([], max_length=MOST_CASES)
+    """Ids if the data has an id column, else positions."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> "CaseChoice":
+        if len(self.model_fields_set) > 1:
+            raise InputError("give only one of count, ids and rows.")
+        return self
+
+
+def _spelt_out(given: Any) -> Any:
+    if isinstance(given, list | tuple):
+        return {"named": [str(name) for name in given]}
+    return {"count": given} if isinstance(given, int | str) else given
+
+
+CasesOption = Annotated[CaseChoice, BeforeValidator(_spelt_out)]
+"""A count, a list of ids or positions, or `{ids: [...]}` or `{rows: [...]}`."""
+
+
+@dataclass(frozen=True)
+class Cases:
+    data: Dataset
+    scored: Scored
+    kinds: list[str]
+    """Why each was picked."""
+
+    def __len__(self) -> int:
+        return len(self.kinds)
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.data.X.index.to_numpy()
+
+    @property
+    def outputs(self) -> np.ndarray:
+        """The output that each case is explained for: the class predicted, where there are several."""
+        return self.scored.predictions.argmax(axis=1)
+
+
+def named_places(choice: CaseChoice, test: Dataset) -> list[int]:
+    """The places in `test` of the cases that the user named."""
+    by_id = bool(choice.ids or (choice.named and test.ids is not None))
+    names = choice.ids or choice.named or [str(row) for row in choice.rows]
+    if by_id and test.ids is None:
+        raise InputError("cases are named by id, but the data has no id column. Set data.id, or name them by rows.")
+    if not names:
+        return []
+    keys = pd.Series(test.ids if by_id else test.groups.index).astype(str).to_numpy()
+    places = []
+    for name in dict.fromkeys(names):
+        found = np.flatnonzero(keys == name)
+        if len(found) != 1:
+            what = f"the id {name!r}" if by_id else f"position {name} (positions run from 0 to {keys[-1]})"
+            remedy = " For positions, write {rows: [...]}." if by_id else ""
+            raise InputError(f"{len(found) or 'no'} test rows with a target have {what}.{remedy}")
+        places.append(int(found[0]))
+    return places
+
+
+def _rising(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    places = np.flatnonzero(among)
+    return places[np.argsort(values[places], kind="stable")]
+
+
+def _from_the_middle(values: np.ndarray, among: np.ndarray, share: float = 0.5) -> np.ndarray:
+    ordered = _rising(values, among)
+    return ordered[np.argsort(np.abs(np.arange(len(ordered)) - share * (len(ordered) - 1)), kind="stable")]
+
+
+def _queues(scored: Scored) -> list[tuple[str, np.ndarray]]:
+    """Each kind of case, with its candidates from the best example down."""
+    task, score, counted = scored.task, scored.predictions[:, 0], scored.weight > 0
+    if task.kind == "regression":
+        error = score - scored.y
+        close = counted & (np.abs(error) <= np.median(np.abs(error[counted])))
+        return [
+            ("typical", _from_the_middle(score, close)),
+            ("high", _from_the_middle(score, close, 0.95)),
+            ("too_high", _rising(-error, counted & (error > 0))),
+            ("too_low", _rising(error, counted & (error < 0))),
+            ("low", _from_the_middle(score, close, 0.05)),
+        ]
+    right, wrong = counted & (scored.decided == scored.y), counted & (scored.decided != scored.y)
+    if task.kind == "binary":
+        positive = scored.truth()
+        return [
+            ("typical", _from_the_middle(score, right & positive)),
+            ("borderline", _rising(np.abs(score - task.threshold), counted)),
+            ("false_positive", _rising(-score, wrong & ~positive)),
+            ("false_negative", _rising(score, wrong & positive)),
+            ("typical", _from_the_middle(score, right & ~positive)),
+        ]
+    second, first = np.sort(scored.predictions, axis=1)[:, -2:].T
+    commonest = np.argsort(-np.bincount(scored.y, scored.weight), kind="stable")
+    return [
+        ("typical", _from_the_middle(first, right & (scored.y == commonest[0]))),
+        ("borderline", _rising(first - second, counted)),
+        ("confident_error", _rising(-first, wrong & (scored.y != commonest[0]))),
+        ("confident_error", _rising(-first, wrong & (scored.y == commonest[0]))),
+        *(("typical", _from_the_middle(first, right & (scored.y == label))) for label in commonest[1:]),
+    ]
+
+
+def pick(scored: Scored, count: int) -> dict[int, str]:
+    """The places of `count` instructive rows, each with its kind. The kinds take turns."""
+
+    def in_turn() -> Iterator[tuple[int, str]]:
+        queues = [(kind, iter(places)) for kind, places in _queues(scored)]
+        taken: set[int] = set()
+        for _ in range(count):
+            for kind, queue in queues:
+                if (place := next((int(place) for place in queue if place not in taken), None)) is not None:
+                    taken.add(place)
+                    yield place, kind
+
+    return dict(islice(in_turn(), count))

@@ -1,0 +1,39 @@
+"""The shape of an analysis.
+
+An analysis is a module with:
+
+- `Options`, a `Settings` class;
+- `run(study, options, rng) -> Evidence`;
+- `RULES`, if it has findings: a `Rule` for each code;
+- `by_default(inputs) -> bool`, if the default suite should sometimes leave it out.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from reportgen.results.record import Severity
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A finding's defaults, which the `findings:` settings can change."""
+
+    severity: Severity
+    threshold: float | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """Long tables. One that speaks of single rows must have a `row` column, which keeps it out of
+    saved files but for the lines that a `shown` column marks."""
+    facts: dict[str, Any] = field(default_factory=dict)
+    """Single values. One named like an option that was left unset is recorded as that option's value."""
+    findings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The values of each finding, by code. Related cases go into one finding."""
+
+
+class NotApplicable(Exception):
+    """The analysis means nothing for these inputs. The argument is a code that the templates put into words."""

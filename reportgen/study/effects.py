@@ -1,0 +1,73 @@
+"""What each row would be given if one feature were set to each value of a grid."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.base import Change
+from reportgen.inputs.dataset import Dataset
+from reportgen.progress import advance
+from reportgen.results.tables import plain
+from reportgen.study.contract import NotApplicable
+from reportgen.study.profile import Profile
+from reportgen.study.study import Study
+
+_HISTOGRAM_BARS = 24
+
+
+@dataclass(frozen=True)
+class Trace:
+    feature: str
+    grid: pd.Series
+    predictions: np.ndarray
+    """(rows, grid points, outputs)"""
+
+
+def saved_values(grid: pd.Series) -> list[Any]:
+    """Grid values as tables hold them: numbers, text, dates as text, and None for missing."""
+    return [plain(value) for value in grid.tolist()]
+
+
+def traces(study: Study, data: Dataset, features: list[str], size: int) -> Iterator[Trace]:
+    """One for each feature that has values to try; free text and identifiers have none."""
+    grids = {name: study.profile(name).grid(size) for name in features}
+    grids = {name: grid for name, grid in grids.items() if grid.notna().any()}
+    if not grids:
+        raise NotApplicable("no_values")
+    varied = study.engine.vary(data.X, (Change(grid.to_frame()) for grid in grids.values()))
+    for (name, grid), predictions in zip(grids.items(), varied, strict=True):
+        yield Trace(name, grid, predictions)
+        advance(1 / len(grids))
+
+
+def distribution(study: Study, grids: dict[str, pd.Series]) -> pd.DataFrame:
+    """Where the test data lies under each curve: a histogram's bars, or each category's share."""
+    weight = study.reference.weight / study.reference.weight.sum()
+    lines = []
+    for name, grid in grids.items():
+        profile = study.profile(name)
+        if profile.is_ordered:
+            edges = _histogram_edges(profile, profile.numbers(grid.dropna()))
+            shares, _ = np.histogram(profile.numbers(profile.column), edges, weights=weight)
+            lines += [(name, None, *bar) for bar in zip(edges, edges[1:], shares, strict=False)]
+        else:
+            levels = grid.dropna()
+            place = pd.Index(levels, dtype=object).get_indexer(profile.column.astype(object))
+            shares = np.bincount(place + 1, weight, len(levels) + 1)[1:]
+            lines += [(name, level, None, None, part) for level, part in zip(saved_values(levels), shares, strict=True)]
+        if profile.has_missing:
+            lines.append((name, None, None, None, weight @ profile.column.isna().to_numpy()))
+    table = pd.DataFrame(lines, columns=["feature", "value", "start", "end", "share"], dtype=object)
+    return table.astype({"start": float, "end": float, "share": float})
+
+
+def _histogram_edges(profile: Profile, grid: np.ndarray) -> np.ndarray:
+    low, high = grid[0], grid[-1]
+    if not profile.is_whole and high > low:
+        return np.linspace(low, high, _HISTOGRAM_BARS + 1)
+    # Bars of whole width, or some would hold more possible values than others.
+    width = np.ceil((high - low + 1) / _HISTOGRAM_BARS)
+    return np.arange(low - 0.5, high + width, width)

@@ -1,0 +1,24 @@
+"""Long tables from arrays."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def along(items: Any, trailing: int = 0) -> np.ndarray:
+    """Labels, with their types kept, along an axis that has `trailing` more after it."""
+    return np.array(list(items), dtype=object).reshape(-1, *[1] * trailing)
+
+
+def long_form(**columns: Any) -> dict[str, np.ndarray]:
+    """Arrays and single values, broadcast against each other and flattened."""
+    arrays = [np.array(cells, dtype=object if isinstance(cells, str) else None) for cells in columns.values()]
+    return {name: cells.ravel() for name, cells in zip(columns, np.broadcast_arrays(*arrays), strict=True)}
+
+
+def stack(parts: list[dict[str, np.ndarray]]) -> pd.DataFrame:
+    """One table from `long_form` parts."""
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    # Telling pandas the type saves it a pass over each text column, and keeps mixed values as they are.
+    return pd.DataFrame({name: pd.Series(cells, dtype=cells.dtype, copy=False) for name, cells in columns.items()})

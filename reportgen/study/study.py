@@ -1,0 +1,144 @@
+"""The inputs of a run, with the work that several analyses share done once."""
+
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.engine import choose_engine
+from reportgen.engine.base import Change, Engine
+from reportgen.inputs.bundle import Inputs
+from reportgen.inputs.dataset import Dataset
+from reportgen.inputs.model import Model
+from reportgen.results.record import Result
+from reportgen.settings import Privacy, Settings
+from reportgen.stats.scored import Scored
+from reportgen.study.cases import CaseChoice, Cases, named_places, pick
+from reportgen.study.contract import NotApplicable
+from reportgen.study.profile import Profile
+from reportgen.task import Task
+
+REFERENCE_ROWS = 20_000
+"""Enough rows to describe a distribution."""
+
+_STEP_MICROSECONDS = 15e6
+
+
+class FeatureSettings(Settings):
+    label: str | None = None
+    """The name that readers see."""
+    unit: str | None = None
+    """What its values are measured in."""
+    fixed: bool = False
+    """Whether it is beyond a person's power to change."""
+
+
+@dataclass
+class Study:
+    """Shared things come from the seed and their own name, so no analysis can change another's result."""
+
+    inputs: Inputs
+    seed: int
+    privacy: Privacy
+    thresholds: Mapping[str, float]
+    """The threshold in force for each finding's code."""
+    feature_settings: Mapping[str, FeatureSettings]
+    case_choice: CaseChoice
+    result: Callable[[str], Result | None]
+    """Another analysis's result, run now if need be; None unless it is in the suite and succeeded."""
+    _profiles: dict[str, Profile] = field(default_factory=dict, init=False)
+
+    @property
+    def task(self) -> Task:
+        return self.inputs.task
+
+    @property
+    def test(self) -> Dataset:
+        return self.inputs.test
+
+    @property
+    def features(self) -> list[str]:
+        return self.test.features
+
+    @property
+    def model(self) -> Model:
+        if self.inputs.model is None:
+            raise NotApplicable("no_model")
+        return self.inputs.model
+
+    @cached_property
+    def engine(self) -> Engine:
+        return choose_engine(self.model, self.reference.X)
+
+    def rng(self, name: str) -> np.random.Generator:
+        return np.random.default_rng([self.seed, zlib.crc32(name.encode())])
+
+    def rows(self, count: int) -> Dataset:
+        """A sample of the test data. Analyses that ask for the same number get the same rows."""
+        return self.test.sample(count, self.rng("rows"))
+
+    def background(self, count: int) -> Dataset:
+        """A sample of the training data, or else of the test data."""
+        return (self.inputs.train or self.test).sample(count, self.rng("background"))
+
+    @property
+    def background_source(self) -> str:
+        return "train" if self.inputs.train else "test"
+
+    @cached_property
+    def reference(self) -> Dataset:
+        return self.rows(REFERENCE_ROWS)
+
+    def affordable(self, calls_per_row: float, *, most: int, least: int) -> int:
+        """A default sample size, from the model's kind and size and never from the clock."""
+        rows = _STEP_MICROSECONDS / max(calls_per_row * self.engine.row_cost, 1e-9)
+        return int(np.clip(float(f"{rows:.1g}"), least, most))
+
+    def predictions(self, data: Dataset) -> np.ndarray:
+        """The user's own model's predictions for every row; no engine comes between."""
+        if data.predictions is not None:
+            return data.predictions
+        return np.concatenate([self.model.predict(part) for part in data.parts()])
+
+    def score(self, data: Dataset) -> Scored:
+        assert data.y is not None
+        return Scored(self.task, data.y, self.predictions(data), data.weight)
+
+    @cached_property
+    def scored(self) -> Scored:
+        """Every test row."""
+        return self.score(self.test)
+
+    def scored_sample(self, sample: Dataset) -> Scored:
+        """The part of `scored` that a sample of the test data covers."""
+        return self.scored.take(self.test.groups.index.get_indexer(sample.X.index))
+
+    def profile(self, feature: str) -> Profile:
+        """How a feature is spread in the test data."""
+        if feature not in self._profiles:
+            column, weight = self.reference.X[feature], self.reference.weight
+            self._profiles[feature] = Profile(column, weight, exact=self.privacy == "exact")
+        return self._profiles[feature]
+
+    @cached_property
+    def ranking(self) -> list[str]:
+        """The features by how far the prediction moves when each is swapped: a quick guide to what to look at."""
+        data = self.rows(self.affordable(10 * len(self.features), most=1000, least=50))
+        picks = self.rng("ranking").integers(len(data), size=(len(data), 1))
+        own = self.scored_sample(data).predictions
+        varied = self.engine.vary(data.X, (Change(data.X[[name]], picks) for name in self.features))
+        # Rounded, so that features which the model ignores keep their order under any engine.
+        movement = np.array([data.weight @ np.abs(answers[:, 0] - own).sum(axis=1) for answers in varied])
+        return [self.features[j] for j in np.argsort(-np.round(movement / (movement.max() or 1), 5), kind="stable")]
+
+    @cached_property
+    def cases(self) -> Cases:
+        """The rows that local explanations are given for."""
+        if places := named_places(self.case_choice, self.test):
+            data, kinds = self.test.take(np.array(places)), ["named"] * len(places)
+        else:
+            picked = pick(self.scored, self.case_choice.count)
+            data, kinds = self.test.take(np.array(list(picked), dtype=int)), list(picked.values())
+        return Cases(data, self.scored_sample(data), kinds)
