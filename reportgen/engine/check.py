@@ -14,6 +14,7 @@ from reportgen.engine.tables import mixer_for
 from reportgen.inputs.model import Model
 
 _ROWS = 200
+_LEVELS = 50
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,7 @@ class Probe:
 
 def probe(model: Model, rows: pd.DataFrame) -> Probe:
     rng = np.random.default_rng(0)
-    # Missing values take branches of their own, and may be too rare to turn up by chance.
-    first_missing = rows.isna().to_numpy().argmax(axis=0)
-    sample = rows.take(np.union1d(rng.choice(len(rows), min(_ROWS, len(rows)), replace=False), first_missing))
+    sample = rows.take(np.union1d(rng.choice(len(rows), min(_ROWS, len(rows)), replace=False), _unusual(rows)))
     count, features = sample.shape
     donors = rng.integers(count, size=(count, 1))
     changed = np.arange(features) % 2 == 0
@@ -53,3 +52,11 @@ def probe(model: Model, rows: pd.DataFrame) -> Probe:
     expected = model.predict(mixer_for(sample, np.arange(features)).mix(picks))
     single_precision = library(unwrap(model.estimator)[-1]) == "xgboost" or any(rows.dtypes == np.float32)
     return Probe(sample, picks, Change(sample.loc[:, changed], donors), expected, 1e-5 if single_precision else 1e-9)
+
+
+def _unusual(rows: pd.DataFrame) -> np.ndarray:
+    """Rows with missing values and rare categories, which take branches of their own and may not turn up by chance."""
+    places = [rows.isna().to_numpy().argmax(axis=0)]
+    for _, column in rows.select_dtypes(exclude="number").items():
+        places.append(np.flatnonzero(~column.duplicated())[-_LEVELS:])
+    return pd.unique(np.concatenate(places))[: 2 * _ROWS]

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-import joblib
 import numpy as np
 import pandas as pd
 
 from reportgen.engine.base import Scale, Shapley
 from reportgen.engine.cells import CellEngine, Cells
-from reportgen.engine.pipeline import Table
+from reportgen.engine.pipeline import Table, calling_model
 from reportgen.engine.sampling import ENUMERATED, sample_shapley
 from reportgen.engine.tables import Mixer, mixer_for
 from reportgen.results.subject import EngineInfo
@@ -40,8 +39,7 @@ class Route:
 def map_batches(head: Callable[[Table], np.ndarray], batches: Iterable[Table]) -> Iterator[np.ndarray]:
     """The answer for each batch, in order. Every call that the general engine makes to a model passes here."""
     for batch in batches:
-        # A forest on several threads adds its trees in any order, so its last digits would vary.
-        with joblib.parallel_config(backend="sequential"):
+        with calling_model():
             answer = head(batch)
         yield answer
 

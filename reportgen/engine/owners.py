@@ -39,7 +39,7 @@ class MixesColumns(Exception):
 def trace(step: Any, owners: np.ndarray, width: int | None = None) -> np.ndarray:
     """The owner of each column that `step` puts out, given the owners of those it takes.
 
-    Whatever a step makes of a single feature belongs to that feature, so any step will do there if its `width` is known.
+    Whatever a step makes of a single feature belongs to that feature, so there any step of known `width` will do.
     """
     if width is not None and len(set(owners.tolist())) == 1:
         return np.full(width, owners[0])

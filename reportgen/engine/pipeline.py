@@ -1,5 +1,8 @@
 """Cutting a model in two: an encoder that keeps features apart, and the head that follows it."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +12,8 @@ import pandas as pd
 
 from reportgen.engine.libraries import stock_name
 from reportgen.engine.owners import MixesColumns, trace
+from reportgen.inputs.calling import Call, Prepare
+from reportgen.inputs.model import Model
 
 Table = Any
 """What one step hands the next: an array, a sparse matrix or a DataFrame."""
@@ -18,6 +23,7 @@ _SEARCHES = {"GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "Halvi
 
 @dataclass(frozen=True)
 class Parts:
+    prepare: Prepare
     encoder: tuple[Any, ...]
     """The leading steps, after which each column still comes from one feature."""
     owners: np.ndarray
@@ -29,18 +35,20 @@ class Parts:
     """The class that ended the encoder, where there is a rest."""
 
     def encode(self, rows: pd.DataFrame) -> Table:
-        return _through(self.encoder, _as_fitted((*self.encoder, *self.rest, self.final)[0], rows))
+        return _through(self.encoder, self.prepare(rows.copy(deep=False)))
 
     def finish(self, table: Table) -> Table:
         """What the final estimator takes, from an encoded table."""
         return _through(self.rest, table)
 
 
-def cut(estimator: Any, rows: pd.DataFrame) -> Parts:
+def cut(model: Model, rows: pd.DataFrame) -> Parts:
     """The longest encoder that the model's structure vouches for. A few `rows` show each step's width."""
-    *steps, final = unwrap(estimator)
-    owners = np.arange(rows.shape[1])
-    table = _as_fitted((*steps, final)[0], rows)
+    *steps, final = unwrap(model.estimator)
+    prepare = model.call.prepare if isinstance(model.call, Call) else Prepare("frame")
+    # A spare input is constant, so any feature may own it.
+    owners = np.arange(rows.shape[1]) if prepare.inputs is None else rows.columns.get_indexer(prepare.inputs).clip(0)
+    table = prepare(rows.copy(deep=False))
     for place, step in enumerate(steps):
         table = _through((step,), table)
         try:
@@ -48,8 +56,8 @@ def cut(estimator: Any, rows: pd.DataFrame) -> Parts:
                 raise MixesColumns(type(step).__name__)
             owners = trace(step, owners, table.shape[1])
         except MixesColumns as mixer:
-            return Parts(tuple(steps[:place]), owners, tuple(steps[place:]), final, mixer.args[0])
-    return Parts(tuple(steps), owners, (), final)
+            return Parts(prepare, tuple(steps[:place]), owners, tuple(steps[place:]), final, mixer.args[0])
+    return Parts(prepare, tuple(steps), owners, (), final)
 
 
 def unwrap(estimator: Any) -> list[Any]:
@@ -67,14 +75,15 @@ def unwrap(estimator: Any) -> list[Any]:
     return [estimator]
 
 
-def _as_fitted(first: Any, rows: pd.DataFrame) -> pd.DataFrame:
-    """A scikit-learn step that was fitted without column names warns when it is given some."""
-    unnamed = type(first).__module__.startswith("sklearn.") and not hasattr(first, "feature_names_in_")
-    return rows.set_axis(range(rows.shape[1]), axis=1) if unnamed else rows
+@contextmanager
+def calling_model() -> Iterator[None]:
+    """The conditions of `Model.predict`, for calls to a part of the model: no repeated warnings, and no threads."""
+    with warnings.catch_warnings(action="ignore"), joblib.parallel_config(backend="sequential"):
+        yield
 
 
 def _through(steps: tuple[Any, ...], table: Table) -> Table:
-    with joblib.parallel_config(backend="sequential"):
+    with calling_model():
         for step in steps:
             table = step.transform(table)
     return table

@@ -20,15 +20,21 @@ _LOG_ODDS = {
     "LogisticRegression",
     "LogisticRegressionCV",
 }
-_LOG_LOSSES = {
-    "poisson",
-    "gamma",
-    "tweedie",
-    "count:poisson",
-    "reg:gamma",
-    "reg:tweedie",
-    "survival:cox",
-    "survival:aft",
+XGBOOST_LINKS: dict[str, Scale] = {
+    "binary:logistic": "log_odds",
+    "reg:logistic": "log_odds",
+    "count:poisson": "log",
+    "reg:gamma": "log",
+    "reg:tweedie": "log",
+    "survival:aft": "log",
+    "survival:cox": "log",
+}
+_LINKS: dict[str, Scale] = {
+    **XGBOOST_LINKS,
+    "cross_entropy": "log_odds",
+    "gamma": "log",
+    "poisson": "log",
+    "tweedie": "log",
 }
 
 
@@ -43,10 +49,7 @@ def additive_scale(final: Any, task: Task) -> Scale:
     if name in ("PoissonRegressor", "GammaRegressor", "TweedieRegressor", "HistGradientBoostingRegressor"):
         loss = getattr(final, "_base_loss", None) or final._loss
         return "log" if type(loss.link).__name__ == "LogLink" else task.unit
-    objective = _objective(final)
-    if objective in ("reg:logistic", "binary:logistic", "cross_entropy"):
-        return "log_odds"
-    return "log" if objective in _LOG_LOSSES else task.unit
+    return _LINKS.get(_objective(final), task.unit)
 
 
 def _objective(final: Any) -> str:
@@ -77,7 +80,10 @@ def own_log_odds(final: Any) -> Callable[[Table], np.ndarray] | None:
 def select_totals(totals: np.ndarray, task: Task) -> np.ndarray:
     """A model's own totals as (rows, outputs). A lone binary column speaks of the second class."""
     totals = np.asarray(totals, dtype=float).reshape(len(totals), -1)
-    return -totals if task.kind == "binary" and task.positive == 0 else totals
+    if task.kind != "binary":
+        return totals
+    second = totals if totals.shape[1] == 1 else totals[:, 1:] - totals[:, :1]
+    return second if task.positive == 1 else -second
 
 
 def from_prediction(predictions: np.ndarray, scale: Scale) -> np.ndarray:

@@ -1,0 +1,89 @@
+"""The engine for linear and generalised linear models, where each feature's part in a total stands alone."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen import progress
+from reportgen.engine.base import Scale, Shapley
+from reportgen.engine.cells import CellEngine, Cells
+from reportgen.engine.libraries import library, stock_name
+from reportgen.engine.pipeline import Parts
+from reportgen.engine.scales import select_totals
+from reportgen.engine.tables import is_sparse
+from reportgen.results.subject import EngineInfo
+from reportgen.task import Task
+
+_OTHER_LINEAR = {"LinearDiscriminantAnalysis", "LinearSVC", "LinearSVR"}
+
+
+def is_linear(final: Any) -> bool:
+    if library(final) != "sklearn" or not hasattr(final, "coef_"):
+        return False
+    in_module = any(kind.__module__.startswith("sklearn.linear_model.") for kind in type(final).__mro__)
+    return in_module or stock_name(final) in _OTHER_LINEAR or getattr(final, "kernel", None) == "linear"
+
+
+class _Terms(Cells):
+    def __init__(self, terms: np.ndarray, intercept: np.ndarray, scale: Scale) -> None:
+        self.terms, self.intercept, self.scale = terms, intercept, scale
+        """(features, rows, outputs)"""
+
+    def mixed(self, picks: np.ndarray) -> np.ndarray:
+        totals = np.tile(self.intercept, (len(picks), 1))
+        for feature, term in enumerate(self.terms):
+            totals += term.take(picks[:, feature], axis=0)
+        return totals
+
+    def varied(self, starts: dict[int, int], places: np.ndarray) -> np.ndarray:
+        own = self.terms[:, : len(places)]
+        # Adding differences to the row's own total keeps a change that changes nothing at exactly zero.
+        totals = self.intercept
+        for term in own:
+            totals = totals + term
+        totals = totals[:, None]
+        for feature, start in starts.items():
+            totals = totals + (self.terms[feature, start:].take(places, axis=0) - own[feature, :, None])
+        return totals
+
+
+class LinearEngine(CellEngine):
+    info = EngineInfo(name="linear")
+    exact = True
+
+    def __init__(self, task: Task, parts: Parts, scale: Scale) -> None:
+        self.outputs, self.unit, self.scale = len(task.outputs), task.unit, scale
+        self._parts = parts
+        coefficients = parts.final.coef_
+        coefficients = np.atleast_2d(coefficients.toarray() if is_sparse(coefficients) else coefficients)
+        self._slopes = select_totals(coefficients.T, task)
+        self._intercept = select_totals(np.broadcast_to(parts.final.intercept_, (1, len(coefficients))), task)[0]
+        self._columns = {owner: np.flatnonzero(parts.owners == owner) for owner in np.unique(parts.owners).tolist()}
+        self.row_cost = 0.02 + 0.002 * len(self._columns) * self.outputs
+
+    def encode(self, rows: pd.DataFrame) -> _Terms:
+        table = self._parts.encode(rows)
+        if is_sparse(table):
+            table = table.tocsc()
+        else:
+            table = (
+                table.to_numpy(float, na_value=np.nan) if isinstance(table, pd.DataFrame) else np.asarray(table, float)
+            )
+        terms = np.zeros((rows.shape[1], len(rows), self.outputs))
+        for feature, columns in self._columns.items():
+            block, slopes = table[:, columns], self._slopes[columns]
+            # Unlike BLAS, einsum rounds a row the same wherever it stands.
+            terms[feature] = block @ slopes if is_sparse(table) else np.einsum("rc,co->ro", block, slopes)
+        if not np.isfinite(terms).all():
+            raise ValueError(f"{type(self._parts.final).__name__} takes no missing or infinite values.")
+        return _Terms(terms, self._intercept, self.scale)
+
+    def additive_shapley(
+        self, table: pd.DataFrame, share: np.ndarray, rng: np.random.Generator, tolerance: float
+    ) -> Shapley:
+        terms = self.encode(table).terms
+        usual = share @ terms[:, -len(share) :]
+        progress.advance(1)
+        values = terms[:, : -len(share)].transpose(1, 0, 2) - usual
+        return Shapley(values, self._intercept + usual.sum(axis=0), self.scale)

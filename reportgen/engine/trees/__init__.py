@@ -1,0 +1,1 @@
+"""Exact, compiled answers for tree ensembles."""

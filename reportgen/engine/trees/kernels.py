@@ -1,0 +1,214 @@
+"""The compiled loops. Each is compiled when first needed, and a run needs two of the three.
+
+Compiling counts against every cold run, so they are plain loops of one signature that allocate nothing. Arguments
+after `out` are scratch space. numba's cache does not notice a change to the constants that they import.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from reportgen.engine.trees.layout import COLUMN, HIGH, LEFT, LOOKUP, LOW, RIGHT
+
+Array = np.ndarray
+
+SLOTS = 65
+"""The values kept for each word of a leaf mask: one for each bit, and a zero for a word with no bit set."""
+BUCKETS = 4096
+_SCRAMBLE = 0x2545F4914F6CDD1D
+
+
+def _kernel(function: Callable[..., None]) -> Callable[..., None]:
+    options: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True, "_nrt": False}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # nowhere to write a cache
+        return numba.njit(**options)(function)
+
+
+@_kernel
+def score_masks(
+    masks: Array, values: Array, bounds: Array, touched: Array, fixed: Array, tried: Array, out: Array,
+    rest: Array, narrowed: Array, active: Array,
+) -> None:  # fmt: skip
+    """Set out[row, try, output] from the leaves left by the masks fixed[:, row] and tried[:, row, try]."""
+    words, last = masks.shape[1], tried.shape[0] - 1
+    for row in range(out.shape[0]):
+        for word in range(words):
+            rest[word] = masks[0, word]
+        for feature in range(fixed.shape[0]):
+            mask = fixed[feature, row]
+            for word in range(words):
+                rest[word] &= masks[mask, word]
+        for output in range(out.shape[2]):
+            # A tree whose path meets no changed feature has one leaf left, whatever is tried.
+            settled = count = 0
+            for word in range(bounds[output], bounds[output + 1]):
+                at = np.uint32(word)
+                leaves = rest[at]
+                live = leaves & touched[at] != 0
+                active[np.uint32(count)] = at
+                count += live
+                settled += values[at, np.uint32(trailing_zeros(leaves * (not live)))]
+            for attempt in range(out.shape[1]):
+                total, leaves_of = settled, rest
+                for feature in range(last):
+                    mask = tried[feature, row, attempt]
+                    for place in range(count):
+                        at = active[place]
+                        narrowed[at] = leaves_of[at] & masks[mask, at]
+                    leaves_of = narrowed
+                for place in range(count):
+                    at = active[place]
+                    total += values[at, np.uint32(trailing_zeros(leaves_of[at] & masks[tried[last, row, attempt], at]))]
+                out[row, attempt, output] = total
+
+
+@_kernel
+def walk_trees(
+    nodes: Array, lookups: Array, values: Array, roots: Array, outputs: Array, bins: Array,
+    slots: Array, first_row: int, tried: Array, out: Array, order: Array, stack: Array,
+) -> None:  # fmt: skip
+    """Add the trees to out[row, try, output], taking all of a row's tries down together until they part.
+
+    A column with a slot reads the table's row tried[slot, row, try]; any other reads first_row + row.
+    """
+    for tree in range(len(roots)):
+        for row in range(out.shape[0]):
+            node, start, stop, waiting = roots[tree], 0, out.shape[1], 0
+            while True:
+                at = np.uint32(node)
+                column = nodes[at, COLUMN]
+                if column < 0:
+                    for part in range(values.shape[1]):
+                        value, output = values[np.uint32(nodes[at, LEFT]), part], np.uint32(outputs[tree] + part)
+                        for place in range(start, stop):
+                            out[row, order[np.uint32(place)], output] += value
+                    if waiting == 0:
+                        break
+                    waiting -= 1
+                    node, start, stop = stack[waiting, 0], stop, stack[waiting, 1]
+                    continue
+                tested, low, high, lookup = np.uint32(column), nodes[at, LOW], nodes[at, HIGH], nodes[at, LOOKUP]
+                slot = slots[tested]
+                if slot < 0:
+                    found = bins[tested, np.uint32(first_row + row)]
+                    left = (low <= found) & (found <= high) if lookup < 0 else lookups[lookup + found] != 0
+                    node = nodes[at, np.uint32(RIGHT - left)]
+                    continue
+                middle = start
+                for place in range(start, stop):
+                    attempt = order[np.uint32(place)]
+                    found = bins[tested, tried[slot, row, attempt]]
+                    order[np.uint32(place)] = order[np.uint32(middle)]
+                    order[np.uint32(middle)] = attempt
+                    middle += (low <= found) & (found <= high) if lookup < 0 else lookups[lookup + found] != 0
+                node = nodes[at, RIGHT if middle == start else LEFT]
+                if start < middle < stop:
+                    stack[waiting, 0], stack[waiting, 1] = nodes[at, RIGHT], stop
+                    waiting += 1
+                    stop = middle
+
+
+@_kernel
+def share_leaves(
+    nodes: Array, lookups: Array, values: Array, roots: Array, outputs: Array, owners: Array, bins: Array,
+    weight: Array, chance: Array, out: Array,
+    patterns: Array, distinct: Array, stack: Array, path: Array, buckets: Array, group: Array, size: Array,
+    mass: Array, fitting: Array, gains: Array,
+) -> None:  # fmt: skip
+    """Add the trees' Shapley values to out[feature, output, row].
+
+    `bins` and `weight` hold the rows and then the background. All go down every branch, each
+    with a bit pattern of the features on the path whose tests it fails. A row and a background row reach a leaf
+    together only if they fail no feature in common. If they then fail b and a features, each of the a gains
+    chance[a, b] of the leaf and each of the b loses chance[b, a]. That is worked out once for each distinct pair.
+    """
+    rows, everyone, losses = out.shape[2], bins.shape[1], gains.shape[0] - 1
+    for tree in range(len(roots)):
+        top = 0
+        stack[0, 0], stack[0, 1] = roots[tree], 0
+        for word in range(patterns.shape[1]):
+            for row in range(everyone):
+                patterns[0, word, row] = 0
+        while top >= 0:
+            node, known = stack[top, 0], stack[top, 1]
+            column = nodes[node, COLUMN]
+            if column >= 0:
+                path[known] = owners[column]
+                slot = 0
+                while path[slot] != owners[column]:
+                    slot += 1
+                low, high, lookup = nodes[node, LOW], nodes[node, HIGH], nodes[node, LOOKUP]
+                for word in range(patterns.shape[1]):
+                    bit = (word == slot >> 6) << (slot & 63)
+                    for row in range(everyone):
+                        found = bins[column, row]
+                        left = (
+                            (low <= found) & (found <= high) if lookup < 0 else lookups[np.uint32(lookup + found)] != 0
+                        )
+                        failed = patterns[top, word, row]
+                        patterns[top + 1, word, row] = failed | (0 if left else bit)
+                        patterns[top, word, row] = failed | (bit if left else 0)
+                stack[top, 0], stack[top + 1, 0] = nodes[node, RIGHT], nodes[node, LEFT]
+                stack[top, 1] = stack[top + 1, 1] = known + (slot == known)
+                top += 1
+                continue
+
+            # Group equal patterns. A clash of buckets only makes two groups of one, which is slower but as right.
+            words = (known + 63) >> 6
+            groups = floor = 0
+            for row in range(everyone):
+                if row == rows:
+                    floor = groups
+                failed = patterns[top, 0, row]
+                bucket = np.uint32((failed * _SCRAMBLE >> 52) & (BUCKETS - 1))
+                match = buckets[bucket]
+                if words > 1 or not floor <= match < groups or distinct[0, match] != failed:
+                    match = buckets[bucket] = np.uint32(groups)
+                    for word in range(patterns.shape[1]):
+                        distinct[word, match] = patterns[top, word, row]
+                    size[match] = mass[match] = gains[losses, match] = 0
+                    groups += 1
+                group[row] = match
+            for row in range(rows, everyone):
+                mass[group[row]] += weight[row]
+            for slot in range(known):
+                for one in range(groups):
+                    size[one] += (distinct[slot >> 6, one] >> (slot & 63)) & 1
+                    gains[slot, one] = 0
+
+            for other in range(floor, groups):
+                count, failed, failures, heft = 0, distinct[0, other], size[other], mass[other]
+                for one in range(floor):
+                    fitting[np.uint32(count)] = one
+                    count += distinct[0, one] & failed == 0
+                for word in range(1, words):
+                    before, count = count, 0
+                    for place in range(before):
+                        fitting[count] = fitting[place]
+                        count += distinct[word, fitting[count]] & distinct[word, other] == 0
+                for place in range(count):
+                    match = fitting[place]
+                    gains[losses, match] += heft * chance[size[match], failures]
+                for word in range(words):
+                    failed = distinct[word, other]
+                    while failed:
+                        slot = 64 * word + trailing_zeros(failed)
+                        failed &= failed - 1
+                        for place in range(count):
+                            match = fitting[place]
+                            gains[slot, match] += heft * chance[failures, size[match]]
+
+            for slot in range(known):
+                for one in range(floor):
+                    gains[slot, one] -= gains[losses, one] * ((distinct[slot >> 6, one] >> (slot & 63)) & 1)
+                for part in range(values.shape[1]):
+                    value, feature, output = values[nodes[node, LEFT], part], path[slot], outputs[tree] + part
+                    if value:
+                        for row in range(rows):
+                            out[feature, output, row] += value * gains[slot, group[row]]
+            top -= 1

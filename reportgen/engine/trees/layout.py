@@ -1,0 +1,118 @@
+"""A forest as flat arrays of integers, so that compiled code meets no library's rules.
+
+Each column's values fall into bins that no split tells apart; bin 0 holds the missing ones. Leaf values are
+fixed-point, so their sum is the same in any order: equal rows tie exactly, whatever the route or the thread.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.engine.pipeline import Table
+from reportgen.engine.trees.forest import Forest
+
+COLUMN, LOW, HIGH, LOOKUP, LEFT, RIGHT = range(6)
+"""The fields of a node. Bins from LOW to HIGH go left, unless LOOKUP is a place in `Layout.lookups`.
+
+At a leaf COLUMN is -1 and LEFT is the leaf's place in `Layout.values`.
+"""
+
+
+@dataclass(frozen=True)
+class Column:
+    splits: np.ndarray
+    """The nodes that test it."""
+    marks: np.ndarray
+    """The sorted thresholds, or the category codes that some split names."""
+    categorical: bool
+
+    @property
+    def size(self) -> int:
+        """Missing, one bin for each mark, and all other values."""
+        return len(self.marks) + 2
+
+    def bins(self, numbers: np.ndarray) -> np.ndarray:
+        places = np.searchsorted(self.marks, numbers)
+        if self.categorical:
+            places[self.marks.take(places, mode="clip") != numbers] = len(self.marks)
+        return np.where(np.isnan(numbers), 0, places + 1)
+
+
+class Layout:
+    def __init__(self, forest: Forest, owners: np.ndarray) -> None:
+        """`owners` holds the raw feature of each column of the encoded table."""
+        trees = sorted(forest.trees, key=lambda tree: tree.output)
+        self._numbers, self.base = forest.numbers, forest.base
+        self.sizes = np.array([len(tree.left) for tree in trees])
+        self.roots = np.cumsum(self.sizes) - self.sizes
+        self.outputs = np.array([tree.output for tree in trees])
+
+        def joined(field: str) -> np.ndarray:
+            return np.concatenate([getattr(tree, field) for tree in trees])
+
+        self.nodes = np.full((self.sizes.sum(), 6), -1, np.int32)
+        leaf = joined("left") < 0
+        self.nodes[:, LEFT] = joined("left") + np.repeat(self.roots, self.sizes)
+        self.nodes[:, RIGHT] = joined("right") + np.repeat(self.roots, self.sizes)
+        self.nodes[leaf, LEFT] = np.arange(leaf.sum())
+        self.nodes[:, LOW] = ~joined("missing_left")
+
+        values = joined("value")[leaf]
+        bound = len(trees) * np.abs(values).max()
+        step = 2.0 ** (int(np.frexp(bound)[1]) - 61)
+        self.values = np.ascontiguousarray(np.rint(values / step), np.int64)
+        self._step, self._divisor = step, forest.divisor
+
+        splits = np.flatnonzero(~leaf)
+        self._used, self.nodes[splits, COLUMN] = np.unique(joined("column")[splits], return_inverse=True)
+        self.owners = (owners if forest.inputs is None else owners[forest.inputs])[self._used].astype(np.int64)
+        """The raw feature of each column that some split tests."""
+        categories = {
+            root + node: codes
+            for root, tree in zip(self.roots.tolist(), trees, strict=True)
+            for node, codes in tree.categories.items()
+        }
+        self.columns, self.lookups = self._bin(splits, joined("threshold").astype(float), categories)
+        self.levels = self._levels()
+        """The splits that a row can reach, by depth."""
+
+    def bins(self, table: Table) -> np.ndarray:
+        """(columns, rows)"""
+        numbers = self._numbers(table, self._used)
+        bins = np.empty(numbers.shape[::-1], np.int32)
+        for place, column in enumerate(self.columns):
+            bins[place] = column.bins(numbers[:, place].astype(float))
+        return bins
+
+    def real(self, fixed: np.ndarray) -> np.ndarray:
+        """Sums of fixed-point values, on the model's scale."""
+        return fixed * self._step / self._divisor
+
+    def _bin(
+        self, splits: np.ndarray, thresholds: np.ndarray, categories: dict[int, np.ndarray]
+    ) -> tuple[list[Column], np.ndarray]:
+        tested = self.nodes[splits, COLUMN]
+        by_column = np.split(splits[np.argsort(tested, kind="stable")], np.cumsum(np.bincount(tested)))[:-1]
+        columns, lookups = [], [np.zeros(0, np.uint8)]
+        for nodes in by_column:
+            if nodes[0] not in categories:
+                marks, places = np.unique(thresholds[nodes], return_inverse=True)
+                self.nodes[nodes, HIGH] = places + 1
+                columns.append(Column(nodes, marks, categorical=False))
+                continue
+            lists = [categories[node] for node in nodes.tolist()]
+            marks, places = np.unique(np.concatenate(lists), return_inverse=True)
+            columns.append(Column(nodes, marks.astype(float), categorical=True))
+            goes_left = np.zeros((len(nodes), columns[-1].size), np.uint8)
+            goes_left[:, 0] = self.nodes[nodes, LOW] == 0
+            goes_left[np.repeat(np.arange(len(nodes)), list(map(len, lists))), places + 1] = 1
+            self.nodes[nodes, LOOKUP] = sum(map(len, lookups)) + np.arange(len(nodes)) * columns[-1].size
+            lookups.append(goes_left.ravel())
+        return columns, np.concatenate(lookups)
+
+    def _levels(self) -> list[np.ndarray]:
+        levels, level = [], self.roots
+        while len(level := level[self.nodes[level, COLUMN] >= 0]):
+            levels.append(level)
+            level = self.nodes[level, LEFT : RIGHT + 1].ravel()
+        return levels

@@ -1,0 +1,167 @@
+"""Scoring small trees without walking them (after QuickScorer, Lucchese et al. 2015).
+
+Each value of a feature rules out some of each tree's leaves. A row's leaf is the one bit left when its features'
+masks are ANDed, so trying another value costs one AND for each tree.
+"""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.base import Scale
+from reportgen.engine.cells import Cells
+from reportgen.engine.trees.kernels import SLOTS, score_masks
+from reportgen.engine.trees.layout import COLUMN, HIGH, LEFT, LOOKUP, LOW, RIGHT, Column, Layout
+from reportgen.engine.trees.threads import in_threads, spans
+
+_MOST_BYTES = 64 * 2**20
+_MOST_WORDS_PER_TREE = 4
+_MOST_FEATURES = 100
+_MOST_COLUMNS_PER_FEATURE = 256
+_STEPS_PER_JOB = 3_000_000
+
+
+def suits(layout: Layout) -> bool:
+    """Whether masks are quicker than walking, and fit in memory."""
+    words = int((((layout.sizes + 1) // 2 + 63) // 64).sum())
+    widths = np.unique(layout.owners, return_counts=True)[1]
+    return (
+        words * layout.values.shape[1] <= _MOST_WORDS_PER_TREE * len(layout.roots)
+        and 8 * words * layout.values.shape[1] * sum(column.size for column in layout.columns) <= _MOST_BYTES
+        and len(widths) <= _MOST_FEATURES
+        and widths.max(initial=0) <= _MOST_COLUMNS_PER_FEATURE
+    )
+
+
+class Masks:
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        nodes = layout.nodes
+        # Number each tree's leaves from left to right, so that every node covers a run of bits.
+        leaves, first = np.ones(len(nodes), int), np.full(len(nodes), -1)
+        for level in reversed(layout.levels):
+            leaves[level] = leaves[nodes[level, LEFT]] + leaves[nodes[level, RIGHT]]
+        tree_words = (leaves[layout.roots] + 63) // 64
+        first[layout.roots] = 64 * (np.cumsum(tree_words) - tree_words)
+        for level in layout.levels:
+            first[nodes[level, LEFT]] = first[level]
+            first[nodes[level, RIGHT]] = first[level] + leaves[nodes[level, LEFT]]
+        self._first, self._leaves, self._words = first, leaves, int(tree_words.sum())
+
+        reached = np.flatnonzero((nodes[:, COLUMN] < 0) & (first >= 0))
+        width = layout.values.shape[1]
+        values = np.zeros((width, self._words, SLOTS), np.int64)
+        values[:, first[reached] // 64, first[reached] % 64] = layout.values[nodes[reached, LEFT]].T
+        self.values = values.reshape(-1, SLOTS)
+        # Leaves that hold several outputs get a copy of their words for each.
+        output_of = (np.repeat(layout.outputs, tree_words) + np.arange(width)[:, None]).ravel()
+        self.bounds = np.searchsorted(output_of, np.arange(len(layout.base) + 1))
+
+        _, word, bits = self._runs(layout.roots)
+        everything = np.zeros((1, self._words), np.int64)
+        everything[0, word] = bits
+        ruled_out = [self._ruled_out(column) for column in layout.columns]
+        self.touched = np.tile(
+            np.array([np.bitwise_or.reduce(part) for part in ruled_out], np.int64).reshape(-1, self._words), width
+        )
+        """For each column, the leaves below a test of it."""
+        self.table = np.tile(np.concatenate([everything, *(~part for part in ruled_out)]), width)
+        """Every leaf, and then the leaves that each bin of each column allows."""
+        self.starts = np.cumsum([1, *(column.size for column in layout.columns)])[:-1]
+        self.columns_of = {
+            owner: np.flatnonzero(layout.owners == owner) for owner in sorted(set(layout.owners.tolist()))
+        }
+
+    def _runs(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The leaves below some nodes, word by word: the place in `nodes`, the word and its bits."""
+        start, stop = self._first[nodes], self._first[nodes] + self._leaves[nodes]
+        counts = (stop - 1) // 64 - start // 64 + 1
+        place = np.repeat(np.arange(len(nodes)), counts)
+        word = np.arange(len(place)) + (start // 64 - np.cumsum(counts) + counts)[place]
+        low, high = np.maximum(start[place] - 64 * word, 0), np.minimum(stop[place] - 64 * word, 64)
+        return place, word, (-1 << low) & ~(-2 << (high - 1))
+
+    def _ruled_out(self, column: Column) -> np.ndarray:
+        """(bins, words): the leaves that each bin cannot reach."""
+        splits = self.layout.nodes[column.splits[self._first[column.splits] >= 0]]
+        ruled_out = np.zeros((column.size + 1, self._words), np.int64)
+        for side, goes_left in ((RIGHT, True), (LEFT, False)):
+            place, word, bits = self._runs(splits[:, side])
+            if column.categorical:
+                lookups = self.layout.lookups[splits[place, LOOKUP] + np.arange(column.size)[:, None]]
+                found, run = np.nonzero(lookups == goes_left)
+                np.bitwise_or.at(ruled_out, (found, word[run]), bits[run])
+                continue
+            # What rules out the right side for one bin does so for all lower bins, and the left for all higher.
+            spread = np.zeros_like(ruled_out)
+            np.bitwise_or.at(spread, (splits[place, HIGH] + (not goes_left), word), bits)
+            way = slice(None, 0, -1) if goes_left else slice(1, None)
+            ruled_out[way] |= np.bitwise_or.accumulate(spread[way])
+            missing = (splits[place, LOW] == 0) == goes_left
+            np.bitwise_or.at(ruled_out[0], word[missing], bits[missing])
+        return ruled_out[:-1]
+
+
+class MaskedCells(Cells):
+    def __init__(self, masks: Masks, bins: np.ndarray, scale: Scale) -> None:
+        self.masks, self.scale = masks, scale
+        self.codes: dict[int, np.ndarray] = {}
+        """For each feature that the trees use, each row's place in `table`."""
+        tables = [masks.table]
+        for feature, columns in masks.columns_of.items():
+            places = bins[columns] + masks.starts[columns, None]
+            if len(columns) == 1:
+                self.codes[feature] = places[0].astype(np.uint32)
+                continue
+            # A feature spread over several columns gets one mask for each combination that occurs.
+            codes, examples = _combinations(bins[columns])
+            self.codes[feature] = (codes + sum(map(len, tables))).astype(np.uint32)
+            tables.append(masks.table[places[0, examples]])
+            for column in places[1:]:
+                tables[-1] &= masks.table[column[examples]]
+        self.table = np.concatenate(tables) if len(tables) > 1 else masks.table
+
+    def mixed(self, picks: np.ndarray) -> np.ndarray:
+        fixed = {feature: picks[:, feature] for feature in self.codes}
+        return self._score(fixed, {}, np.zeros((len(picks), 1), int))[:, 0]
+
+    def varied(self, starts: dict[int, int], places: np.ndarray) -> np.ndarray:
+        fixed = dict.fromkeys(self.codes.keys() - starts.keys(), np.arange(len(places)))
+        return self._score(
+            fixed, {feature: start for feature, start in starts.items() if feature in self.codes}, places
+        )
+
+    def _score(self, fixed: dict[int, np.ndarray], starts: dict[int, int], places: np.ndarray) -> np.ndarray:
+        masks, layout = self.masks, self.masks.layout
+        words, tries = self.table.shape[1], places.shape[1]
+        touched = np.bitwise_or.reduce(masks.touched[np.isin(layout.owners, list(starts))])
+        totals = np.empty((len(places), tries, len(layout.base)))
+
+        def work(span: slice) -> None:
+            count = span.stop - span.start
+            kept = np.empty((len(fixed), count), np.uint32)
+            for slot, (feature, rows) in enumerate(fixed.items()):
+                kept[slot] = self.codes[feature][rows[span]]
+            tried = np.empty((len(starts), count, tries), np.uint32)
+            for slot, (feature, start) in enumerate(starts.items()):
+                tried[slot] = self.codes[feature][start:][places[span]]
+            out = np.empty(totals[span].shape, np.int64)
+            scratch = np.empty(words, np.int64), np.empty(words, np.int64), np.empty(words + 1, np.uint32)
+            score_masks(self.table, masks.values, masks.bounds, touched, kept, tried, out, *scratch)
+            totals[span] = layout.real(out) + layout.base
+
+        steps = words * (2 + len(fixed) / 4 + tries * len(starts) / 2)
+        list(in_threads(work, spans(len(places), _STEPS_PER_JOB / steps)))
+        return totals
+
+
+def _combinations(bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For (columns, rows) bins: each row's combination, and a row that shows each combination."""
+    keys, bound = np.zeros(bins.shape[1], np.int64), 1
+    for column, size in zip(bins, (bins.max(axis=1) + 1).tolist(), strict=True):
+        if bound * size > 2**62:
+            keys, bound = pd.factorize(keys)[0], len(keys)
+        keys, bound = keys * size + column, bound * size
+    codes, distinct = pd.factorize(keys)
+    examples = np.empty(len(distinct), int)
+    examples[codes] = np.arange(len(codes))
+    return codes, examples

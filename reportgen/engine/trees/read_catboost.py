@@ -1,0 +1,110 @@
+"""CatBoost's trees, from the JSON form of its model: numeric and one-hot splits."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.base import Declined
+from reportgen.engine.pipeline import Table
+from reportgen.engine.trees.forest import Forest, Tree, as_numbers
+
+Saved = dict[str, Any]
+
+
+def read(model: Any) -> Forest:
+    if model.get_text_feature_indices() or model.get_embedding_feature_indices():
+        raise Declined("unsupported", "text_features" if model.get_text_feature_indices() else "embedding_features")
+    if model.get_all_params().get("loss_function") == "MultiClassOneVsAll":
+        raise Declined("unsupported", "loss_function")
+    saved = _export(model)
+    features = saved["features_info"]
+    if features.get("ctrs"):
+        raise Declined("unsupported", "one_hot_max_size")
+    gain, bias = saved["scale_and_bias"]
+    base = np.atleast_1d(np.array(bias, float))
+    trees = [_symmetric(tree, features, gain) for tree in saved.get("oblivious_trees", [])]
+    trees += [_nested(tree, features, gain, len(base)) for tree in saved.get("trees", [])]
+    return Forest(trees, base, _Numbers(model))
+
+
+def _export(model: Any, pool: Any = None) -> Saved:
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "model.json"
+        model.save_model(str(path), format="json", pool=pool)
+        return json.loads(path.read_bytes())
+
+
+class _Numbers:
+    """Turns categories into the hashes that the splits name. CatBoost tells a hash only by exporting it."""
+
+    def __init__(self, model: Any) -> None:
+        self.categorical = model.get_cat_feature_indices()
+        self.hashes: dict[str, int] = {}
+        self.stump = model.copy()
+        self.stump.shrink(1)
+
+    def __call__(self, table: Table, columns: np.ndarray) -> np.ndarray:
+        coded = np.isin(columns, self.categorical)
+        numbers = np.empty((table.shape[0], len(columns)), order="F")
+        numbers[:, ~coded] = as_numbers(table, columns[~coded], np.float32)
+        for place in np.flatnonzero(coded):
+            numbers[:, place] = self._hashed(pd.DataFrame(table), columns[place])
+        return numbers
+
+    def _hashed(self, table: pd.DataFrame, column: int) -> np.ndarray:
+        from catboost import Pool
+
+        codes, distinct = pd.factorize(table.iloc[:, column], use_na_sentinel=False)
+        names = [str(value) for value in distinct]
+        if not self.hashes.keys() >= set(names):
+            examples = Pool(table.take(np.unique(codes, return_index=True)[1]), cat_features=self.categorical)
+            entries = _export(self.stump, examples)["features_info"]["cat_features_hash"]
+            self.hashes |= {entry["value"]: entry["hash"] % 2**32 for entry in entries}
+        return np.array([self.hashes[name] for name in names])[codes]
+
+
+def _test(split: Saved, features: Saved) -> tuple[int, float, bool, bool]:
+    """A split's column, its border or hash, whether missing values go left, and whether it is one-hot."""
+    if split["split_type"] == "OneHotFeature":
+        column = features["categorical_features"][split["cat_feature_index"]]["flat_feature_index"]
+        return column, split["value"] % 2**32, False, True
+    feature = features["float_features"][split["float_feature_index"]]
+    border = float(np.float32(split["border"]))
+    return feature["flat_feature_index"], border, feature["nan_value_treatment"] != "AsTrue", False
+
+
+def _symmetric(saved: Saved, features: Saved, gain: float) -> Tree:
+    """Every node on a level makes the same test, and the last split is the highest bit of a leaf's number."""
+    levels = [_test(split, features) for split in reversed(saved["splits"] or [])]
+    count = 2 ** len(levels)
+    tests = np.repeat(np.reshape(levels, (-1, 4)), 2 ** np.arange(len(levels)), axis=0)
+    leaves = np.reshape(saved["leaf_values"], (count, -1))
+    return _tree(
+        np.concatenate([2 * np.arange(count - 1) + 1, np.full(count, -1)]),
+        np.concatenate([tests, np.zeros((count, 4))]),
+        np.concatenate([np.zeros_like(leaves[1:]), leaves * gain]),
+    )
+
+
+def _nested(root: Saved, features: Saved, gain: float, width: int) -> Tree:
+    nodes, failing = [root], []
+    for node in nodes:
+        failing.append(len(nodes) if "split" in node else -1)
+        if "split" in node:
+            nodes += [node["left"], node["right"]]
+    tests = [_test(node["split"], features) if "split" in node else (0, 0, 0, 0) for node in nodes]
+    values = [np.broadcast_to(node.get("value", 0.0), width) for node in nodes]
+    return _tree(np.array(failing), np.array(tests, float), np.array(values) * gain)
+
+
+def _tree(failing: np.ndarray, tests: np.ndarray, value: np.ndarray) -> Tree:
+    """Rows that fail a node's test go to the child `failing`, and the others to the node after that."""
+    column, border, missing_left, one_hot = tests.T
+    matched = (one_hot > 0).astype(int)
+    categories = {node: border[node : node + 1] for node in np.flatnonzero(matched).tolist()}
+    left, right = failing + matched, failing + 1 - matched
+    return Tree(left, right, column.astype(int), border, missing_left > 0, value, categories=categories)

@@ -1,0 +1,75 @@
+"""scikit-learn's trees, forests and both kinds of gradient boosting."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.base import Declined
+from reportgen.engine.libraries import stock_name
+from reportgen.engine.pipeline import Table
+from reportgen.engine.trees.forest import Forest, Tree, as_numbers, set_bits
+
+
+def read_averaged(model: Any) -> Forest:
+    if model.n_outputs_ > 1:
+        raise Declined("unsupported", "n_outputs_")
+    trees = [_tree(member) for member in getattr(model, "estimators_", [model])]
+    return Forest(trees, np.zeros(trees[0].value.shape[1]), _single_precision, divisor=len(trees))
+
+
+def read_boosted(model: Any) -> Forest:
+    constant = stock_name(model.init_).startswith("Dummy") and model.init_.strategy not in ("stratified", "uniform")
+    if not constant and model.init_ != "zero":
+        raise Declined("unsupported", "init")
+    # The exponential loss works in half log-odds.
+    gain = 2 if model.loss == "exponential" else 1
+    trees = []
+    for (_, output), member in np.ndenumerate(model.estimators_):
+        tree = _tree(member)
+        trees.append(replace(tree, value=tree.value * model.learning_rate * gain, output=output))
+    base = model._raw_predict_init(np.zeros((1, model.n_features_in_), np.float32))[0]
+    return Forest(trees, base * gain, _single_precision)
+
+
+def _tree(member: Any) -> Tree:
+    tree = member.tree_
+    missing_left = tree.missing_go_to_left.astype(bool)
+    return Tree(tree.children_left, tree.children_right, tree.feature, tree.threshold, missing_left, tree.value[:, 0])
+
+
+def _single_precision(table: Table, columns: np.ndarray) -> np.ndarray:
+    return as_numbers(table, columns, np.float32)
+
+
+def read_histogram(model: Any) -> Forest:
+    trees = [_histogram_tree(tree, output) for stage in model._predictors for output, tree in enumerate(stage)]
+    base = model._baseline_prediction.ravel()
+    if model.is_categorical_ is None:
+        return Forest(trees, base, lambda table, columns: as_numbers(table, columns, float))
+    # The model moves its categories to the front, and takes one that it has not met as missing.
+    inputs = np.argsort(~model.is_categorical_, kind="stable")
+    known = model._preprocessor.named_transformers_["encoder"].categories_
+    levels = {int(column): found[~pd.isna(found)].tolist() for column, found in zip(inputs, known, strict=False)}
+
+    def numbers(table: Table, columns: np.ndarray) -> np.ndarray:
+        return as_numbers(pd.DataFrame(table), inputs[columns], float, levels=levels)
+
+    return Forest(trees, base, numbers, inputs=inputs)
+
+
+def _histogram_tree(predictor: Any, output: int) -> Tree:
+    nodes = predictor.nodes
+    splits = np.flatnonzero(nodes["is_categorical"] & ~nodes["is_leaf"])
+    bitsets = predictor.raw_left_cat_bitsets[nodes["bitset_idx"][splits]]
+    return Tree(
+        left=np.where(nodes["is_leaf"], -1, nodes["left"].astype(int)),
+        right=nodes["right"],
+        column=nodes["feature_idx"],
+        threshold=nodes["num_threshold"],
+        missing_left=nodes["missing_go_to_left"].astype(bool),
+        value=nodes["value"][:, None],
+        output=output,
+        categories=dict(zip(splits.tolist(), map(set_bits, bitsets), strict=True)),
+    )

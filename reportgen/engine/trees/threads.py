@@ -1,0 +1,44 @@
+"""Spreading calls to compiled code over the cores."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import joblib
+import numba
+
+Job = TypeVar("Job")
+Answer = TypeVar("Answer")
+
+
+@cache
+def worker_count() -> int:
+    """The cores that this process may use, or NUMBA_NUM_THREADS if that is fewer."""
+    return min(joblib.cpu_count(), numba.config.NUMBA_NUM_THREADS)
+
+
+def in_threads(work: Callable[[Job], Answer], jobs: Sequence[Job]) -> Iterator[Answer]:
+    """Each job's answer, in order. Few are under way at once, so memory stays small and Ctrl-C is soon obeyed."""
+    workers = min(worker_count(), len(jobs))
+    if workers <= 1:
+        yield from map(work, jobs)
+        return
+    pool = ThreadPoolExecutor(workers)
+    try:
+        started: deque[Future[Answer]] = deque()
+        for job in jobs:
+            started.append(pool.submit(work, job))
+            if len(started) > 2 * workers:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def spans(count: int, step: float) -> list[slice]:
+    """`count` things in even runs of at most `step`, and at least one."""
+    runs = -(-count // max(1, int(step)))
+    return [slice(count * run // runs, count * (run + 1) // runs) for run in range(runs)]
