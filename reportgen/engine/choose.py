@@ -16,7 +16,7 @@ from reportgen.engine.trees.readers import for_task, reader_for
 from reportgen.inputs.model import Model
 from reportgen.results.subject import EngineInfo
 
-_MOST_TREE_CELLS = 200_000_000
+_MOST_TREE_CELLS = 40_000_000
 
 
 def choose_engine(model: Model, rows: pd.DataFrame, *, general: bool = False) -> Engine:

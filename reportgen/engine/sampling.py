@@ -21,6 +21,7 @@ ENUMERATED = 5
 
 _FEWEST_ORDERS, _MOST_ORDERS = 64, 1600  # for each row, over its whole background
 _FEWEST_ROUNDS, _MOST_ROUNDS = 2, 16
+_USUAL_TOLERANCE, _FINEST_TOLERANCE = 0.03, 0.003
 _CELLS_AT_ONCE = 1_000_000
 
 
@@ -128,7 +129,9 @@ def _settle(
 
     effective_rows = 1 / (share**2).sum()
     fewest = max(_FEWEST_ROUNDS, ceil(_FEWEST_ORDERS / effective_rows))
-    most = max(_MOST_ROUNDS, ceil(_MOST_ORDERS / effective_rows))
+    # Half the error takes four times the rounds.
+    patience = (_USUAL_TOLERANCE / min(max(tolerance, _FINEST_TOLERANCE), _USUAL_TOLERANCE)) ** 2
+    most = ceil(patience * max(_MOST_ROUNDS, _MOST_ORDERS / effective_rows))
     unsettled = ~small.reshape(rows, -1).all(axis=1)
     errors = np.zeros((rows, *mean.shape[1:]))
     for rounds in range(1, most + 1):

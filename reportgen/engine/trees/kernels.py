@@ -4,6 +4,8 @@ Compiling counts against every cold run, so they are plain loops of one signatur
 after `out` are scratch space. numba's cache does not notice a change to the constants that they import.
 """
 
+# mypy: disable-error-code="call-arg"
+
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +15,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from reportgen.engine.trees.layout import COLUMN, HIGH, LEFT, LOOKUP, LOW, RIGHT
 
-Array = np.ndarray
+Array = Any  # numba types the kernels, and knows indexing and intrinsics that mypy does not
 
 SLOTS = 65
 """The values kept for each word of a leaf mask: one for each bit, and a zero for a word with no bit set."""

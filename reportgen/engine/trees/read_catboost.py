@@ -42,29 +42,29 @@ class _Numbers:
     """Turns categories into the hashes that the splits name. CatBoost tells a hash only by exporting it."""
 
     def __init__(self, model: Any) -> None:
-        self.categorical = model.get_cat_feature_indices()
+        self.model = model
         self.hashes: dict[str, int] = {}
-        self.stump = model.copy()
-        self.stump.shrink(1)
 
     def __call__(self, table: Table, columns: np.ndarray) -> np.ndarray:
-        coded = np.isin(columns, self.categorical)
+        coded = np.isin(columns, self.model.get_cat_feature_indices())
         numbers = np.empty((table.shape[0], len(columns)), order="F")
         numbers[:, ~coded] = as_numbers(table, columns[~coded], np.float32)
-        for place in np.flatnonzero(coded):
-            numbers[:, place] = self._hashed(pd.DataFrame(table), columns[place])
+        if coded.any():
+            numbers[:, coded] = self._hashed(pd.DataFrame(table), columns[coded])
         return numbers
 
-    def _hashed(self, table: pd.DataFrame, column: int) -> np.ndarray:
+    def _hashed(self, table: pd.DataFrame, columns: np.ndarray) -> np.ndarray:
         from catboost import Pool
 
-        codes, distinct = pd.factorize(table.iloc[:, column], use_na_sentinel=False)
-        names = [str(value) for value in distinct]
-        if not self.hashes.keys() >= set(names):
-            examples = Pool(table.take(np.unique(codes, return_index=True)[1]), cat_features=self.categorical)
-            entries = _export(self.stump, examples)["features_info"]["cat_features_hash"]
+        factorized = [pd.factorize(table.iloc[:, column], use_na_sentinel=False) for column in columns]
+        if any(str(value) not in self.hashes for _, distinct in factorized for value in distinct):
+            examples = np.concatenate([np.unique(codes, return_index=True)[1] for codes, _ in factorized])
+            pool = Pool(table.take(examples), cat_features=self.model.get_cat_feature_indices())
+            entries = _export(self.model, pool)["features_info"]["cat_features_hash"]
             self.hashes |= {entry["value"]: entry["hash"] % 2**32 for entry in entries}
-        return np.array([self.hashes[name] for name in names])[codes]
+        return np.column_stack(
+            [np.take([self.hashes[str(value)] for value in distinct], codes) for codes, distinct in factorized]
+        )
 
 
 def _test(split: Saved, features: Saved) -> tuple[int, float, bool, bool]:

@@ -16,7 +16,7 @@ Answer = TypeVar("Answer")
 @cache
 def worker_count() -> int:
     """The cores that this process may use, or NUMBA_NUM_THREADS if that is fewer."""
-    return min(joblib.cpu_count(), numba.config.NUMBA_NUM_THREADS)
+    return min(joblib.cpu_count(), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
 def in_threads(work: Callable[[Job], Answer], jobs: Sequence[Job]) -> Iterator[Answer]:
