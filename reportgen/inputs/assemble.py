@@ -1,70 +1,182 @@
 """Matching a model with its tables. Files and Python objects both come through here."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from reportgen.errors import InputError
 from reportgen.inputs import outcomes
-from reportgen.inputs.bundle import Inputs
+from reportgen.inputs.bundle import Baseline, Inputs
 from reportgen.inputs.calling import Call
 from reportgen.inputs.dataset import Dataset
-from reportgen.inputs.features import lay_out, read_features
+from reportgen.inputs.features import Layout, lay_out
 from reportgen.inputs.model import Model
 from reportgen.inputs.predictor import Predictor
+from reportgen.inputs.probe import probe, spread
+from reportgen.inputs.reading import Features, read_features, used_rows
+from reportgen.inputs.signature import Signature
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec, ModelSpec
-from reportgen.inputs.tasks import find_task
+from reportgen.inputs.spellings import respell
+from reportgen.inputs.stored import StoredDataset
+from reportgen.inputs.tasks import Answers, check_direction, find_task
 from reportgen.results.subject import DataInfo
+from reportgen.task import Task
+
+_UNNAMED = " If it takes fewer columns, list them in model.features; if it needs other types, set data.types."
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows of a source that are used: in test and training data, those that have a target."""
+
+    source: Source
+    index: pd.Index
+    target: pd.Series | None
+    weight: np.ndarray
+    weighted: bool
 
 
 def assemble(
     predictor: Predictor | None, sources: Sequence[Source], model: ModelSpec, data: DataSpec, baseline: Predictor | None
 ) -> Inputs:
     """The first source is the test data."""
-    assert predictor is not None
-    test = sources[0]
-    targets = [outcomes.read_target(one, data, predictor, model.classes or predictor.classes or ()) for one in sources]
-    assert targets[0] is not None
-    kept = [
-        np.ones(s.table.rows, bool) if t is None or s.table.key == "data.current" else t.notna().to_numpy()
-        for s, t in zip(sources, targets)
-    ]
-    layout = lay_out(predictor.signature, test, data, model.features, key="model")
-    features = read_features(layout, [source.table for source in sources], kept, data)
+    layout = lay_out(predictor.signature if predictor else Signature(), sources[0], data, model.features, key="model")
+    tables = [_rows(source, predictor, model, data) for source in sources]
+    features, answers = _ask(predictor, layout, tables, data, key="model")
+    task = _task(answers, tables, model, data)
+    datasets = {
+        rows.source.table.key: _dataset(rows, found, task, data) for rows, found in zip(tables, features, strict=True)
+    }
+    test = datasets["data.test"]
+    return Inputs(
+        task,
+        _model(predictor, layout, answers, task) if predictor else None,
+        test,
+        datasets.get("data.train"),
+        datasets.get("data.current"),
+        _baseline(baseline, tables, test, task, model, data) if baseline else None,
+    )
+
+
+def _rows(source: Source, predictor: Predictor | None, model: ModelSpec, data: DataSpec) -> Rows:
+    table, index = source.table, pd.RangeIndex(source.table.rows)
+    classes = model.classes or (predictor and predictor.classes) or ()
+    regression = model.task == "regression" or bool(predictor and predictor.unit == "target" and not model.task)
+    target = outcomes.read_target(source, data, classes, numeric=regression and not classes)
+    if target is not None and target.hasnans:
+        target = None if table.key == "data.current" else target.dropna()
+        index = index if target is None else target.index
+    if index.empty:
+        raise InputError(f"no row of {table.title} has a target.", key="data.target")
+    weight = outcomes.read_weight(source, data, index)
+    return Rows(source, index, target, np.ones(len(index)) if weight is None else weight, weight is not None)
+
+
+def _ask(
+    predictor: Predictor | None, layout: Layout, tables: Sequence[Rows], data: DataSpec, *, key: str
+) -> tuple[list[Features], Answers]:
+    """Each table's features, and what the model answers for some test rows."""
+    features = read_features(layout, [(rows.source.table, rows.index, rows.weight) for rows in tables], data)
+    if predictor is None:
+        respell(None, features)
+        given = outcomes.read_predictions(tables[0].source, data, tables[0].index)
+        assert given is not None
+        return features, Answers.of(given, given.index, None)
     call = Call(predictor.ask, layout.prepare)
-    answer = call.raw(pd.DataFrame(features[0].columns).head(200))
-    task = find_task(predictor, answer, str(targets[0].name), outcomes.distinct_labels(targets), model)
-    sets = {}
-    for source, target, keep, found in zip(sources, targets, kept, features, strict=True):
-        table = source.table
-        X = pd.DataFrame(found.columns)
-        weight = outcomes.read_weight(source, data, keep)
-        groups = {
-            name: X[name]
-            if name in X
-            else outcomes.read_plain(table.column(name, key="data.groups")[keep], table, data)
-            for name in data.groups
-            if source.is_test or table.find(name) is not None
-        }
-        groups |= {name: cells[keep] for name, cells in source.groups.items()}
-        y = None if target is None or target[keep].hasnans else outcomes.encode_target(target[keep], task, table, data)
-        info = DataInfo(
-            rows=len(X),
-            file=table.file,
-            sha256=source.sha256(),
-            weighted=weight is not None,
-            rows_without_target=int((~keep).sum()),
-            unseen_categories=found.unseen,
+    respell(call, features)
+    held = features[0].frame()
+    rows = held.take(spread(len(held)))
+    answer = probe(call, rows, features, hint="" if predictor.signature.count else _UNNAMED, key=key)
+    return features, Answers.of(answer, rows.index, predictor)
+
+
+def _task(answers: Answers, tables: Sequence[Rows], model: ModelSpec, data: DataSpec) -> Task:
+    target = tables[0].target
+    assert target is not None
+    labels = [] if answers.classes else outcomes.distinct_labels([rows.target for rows in tables])
+    task = find_task(answers, str(target.name), labels, model)
+    if task.classes and not (answers.classes or model.classes):
+        check_direction(
+            answers, outcomes.encode_target(target.loc[answers.rows], task, tables[0].source.table, data), task
         )
-        sets[table.key] = Dataset(
-            X,
-            y,
-            np.ones(len(X)) if weight is None else weight,
-            pd.DataFrame(groups, index=X.index),
-            info,
-            outcomes.read_ids(source, data, keep),
-            outcomes.read_row_dates(source, data, keep),
-        )
-    made = Model(predictor.estimator, task, predictor.method, call, predictor.info, layout.prepare)
-    return Inputs(task, made, sets["data.test"], sets.get("data.train"), sets.get("data.current"))
+    return task
+
+
+def _model(predictor: Predictor, layout: Layout, answers: Answers, task: Task) -> Model:
+    labels = (answers.classes or task.classes) if answers.name(task.classes) else None
+    call = Call(predictor.ask, layout.prepare, labels)
+    return Model(predictor.estimator, task, None if labels else predictor.method, call, predictor.info, layout.prepare)
+
+
+def _dataset(rows: Rows, features: Features, task: Task, data: DataSpec) -> Dataset:
+    source, table, index = rows.source, rows.source.table, rows.index
+    groups = {name: used_rows(cells, index) for name, cells in source.groups.items()}
+    for name in data.groups:
+        if source.is_test or table.find(name) is not None:
+            groups[name] = _group(name, features, data)
+    predictions = outcomes.read_predictions(source, data, index)
+    info = DataInfo(
+        rows=len(index),
+        file=table.file,
+        sha256=source.sha256(),
+        weighted=rows.weighted,
+        rows_without_target=table.rows - len(index),
+    )
+    dataset = Dataset(
+        pd.DataFrame(index=index),
+        None if rows.target is None else outcomes.encode_target(rows.target, task, table, data),
+        rows.weight,
+        pd.DataFrame(groups, index, copy=False),
+        info,
+        outcomes.read_ids(source, data, index),
+        outcomes.read_row_dates(source, data, index),
+        None if predictions is None else outcomes.encode_predictions(predictions, task, table, data),
+    )
+    return _with_features(dataset, features)
+
+
+def _group(name: str, features: Features, data: DataSpec) -> pd.Series:
+    """A group that is also a feature is spelled as the model spells it."""
+    table = features.table
+    cells = used_rows(table.column(name, key="data.groups"), features.index)
+    if not table.spelled:
+        return cells
+    same = (column for feature, column in features.columns.items() if table.find(feature) == table.find(name))
+    return column.rename(name) if (column := next(same, None)) is not None else outcomes.read_plain(cells, table, data)
+
+
+def _with_features(dataset: Dataset, features: Features) -> Dataset:
+    names = ("y", "weight", "groups", "ids", "dates", "predictions")
+    shared: dict[str, Any] = {name: getattr(dataset, name) for name in names}
+    shared["info"] = dataset.info.model_copy(update={"unseen_categories": features.unseen})
+    if features.pool is None:
+        return Dataset(features.frame(), **shared)
+    rows = pd.DataFrame(index=features.index)
+    return StoredDataset(rows, **shared, pool=features.frame(), table=features.table, readers=features.readers)
+
+
+def _baseline(
+    predictor: Predictor, tables: Sequence[Rows], test: Dataset, task: Task, model: ModelSpec, data: DataSpec
+) -> Baseline:
+    """A second model, held to the first one's task. It keeps its own threshold unless one was set."""
+    signature = predictor.signature
+    chosen = test.features if not signature.names and signature.count in (None, len(test.features)) else None
+    spec = ModelSpec(task=task.kind, classes=list(task.classes) or None, threshold=model.threshold)
+    if task.kind == "binary":
+        spec = spec.model_copy(update={"positive_class": task.outputs[0]})
+    try:
+        own = predictor.classes
+        if own and own not in (task.classes, tuple(range(len(task.classes)))):
+            raise InputError(f"it predicts the classes {list(own)!r:.200}, which the model does not.")
+        layout = lay_out(signature, tables[0].source, data, chosen, key="baseline")
+        features, answers = _ask(predictor, layout, tables[:1], data, key="baseline")
+        own_task = find_task(answers, task.target, task.classes, spec)
+        if task.kind == "binary" and not own and answers.values.shape[1] == 1 and test.y is not None:
+            check_direction(answers, test.y[tables[0].index.get_indexer(answers.rows)], own_task)
+    except InputError as error:
+        raise InputError(error.problem, key="baseline") from error
+    return Baseline(_model(predictor, layout, answers, own_task), _with_features(test, features[0]))

@@ -14,7 +14,12 @@ class Baseline:
     """A second model for the same task, and the test rows in the form that it takes."""
 
     model: Model
-    X: pd.DataFrame
+    test: Dataset
+
+    @property
+    def X(self) -> pd.DataFrame:
+        """Every test row's features in one frame; `test.parts()` keeps memory bounded."""
+        return pd.concat(self.test.parts())
 
 
 @dataclass(frozen=True)

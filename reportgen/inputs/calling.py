@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.inputs.levels import Levels
 from reportgen.task import Label
 
 
@@ -23,8 +24,8 @@ class Prepare:
 
     def __call__(self, rows: pd.DataFrame) -> Any:
         if self.inputs is not None:
-            # The estimator drops the spare columns unread, so any value will do.
-            rows = rows.reindex(columns=self.inputs, fill_value=0).set_axis(self.labels, axis=1)
+            # A spare column is either dropped unread or an intercept.
+            rows = rows.reindex(columns=self.inputs, fill_value=1).set_axis(self.labels, axis=1)
         if self.form == "series":
             return rows.iloc[:, 0]
         return rows.to_numpy() if self.form == "array" else rows
@@ -40,8 +41,8 @@ class Call:
     def raw(self, rows: pd.DataFrame) -> Any:
         # A model's warnings would be repeated for each of thousands of calls.
         with warnings.catch_warnings(action="ignore"):
-            # A function may add to or overwrite the columns that it is given.
-            answer = self.ask(self.prepare(rows.copy(deep=False)))
+            # A function may add to or overwrite the columns that it is given, or join on their index.
+            answer = self.ask(self.prepare(rows.reset_index(drop=True)))
         return answer.detach().cpu().numpy() if hasattr(answer, "detach") else answer
 
     def __call__(self, rows: pd.DataFrame) -> np.ndarray:
@@ -51,4 +52,11 @@ class Call:
 
 def votes(chosen: np.ndarray, classes: tuple[Label, ...]) -> np.ndarray:
     """Labels as scores: 1 for the class chosen and -1 for the others."""
-    return np.where(chosen.reshape(-1, 1).astype(object) == np.array(classes, dtype=object), 1.0, -1.0)
+    codes, distinct = pd.factorize(chosen.ravel())
+    known = Levels(classes)
+    places = [known.candidates(label) for label in distinct.tolist()]
+    if not all(places):
+        raise ValueError(
+            f"the model names a class that is not one of {list(classes)!r:.200}; list all in model.classes"
+        )
+    return np.where(np.array([found[0] for found in places])[codes, None] == np.arange(len(classes)), 1.0, -1.0)

@@ -1,21 +1,34 @@
 """Giving a column the type that the model expects of it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from reportgen.errors import InputError
 from reportgen.inputs.dates import read_dates
 from reportgen.inputs.levels import ABSENT, UNSEEN, Levels
 from reportgen.inputs.numbers import read_numbers, try_numbers
-from reportgen.inputs.signature import Expected
+from reportgen.inputs.signature import Expected, levels_of
 from reportgen.inputs.specs import DataSpec
 from reportgen.inputs.table import Table
 
 _LOOKED_AT = 10_000
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads any part of one feature's column into the type that the whole of it has."""
+
+    expected: Expected
+    dtype: Any
+    spec: DataSpec
+
+    def __call__(self, cells: pd.Series, table: Table) -> pd.Series:
+        return as_type(convert(cells, self.expected, table, self.spec), self.dtype)
 
 
 def is_text(cells: pd.Series) -> bool:
@@ -44,6 +57,8 @@ def settle(expected: Expected, columns: Sequence[tuple[pd.Series, Table]], spec:
         if table.spelled and share_known(cells, known_levels(expected)) > 0.9:
             return expected
         expected = Expected()
+    if expected.coded and expected.kind == "any":
+        return _levels_by_code(columns, spec)
     spelled = [(cells, table) for cells, table in columns if table.spelled and is_text(cells)]
     if expected.kind != "any" or not spelled:
         return expected
@@ -56,8 +71,25 @@ def settle(expected: Expected, columns: Sequence[tuple[pd.Series, Table]], spec:
     return replace(expected, kind="number") if numeric else expected
 
 
+def _levels_by_code(columns: Sequence[tuple[pd.Series, Table]], spec: DataSpec) -> Expected:
+    """The levels of an XGBoost model that kept only their codes, from the data's type or the training data."""
+    train = [(cells, table) for cells, table in columns if table.key == "data.train"]
+    typed = [cells for cells, _ in (*train, *columns) if isinstance(cells.dtype, pd.CategoricalDtype)]
+    if not typed and not train:
+        problem = f"the model knows the categories of {columns[0][0].name!r} only by their codes."
+        raise InputError(
+            f"{problem} Give its training data, or a Parquet file that keeps the category type.", key="data.train"
+        )
+    cells = typed[0] if typed else convert(train[0][0], settle(Expected(), train, spec), train[0][1], spec)
+    return replace(levels_of(cells.astype("category").cat.categories, category=True), coded=True)
+
+
 def convert(cells: pd.Series, expected: Expected, table: Table, spec: DataSpec, *, key: str = "") -> pd.Series:
     """A column's values as the model knows them. Values that already have a fitting type are left alone."""
+    if cells.dtype == object and not all(map(types.is_hashable, cells.head(100))):
+        raise table.fault(
+            cells, ~cells.map(types.is_hashable), "is not a single value. Give each part its own column.", key=key
+        )
     if expected.kind == "number":
         return _numbers(cells, table, spec, key)
     if expected.kind == "levels":
@@ -108,8 +140,8 @@ def _levels(cells: pd.Series, expected: Expected, table: Table) -> pd.Series:
 
 def shared_type(columns: Sequence[pd.Series], expected: Expected) -> Any:
     """One type that holds this feature in every table. The model's own levels come first, in its order."""
-    if expected.dtype:
-        return expected.dtype
+    if expected.coded:
+        return pd.CategoricalDtype(known_levels(expected))
     dtypes = [column.dtype for column in columns]
     given = [dtype for dtype in dtypes if isinstance(dtype, pd.CategoricalDtype)]
     if expected.category or given:

@@ -1,8 +1,9 @@
 """A table of rows, checked and in the form that the model takes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,24 @@ import pandas as pd
 from reportgen.results.subject import DataInfo
 
 PART_ROWS = 200_000
+POOL_ROWS = 200_000
+
+
+def pool_places(weight: np.ndarray) -> np.ndarray:
+    """The rows that samples are drawn from: all that have weight, or a fixed random choice of them."""
+    counted = np.flatnonzero(weight > 0)
+    if len(counted) <= POOL_ROWS:
+        return counted
+    return np.sort(np.random.default_rng(0).choice(counted, POOL_ROWS, replace=False))
 
 
 @dataclass(frozen=True)
 class Dataset:
     X: pd.DataFrame
-    """The model's features, in its order and types, named by text. The index is each row's position as given."""
+    """The model's features, in its order and types, named by text. The index is each row's position as given.
+
+    Only what `take` and `sample` return is sure to hold the columns: a large table leaves them on disk.
+    """
     y: np.ndarray | None
     """Each row's place in `Task.classes`, or its number. Always there for test data."""
     weight: np.ndarray
@@ -35,23 +48,36 @@ class Dataset:
     def features(self) -> list[str]:
         return list(self.X.columns)
 
+    def column(self, feature: str) -> pd.Series:
+        """One feature, for every row."""
+        return self.X[feature]
+
     def parts(self) -> Iterator[pd.DataFrame]:
         """Frames of features that cover every row, in order."""
         for start in range(0, len(self), PART_ROWS):
             yield self.X.iloc[start : start + PART_ROWS]
 
-    def take(self, places: np.ndarray) -> Self:
+    def take(self, places: np.ndarray) -> "Dataset":
         """The rows at these places, counted from zero in this dataset."""
-        parts = {name: getattr(self, name) for name in ("X", "y", "weight", "groups", "ids", "dates", "predictions")}
-        return replace(self, **{name: part.take(places, axis=0) for name, part in parts.items() if part is not None})
+        parts = {name: getattr(self, name) for name in ("y", "weight", "groups", "ids", "dates", "predictions")}
+        taken: dict[str, Any] = {
+            name: None if part is None else part.take(places, axis=0) for name, part in parts.items()
+        }
+        return Dataset(X=self._features_at(places), info=self.info, **taken)
 
-    def sample(self, rows: int, rng: np.random.Generator) -> Self:
+    def sample(self, rows: int, rng: np.random.Generator) -> "Dataset":
         """At most `rows` rows, in their order and keeping their weights. Weightless rows are drawn only if all are."""
         if rows >= len(self):
-            return self
-        counted = np.flatnonzero(self.weight > 0)
+            return self._whole()
+        counted = self._pool_places if rows <= POOL_ROWS else np.flatnonzero(self.weight > 0)
         return self.take(np.sort(rng.choice(counted, min(rows, len(counted)), replace=False)))
 
-    def column(self, feature: str) -> pd.Series:
-        """One feature, for every row."""
-        return self.X[feature]
+    @cached_property
+    def _pool_places(self) -> np.ndarray:
+        return pool_places(self.weight)
+
+    def _features_at(self, places: np.ndarray) -> pd.DataFrame:
+        return self.X.take(places)
+
+    def _whole(self) -> "Dataset":
+        return self

@@ -53,16 +53,16 @@ def find_header(rows: Iterable[Sequence[Any]], wanted: Collection[str]) -> tuple
     return best, scores.index(best)
 
 
-def read_delimited(raw: bytes, path: Path, spec: DataSpec, wanted: Collection[str], **details: Any) -> Table:
-    text, guessed = decode(raw, path, spec)
+def read_delimited(text: str, spec: DataSpec, wanted: Collection[str], **details: Any) -> Table:
+    name = details["file"]
     text = text.rstrip("\x1a")
     found = {mark: find_header(_reader(text, mark), wanted) for mark in spec.delimiter or _DELIMITERS}
     delimiter = max(found, key=lambda mark: found[mark][0])
     reader = _reader(text, delimiter)
-    header = next(islice(reader, found[delimiter][1], None), [])
+    header: list[str] = next(islice(reader, found[delimiter][1], None), [])
     if not header:
-        raise InputError(f"{path.name} is empty.", key=details["key"])
-    check_limit(len(header), MAX_COLUMNS, f"columns in {path.name}", key=details["key"])
+        raise InputError(f"{name} is empty.", key=details["key"])
+    check_limit(len(header), MAX_COLUMNS, f"columns in {name}", key=details["key"])
     above = reader.line_num
     body = text[sum(len(line) for line in islice(_lines(text), above)) :]
 
@@ -75,12 +75,11 @@ def read_delimited(raw: bytes, path: Path, spec: DataSpec, wanted: Collection[st
 
     frame = _read_regular(body, delimiter, len(header))
     if frame is None:
-        frame = pd.DataFrame([_fit(row, header, line, path, details["key"]) for line, row in records()], dtype=str)
+        frame = pd.DataFrame([_fit(row, header, line, name, details["key"]) for line, row in records()], dtype=str)
     return frame_table(
         frame.reindex(columns=range(len(header))).set_axis(header, axis=1),
         spelled=True,
         decimal="." if delimiter == "," else None,
-        guessed_encoding=guessed,
         locate=lambda position: f"line {next(islice(records(), position, None))[0]:,}",
         **details,
     )
@@ -121,10 +120,10 @@ def _read_regular(body: str, delimiter: str, width: int) -> pd.DataFrame | None:
     return (frame[~empty] if empty.any() else frame).set_axis(range(width), axis=1)
 
 
-def _fit(row: list[str], header: list[str], line: int, path: Path, key: str) -> list[str]:
+def _fit(row: list[str], header: list[str], line: int, name: str, key: str) -> list[str]:
     """A row at the header's width. Only empty cells at the end of either may be left over."""
     width = len(header)
     if any(cell.strip() for cell in row[width:] + header[len(row) :]):
-        problem = f"{path.name}, line {line:,}: {len(row):,} cells where the header has {width:,} ({row[0]!r:.40}, …)."
+        problem = f"{name}, line {line:,}: {len(row):,} cells where the header has {width:,} ({row[0]!r:.40}, …)."
         raise InputError(f"{problem} Correct or remove the line, or set data.delimiter.", key=key)
     return row[:width] + [""] * (width - len(row))

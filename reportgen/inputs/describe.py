@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from pydantic import JsonValue
 
+from reportgen.inputs.optional import DISTRIBUTIONS, KNOWN_LIBRARIES
 from reportgen.inputs.signature import is_a, library_of, wrapped
 from reportgen.results.subject import ModelInfo
 
-_DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn", "__main__": "", "builtins": ""}
 _PLAIN_WORD = re.compile(r"[\w+-]{1,40}|(reg|binary|multi|count|rank|survival):\w+", re.ASCII)
 _PRIVATE = re.compile(r"dir|path|file|host|machine|url|uri|token|secret|password|key|user|verbos|n_jobs|thread")
 
@@ -32,7 +32,7 @@ def describe(estimator: Any) -> ModelInfo:
     library = library_of(estimator)
     return ModelInfo(
         name=type(estimator).__name__,
-        library=_DISTRIBUTIONS.get(library, library),
+        library=DISTRIBUTIONS.get(library, library) if library in KNOWN_LIBRARIES else "",
         steps=steps,
         parameters=_parameters(estimator),
     )
@@ -44,7 +44,7 @@ def _parameters(estimator: Any) -> dict[str, JsonValue]:
     defaults = {
         name: parameter.default
         for base in reversed(type(estimator).__mro__)
-        for name, parameter in inspect.signature(base.__init__).parameters.items()
+        for name, parameter in inspect.signature(vars(base).get("__init__", object.__init__)).parameters.items()
     }
     given = {
         name: value.item() if isinstance(value, np.generic) else value

@@ -83,11 +83,6 @@ def take_inputs(
     sources = [_source(X, vectors, data, names, "data.test")]
     # Other tables may hold, as columns, what the test data was given as named vectors.
     data = _updated(data, "data", **{role: str(vector.name) for role, vector in sources[0].given.items()})
-    names = names or (
-        sources[0].table.names
-        if np.shape(train[0] if isinstance(train, tuple) else train)[1:] == (len(sources[0].table.names),)
-        else None
-    )
     if train is not None:
         table, *rest = train if isinstance(train, tuple) else (train,)
         if len(rest) > 2:
@@ -144,12 +139,10 @@ def _source(given: Any, vectors: Mapping[str, Any], data: DataSpec, names: list[
 
     def columns(role: str, name: str) -> dict[str, pd.Series]:
         values = vectors.get(role, {})
-        if not isinstance(values, Mapping) and len(np.shape(values)) == 2:
-            values = (
-                dict(as_frame(values, None, key=f"data.{role}").items())
-                if index is None or isinstance(values, pd.DataFrame)
-                else {label: column.to_numpy() for label, column in as_frame(values, None, key=f"data.{role}").items()}
-            )
+        if isinstance(values, pd.DataFrame):
+            values = dict(values.items())
+        elif not isinstance(values, Mapping) and len(np.shape(values)) == 2:
+            values = {label: cells.to_numpy() for label, cells in as_frame(values, None, key=f"data.{role}").items()}
         if isinstance(values, Mapping):
             return {str(label): vector(one, role, name).rename(str(label)) for label, one in values.items()}
         only = vector(values, role, name)

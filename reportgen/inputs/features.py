@@ -2,22 +2,20 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError, suggest
 from reportgen.inputs.calling import Prepare
-from reportgen.inputs.columns import as_type, convert, settle, share_known, shared_type, unseen_in
+from reportgen.inputs.columns import share_known
 from reportgen.inputs.limits import MAX_COLUMNS, check_limit
-from reportgen.inputs.signature import Expected, Signature, levels_of
+from reportgen.inputs.signature import Expected, Signature, Unplaced, levels_of
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
 from reportgen.inputs.table import Table, fold_name
 
-_LEFTOVER_INDEX = re.compile(r"|unnamed:_\d+(\.\d+)?|_index_level_\d+_")
+_LEFTOVER_INDEX = re.compile(r"|unnamed:_[\d_]+|_index_level_\d+_")
 _INDEX_NAMES = ("index", "level_0", "rownames", "row", "#")
 _DECLARED = {
     "number": Expected("number"),
@@ -35,20 +33,11 @@ class Layout:
     prepare: Prepare
 
 
-@dataclass
-class Features:
-    """The features of one table."""
-
-    table: Table
-    columns: dict[str, pd.Series] = field(default_factory=dict)
-    unseen: dict[str, int] = field(default_factory=dict)
-    awkward: dict[tuple[str, str], pd.Series] = field(default_factory=dict)
-    """The first missing, infinite and unseen cell of each feature, to try the model on."""
-
-
 def lay_out(signature: Signature, test: Source, spec: DataSpec, chosen: Sequence[str] | None, *, key: str) -> Layout:
     table = test.table
     names = signature.names or list(chosen or _other_columns(test, spec, signature.count))
+    if chosen and list(map(fold_name, chosen)) != list(map(fold_name, names)):
+        raise InputError("the model names its own columns; remove this.", key="model.features")
     check_limit(len(names), MAX_COLUMNS, "features", key=key)
     if signature.count not in (None, len(names)):
         raise InputError(
@@ -105,9 +94,9 @@ def require_columns(names: Sequence[str], table: Table) -> None:
 
 
 def _own_name(name: str, table: Table) -> str:
-    """LightGBM writes the spaces in a name as underscores; the user's spelling is the one to show."""
+    """LightGBM and ONNX write spaces as underscores; the user's spelling is the one to show."""
     given = table.names[table.find(name) or 0]
-    return given if given.replace(" ", "_") == name else name
+    return given if name in (given.replace(" ", "_"), re.sub(r"\W", "_", given)) else name
 
 
 def _other_columns(test: Source, spec: DataSpec, count: int | None) -> list[str]:
@@ -133,51 +122,18 @@ def _is_index(table: Table, place: int) -> bool:
     return cells.is_unique and bool(cells.head(1_000).astype(str).str.fullmatch(r"\d+").all())
 
 
-def _place_levels(lists: Sequence[Sequence[Any]], expected: dict[str, Expected], table: Table) -> None:
+def _place_levels(lists: Sequence[Unplaced], expected: dict[str, Expected], table: Table) -> None:
     """Give each list of levels to the column that holds them, keeping their order and fitting the most values."""
-    if not lists:
-        return
-    names = list(expected)
     # best[n]: the best placing of the first n lists among the columns so far, as (fit, columns).
-    best: list[tuple[float, list[str]] | None] = [(0.0, []), *[None] * len(lists)]
-    for name in names:
-        cells = table.column(name)
-        bonus = 2 * (isinstance(cells.dtype, pd.CategoricalDtype) or expected[name].category)
-        for n in reversed(range(len(lists))):
-            if (before := best[n]) is not None:
-                fit = before[0] + bonus + share_known(cells, lists[n])
-                if (rival := best[n + 1]) is None or fit > rival[0]:
-                    best[n + 1] = (fit, [*before[1], name])
-    for name, levels in zip(best[-1][1] if best[-1] else (), lists, strict=False):
+    best: dict[int, tuple[float, list[str]]] = {0: (0.0, [])}
+    for place, name in enumerate(expected):
+        for n in sorted(best.keys() - {len(lists)}, reverse=True):
+            levels, places = lists[n]
+            if place in places:
+                cells = table.column(name)
+                typed = isinstance(cells.dtype, pd.CategoricalDtype)
+                fit = best[n][0] + 2 * typed + share_known(cells, levels) + 0.5 * places[place]
+                if n + 1 not in best or fit > best[n + 1][0]:
+                    best[n + 1] = (fit, [*best[n][1], name])
+    for name, (levels, _) in zip(best.get(len(lists), (0, []))[1], lists, strict=False):
         expected[name] = levels_of(levels, category=True)
-
-
-def read_features(
-    layout: Layout, tables: Sequence[Table], kept: Sequence[np.ndarray], spec: DataSpec
-) -> list[Features]:
-    """Each table's features, for the rows that `kept` marks."""
-    found = [Features(table) for table in tables]
-    for table in tables[1:]:
-        require_columns(list(layout.expected), table)
-    for name, expected in layout.expected.items():
-        given = [table.column(name) for table in tables]
-        given = [cells if keep.all() else cells[keep] for cells, keep in zip(given, kept, strict=True)]
-        expected = settle(expected, list(zip(given, tables, strict=True)), spec)
-        columns = [convert(cells, expected, table, spec) for cells, table in zip(given, tables, strict=True)]
-        dtype = shared_type(columns, expected)
-        for features, cells in zip(found, columns, strict=True):
-            features.columns[name] = as_type(cells, dtype)
-            _note_awkward(features, features.columns[name], expected)
-    return found
-
-
-def _note_awkward(features: Features, cells: pd.Series, expected: Expected) -> None:
-    name = str(cells.name)
-    marks = {"missing": cells.isna().to_numpy(), "unseen": unseen_in(cells, expected)}
-    if cells.dtype.kind == "f":
-        marks["infinite"] = np.isinf(cells.to_numpy(float, na_value=np.nan))
-    for kind, marked in marks.items():
-        if marked.any():
-            features.awkward[name, kind] = cells.iloc[[int(marked.argmax())]]
-    if marks["unseen"].any():
-        features.unseen[name] = int(marks["unseen"].sum())

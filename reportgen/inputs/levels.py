@@ -1,6 +1,7 @@
 """Matching what a table holds to the categories and classes that a model knows."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,14 @@ class Levels:
     def __init__(self, levels: Sequence[Any]) -> None:
         self.levels = list(levels)
         self._exact = {level: place for place, level in enumerate(levels)}
-        self._near: dict[tuple[str, Any], list[int]] = {}
-        for place, level in enumerate(levels):
+
+    @cached_property
+    def _near(self) -> dict[tuple[str, Any], list[int]]:
+        near: dict[tuple[str, Any], list[int]] = {}
+        for place, level in enumerate(self.levels):
             for form in _forms(level):
-                self._near.setdefault(form, []).append(place)
+                near.setdefault(form, []).append(place)
+        return near
 
     def candidates(self, value: Any) -> list[int]:
         """The places of the levels that a value could stand for."""

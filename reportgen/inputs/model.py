@@ -8,6 +8,7 @@ import joblib
 import numpy as np
 import pandas as pd
 
+from reportgen.errors import InputError
 from reportgen.results.subject import ModelInfo
 from reportgen.task import Task
 
@@ -33,4 +34,8 @@ class Model:
         """(rows, outputs), in the task's unit."""
         # A forest on several threads adds its trees in any order, so its last digits would vary.
         with joblib.parallel_config(backend="sequential"):
-            return self.task.select(self.call(rows))
+            predictions = self.task.select(self.call(rows))
+        if not np.isfinite(predictions).all():
+            row = rows.index[np.isfinite(predictions).all(axis=1).argmin()]
+            raise InputError(f"the model answers with NaN or infinity for row {row} (counting from 0).", key="model")
+        return predictions

@@ -108,7 +108,7 @@ def _reading(spellings: list[str], decimal: str) -> np.ndarray | None:
 
 def _file_decimal(table: Table) -> str | None:
     """The decimal mark that the table's unambiguous columns agree on."""
-    marks = set()
+    marks: set[str] = set()
     for place in range(min(len(table.names), 200) if table.spelled else 0):
         spellings = [text for text in table.read(place).head(_EVIDENCE_ROWS).unique() if isinstance(text, str)]
         fits = [mark for mark in ".," if _reading(spellings, mark) is not None]

@@ -1,4 +1,4 @@
-"""The columns that are not features: target, weights, groups, ids and dates."""
+"""The columns that are not features: target, weights, groups, ids, dates and given predictions."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,27 +7,29 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError, suggest
+from reportgen.inputs.calling import votes
 from reportgen.inputs.columns import convert, is_text, settle
 from reportgen.inputs.dates import read_dates
 from reportgen.inputs.levels import ABSENT, UNSEEN, Levels
 from reportgen.inputs.numbers import MISSING, try_numbers
-from reportgen.inputs.predictor import Predictor
+from reportgen.inputs.reading import used_rows
 from reportgen.inputs.signature import Expected
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
 from reportgen.inputs.table import Table, fold
+from reportgen.inputs.tasks import Answers
 from reportgen.task import Task
 
 _NUMBER = Expected("number")
 
 
-def read_target(source: Source, spec: DataSpec, predictor: Predictor, classes: Sequence[Any]) -> pd.Series | None:
+def read_target(source: Source, spec: DataSpec, classes: Sequence[Any], *, numeric: bool) -> pd.Series | None:
     """The target's values, missing where a row has none. `classes` are those known so far."""
     table = source.table
     cells = source.role("target", spec.target, required=table.key != "data.current")
     if cells is None:
         return None
-    if predictor.unit == "target":
+    if numeric:
         return convert(cells, _NUMBER, table, spec, key="data.target")
     if not is_text(cells):
         return cells
@@ -69,11 +71,11 @@ def encode_target(cells: pd.Series, task: Task, table: Table, spec: DataSpec) ->
     return places
 
 
-def read_weight(source: Source, spec: DataSpec, keep: np.ndarray) -> np.ndarray | None:
+def read_weight(source: Source, spec: DataSpec, index: pd.Index) -> np.ndarray | None:
     cells = source.role("weight", spec.weight, required=source.is_test)
     if cells is None:
         return None
-    cells = cells[keep]
+    cells = used_rows(cells, index)
     weight = convert(cells, _NUMBER, source.table, spec, key="data.weight").to_numpy(float)
     if (wrong := ~(np.isfinite(weight) & (weight >= 0))).any():
         raise source.table.fault(cells, wrong, "cannot be a weight; give a number from 0 up.", key="data.weight")
@@ -90,17 +92,48 @@ def read_plain(cells: pd.Series, table: Table, spec: DataSpec) -> pd.Series:
     return convert(cells.str.strip(), expected, table, spec)
 
 
-def read_ids(source: Source, spec: DataSpec, keep: np.ndarray) -> pd.Series | None:
+def read_ids(source: Source, spec: DataSpec, index: pd.Index) -> pd.Series | None:
     cells = source.role("id", spec.id, required=source.is_test)
     if cells is None or not (source.table.spelled and is_text(cells)):
-        return None if cells is None else cells[keep]
+        return None if cells is None else used_rows(cells, index)
     # An id is a number only if nothing of its spelling is lost.
-    cells = cells[keep].str.strip()
+    cells = used_rows(cells, index).str.strip()
     return cells.astype("int64") if cells.str.fullmatch(r"0|[1-9][0-9]{0,17}").all() else cells
 
 
-def read_row_dates(source: Source, spec: DataSpec, keep: np.ndarray) -> pd.Series | None:
+def read_row_dates(source: Source, spec: DataSpec, index: pd.Index) -> pd.Series | None:
     cells = source.role("date", spec.date, required=source.is_test)
     return (
-        None if cells is None else read_dates(cells[keep], source.table, date_format=spec.date_format, key="data.date")
+        None
+        if cells is None
+        else read_dates(used_rows(cells, index), source.table, date_format=spec.date_format, key="data.date")
     )
+
+
+def read_predictions(source: Source, spec: DataSpec, index: pd.Index) -> pd.DataFrame | None:
+    """The columns that stand in for a model, as numbers or as labels."""
+    table = source.table
+    if not source.is_test and any(table.find(name) is None for name in spec.predictions):
+        return None
+    columns = {}
+    for cells in source.predictions or [table.column(name, key="data.predictions") for name in spec.predictions]:
+        cells = columns[cells.name] = read_plain(used_rows(cells, index), table, spec)
+        if (wrong := cells.isna() | cells.isin([np.inf, -np.inf])).any():
+            raise table.fault(
+                cells, wrong, "is not a prediction. Correct it or remove the row.", key="data.predictions"
+            )
+        if is_text(cells) and pd.to_numeric(cells.head(1_000), errors="coerce").notna().mean() > 0.9:
+            columns[cells.name] = convert(cells, _NUMBER, table, spec, key="data.predictions")
+    return pd.DataFrame(columns) if columns else None
+
+
+def encode_predictions(given: pd.DataFrame, task: Task, table: Table, spec: DataSpec) -> np.ndarray:
+    answers = Answers.of(given, given.index, None)
+    if task.unit == "score" and answers.name(task.classes):
+        encode_target(given.iloc[:, 0], task, table, spec)
+        return task.select(votes(answers.values, task.classes))
+    if task.unit == "probability" and not answers.are_probabilities():
+        raise InputError(
+            f"those in {table.title} are not probabilities, as the test data's are.", key="data.predictions"
+        )
+    return task.select(answers.values)

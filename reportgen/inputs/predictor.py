@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from reportgen.errors import InputError
+from reportgen.inputs.boosters import Unit, booster_answers
 from reportgen.inputs.describe import describe
 from reportgen.inputs.signature import Signature, is_a, levels_of, library_of, read_signature, wrapped
 from reportgen.results.subject import ModelInfo
@@ -22,7 +23,7 @@ class Predictor:
     info: ModelInfo
     signature: Signature = field(default_factory=Signature)
     method: str | None = None
-    unit: Literal["probability", "score", "target", "label"] | None = None
+    unit: Unit | None = None
     """What it answers with; None where only the answers can tell."""
     classes: tuple[Label, ...] | None = None
     tuned: tuple[float, Label | None] | None = None
@@ -33,7 +34,12 @@ def adapt(model: Any, *, key: str) -> Predictor:
     if isinstance(model, type):
         raise InputError(f"{model.__name__} is a class; give a fitted instance of it.", key=key)
     if is_a(model, "Booster"):
-        return _booster(model)
+        ask, unit = booster_answers(model)
+        return Predictor(model, ask, describe(model), read_signature(model), unit=unit)
+    if (owner := getattr(model, "__self__", None)) is not None and hasattr(owner, "predict"):
+        if model.__name__ == "predict_proba":
+            return adapt(owner, key=key)
+        return Predictor(model, model, describe(owner), read_signature(owner))
     if any(hasattr(model, name) for name in ("predict", "predict_proba", "decision_function")):
         return _estimator(model, key)
     if callable(model):
@@ -60,6 +66,8 @@ def _estimator(model: Any, key: str) -> Predictor:
         raise InputError("the model predicts several targets. Wrap one of them in a function.", key=key)
     known = partial(known, classes=levels_of(classes).levels, tuned=_tuned_threshold(layers))
     on_scores = any(getattr(layer, "response_method", None) == "decision_function" for layer in layers)
+    if is_a(model, "CatBoost") and not hasattr(model, "predict_proba"):
+        return known(ask=partial(model.predict, prediction_type="Probability"), unit="probability")
     if hasattr(model, "predict_proba") and not on_scores:
         return known(ask=model.predict_proba, method="predict_proba", unit="probability")
     if not hasattr(model, "decision_function"):
@@ -104,7 +112,3 @@ def _tuned_threshold(layers: list[Any]) -> tuple[float, Label | None] | None:
         if is_a(layer, "CatBoostClassifier") and len(layer.classes_) == 2:
             return float(layer.get_probability_threshold()), None
     return None
-
-
-def _booster(booster: Any) -> Predictor:
-    return Predictor(booster, booster.predict, describe(booster), read_signature(booster))

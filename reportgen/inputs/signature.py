@@ -11,6 +11,9 @@ import pandas as pd
 Places = list[int | None]
 """For each column at some step of a pipeline, the model's input that it still is, if any."""
 
+Unplaced = tuple[tuple[Any, ...], dict[int, bool]]
+"""Levels, and the places of the inputs that could have them, each with whether it is known to be a category."""
+
 _WRAPPED = ("best_estimator_", "estimator_", "regressor_")
 _WRAPPERS = {
     "GridSearchCV",
@@ -37,8 +40,8 @@ class Expected:
     """Whether the model needs pandas' category type."""
     sure: bool = True
     """False where a step of unknown effect comes first, so the data must bear the levels out."""
-    dtype: str | None = None
-    """The exact type, where the model insists on one."""
+    coded: bool = False
+    """Whether the model reads categories by their codes, and so takes no others than its own."""
 
 
 @dataclass
@@ -53,7 +56,7 @@ class Signature:
     """By name, from steps that follow one of unknown effect."""
     used: set[int] | None = None
     """The inputs that no ColumnTransformer drops; None for all."""
-    unplaced: list[tuple[Any, ...]] = field(default_factory=list)
+    unplaced: list[Unplaced] = field(default_factory=list)
     """Lists of levels, in column order, whose columns LightGBM did not record."""
 
 
@@ -82,11 +85,21 @@ def read_signature(estimator: Any) -> Signature:
         first = inner
     if is_a(first, "CountVectorizer", "HashingVectorizer"):
         return Signature(count=1, form="series", expected={0: Expected("text")})
+    if library_of(first) == "statsmodels" and not hasattr(first.model, "formula"):
+        return _design_matrix(first.model.exog_names)
     names, count = _names(first)
     signature = Signature(names, count, "array" if count and not names else "frame", used=set())
     _follow(estimator, list(range(count)) if count else None, signature)
     signature.used = signature.used or None
     return signature
+
+
+def _design_matrix(names: list[str]) -> Signature:
+    """statsmodels reads columns by position. Its intercept is a spare column, and those are filled with ones."""
+    used = {place for place, name in enumerate(names) if name != "const"}
+    if all(re.fullmatch(r"const|x\d+", name) for name in names):
+        return Signature()
+    return Signature(names, len(names), expected=dict.fromkeys(used, Expected("number")), used=used)
 
 
 def _first_step(estimator: Any) -> Any | None:
@@ -97,6 +110,7 @@ def _first_step(estimator: Any) -> Any | None:
 
 def _names(step: Any) -> tuple[list[str] | None, int | None]:
     """The names and number of a step's inputs. Boosters make up names for bare arrays; those do not count."""
+    count: int | None
     if is_a(step, "LGBMModel"):
         step = step.booster_
     if is_a(step, "CatBoost"):
@@ -136,7 +150,7 @@ def _follow(step: Any, places: Places | None, found: Signature) -> Places | None
     if is_a(step, "ColumnTransformer"):
         return _follow_branches(step, places, found)
     _use(places, found)
-    expected = _expected_by(step, found if places else Signature())
+    expected = _expected_by(step, found if places and places == list(range(len(places))) else Signature())
     if places is None:
         for name, one in zip(_names(step)[0] or (), expected or (), strict=False):
             if one.kind == "levels":
@@ -213,24 +227,35 @@ def _lightgbm_columns(booster: Any, found: Signature) -> list[Expected]:
     expected = [Expected("number")] * booster.num_feature()
     if not (lists := booster.pandas_categorical):
         return expected
-    ranges = re.findall(r"^feature_infos=(.*)$", booster.model_to_string(num_iteration=1), re.MULTILINE)[0].split()
+    text = booster.model_to_string(num_iteration=1)
+    ranges = re.findall(r"^feature_infos=(.*)$", text, re.MULTILINE)[0].split()
+    listed = "".join(re.findall(r"^\[categorical_feature: ([\d,]*)\]$", text, re.MULTILINE))
+    declared = {int(place) for place in listed.split(",") if place}
     # A numeric column is described as [low:high], a category by its codes, and a constant column as "none".
-    places = [place for place, text in enumerate(ranges) if text[0] != "[" and text != "none"]
-    if len(places) != len(lists) or "none" in ranges or any(re.fullmatch(r"\[0:\d+\]", text) for text in ranges):
-        found.unplaced = [tuple(levels) for levels in lists]
+    declared |= {place for place, one in enumerate(ranges) if one[0] != "[" and one != "none"}
+    if len(declared) == len(lists):
+        for place, levels in zip(sorted(declared), lists, strict=True):
+            expected[place] = levels_of(levels, category=True)
         return expected
-    for place, levels in zip(places, lists, strict=True):
-        expected[place] = levels_of(levels, category=True)
+    # An ordered category is passed off as a numeric column of its codes.
+    for levels in lists:
+        codes = {place for place, one in enumerate(ranges) if one == "none" or _spans_codes(one, len(levels))}
+        found.unplaced.append((tuple(levels), dict.fromkeys(codes, False) | dict.fromkeys(declared, True)))
     return expected
+
+
+def _spans_codes(described: str, count: int) -> bool:
+    span = re.fullmatch(r"\[\d+:(\d+)\]", described)
+    return span is not None and int(span[1]) < count
 
 
 def _xgboost_columns(booster: Any) -> list[Expected]:
     types = booster.feature_types or ["float"] * booster.num_features()
-    expected = [Expected("any", category=True) if kind == "c" else Expected("number") for kind in types]
+    expected = [Expected(category=True, coded=True) if kind == "c" else Expected("number") for kind in types]
     # XGBoost has kept the levels themselves since 3.1.
     if "c" in types and hasattr(booster, "get_categories"):
         kept = booster.get_categories(export_to_arrow=True)
         for place, (_, levels) in enumerate([] if kept.empty() else kept.to_arrow()):
             if levels is not None:
-                expected[place] = levels_of(levels.to_pylist(), category=True)
+                expected[place] = replace(levels_of(levels.to_pylist(), category=True), coded=True)
     return expected

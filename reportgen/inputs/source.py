@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from reportgen.inputs.table import Table, content_hash
+from reportgen.inputs.digests import content_hash
+from reportgen.inputs.table import Table
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ class ModelSpec(Settings):
     """The data's labels in the model's order. A single column of predictions speaks of the second."""
     features: list[str] | None = None
     """The columns that the model takes, in order, where it does not name them. Default: all the others."""
+    allow_version_mismatch: bool = False
+    """Use a model that another release of scikit-learn saved, although it may predict differently."""
     trusted: OneOrMore[str] = []
     """Types of your own that a skops file may load, such as `features.Clipper`."""
     positive_class: Label | None = None

@@ -1,11 +1,10 @@
 """A table as it was given, before its columns are matched and typed."""
 
-import hashlib
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError, suggest
+from reportgen.inputs.digests import content_hash
 from reportgen.inputs.limits import MAX_COLUMNS, check_limit
 
 
@@ -24,7 +24,7 @@ def fold(text: object) -> str:
 
 
 def fold_name(name: object) -> str:
-    return re.sub(r"[\s_]+", "_", fold(name))
+    return re.sub(r"[\s_.-]+", "_", fold(name))
 
 
 def _row(position: int) -> str:
@@ -48,6 +48,8 @@ class Table:
     guessed_encoding: str | None = None
     locate: Callable[[int], str] = _row
     """Where a person finds the row at a position."""
+    stretches: Sequence[Any] = ()
+    """A Parquet table's runs of row groups."""
 
     def __post_init__(self) -> None:
         check_limit(len(self.names), MAX_COLUMNS, f"columns in {self.title}", key=self.key)
@@ -64,6 +66,10 @@ class Table:
         for place, name in enumerate(self.names):
             places[fold_name(name)].append(place)
         return dict(places)
+
+    def without_rows(self) -> "Table":
+        """All that is needed to type cells and word errors, in a form that can be pickled."""
+        return replace(self, names=[], read=pd.Series, sha256=str, stretches=())
 
     def find(self, name: str) -> int | None:
         """The place of the column with this name, spelled exactly or else nearly so."""
@@ -92,13 +98,3 @@ def frame_table(frame: pd.DataFrame, *, key: str, **details: Any) -> Table:
     frame = frame.reset_index(drop=True)
     details.setdefault("sha256", lambda: content_hash([column for _, column in frame.items()]))
     return Table([str(name) for name in frame.columns], len(frame), lambda place: frame.iloc[:, place], key, **details)
-
-
-def content_hash(columns: Sequence[pd.Series]) -> str:
-    """A SHA-256 of names and values, whatever the index and the order of the columns."""
-    digest = hashlib.sha256()
-    for column in sorted(columns, key=lambda column: str(column.name)):
-        values = column.astype(str) if column.dtype == object else column
-        digest.update(repr(str(column.name)).encode())
-        digest.update(pd.util.hash_pandas_object(values, index=False).to_numpy().astype("<u8").tobytes())
-    return digest.hexdigest()

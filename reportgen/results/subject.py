@@ -21,6 +21,8 @@ class ModelInfo(Saved):
     file: str | None = None
     """A file's name, with no folder."""
     sha256: str | None = None
+    saved_with: str | None = None
+    """The library and version that saved the model, where another version ran it."""
 
 
 class DataInfo(Saved):

@@ -1,0 +1,28 @@
+"""SHA-256 of files, folders and tables."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def folder_hash(folder: Path, files: Iterable[Path]) -> str:
+    """The hash of the listing that `sha256sum` prints for the files, sorted by their paths within the folder."""
+    names = sorted(file.relative_to(folder).as_posix() for file in files)
+    return hashlib.sha256("".join(f"{file_hash(folder / name)}  {name}\n" for name in names).encode()).hexdigest()
+
+
+def content_hash(columns: Sequence[pd.Series]) -> str:
+    """The hash of names and values, whatever the index and the order of the columns."""
+    digest = hashlib.sha256()
+    for column in sorted(columns, key=lambda column: str(column.name)):
+        values = column.map(repr) if column.dtype == object else column
+        digest.update(repr(str(column.name)).encode())
+        digest.update(pd.util.hash_pandas_object(values, index=False).to_numpy().astype("<u8").tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,82 @@
+"""Finding out, by asking a model that lists no levels, how it spells the categories in a text file.
+
+" Private" and "NA" may be a level, or a stray space and a missing value. A spelling that the model
+answers just as it answers nonsense is not one that it knows.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.inputs.calling import Call
+from reportgen.inputs.columns import is_text
+from reportgen.inputs.numbers import MISSING
+from reportgen.inputs.probe import attempt, spread
+from reportgen.inputs.reading import Features
+from reportgen.inputs.table import fold
+
+_ROWS = 64
+_MOST_LEVELS = 300
+_NONSENSE = "no such category"
+
+
+def respell(call: Call | None, tables: Sequence[Features]) -> None:
+    """Put the text features of spelled tables into the model's spelling; with no model, only trim them."""
+    spelled = [features for features in tables if features.table.spelled]
+    if not spelled:
+        return
+    rows = None
+    for name, reader in spelled[0].readers.items():
+        cells = spelled[0].columns[name]
+        if reader.expected.kind not in ("any", "text") or reader.expected.category or not is_text(cells):
+            continue
+        counts = pd.concat([features.columns[name] for features in spelled]).value_counts()
+        if call is None:
+            changes = {text: text.strip() for text in counts.index if text != text.strip()}
+        elif len(counts) <= _MOST_LEVELS:
+            rows = spelled[0].frame().take(spread(len(cells), _ROWS)) if rows is None else rows
+            changes = _changes(call, rows, name, counts.index.tolist(), may_be_missing=reader.expected.kind == "any")
+            rows = rows.assign(**{name: _replaced(rows[name], changes)})
+        else:
+            continue
+        for features in spelled:
+            features.columns[name] = _replaced(features.columns[name], changes)
+
+
+def _replaced(cells: pd.Series, changes: dict[str, Any]) -> pd.Series:
+    return cells.mask(cells.isin(list(changes)), cells.map(changes)).astype(cells.dtype) if changes else cells
+
+
+def _changes(
+    call: Call, rows: pd.DataFrame, name: str, spellings: list[str], *, may_be_missing: bool
+) -> dict[str, Any]:
+    """`spellings` come commonest first."""
+
+    @cache
+    def answer(value: Any) -> np.ndarray | None:
+        given = attempt(call, rows.assign(**{name: pd.Series(value, rows.index, rows[name].dtype)}))[0]
+        return None if given is None else np.asarray(given)
+
+    def known(value: Any) -> bool:
+        given, unknown = answer(value), answer(_NONSENSE)
+        return given is not None and (unknown is None or not np.array_equal(given, unknown))
+
+    def spelling(text: str) -> Any:
+        if known(text):
+            return text
+        trimmed = text.strip()
+        if may_be_missing and fold(text) in MISSING and not known(trimmed) and answer(np.nan) is not None:
+            return np.nan
+        others = [other.strip() for other in spellings if fold(other) == fold(text)]
+        cases = (trimmed.lower(), trimmed.capitalize(), trimmed.title(), trimmed.upper())
+        return next((other for other in dict.fromkeys((trimmed, *others, *cases)) if known(other)), trimmed)
+
+    folded = Counter(map(fold, spellings))
+    doubtful = [text for text in spellings if text != text.strip() or fold(text) in MISSING or folded[fold(text)] > 1]
+    if any(spelling(text) != text for text in spellings[:2]):
+        doubtful = spellings
+    return {text: new for text in doubtful if (new := spelling(text)) != text}

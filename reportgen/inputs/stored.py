@@ -1,0 +1,86 @@
+"""A Parquet table too large to hold, whose features are read when they are asked for."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from reportgen.inputs.columnar import Stretch, to_series
+from reportgen.inputs.columns import Reader
+from reportgen.inputs.dataset import Dataset
+from reportgen.inputs.table import Table
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The features of some row groups. Pieces are independent and small to pickle, so workers can share them out."""
+
+    stretch: Stretch
+    readers: Mapping[str, Reader]
+    stored_as: Mapping[str, str]
+    """Each feature's name in the file."""
+    table: Table
+    skipped: np.ndarray
+    """The positions of its rows that have no target."""
+
+    def frames(self, only: np.ndarray | None = None) -> Iterator[pd.DataFrame]:
+        """Its rows, or those of them at the sorted positions `only`."""
+        for start, batch in self.stretch.batches(list(self.stored_as.values())):
+            index = np.arange(start, start + len(batch))
+            wanted = ~np.isin(index, self.skipped) if only is None else np.isin(index, only)
+            if wanted.any():
+                batch, rows = batch if wanted.all() else batch.filter(wanted), pd.Index(index[wanted])
+                columns = {name: to_series(batch[stored], rows).rename(name) for name, stored in self.stored_as.items()}
+                yield pd.DataFrame(
+                    {name: self.readers[name](cells, self.table) for name, cells in columns.items()}, rows
+                )
+            if only is not None and index[-1] >= only[-1]:
+                return
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredDataset(Dataset):
+    """Its `X` has every row's index and no columns."""
+
+    pool: pd.DataFrame
+    """The features of the rows that samples are drawn from."""
+    table: Table
+    readers: Mapping[str, Reader]
+
+    @property
+    def features(self) -> list[str]:
+        return list(self.readers)
+
+    def column(self, feature: str) -> pd.Series:
+        cells = self.table.column(feature)
+        return self.readers[feature](cells if len(cells) == len(self) else cells.take(self.X.index), self.table)
+
+    def pieces(self) -> list[Piece]:
+        stored_as = {name: self.table.names[self.table.find(name) or 0] for name in self.readers}
+        skipped = pd.RangeIndex(self.table.rows).difference(self.X.index).to_numpy()
+        return [
+            Piece(one, self.readers, stored_as, self.table.without_rows(), _within(skipped, one))
+            for one in self.table.stretches
+        ]
+
+    def parts(self) -> Iterator[pd.DataFrame]:
+        return chain.from_iterable(piece.frames() for piece in self.pieces())
+
+    def _features_at(self, places: np.ndarray) -> pd.DataFrame:
+        positions = self.X.index.take(places)
+        pooled = positions.isin(self.pool.index)
+        frames, others = [self.pool.loc[positions[pooled].unique()]], np.unique(positions[~pooled])
+        for piece in self.pieces() if len(others) else ():
+            if len(wanted := _within(others, piece.stretch)):
+                frames.extend(piece.frames(wanted))
+        return pd.concat(frames).loc[positions]
+
+    def _whole(self) -> Dataset:
+        return self.take(np.arange(len(self)))
+
+
+def _within(positions: np.ndarray, stretch: Stretch) -> np.ndarray:
+    first, last = np.searchsorted(positions, [stretch.start, stretch.start + stretch.rows])
+    return positions[first:last]
