@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.errors import OutputError
-from reportgen.render.settings import Output, output_for
+from reportgen.render.settings import output_for
 from reportgen.results.record import Record
 from reportgen.results.storage import read
 
@@ -27,18 +27,15 @@ class Report(Record):
         """
         from reportgen.render.publish import publish
 
-        published = publish(self, self._output(dir=folder, formats=formats, **settings))
+        published = publish(self, output_for(self, {"dir": folder, "formats": formats, **settings}))
         if published.failures:
             raise OutputError("\n".join(published.failures))
         return published.paths
 
-    def _output(self, **changes: Any) -> Output:
-        return output_for(self, changes)
-
     def _repr_html_(self) -> str:
-        from reportgen.render.publish import Edition
+        from reportgen.render.document import Document
 
-        page = Edition(self, self._output()).document.html()
+        page = Document(self, output_for(self, {})).page.single_file()
         # A frame keeps the notebook's styles and the report's apart.
         style = "width:100%;height:720px;border:1px solid #d9dee5"
         return f'<iframe title="Model report" sandbox style="{style}" srcdoc="{escape(page)}"></iframe>'

@@ -13,11 +13,11 @@ BUILT_IN = (
     "partial_dependence",
     "ice",
     "shap",
-    "lime",
     "weights",
     "cases",
+    "lime",
 )
-"""In the order that they run."""
+"""In the order that they run and are read."""
 
 
 @cache

@@ -68,9 +68,10 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "effects": pd.DataFrame(effects, dtype=object).sort_values("range", ascending=False, kind="stable"),
         "distribution": distribution(study, grids),
     }
-    pairs = [_pair(study, data, pair, min(options.grid, _PAIR_GRID)) for pair in options.pairs or ()]
+    pairs = [_pair(study, data, pair, min(options.grid, _PAIR_GRID)) for pair in dict.fromkeys(options.pairs or ())]
     if surfaces := [surface for surface in pairs if surface]:
         tables["pairs"] = stack(surfaces)
+        tables["surfaces"] = _widest_surfaces(tables["pairs"])
     facts = {"rows": len(data), "named": bool(options.features), "left_out": [f for f in features if f not in grids]}
     return Evidence(tables, facts)
 
@@ -99,6 +100,13 @@ def _effect(study: Study, feature: str, values: list, mean: np.ndarray) -> dict:
         "high_at": values[high],
         "high": float(curve[high]),
     }
+
+
+def _widest_surfaces(pairs: pd.DataFrame) -> pd.DataFrame:
+    """For each pair, the output that it moves most, and that output's range."""
+    keys = ["feature", "other_feature"]
+    ranges = pairs.groupby([*keys, "output"], sort=False)["mean"].agg(low="min", high="max").reset_index()
+    return ranges.loc[(ranges["high"] - ranges["low"]).groupby([ranges[key] for key in keys], sort=False).idxmax()]
 
 
 def _pair(study: Study, data: Dataset, pair: tuple[str, str], size: int) -> dict[str, np.ndarray] | None:

@@ -48,7 +48,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     else:
         tables |= {"confusion": _confusion(scored), "classes": _classes(scored)}
     if scored.task.kind == "binary" and metrics["value"].notna().iloc[0]:
-        tables["curves"] = _curves(scored)
+        in_use = metrics.set_index("metric")["value"][["recall", "false_positive_rate", "precision"]]
+        tables |= {"curves": _curves(scored), "in_use": pd.DataFrame([in_use.to_dict()])}
     facts = {"rows": len(scored), "train_rows": len(train) if train else None}
     return Evidence(tables, facts, _findings(study, tables))
 
@@ -81,7 +82,8 @@ def _confusion(scored: Scored) -> pd.DataFrame:
     with np.errstate(invalid="ignore"):
         share = weight / weight.sum(axis=1, keepdims=True)
     rows = _confusion_matrix(scored, None)
-    return stack([long_form(actual=along(classes, 1), predicted=along(classes), rows=rows, weight=weight, share=share)])
+    cells = {"rows": rows, "weight": weight, "share": share, "right": np.eye(len(classes), dtype=bool)}
+    return stack([long_form(actual=along(classes, 1), predicted=along(classes), **cells)])
 
 
 def _classes(scored: Scored) -> pd.DataFrame:
@@ -102,11 +104,13 @@ def _curves(scored: Scored) -> pd.DataFrame:
     ranking = scored.ranking()
     hits, alarms = from_the_top(ranking.positives)[::-1], from_the_top(ranking.negatives)[::-1]
     counted = hits + alarms > 0
-    hits, alarms = hits[counted], alarms[counted]
+    hits, alarms = np.append(0, hits[counted]), np.append(0, alarms[counted])
     recall, false_positive_rate = hits / hits[-1], alarms / alarms[-1]
     kept = np.unique(np.searchsorted(recall + false_positive_rate, np.linspace(0, 2, _CURVE_POINTS)))
-    curves = {"recall": recall, "false_positive_rate": false_positive_rate, "precision": hits / (hits + alarms)}
-    return pd.DataFrame(curves).iloc[kept]
+    precision = np.append(np.nan, hits[1:] / (hits + alarms)[1:])
+    return pd.DataFrame({"recall": recall, "false_positive_rate": false_positive_rate, "precision": precision}).iloc[
+        kept
+    ]
 
 
 def _residuals(scored: Scored) -> pd.DataFrame:

@@ -132,9 +132,11 @@ def _rules(study: Study, root: Any, columns: pd.DataFrame, top: int) -> pd.DataF
         predictions = task.select(np.array([leaf.value if task.kind == "regression" else leaf.value_ratio]))[0]
         output = int(predictions.argmax())
         outcome = leaf.samples, leaf.sample_ratio, task.outputs[output], predictions[output]
-        lines += [
-            (rule, *outcome, *columns.loc[place, ["feature", "detail"]], *(float(f"{end:.6g}") for end in ends))
-            for place, ends in ranges.items()
-        ]
-    names = ["rule", "rows", "share", "output", "prediction", "feature", "detail", "above", "up_to"]
+        for place, (above, up_to) in ranges.items():
+            feature, detail, is_word = columns.loc[place, ["feature", "detail", "is_word"]]
+            is_flag = bool(detail and feature and not is_word and 0.5 in (above, up_to))
+            # A split at infinity sets the missing values apart.
+            test = "missing" if above == np.inf else "flag" if is_flag else "range"
+            lines.append((rule, *outcome, feature, detail, test, float(f"{above:.6g}"), float(f"{up_to:.6g}")))
+    names = ["rule", "rows", "share", "output", "prediction", "feature", "detail", "test", "above", "up_to"]
     return pd.DataFrame(lines, columns=names)

@@ -23,7 +23,7 @@ def plain(value: Any) -> JsonValue:
     return None if pd.isna(value) else str(value)
 
 
-def _to_columns(table: pd.DataFrame) -> dict[str, list[JsonValue]]:
+def to_columns(table: pd.DataFrame) -> dict[str, list[JsonValue]]:
     return {str(name): [plain(cell) for cell in table[name].tolist()] for name in table}
 
 
@@ -32,13 +32,23 @@ def _to_frame(table: Any) -> pd.DataFrame:
         return table.reset_index(drop=True)
     if not isinstance(table, dict) or not all(isinstance(column, list) for column in table.values()):
         raise ValueError("a table maps each column's name to a list")
-    return pd.DataFrame(table)
+    if len({len(column) for column in table.values()}) > 1:
+        raise ValueError("a table's columns differ in length")
+    return pd.DataFrame({name: pd.Series(column, dtype=_type_of(column)) for name, column in table.items()})
+
+
+def _type_of(column: list[Any]) -> type:
+    """Never one that would change a cell, as floats would whole numbers: saving again must give the same bytes."""
+    kinds = set(map(type, column))
+    if kinds - {type(None)} == {float}:
+        return float
+    return kinds.pop() if kinds in ({int}, {bool}) and max(map(abs, column)) < 2**63 else object
 
 
 Table = Annotated[
     pd.DataFrame,
     PlainValidator(_to_frame),
-    PlainSerializer(_to_columns, when_used="json"),
+    PlainSerializer(to_columns, when_used="json"),
     WithJsonSchema(
         {
             "description": "Columns of equal length, by name.",

@@ -20,7 +20,7 @@ def encoded_columns(study: Study) -> pd.DataFrame:
     where the name is of a value that too few rows hold.
     """
     data = study.background(_ROWS)
-    parts = cut(study.model.estimator, data.X.head(20))
+    parts = cut(study.model, data.X.head(20))
     steps = (*parts.encoder, *parts.rest)
     spread, support = _spread_and_support(parts.finish(parts.encode(data.X)), data.weight)
     names = _names(steps, study.features, len(spread))

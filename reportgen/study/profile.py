@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from reportgen.results.marks import MISSING, RARE, TEXT
+from reportgen.results.marks import MISSING, RARE, TEXT, number_text
 
 FEWEST_ROWS = 5
 """A value held by fewer rows than this could point to a person."""
@@ -42,11 +42,6 @@ def rounded(values: np.ndarray) -> np.ndarray:
         if np.abs(short - values).max() <= slack and len(set(short)) >= 0.8 * len(values):
             break
     return np.unique(short)
-
-
-def number_text(value: float) -> str:
-    # No separator below 10,000, where it would spoil years.
-    return format(value + 0.0, ",.12g" if abs(value) >= 10_000 else ".12g").replace("-", "−")
 
 
 class Profile:

@@ -1,0 +1,5 @@
+"""The `reportgen` command."""
+
+from reportgen.cli.commands import main
+
+__all__ = ["main"]

@@ -1,0 +1,187 @@
+"""The commands and their options. Each imports what it needs when called, so that `--help` is quick."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from reportgen.errors import InputError, OutputError
+from reportgen.version import __version__
+
+GATE_FAILED, BAD_INPUT, INCOMPLETE = 1, 2, 3
+
+app = typer.Typer(
+    help="Explain a trained tabular model, and write its model card in HTML and PDF.",
+    epilog="Exit codes: 0 all done; 1 a gate failed; 2 bad input, nothing written; 3 an analysis or output failed.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _option(help: str, metavar: str, *names: str) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, show_default=False)
+
+
+Model = Annotated[Path | None, _option("The fitted model's file, or module:function.", "FILE")]
+Data = Annotated[Path | None, _option("Test data: rows that the model was not trained on.", "FILE")]
+Target = Annotated[str | None, _option("The column that the model predicts.", "COLUMN")]
+Train = Annotated[Path | None, _option("Training data.", "FILE")]
+Out = Annotated[Path | None, _option("The folder to write to. Default: report.", "DIR")]
+Formats = Annotated[str | None, _option("Formats, with commas between. Default: html,pdf.", "LIST", "--format")]
+Template = Annotated[str | None, _option("The document to make. Default: model_card.", "NAME")]
+Language = Annotated[str | None, _option("The document's language. Default: en.", "CODE")]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
+Debug = Annotated[bool, typer.Option("--debug", help="Show where a failure happened.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"reportgen {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    config: Annotated[
+        Path | None, typer.Argument(help="A report.yaml. Options override it.", metavar="[CONFIG]")
+    ] = None,
+    model: Model = None,
+    data: Data = None,
+    target: Target = None,
+    train: Train = None,
+    positive_class: Annotated[str | None, _option("The class to explain. Default: the second.", "LABEL")] = None,
+    threshold: Annotated[float | None, _option("The decision threshold. Default: the model's own.", "NUMBER")] = None,
+    groups: Annotated[
+        list[str] | None, _option("A column to compare groups by; may be repeated.", "COLUMN", "--group")
+    ] = None,
+    title: Annotated[str | None, _option("The report's title.", "TEXT")] = None,
+    privacy: Annotated[str | None, _option("bands (default), aggregate or exact.", "LEVEL")] = None,
+    seed: Annotated[int | None, _option("The seed of every sample. Default: 0.", "NUMBER")] = None,
+    out: Out = None,
+    formats: Formats = None,
+    template: Template = None,
+    language: Language = None,
+    quiet: Quiet = False,
+    debug: Debug = False,
+) -> None:
+    """Run the explanations and write the report."""
+    if config is None and data is None:
+        raise InputError("give a config (reportgen run report.yaml), or --model, --data and --target.")
+    from reportgen.api import run_draft
+    from reportgen.cli.terminal import summarise, watching
+    from reportgen.config import Draft
+    from reportgen.render.publish import publish
+
+    _log_to_terminal(debug)
+    draft = (Draft.read(config) if config else Draft({})).overridden(
+        {
+            "model.path": model,
+            "model.positive_class": positive_class,
+            "model.threshold": threshold,
+            "data.test": data,
+            "data.target": target,
+            "data.train": train,
+            "data.groups": groups or None,
+            "title": title,
+            "privacy": privacy,
+            "seed": seed,
+            "output.dir": out,
+            "output.formats": formats,
+            "output.template": template,
+            "output.language": language,
+        }
+    )
+    with watching(quiet) as progress:
+        report, settings = run_draft(draft, progress)
+        published = publish(report, settings.output, progress)
+    summarise(published)
+    raise typer.Exit(INCOMPLETE if report.errored or published.failures else 0 if report.passed else GATE_FAILED)
+
+
+@app.command()
+def init(
+    model: Model = ...,  # type: ignore[assignment]
+    data: Data = ...,  # type: ignore[assignment]
+    target: Target = ...,  # type: ignore[assignment]
+    train: Train = None,
+    out: Annotated[Path, _option("The file to write. Default: report.yaml.", "FILE")] = Path("report.yaml"),
+) -> None:
+    """Check a model and its data, and write a commented report.yaml."""
+    from reportgen.api import write_starter
+    from reportgen.config import Draft
+
+    draft = Draft({}).overridden({"model.path": model, "data.test": data, "data.target": target, "data.train": train})
+    write_starter(draft, out)
+    print(f"Wrote {out}. Fill in `card:`, then run: reportgen run {out}")
+
+
+@app.command()
+def render(
+    report: Annotated[Path, typer.Argument(help="A report.json, or its folder.")],
+    out: Annotated[Path | None, _option("The folder to write to. Default: the report's own.", "DIR")] = None,
+    formats: Formats = None,
+    template: Template = None,
+    language: Language = None,
+    quiet: Quiet = False,
+    debug: Debug = False,
+) -> None:
+    """Make documents from a saved report. No model is loaded."""
+    from reportgen.cli.terminal import summarise, watching
+    from reportgen.render.publish import publish
+    from reportgen.render.settings import output_for
+    from reportgen.report import load
+
+    _log_to_terminal(debug)
+    saved, folder = load(report), out or (report if report.is_dir() else report.parent)
+    output = output_for(saved, {"dir": folder, "formats": formats, "template": template, "language": language})
+    with watching(quiet) as progress:
+        published = publish(saved, output, progress)
+    summarise(published)
+    raise typer.Exit(INCOMPLETE if published.failures else 0)
+
+
+@app.command()
+def schema(of: Annotated[str, typer.Argument(help="report or config.", metavar="[report|config]")] = "report") -> None:
+    """Print the JSON Schema of report.json or of report.yaml."""
+    import json
+
+    from reportgen.config import Config
+    from reportgen.results.record import Record
+
+    if of not in ("report", "config"):
+        raise InputError(f"there is no schema of {of!r}; choose 'report' or 'config'.")
+    print(json.dumps((Record if of == "report" else Config).model_json_schema(), indent=2))
+
+
+def _log_to_terminal(debug: bool) -> None:
+    logging.getLogger("reportgen").setLevel(logging.DEBUG if debug else logging.WARNING)
+    if debug:
+        logging.basicConfig(format="%(message)s")
+
+
+def main() -> None:
+    for stream in sys.stdout, sys.stderr:
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="reportgen")
+    except (InputError, OutputError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else INCOMPLETE)
+    except Exception:
+        # Python's own exit code, 1, would say that a gate failed.
+        sys.excepthook(*sys.exc_info())
+        sys.exit(INCOMPLETE)

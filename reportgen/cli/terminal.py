@@ -1,0 +1,69 @@
+"""What a run shows while it works, and when it is done."""
+
+import sys
+import textwrap
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from reportgen.progress import Progress, listening
+from reportgen.render.publish import Published
+from reportgen.render.text import plain_text
+
+_QUIET_SECONDS = 30
+
+
+class _Lines(Progress):
+    """A line for each step, for logs. A long step shows that it is alive."""
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        start = spoken = time.monotonic()
+        done = 0.0
+
+        def note(share: float) -> None:
+            nonlocal done, spoken
+            done += share
+            if (now := time.monotonic()) - spoken > _QUIET_SECONDS and 0 < done < 1:
+                spoken = now
+                print(f"{name}: {done:.0%}, about {(now - start) * (1 - done) / done:.0f} s left", file=sys.stderr)
+
+        with listening(note):
+            yield
+        print(f"{name}: {time.monotonic() - start:.1f} s", file=sys.stderr)
+
+
+class _Bars(Progress):
+    def __init__(self, display: Any) -> None:
+        self._display = display
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        bar = self._display.add_task(name, total=None)
+        with listening(lambda share: self._display.update(bar, total=1, advance=share)):
+            yield
+        self._display.update(bar, total=1, completed=1)
+
+
+@contextmanager
+def watching(quiet: bool) -> Iterator[Progress]:
+    if quiet or not sys.stderr.isatty():
+        yield Progress() if quiet else _Lines()
+        return
+    from rich import console, progress
+
+    columns = "{task.description}", progress.BarColumn(), progress.TimeRemainingColumn(elapsed_when_finished=True)
+    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as display:
+        yield _Bars(display)
+
+
+def summarise(published: Published) -> None:
+    for line in published.document.render("terminal.html.j2").splitlines():
+        if text := plain_text(line):
+            print(textwrap.fill(text, 100, subsequent_indent="  ") if sys.stdout.isatty() else text)
+    for path in published.paths:
+        if path.parent == published.document.output.dir:
+            print(f"Wrote {path}")
+    for failure in published.failures:
+        print(f"error: {failure}", file=sys.stderr)

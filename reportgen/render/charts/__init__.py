@@ -1,0 +1,1 @@
+"""Charts. Templates describe them (`specs`); the other modules draw them with matplotlib, later and only if needed."""

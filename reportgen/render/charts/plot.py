@@ -1,0 +1,164 @@
+"""Lines, bands, dots and bars over numbers, dates or categories, with a place apart for missing values."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+
+from reportgen.render.charts import style
+from reportgen.render.charts.specs import INCHES, Layer, Plot
+from reportgen.results.marks import MISSING
+
+_MOST_CATEGORIES = {1: 24, 2: 10, 3: 6}
+_FLOOR = 0.13
+_EPOCH = date(1970, 1, 1)
+
+
+class _Across:
+    """Where each x value goes, and the ticks that say so."""
+
+    def __init__(self, plot: Plot, room: float) -> None:
+        self.plot = plot
+        self.is_ordered = plot.kind in ("number", "date")
+        values = [x for layer in plot.layers for x in (*layer.x, *(layer.extra if layer.mark == "bars" else ()))]
+        has_missing, present = None in values, [x for x in values if x is not None]
+        words = dict(plot.marks)
+        missing = words.get(MISSING, MISSING)
+        if self.is_ordered:
+            numbers = [self._number(x) for x in present]
+            low, high = style.padded(plot.x_limits or (min(numbers, default=0), max(numbers, default=1)), 0.03, 0.03)
+            apart = (style.inches(missing) + 0.16) * has_missing
+            self.ticks, self.labels = self._ticks((low, high), room - apart, all(x % 1 == 0 for x in numbers))
+            self.slot = apart * (high - low) / (room - apart)
+            self.missing, self.limits = high + 0.66 * self.slot, (low, high + self.slot)
+            self.style, self.height = {}, style.LINE_INCHES
+        else:
+            self.levels = {level: place for place, level in enumerate(self._levels(present))}
+            self.ticks, self.labels = list(self.levels.values()), [words.get(str(x), str(x)) for x in self.levels]
+            self.slot, self.missing = 1, len(self.levels)
+            self.limits = -0.5, len(self.levels) + has_missing - 0.5
+        if has_missing:
+            self.ticks, self.labels = [*self.ticks, self.missing], [*self.labels, missing]
+        if not self.is_ordered:
+            self.labels, self.style, self.height = style.slanted(self.labels, room / max(len(self.labels), 1))
+
+    def _levels(self, present: list[Any]) -> list[Any]:
+        """Where there are too many: the highest and the lowest, and then the commonest."""
+        levels = list(dict.fromkeys(present))
+        shares = {level: share for level, _, _, share in self.plot.floor}
+        for line in [layer for layer in self.plot.layers if layer.mark == "line"][:1]:
+            heights = {x: y for x, y in zip(line.x, line.y, strict=True) if None not in (x, y)}
+            shares |= {pick(heights, key=heights.__getitem__): 1 for pick in (min, max) if heights}
+        kept = sorted(levels, key=lambda level: -shares.get(level, 0))[: _MOST_CATEGORIES[self.plot.columns]]
+        return [level for level in levels if level in kept]
+
+    def _number(self, value: Any) -> float:
+        return (date.fromisoformat(value[:10]) - _EPOCH).days if isinstance(value, str) else value
+
+    def _ticks(self, limits: tuple[float, float], room: float, whole: bool) -> tuple[list[float], list[str]]:
+        if self.plot.kind == "date":
+            days = np.unique(np.linspace(*style.padded(limits, -0.12, -0.12), max(int(room / 0.8), 2)).round())
+            return list(days), [(_EPOCH + timedelta(day)).isoformat() for day in days]
+        for most in (6, 5, 4, 3, 2):
+            values, labels = style.ticks(limits, self.plot.x_unit, most, whole=whole and self.plot.x_unit == "number")
+            if len(labels) * (style.widest(labels) + 0.12) <= room:
+                break
+        return values, labels
+
+    def places(self, values: Sequence[Any]) -> np.ndarray:
+        place = self._number if self.is_ordered else lambda level: self.levels.get(level, np.nan)
+        return np.array([self.missing if value is None else place(value) for value in values], dtype=float)
+
+    def joined(self, values: Sequence[Any]) -> np.ndarray:
+        """Which values a line runs through; the others stand alone."""
+        along = np.array([value is not None for value in values], dtype=bool) & self.is_ordered
+        return along & (len({value for value in values if value is not None}) > 1)
+
+
+def draw(plot: Plot) -> Axes:
+    heights = [y for layer in plot.layers for y in (*layer.y, *(layer.extra if layer.mark == "band" else ()))]
+    heights = [y for y in heights if y is not None] + [0] * any(layer.mark == "bars" for layer in plot.layers)
+    limits = style.padded(plot.y_limits or (min(heights, default=0), max(heights, default=1)), 0.03, 0.05)
+    values, labels = style.ticks(limits, plot.y_unit, 5)
+    left = max(style.widest(labels), 0.26) + 0.08 + style.LINE_INCHES * bool(plot.y_label)
+    across = _Across(plot, INCHES[plot.columns] - left - 0.14)
+    axes = style.frame(plot, left=left, bottom=across.height + style.LINE_INCHES * bool(plot.x_label))
+    axes.set(xlim=across.limits, ylim=style.padded(limits, _FLOOR * 1.2 * bool(plot.floor), 0))
+    axes.set_xticks(across.ticks, across.labels, **across.style)
+    axes.set_yticks(values, labels)
+    _strokes(axes, [(across.limits, (y, y)) for y in values], color=style.RULE, linewidth=0.6, zorder=0)
+    if plot.floor:
+        _floor(axes, plot, across)
+    series = sorted({layer.series for layer in plot.layers if layer.mark == "line"})
+    for layer in plot.layers:
+        # Side by side within a slot, so that no series hides another.
+        shift = (series.index(layer.series) + 0.5) / len(series) - 0.5 if layer.series in series else 0
+        _layer(axes, layer, across, 0.6 * shift * across.slot, marked=len(series) > 1)
+    style.name_axes(axes, plot.x_label, plot.y_label)
+    return axes
+
+
+def _strokes(axes: Axes, strokes: Sequence[tuple[Any, Any]], **look: Any) -> None:
+    """Many lines as one path, which is much quicker to write and to lay out."""
+    if strokes:
+        x, y = (np.concatenate([[*stroke[axis], np.nan] for stroke in strokes]) for axis in (0, 1))
+        axes.plot(x, y, **look)
+
+
+def _boxes(axes: Axes, boxes: Sequence[tuple[float, float, float]], **look: Any) -> None:
+    corners = [[(left, 0), (left, top), (right, top), (right, 0)] for left, right, top in boxes]
+    axes.add_collection(PolyCollection(corners, linewidth=0, **look), autolim=False)
+
+
+def _floor(axes: Axes, plot: Plot, across: _Across) -> None:
+    boxes = []
+    for level, start, end, share in plot.floor:
+        if start is None:
+            (middle,), reach = across.places([level]), (0.1 if across.is_ordered else 0.3) * across.slot
+            start, end = middle - reach, middle + reach
+        if not np.isnan(start):
+            boxes.append((start, end, share))
+    tallest = max((share for *_, share in boxes), default=0) or 1
+    boxes = [(start, end, _FLOOR * 0.85 * share / tallest) for start, end, share in boxes]
+    _boxes(axes, boxes, facecolor="#cfd5de", transform=axes.get_xaxis_transform())
+
+
+def _layer(axes: Axes, layer: Layer, across: _Across, shift: float, *, marked: bool) -> None:
+    colour, marker = style.SERIES[layer.series % len(style.SERIES)]
+    x, y = across.places(layer.x), np.array(layer.y, dtype=float)
+    joined = across.joined(layer.x)
+    alone = ~joined
+    match layer.mark:
+        case "guide":
+            ends = (x, y) if len(x) else (across.limits, np.repeat(y, 2))
+            axes.plot(*ends, color=style.MUTED, linewidth=0.8, dashes=(3, 2.5), zorder=1)
+        case "bars":
+            _boxes(axes, list(zip(x, across.places(layer.extra), y, strict=True)), facecolor=colour)
+        case "band":
+            top = np.array(layer.extra, dtype=float)
+            if joined.any():
+                axes.fill_between(x[joined], y[joined], top[joined], color=colour, alpha=0.16, linewidth=0)
+            stems = [((at, at), ends) for at, *ends in zip(x[alone] + shift, y[alone], top[alone], strict=True)]
+            _strokes(axes, stems, color=colour, alpha=0.25, linewidth=5, solid_capstyle="butt")
+        case "faint":
+            curves = [np.array(layer.extra) == curve for curve in dict.fromkeys(layer.extra)]
+            strokes = [(x[curve & joined], y[curve & joined]) for curve in curves]
+            strokes += [
+                (at + np.array([-0.22, 0.22]) * across.slot, (h, h)) for at, h in zip(x[alone], y[alone], strict=True)
+            ]
+            _strokes(axes, strokes, color=style.FAINT, linewidth=0.45, zorder=1)
+        case "dots":
+            scatter = (np.arange(len(x)) * 0.618 % 1 - 0.5) * 0.5 * across.slot * alone
+            axes.scatter(x + scatter, y, s=6, color=colour, alpha=0.45, linewidth=0, rasterized=True)
+        case "point":
+            axes.plot(x, y, marker, color=colour, markersize=5, markeredgecolor="white", markeredgewidth=0.6, zorder=4)
+        case "line":
+            look: dict[str, Any] = {"color": colour, "markersize": 4, "markeredgewidth": 0, "zorder": 3}
+            if joined.any():
+                every = max(int(joined.sum()) // 4, 1)
+                axes.plot(x[joined], y[joined], linewidth=1.7, marker=marker if marked else "", markevery=every, **look)
+            if alone.any():
+                axes.plot(x[alone] + shift, y[alone], marker, **look | {"markersize": 4 if marked else 5.5})

@@ -1,0 +1,110 @@
+"""Descriptions of charts, in plain values. Every word in one comes from the template that asks for it."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from reportgen.render.rows import Rows
+
+Unit = Literal["number", "percent", "points"]
+Limits = tuple[float, float]
+
+INCHES = {1: 6.85, 2: 3.35, 3: 2.2}
+"""A chart's width, by how many stand side by side."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    mark: Literal["line", "band", "faint", "dots", "bars", "guide", "point"]
+    x: tuple[Any, ...]
+    y: tuple[Any, ...]
+    extra: tuple[Any, ...] = ()
+    """A band's upper edge, a bar's right edge, or the curve that each faint point is on."""
+    series: int = 0
+    """Which colour and marker."""
+
+
+class Marks:
+    """Layers from the columns of a table. An x of None is the missing value."""
+
+    def line(self, rows: Rows, x: str, y: str, series: int = 0) -> Layer:
+        return _layer("line", rows, x, y, series=series)
+
+    def band(self, rows: Rows, x: str, low: str, high: str, series: int = 0) -> Layer:
+        return _layer("band", rows, x, low, high, series=series)
+
+    def faint(self, rows: Rows, x: str, y: str, curve: str) -> Layer:
+        return _layer("faint", rows, x, y, curve)
+
+    def dots(self, rows: Rows, x: str, y: str) -> Layer:
+        return _layer("dots", rows, x, y)
+
+    def points(self, rows: Rows, x: str, y: str, series: int = 0) -> Layer:
+        return _layer("point", rows, x, y, series=series)
+
+    def bars(self, rows: Rows, start: str, end: str, height: str) -> Layer:
+        return _layer("bars", rows, start, height, end)
+
+    def guide(self, x: list[float], y: list[float]) -> Layer:
+        """A dashed line to compare with."""
+        return Layer("guide", tuple(x), tuple(y))
+
+    def level(self, y: float) -> Layer:
+        """A dashed line right across."""
+        return Layer("guide", (), (y,))
+
+
+def _layer(mark: Any, rows: Rows, *names: str, series: int = 0) -> Layer:
+    x, y, *extra = (tuple(rows.column(name)) for name in names)
+    return Layer(mark, x, y, *extra, series=series)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chart:
+    columns: int = 2
+    height: float = 1.75
+    """In inches."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plot(Chart):
+    """Layers over one pair of axes."""
+
+    layers: tuple[Layer, ...]
+    kind: str = "number"
+    """Of the x values: "number", "date" or "category"."""
+    x_unit: Unit = "number"
+    y_unit: Unit = "number"
+    x_label: str = ""
+    y_label: str = ""
+    x_limits: Limits | None = None
+    y_limits: Limits | None = None
+    floor: tuple[tuple[Any, ...], ...] = ()
+    """Where the data lies: (category, start, end, share)."""
+    marks: tuple[tuple[str, str], ...] = ()
+    """The translations of saved marks such as "(missing)"."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Swarm(Chart):
+    """A row of dots for each feature, coloured by the feature's level from 0 to 1."""
+
+    strips: tuple[tuple[str, tuple[float, ...], tuple[float | None, ...]], ...]
+    unit: Unit = "number"
+    x_label: str = ""
+    x_limits: Limits | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Heatmap(Chart):
+    cells: tuple[tuple[str, str, float], ...]
+    """(x, y, value)"""
+    unit: Unit = "number"
+    x_label: str = ""
+    y_label: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Legend(Chart):
+    """The key to numbered series."""
+
+    labels: tuple[str, ...]

@@ -1,0 +1,111 @@
+"""The look that all charts share: palette, ticks and margins."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from reportgen.render.charts.specs import INCHES, Chart, Limits, Unit
+from reportgen.render.fonts import width
+from reportgen.render.text import printable, shortened
+
+INK, MUTED, RULE, FAINT = "#1b2433", "#586273", "#e1e5eb", "#b7c0cc"
+BLUE, ORANGE = "#1f63a8", "#c4571a"
+SERIES = ((BLUE, "o"), (ORANGE, "s"), ("#14866d", "^"), ("#9a5ba1", "D"), ("#b08900", "v"), (INK, "X"))
+"""Each colour has a marker too, for readers who cannot tell them apart."""
+
+TEXT_POINTS = 8.5
+LINE_INCHES = 0.19
+
+SETTINGS = {
+    "font.family": "Source Sans Pro",
+    "font.size": TEXT_POINTS,
+    "text.color": INK,
+    "text.parse_math": False,
+    "text.hinting": "none",
+    "svg.fonttype": "none",
+    "svg.hashsalt": "reportgen",
+    "axes.labelcolor": MUTED,
+    "axes.edgecolor": FAINT,
+    "axes.linewidth": 0.7,
+    "axes.spines.left": False,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "xtick.color": FAINT,
+    "xtick.labelcolor": MUTED,
+    "xtick.major.size": 0,
+    "ytick.labelcolor": MUTED,
+    "ytick.major.size": 0,
+    "lines.solid_capstyle": "round",
+}
+
+
+def inches(text: str) -> float:
+    return width(text) * TEXT_POINTS / 72
+
+
+def fitted(text: str, room: float) -> str:
+    """Text on one line, cut to fit a width in inches."""
+    whole = " ".join(printable(text).split())
+    cuts = (shortened(whole, letters) for letters in range(min(len(whole), 80), 3, -1))
+    return next((cut for cut in cuts if inches(cut) <= room), whole[:3])
+
+
+def padded(limits: Limits, below: float = 0.05, above: float = 0.05) -> Limits:
+    low, high = limits
+    # A range that is only rounding error would be drawn as a shape.
+    if high - low <= 1e-9 * max(abs(low), abs(high)):
+        reach = 0.1 * abs(low) or 0.01
+        low, high = low - reach, high + reach
+    return low - below * (high - low), high + above * (high - low)
+
+
+def ticks(limits: Limits, unit: Unit, most: int, *, whole: bool = False) -> tuple[list[float], list[str]]:
+    """Round numbers within the limits, and their labels."""
+    low, high = limits
+    candidates = MaxNLocator(most, steps=[1, 2, 2.5, 5, 10], integer=whole).tick_values(low, high)
+    values = [float(value) for value in candidates if low - 1e-9 * abs(low) <= value <= high + 1e-9 * abs(high)]
+    shown = np.array(values) * (1 if unit == "number" else 100)
+    step = (candidates[1] - candidates[0]) * (1 if unit == "number" else 100)
+    decimals = next((places for places in range(10) if abs(round(step, places) - step) < 1e-6 * step), None)
+    separator = "," if np.abs(shown).max(initial=0) >= 10_000 else ""
+    spec = ".3g" if decimals is None or step >= 1e10 else f"z{separator}.{decimals}f"
+    return values, [format(value, spec).replace("-", "−") + "%" * (unit == "percent") for value in shown]
+
+
+def frame(chart: Chart, *, left: float, bottom: float, right: float = 0.14, top: float = 0.07) -> Axes:
+    """Axes within margins given in inches. Measuring labels beforehand is far quicker than automatic layout."""
+    across, down = INCHES[chart.columns], chart.height
+    figure = Figure(figsize=(across, down), frameon=False)
+    box = left / across, bottom / down, 1 - (left + right) / across, 1 - (bottom + top) / down
+    axes = figure.add_axes(box)
+    axes.patch.set_visible(False)
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_minor_locator(NullLocator())
+    return axes
+
+
+def name_axes(axes: Axes, x_label: str, y_label: str) -> None:
+    figure, box = axes.figure, axes.get_position()
+    across, down = axes.get_figure(root=True).get_size_inches()  # type: ignore[union-attr]
+    if x_label:
+        text = fitted(x_label, 2 * min(box.x0 + box.width / 2, 1 - box.x0 - box.width / 2) * across)
+        figure.text(box.x0 + box.width / 2, 0.04 / down, text, ha="center", color=MUTED)
+    if y_label:
+        text = fitted(y_label, (box.height + 2 * (1 - box.y1)) * down)
+        place = {"ha": "center", "rotation": 90, "rotation_mode": "anchor"}
+        figure.text(0.11 / across, box.y0 + box.height / 2, text, color=MUTED, **place)
+
+
+def widest(labels: Sequence[str]) -> float:
+    return max(map(inches, labels), default=0)
+
+
+def slanted(labels: Sequence[str], room: float) -> tuple[list[str], dict, float]:
+    """Labels for slots of `room` inches: upright if they fit, else at a slant. With their style and height."""
+    if widest(labels) <= room - 0.03:
+        return [fitted(label, room) for label in labels], {}, LINE_INCHES
+    short = [fitted(label, 0.8) for label in labels]
+    return short, {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}, 0.65 * widest(short) + LINE_INCHES

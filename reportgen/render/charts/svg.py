@@ -1,0 +1,54 @@
+"""From a chart's description to SVG."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any
+
+import matplotlib.style
+from matplotlib import font_manager
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+
+from reportgen.render import fonts
+from reportgen.render.charts import heatmap, legend, plot, style, swarm
+from reportgen.render.charts.specs import Chart, Heatmap, Legend, Plot, Swarm
+
+_DRAWERS: dict[type, Callable[[Any], Any]] = {
+    Plot: plot.draw,
+    Swarm: swarm.draw,
+    Heatmap: heatmap.draw,
+    Legend: legend.draw,
+}
+_RASTER_DPI = 200
+
+
+@cache
+def _register_font() -> None:
+    font_manager.fontManager.addfont(fonts.FILES["regular"])
+
+
+def draw_all(charts: Iterable[Chart]) -> list[str]:
+    """The user's own matplotlib settings are neither used nor changed."""
+    _register_font()
+    with matplotlib.style.context(["default", style.SETTINGS]), warnings.catch_warnings():
+        # Text stays text, and whoever shows it finds a font for other scripts.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        return [_to_svg(chart) for chart in charts]
+
+
+def _to_svg(chart: Chart) -> str:
+    figure = _DRAWERS[type(chart)](chart).figure
+    figure.dpi = _RASTER_DPI
+    text = io.StringIO()
+    FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    svg = text.getvalue()
+    svg = svg[svg.index("<svg") :]
+    return re.sub(r"<[^>]*>\s*", lambda tag: _tidied(tag[0].rstrip()), svg)
+
+
+def _tidied(tag: str) -> str:
+    """Less to store and to parse: no groups' names, no spare digits, and the page's typeface."""
+    tag = re.sub(r'^<g id="[^"]*"', "<g", tag).replace("'Source Sans Pro'", fonts.STACK)
+    return re.sub(r"(\.\d\d)\d+", r"\1", " ".join(tag.split())) if tag.startswith(("<path", "<use")) else tag

@@ -1,0 +1,41 @@
+"""The beeswarm: a strip of dots for each feature."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+
+from reportgen.render.charts import style
+from reportgen.render.charts.specs import INCHES, Swarm
+
+_BINS = 110
+_COLOURS = LinearSegmentedColormap.from_list("level", ["#8fc1ee", "#8f7f9c", "#a83c00"]).with_extremes(bad="#9aa4b2")
+"""Light to dark as well as blue to orange, so that it survives a grey print."""
+
+
+def draw(swarm: Swarm) -> Axes:
+    names = [style.fitted(name, 0.3 * INCHES[swarm.columns]) for name, _, _ in swarm.strips]
+    values = np.concatenate([values for _, values, _ in swarm.strips])
+    levels = np.concatenate([np.array(levels, dtype=float) for _, _, levels in swarm.strips])
+    limits = style.padded(swarm.x_limits or (min(values.min(), 0), max(values.max(), 0)), 0.02, 0.02)
+    heights = np.concatenate([place + _spread(np.array(strip[1]), limits) for place, strip in enumerate(swarm.strips)])
+
+    axes = style.frame(swarm, left=style.widest(names) + 0.1, bottom=2 * style.LINE_INCHES)
+    axes.set(xlim=limits, ylim=(len(names) - 0.45, -0.55))
+    axes.set_xticks(*style.ticks(limits, swarm.unit, 8 // swarm.columns))
+    axes.set_yticks(range(len(names)), names, color=style.INK)
+    axes.axvline(0, color=style.MUTED, linewidth=0.7, zorder=0)
+    axes.hlines(range(len(names)), *limits, color=style.RULE, linewidth=0.6, zorder=0)
+    order = np.random.default_rng(0).permutation(len(values))
+    axes.scatter(values[order], heights[order], s=5.5, c=_COLOURS(levels[order]), linewidth=0, rasterized=True)
+    style.name_axes(axes, swarm.x_label, "")
+    return axes
+
+
+def _spread(values: np.ndarray, limits: tuple[float, float]) -> np.ndarray:
+    """Heights that pile dots of nearly one value up and down from the strip's line."""
+    bins = np.digitize(values, np.linspace(*limits, _BINS))
+    order = np.lexsort((np.random.default_rng(0).random(len(values)), bins))
+    rank = np.empty(len(values))
+    rank[order] = np.arange(len(values)) - np.searchsorted(bins[order], bins[order])
+    offsets = np.ceil(rank / 2) * np.where(rank % 2, 1, -1)
+    return offsets * min(0.4 / max(np.abs(offsets).max(), 1), 0.07)

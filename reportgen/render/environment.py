@@ -1,0 +1,76 @@
+"""The sandbox that templates run in, and the filters that they may use."""
+
+import gettext
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from babel.dates import format_date
+from babel.lists import format_list
+from jinja2 import FileSystemLoader, StrictUndefined
+from jinja2.sandbox import SandboxedEnvironment
+from markupsafe import Markup, escape
+
+from reportgen.render import numbers
+from reportgen.render.settings import Output
+from reportgen.render.text import markdown, plain_text, shortened
+from reportgen.render.tracks import shade
+from reportgen.results.marks import MISSING, RARE, TEXT, number_text
+from reportgen.results.record import Record
+
+_PACKAGE = Path(__file__).parent.parent
+TEMPLATES = _PACKAGE / "_templates" if (_PACKAGE / "_templates").is_dir() else _PACKAGE.parent / "templates"
+
+_LONGEST_NAME = 60
+
+
+def environment(record: Record, output: Output) -> SandboxedEnvironment:
+    env = SandboxedEnvironment(
+        loader=FileSystemLoader(TEMPLATES),
+        extensions=["jinja2.ext.i18n", "jinja2.ext.do"],
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    env.policies["ext.i18n.trimmed"] = True
+    translations = gettext.NullTranslations()
+    env.install_gettext_translations(translations, newstyle=True)  # type: ignore[attr-defined]
+    _ = translations.gettext
+    marks = {MISSING: _("missing"), RARE: _("other"), TEXT: _("text withheld")}
+    locale = {"en": "en_GB"}.get(output.language, output.language)
+
+    def spell(value: Any) -> str:
+        """A feature's value, a band or a class."""
+        if isinstance(value, float):
+            return number_text(value)
+        return marks[MISSING] if value is None else marks.get(value) or shortened(str(value), _LONGEST_NAME)
+
+    def label(feature: str, *, unit: bool = False) -> str:
+        info = record.features.get(feature)
+        name = shortened((info and info.label) or feature, _LONGEST_NAME)
+        return f"{name} ({info.unit})" if unit and info and info.unit else name
+
+    def listing(items: Iterable[Any]) -> Markup:
+        return Markup(format_list([str(escape(item)) for item in items], locale=locale))
+
+    def prediction(value: float | None, beside: float | None = None) -> str:
+        is_share = record.task.unit == "probability"
+        return numbers.percent(value) if is_share else numbers.number(value, beside=beside)
+
+    env.filters |= {
+        "num": numbers.number,
+        "pct": numbers.percent,
+        "int_text": numbers.count,
+        "prediction": prediction,
+        "spell": spell,
+        "label": label,
+        "listing": listing,
+        "quoted": lambda value: f"“{spell(value)}”",
+        "strong": Markup("<strong>{}</strong>").format,
+        "markdown": markdown,
+        "plain": plain_text,
+        "day": lambda moment: format_date(moment, "long", locale=locale),
+        "shade": shade,
+    }
+    return env

@@ -1,0 +1,97 @@
+"""Replacing the report in a folder so that a failure leaves the earlier one whole."""
+
+import json
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+
+from filelock import FileLock
+
+from reportgen.errors import OutputError
+
+MANIFEST = "manifest.json"
+
+
+def replace_report(folder: Path, files: dict[str, bytes]) -> list[Path]:
+    """Write the files, and a manifest of their SHA-256 hashes.
+
+    All are written aside first, so only renames touch the report. Files that an earlier run
+    listed stay if report.json is unchanged, and otherwise go: they would speak of other results.
+    """
+    hashes = {name: sha256(content).hexdigest() for name, content in files.items()}
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with _lock(folder), TemporaryDirectory(prefix=".writing-", dir=folder) as aside:
+            earlier = listed(folder)
+            same_results = earlier.get("report.json") == hashes["report.json"]
+            manifest = dict(sorted(((earlier if same_results else {}) | hashes).items()))
+            contents = files | {MANIFEST: json.dumps({"sha256": manifest}, indent=2).encode() + b"\n"}
+            for place, (name, content) in enumerate(contents.items()):
+                _check_replaceable(folder / name)
+                _write(Path(aside, str(place)), content)
+            with _uninterrupted():
+                for name in earlier.keys() - manifest.keys():
+                    _remove_if_unchanged(folder / name, earlier[name])
+                for place, name in enumerate(contents):
+                    Path(aside, str(place)).replace(folder / name)
+    except OSError as error:
+        raise OutputError(f"cannot write to {folder}: {error.strerror}. Any earlier report is as it was.") from None
+    return [folder / name for name in files]
+
+
+def listed(folder: Path) -> dict[str, str]:
+    """The hash of each file in a folder's manifest; none if there is no manifest that can be read."""
+    try:
+        hashes = dict(json.loads((folder / MANIFEST).read_bytes())["sha256"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+    return {
+        name: digest for name, digest in hashes.items() if (folder / name).resolve().is_relative_to(folder.resolve())
+    }
+
+
+def _lock(folder: Path) -> FileLock:
+    """Kept out of the folder, which gets published as it is."""
+    name = sha256(os.fsencode(folder.resolve())).hexdigest()[:24]
+    return FileLock(Path(gettempdir(), f"reportgen-{name}.lock"), mode=0o666)
+
+
+def _check_replaceable(path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.exists():
+        # Fails for a folder, and on Windows for a PDF that is open in a viewer.
+        path.open("ab").close()
+
+
+def _write(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _remove_if_unchanged(path: Path, digest: str) -> None:
+    """A file that someone has since edited, or signed, is theirs."""
+    with suppress(FileNotFoundError):
+        if sha256(path.read_bytes()).hexdigest() == digest:
+            path.unlink()
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Holds back Ctrl-C and a polite kill."""
+    held: list[int] = []
+    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {number: signal.signal(number, lambda number, _: held.append(number)) for number in signals}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for caught in held:
+            signal.raise_signal(caught)

@@ -1,0 +1,49 @@
+"""Numbers as readers see them: three significant figures, and a dash for what is undefined."""
+
+import math
+
+UNDEFINED = "–"
+
+
+def _signs(text: str, signed: bool) -> str:
+    if not text.partition("e")[0].strip("-0.,%"):
+        return text.lstrip("-")
+    return ("+" if signed and not text.startswith("-") else "") + text.replace("-", "−")
+
+
+def _magnitude(value: float, figures: int = 3) -> int:
+    """The power of ten of the first digit, after rounding."""
+    return int(f"{value:.{figures - 1}e}".partition("e")[2])
+
+
+def number(value: float | None, like: float | None = None, *, signed: bool = False, beside: float | None = None) -> str:
+    """`like` is the largest number of a column, whose decimals the others share.
+
+    `beside` is a number that this one is compared with; it adds the digits that tell them apart.
+    """
+    if value is None or not math.isfinite(value):
+        return UNDEFINED
+    if not (reference := like or value):
+        return "0"
+    decimals = 2 - _magnitude(reference)
+    if beside is not None and beside != value:
+        decimals = min(max(decimals, -_magnitude(value - beside)), decimals + 6)
+    if decimals > 8 or abs(reference) >= 1e15:
+        return _signs(f"{value:.2e}".replace("e-0", "e-"), signed)
+    return _signs(f"{round(value, decimals):,.{max(decimals, 0)}f}", signed)
+
+
+def percent(share: float | None, decimals: int = 1, *, signed: bool = False) -> str:
+    """Never rounds a share to all or nothing."""
+    if share is None:
+        return UNDEFINED
+    least = 10.0**-decimals
+    if not signed and 0 < 100 * share < least / 2:
+        return f"<{least:g}%"
+    if not signed and 100 - least / 2 <= 100 * share < 100 - 1e-9:
+        return f">{100 - least:g}%"
+    return _signs(f"{100 * share:,.{decimals}f}%", signed)
+
+
+def count(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{round(value):,}"

@@ -1,0 +1,43 @@
+"""Numbered headings. A document is rendered twice, so that its contents and links can run ahead of them."""
+
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+
+@dataclass(frozen=True)
+class Heading:
+    anchor: str
+    level: int
+    number: str
+    title: str
+
+
+class Outline:
+    def __init__(self, earlier: "Outline | None" = None) -> None:
+        self.known: dict[str, Heading] = earlier._seen if earlier else {}
+        """Every heading of the document, by anchor."""
+        self._seen: dict[str, Heading] = {}
+        self._chapters = self._sections = self._appendices = 0
+        self._chapter = ""
+
+    def chapter(self, anchor: str, title: str, *, appendix: bool = False) -> Markup:
+        self._chapters, self._appendices = self._chapters + (not appendix), self._appendices + appendix
+        self._chapter = chr(ord("A") + self._appendices - 1) if appendix else str(self._chapters)
+        self._sections = 0
+        return self._heading(Heading(anchor, 2, self._chapter, title))
+
+    def section(self, anchor: str, title: str) -> Markup:
+        self._sections += 1
+        return self._heading(Heading(anchor, 3, f"{self._chapter}.{self._sections}", title))
+
+    def link(self, anchor: str) -> Markup:
+        """A link such as §7.2; nothing if this document has no such heading."""
+        if heading := self.known.get(anchor):
+            return Markup('<a class="ref" href="#{0.anchor}">§{0.number}</a>').format(heading)
+        return Markup()
+
+    def _heading(self, heading: Heading) -> Markup:
+        self._seen[heading.anchor] = heading
+        tag = '<h{0.level} id="{0.anchor}"><span class="number">{0.number}</span> {0.title}</h{0.level}>'
+        return Markup(tag).format(heading)
