@@ -42,19 +42,19 @@ def booster_answers(booster: Any) -> tuple[Any, Unit | None]:
 
 def _ask_xgboost(booster: Any, objective: str, rows: Any) -> np.ndarray:
     matrix = need("xgboost").DMatrix(rows, enable_categorical=True)
+    # A file saved by the scikit-learn estimator predicts as that did: with the trees up to its early stop.
+    trees = int(booster.attr("best_iteration") or -1) + 1 if booster.attr("scikit_learn") else 0
     # These two objectives would answer with the class alone.
-    answer = booster.predict(matrix, output_margin=objective in ("multi:softmax", "binary:hinge"))
+    answer = booster.predict(
+        matrix, iteration_range=(0, trees), output_margin=objective in ("multi:softmax", "binary:hinge")
+    )
     if objective == "multi:softmax":
         return np.exp(answer - np.logaddexp.reduce(answer, axis=1, keepdims=True))
     return answer
 
 
 def load_xgboost(raw: bytes) -> Any:
-    booster = need("xgboost").Booster(model_file=bytearray(raw.strip() if raw[1:2] != b"L" else raw))
-    if booster.attr("scikit_learn") and (best := booster.attr("best_iteration")):
-        # The estimator that saved this file predicted with the trees up to its early stop.
-        return booster[: int(best) + 1]
-    return booster
+    return need("xgboost").Booster(model_file=bytearray(raw.strip() if raw[1:2] != b"L" else raw))
 
 
 def load_lightgbm(raw: bytes) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,10 @@ from pandas.api import types
 from reportgen.errors import InputError
 from reportgen.inputs.dates import read_dates
 from reportgen.inputs.levels import ABSENT, UNSEEN, Levels
-from reportgen.inputs.numbers import read_numbers, try_numbers
+from reportgen.inputs.numbers import MISSING, read_numbers, try_numbers
 from reportgen.inputs.signature import Expected, levels_of
 from reportgen.inputs.specs import DataSpec
-from reportgen.inputs.table import Table
+from reportgen.inputs.table import Table, fold
 
 _LOOKED_AT = 10_000
 
@@ -58,12 +59,16 @@ def settle(expected: Expected, columns: Sequence[tuple[pd.Series, Table]], spec:
             return expected
         expected = Expected()
     if expected.coded and expected.kind == "any":
-        return _levels_by_code(columns, spec)
+        return _levels_by_code(expected, columns, spec)
     spelled = [(cells, table) for cells, table in columns if table.spelled and is_text(cells)]
     if expected.kind != "any" or not spelled:
         return expected
     typed_text = any(is_text(cells) for cells, table in columns if not table.spelled)
-    numeric = not typed_text and all(
+    # A column of nothing but "NA" and "None" is text; one of empty cells is numbers, as pandas reads it.
+    only_words = all(_only_missing(cells) for cells, _ in spelled) and any(
+        cells.str.contains(r"\S", na=False).any() for cells, _ in spelled
+    )
+    numeric = not (typed_text or only_words) and all(
         # Leading zeros mark a code, such as a postcode.
         not cells.str.match(r"\s*0\d+\s*$").any() and try_numbers(cells, table, decimal=spec.decimal) is not None
         for cells, table in spelled
@@ -71,17 +76,26 @@ def settle(expected: Expected, columns: Sequence[tuple[pd.Series, Table]], spec:
     return replace(expected, kind="number") if numeric else expected
 
 
-def _levels_by_code(columns: Sequence[tuple[pd.Series, Table]], spec: DataSpec) -> Expected:
-    """The levels of an XGBoost model that kept only their codes, from the data's type or the training data."""
-    train = [(cells, table) for cells, table in columns if table.key == "data.train"]
-    typed = [cells for cells, _ in (*train, *columns) if isinstance(cells.dtype, pd.CategoricalDtype)]
-    if not typed and not train:
-        problem = f"the model knows the categories of {columns[0][0].name!r} only by their codes."
-        raise InputError(
-            f"{problem} Give its training data, or a Parquet file that keeps the category type.", key="data.train"
-        )
-    cells = typed[0] if typed else convert(train[0][0], settle(Expected(), train, spec), train[0][1], spec)
-    return replace(levels_of(cells.astype("category").cat.categories, category=True), coded=True)
+def _only_missing(cells: pd.Series) -> bool:
+    return all(fold(text) in MISSING for text in cells.dropna().unique())
+
+
+def _levels_by_code(expected: Expected, columns: Sequence[tuple[pd.Series, Table]], spec: DataSpec) -> Expected:
+    """The levels of an XGBoost model that cannot list them, from the data's type or the training data."""
+    for cells, table in sorted(columns, key=lambda column: column[1].key != "data.train"):
+        if expected.garbled or table.key == "data.train" or isinstance(cells.dtype, pd.CategoricalDtype):
+            values = convert(cells, settle(Expected(), [(cells, table)], spec), table, spec)
+            levels = values.astype("category").cat.categories.tolist()
+            if not expected.garbled or _garble(levels) == expected.garbled:
+                return replace(levels_of(levels, category=True), coded=True)
+    problem = f"the XGBoost model did not keep the names of the categories in {columns[0][0].name!r}."
+    raise InputError(f"{problem} Give its training data, or a Parquet file that keeps their type.", key="data.train")
+
+
+def _garble(levels: Sequence[Any]) -> tuple[bytes, ...]:
+    joined = "".join(map(str, levels)).encode()
+    cuts = accumulate((len(str(level)) for level in levels), initial=0)
+    return tuple(joined[start:end] for start, end in pairwise(cuts))
 
 
 def convert(cells: pd.Series, expected: Expected, table: Table, spec: DataSpec, *, key: str = "") -> pd.Series:

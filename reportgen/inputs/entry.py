@@ -84,7 +84,7 @@ def take_inputs(
     # Other tables may hold, as columns, what the test data was given as named vectors.
     data = _updated(data, "data", **{role: str(vector.name) for role, vector in sources[0].given.items()})
     if train is not None:
-        table, *rest = train if isinstance(train, tuple) else (train,)
+        table, *rest = train if isinstance(train, tuple | list) and train else (train,)
         if len(rest) > 2:
             raise InputError("give (X, y), (X, y, weight) or one table that holds the target.", key="data.train")
         sources.append(_source(table, dict(zip(("target", "weight"), rest, strict=False)), data, names, "data.train"))

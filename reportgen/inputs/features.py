@@ -75,8 +75,10 @@ def require_columns(names: Sequence[str], table: Table) -> None:
         spare = [name for place, name in enumerate(table.names) if place not in taken]
         more = f" (nor {len(missing) - 1:,} more of its columns)" if len(missing) > 1 else ""
         hint = suggest(missing[0], spare)
-        if not hint.startswith("did you mean"):
-            hint = "add it to the data." if len(missing) < len(names) else "is this the right file, with a header row?"
+        if len(missing) == len(names) > 1:
+            hint = "is this the right file, with a header row?"
+        elif not hint.startswith("did you mean"):
+            hint = "add it to the data."
         if table.guessed_encoding and not missing[0].isascii():
             hint = f"the file was read as {table.guessed_encoding}, which data.encoding can change."
         raise InputError(

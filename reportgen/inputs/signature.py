@@ -42,6 +42,8 @@ class Expected:
     """False where a step of unknown effect comes first, so the data must bear the levels out."""
     coded: bool = False
     """Whether the model reads categories by their codes, and so takes no others than its own."""
+    garbled: tuple[bytes, ...] = ()
+    """What XGBoost kept of levels that are not ASCII: their bytes, cut apart at their lengths in characters."""
 
 
 @dataclass
@@ -157,7 +159,7 @@ def _follow(step: Any, places: Places | None, found: Signature) -> Places | None
                 found.hints.setdefault(name, replace(one, sure=False))
         return None
     for place, one in zip(places, expected or (), strict=False):
-        if place is not None and one.kind != "any":
+        if place is not None and one != Expected():
             found.expected[place] = _both(found.expected.get(place), one)
     if is_a(step, "SimpleImputer"):
         kept = step.keep_empty_features | ~pd.isna(step.statistics_)
@@ -256,6 +258,11 @@ def _xgboost_columns(booster: Any) -> list[Expected]:
     if "c" in types and hasattr(booster, "get_categories"):
         kept = booster.get_categories(export_to_arrow=True)
         for place, (_, levels) in enumerate([] if kept.empty() else kept.to_arrow()):
-            if levels is not None:
+            if levels is None:
+                continue
+            raw = tuple(levels.view("binary").to_pylist()) if levels.type == "string" else ()
+            if all(level.isascii() for level in raw):
                 expected[place] = replace(levels_of(levels.to_pylist(), category=True), coded=True)
+            else:
+                expected[place] = replace(expected[place], garbled=raw)
     return expected

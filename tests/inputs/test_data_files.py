@@ -1,0 +1,180 @@
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+from reportgen.errors import InputError
+from reportgen.inputs import DataSpec, take_inputs
+from reportgen.inputs.numbers import spelled_number
+from tests.inputs.samples import fitted, loans, predictions, write_csv
+
+X, y = loans()
+TABLE = X.assign(status=y)
+CSV = TABLE.to_csv(index=False)
+
+
+def assert_reads_as_clean(path, **settings):
+    inputs = take_inputs(fitted(), path, "status", data_spec=DataSpec(**settings))
+    assert_array_equal(predictions(inputs), fitted().predict_proba(X)[:, 1])
+    assert_array_equal(inputs.test.y, y == "good")
+    assert inputs.test.X.dtypes.to_dict() == X.dtypes.to_dict()
+    assert (inputs.test.info.unseen_categories, inputs.test.info.rows_without_target) == ({}, 0)
+
+
+def write_zstd(path):
+    with pa.CompressedOutputStream(str(path), "zstd") as file:
+        file.write(CSV.encode())
+
+
+FORMATS = {
+    **{f"t.csv{ending}": lambda path: TABLE.to_csv(path, index=False) for ending in ("", ".gz", ".bz2", ".xz", ".zip")},
+    "t.csv.zst": write_zstd,
+    "t.tsv": lambda path: TABLE.to_csv(path, sep="\t"),
+    "t.xlsx": lambda path: TABLE.to_excel(path, startrow=2, startcol=1),
+    "t.parquet": TABLE.set_index("age").to_parquet,
+    "t.feather": TABLE.to_feather,
+    "t.jsonl": lambda path: TABLE.to_json(path, orient="records", lines=True),
+    "t.json": lambda path: TABLE.to_json(path, orient="records", indent=2),
+}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_format_predicts_what_the_frame_does(name, tmp_path):
+    FORMATS[name](tmp_path / name)
+    assert_reads_as_clean(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.csv.zip", "t.xlsx", "t.parquet", "t.feather", "t.jsonl"])
+def test_a_file_cut_short_is_refused(name, tmp_path):
+    FORMATS[name](tmp_path / name)
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-50])
+    with pytest.raises(InputError, match=name):
+        take_inputs(fitted(), tmp_path / name, "status")
+
+
+def with_income(spell):
+    return TABLE.assign(income=[spell(f"{value:,.2f}") if value == value else "N/A" for value in X.income])
+
+
+AS_SAVED = {
+    "decimal commas": TABLE.to_csv(sep=";", decimal=",").encode(),
+    "bom and crlf": CSV.replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16": TABLE.to_csv(sep="\t").encode("utf-16"),
+    "windows-1252": CSV.encode("cp1252"),
+    "title": f"Loans, as exported\nstatus: final\n\n{CSV}".encode(),
+    "separator line": f"sep=;\n{TABLE.to_csv(sep=';')}".encode(),
+    "empty rows": CSV.replace("good\n", "good\n\n,,,,,,\n \n").encode(),
+    "trailing commas": CSV.replace("good\n", "good,\n").encode(),
+    "stray spaces": TABLE.map(lambda value: f" {value} ").rename(columns=" {} ".format).to_csv().encode(),
+    "upper case": CSV.upper().encode(),
+    "thousands": with_income(str).to_csv().encode(),
+    "european thousands": with_income(lambda text: text.translate(str.maketrans(",.", ".,"))).to_csv(sep=";").encode(),
+    "currency": with_income("${}".format).to_csv().encode(),
+}
+
+
+@pytest.mark.parametrize("form", AS_SAVED)
+def test_a_file_as_saved_reads_as_the_clean_one(form, tmp_path):
+    (tmp_path / "t.csv").write_bytes(AS_SAVED[form])
+    assert_reads_as_clean(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "levels", "named"),
+    [("gbk", ["自有住房", "租房", "与父母同住"], None), ("cp1251", ["своё", "аренда", "у родителей"], "cp1251")],
+)
+def test_other_scripts_are_read_or_ask_for_their_encoding(encoding, levels, named, tmp_path):
+    rows = pd.DataFrame({"home": levels * 80})
+    model = make_pipeline(make_column_transformer((OneHotEncoder(), ["home"])), LogisticRegression()).fit(rows, y)
+    path = write_csv(tmp_path, rows, y, encoding=encoding)
+    assert take_inputs(model, path, "status", data_spec=DataSpec(encoding=named)).test.X.equals(rows)
+    if named:
+        with pytest.raises(InputError, match=r"^data\.encoding"):
+            take_inputs(model, path, "status")
+
+
+def column_from(text, folder, name="n", **settings):
+    (folder / "t.csv").write_text(text)
+    test = take_inputs(None, folder / "t.csv", "t", predictions="p", data_spec=DataSpec(**settings)).test
+    return test.dates if "date" in settings else test.X[name].tolist()
+
+
+def test_a_number_that_reads_either_way_is_settled_by_the_file_or_the_setting(tmp_path):
+    with pytest.raises(InputError, match=r"^data\.decimal: t.csv, line 3, column 'n': '1.234'"):
+        column_from("n;t;p\n7;0;0\n1.234;1;1\n", tmp_path)
+    assert column_from("n;t;p\n7;0;0\n1.234;1;1\n", tmp_path, decimal=",") == [7, 1234]
+    assert column_from("n;t;p\n7;0;0,25\n1.234;1;1\n", tmp_path) == [7, 1234]
+    assert column_from("n;t;p\n7;0;0.25\n1.234;1;1\n", tmp_path) == [7, 1.234]
+    assert column_from('n,t,p\n7,0,0\n"1,234",1,1\n', tmp_path) == [7, 1234]
+
+
+@settings(derandomize=True, max_examples=200)
+@given(st.floats(allow_nan=False), st.integers(-(10**15), 10**15))
+def test_numbers_are_read_back_to_the_last_bit(number, whole):
+    assert spelled_number(repr(number), ".") == spelled_number(repr(number).replace(".", ","), ",") == number
+    assert spelled_number(f"{whole:,}", ".") == spelled_number(f"{whole:,}".replace(",", "\u202f"), ",") == whole
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%Y/%m/%d", "%Y%m%d", "%d %b %Y", "%B %d %Y", "%d-%b-%y"],
+)
+def test_dates_are_read_in_one_spelling_for_the_column(spelling, tmp_path):
+    days = pd.to_datetime(["2024-05-02", "2024-03-25"])
+    text = "d,t,p\n" + "".join(f"{day:{spelling}},{n},{n}\n" for n, day in enumerate(days))
+    assert list(column_from(text, tmp_path, date="d")) == list(days)
+
+
+def test_a_date_that_reads_either_way_needs_its_format(tmp_path):
+    text = "d,t,p\n01/01/2024,0,0\n01/02/2024,1,1\n"
+    with pytest.raises(InputError, match=r"^data\.date_format: t.csv, line 3, column 'd'"):
+        column_from(text, tmp_path, date="d")
+    assert column_from(text, tmp_path, date="d", date_format="%d/%m/%Y")[1] == pd.Timestamp("2024-02-01")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CSV.replace("income", "incomes"), "no column 'income'.*did you mean 'incomes'"),
+        (TABLE.assign(again=1).rename(columns={"again": "age"}).to_csv(), "2 columns named 'age'"),
+        (CSV + "1,2,3\n", "line 242: 3 cells where the header has 7"),
+        (CSV + '\n1,"two\nlines",30,EU,True,1,bad\n1,rent,30,EU,True,1,fair\n', "line 245, column 'status': 'fair'"),
+        (CSV + "1,rent,30,EU,True,001,bad\n", "'001' could be '01' or '1'"),
+        (CSV.partition("\n")[0], "has no rows"),
+        (CSV.partition("\n")[2], "header row"),
+        ("\n\n", "empty"),
+    ],
+    ids=lambda value: value if len(value) < 60 else "",
+)
+def test_a_faulty_file_is_refused_with_the_place(text, message, tmp_path):
+    (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+    with pytest.raises(InputError, match=message):
+        take_inputs(fitted(), tmp_path / "t.csv", "status")
+
+
+def test_a_workbooks_sheet_is_found_by_its_columns_or_named(tmp_path):
+    def write(**sheets):
+        with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+            for name, table in sheets.items():
+                table.to_excel(book, sheet_name=name)
+        return tmp_path / "t.xlsx"
+
+    assert_reads_as_clean(write(notes=pd.DataFrame({"age": ["in years"]}), test=TABLE))
+    with pytest.raises(InputError, match=r"^data\.sheet.*'train', 'test'"):
+        take_inputs(fitted(), write(train=TABLE[:9], test=TABLE), "status")
+    assert_reads_as_clean(tmp_path / "t.xlsx", sheet="Test")
+
+
+def test_ids_and_groups_keep_their_spelling(tmp_path):
+    rows = X.assign(loan=[f"{n:04}" for n in X.index], zone=np.where(X.age > 40, "NA", ""))
+    test = take_inputs(fitted(), write_csv(tmp_path, rows, y), "status", id="loan", groups=["zone", "code"]).test
+    assert test.ids.tolist() == rows.loan.tolist()
+    assert test.groups.zone.fillna("").tolist() == rows.zone.tolist()
+    assert test.groups.code.tolist() == rows.code.tolist()
