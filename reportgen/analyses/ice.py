@@ -21,7 +21,7 @@ _FEATURES_DRAWN = 12
 
 class Options(Settings):
     features: OneOrMore[Feature] | None = Field(None, min_length=1)
-    """Default: the leading six; the two whose effect differs most between rows are drawn."""
+    """Default: the leading six; two whose effect differs much between rows are drawn."""
     rows: int | None = Field(None, ge=1)
     """Test rows to follow. Default: 200, fewer for a slow model. Up to 40 are drawn."""
     grid: int = Field(30, ge=2, le=1000)
@@ -48,7 +48,9 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         found[trace.feature] = trace, output
 
     table = pd.DataFrame(effects, dtype=object).sort_values("unevenness", ascending=False, kind="stable")
-    drawn = [found[name] for name in (list(found)[:_FEATURES_DRAWN] if options.features else table["feature"][:2])]
+    # Curves show more than rows of categories do.
+    table = table.sort_values("kind", key=lambda kinds: kinds == "category", kind="stable")
+    drawn = [found[name] for name in table["feature"][: _FEATURES_DRAWN if options.features else 2]]
     tables = {
         "curves": stack(curves),
         "effects": table,

@@ -20,7 +20,6 @@ from reportgen.study.profile import Profile
 
 RULES = {"unreliable_lime": Rule("note", 0.3)}
 
-_POOL_ROWS = 5000
 _STABLE = 0.7
 _MOST_OUTPUTS = 10
 
@@ -53,9 +52,9 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     engine, cases, features = study.engine, study.cases, study.features
     if not len(cases):
         raise NotApplicable("no_cases")
-    source = study.background(_POOL_ROWS)
+    source = study.pool
     pool = pd.concat([cases.data.X, source.X], ignore_index=True)
-    terms = [_terms(study, pool[name], source.weight, len(cases), options.bins) for name in features]
+    terms = [_terms(study.case_profile(name), pool[name], len(cases), options.bins) for name in features]
 
     # Each cell is drawn on its own from the data, whatever the case, so one set of samples serves all.
     drawn = _draw(source.weight, (options.samples, len(features)), rng) + len(cases)
@@ -111,9 +110,8 @@ def _draw(weight: np.ndarray, shape: tuple[int, int], rng: np.random.Generator) 
     return rng.choice(len(weight), shape, p=weight / weight.sum())
 
 
-def _terms(study: Study, column: pd.Series, weight: np.ndarray, cases: int, bins: int) -> _Terms:
+def _terms(profile: Profile, column: pd.Series, cases: int, bins: int) -> _Terms:
     """Bands come from the data alone, so a case is explained alike whichever others are."""
-    profile = Profile(column.iloc[cases:], weight, exact=study.privacy == "exact")
     if profile.is_ordered:
         bands = profile.bands(bins)
         codes = bands.codes(column)

@@ -174,7 +174,7 @@ def _steps(study: Study, rows: pd.DataFrame, shapley: Shapley) -> pd.DataFrame:
         values = shapley.values[rows.index.get_loc(row), :, output]
         leading = _leading(values)
         steps: list[tuple] = [
-            (name, study.profile(name).describe(cases.data.X[name].iloc[[number]])[0], 1, values[place])
+            (name, study.case_profile(name).describe(cases.data.X[name].iloc[[number]])[0], 1, values[place])
             for place, name in ((place, study.features[place]) for place in leading)
         ]
         if len(leading) < len(values):

@@ -51,7 +51,7 @@ class Document:
         """Any template, with this report as its context."""
         loaded, first = self.env.get_template(template), Outline()
         loaded.render(findings=self.findings, outline=first)
-        return printable(loaded.render(findings=self.findings, outline=Outline(first)))
+        return printable(loaded.render(findings=self.findings, outline=Outline(first))).strip() + "\n"
 
     @cached_property
     def page(self) -> Page:

@@ -8,6 +8,7 @@ from typing import Any
 from babel.dates import format_date
 from babel.lists import format_list
 from jinja2 import FileSystemLoader, StrictUndefined
+from jinja2.runtime import Context, Macro
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup, escape
 
@@ -24,14 +25,19 @@ TEMPLATES = _PACKAGE / "_templates" if (_PACKAGE / "_templates").is_dir() else _
 _LONGEST_NAME = 60
 
 
+class _Sandbox(SandboxedEnvironment):
+    def call(self, context: Context, callee: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        """A macro's result has no space around it, however the macro is laid out."""
+        result = super().call(context, callee, *args, **kwargs)
+        return result.strip() if isinstance(callee, Macro) else result
+
+
 def environment(record: Record, output: Output) -> SandboxedEnvironment:
-    env = SandboxedEnvironment(
+    env = _Sandbox(
         loader=FileSystemLoader(TEMPLATES),
         extensions=["jinja2.ext.i18n", "jinja2.ext.do"],
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     env.policies["ext.i18n.trimmed"] = True
     translations = gettext.NullTranslations()

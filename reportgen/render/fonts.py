@@ -16,7 +16,7 @@ FILES = {
     "italic": Path(font_files_ttf["SourceSansProIt"]),
 }
 
-# Page numbers, list markers and leaders come from the style sheet, not the text.
+# Page numbers and list markers come from the style sheet, not the text.
 ALWAYS = "0123456789./•–… "
 
 

@@ -9,8 +9,6 @@ from reportgen.engine.pipeline import cut
 from reportgen.study.profile import FEWEST_ROWS
 from reportgen.study.study import Study
 
-_ROWS = 5000
-
 
 def encoded_columns(study: Study) -> pd.DataFrame:
     """One line for each column.
@@ -19,7 +17,7 @@ def encoded_columns(study: Study) -> pd.DataFrame:
     known, and `detail` the category or word. `spread` is its standard deviation. `shown` is False
     where the name is of a value that too few rows hold.
     """
-    data = study.background(_ROWS)
+    data = study.pool
     parts = cut(study.model, data.X.head(20))
     steps = (*parts.encoder, *parts.rest)
     spread, support = _spread_and_support(parts.finish(parts.encode(data.X)), data.weight)

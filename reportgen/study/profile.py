@@ -199,8 +199,8 @@ class Profile:
         return [f"≤ {ends[0]}", *between, f"> {ends[-1]}"]
 
     def describe(self, values: pd.Series) -> list[str]:
-        """The values of single cases, as far as privacy allows: themselves, or their fifth of the data."""
+        """The values of single cases, as far as privacy allows: themselves, or their quarter of the data."""
         if self.exact:
             return [self.text(value) for value in values.array]
-        bands = self.bands(5)
+        bands = self.bands(4)
         return [bands.labels[code] for code in bands.codes(values)]

@@ -23,6 +23,7 @@ from reportgen.task import Task
 REFERENCE_ROWS = 20_000
 """Enough rows to describe a distribution."""
 
+_POOL_ROWS = 5000
 _STEP_MICROSECONDS = 15e6
 
 
@@ -121,6 +122,15 @@ class Study:
             column, weight = self.reference.X[feature], self.reference.weight
             self._profiles[feature] = Profile(column, weight, exact=self.privacy == "exact")
         return self._profiles[feature]
+
+    @cached_property
+    def pool(self) -> Dataset:
+        """The rows that single cases are set against."""
+        return self.background(_POOL_ROWS)
+
+    def case_profile(self, feature: str) -> Profile:
+        """A case's values are always put in these bands: two sets that overlapped would narrow a value down."""
+        return Profile(self.pool.X[feature], self.pool.weight, exact=self.privacy == "exact")
 
     @cached_property
     def ranking(self) -> list[str]:
