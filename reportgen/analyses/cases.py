@@ -5,6 +5,7 @@ import pandas as pd
 
 from reportgen.inputs.bundle import Inputs
 from reportgen.settings import Settings
+from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, NotApplicable, Study
 from reportgen.study.profile import Profile
 
@@ -39,7 +40,13 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
             "prediction": cases.scored.predictions[np.arange(len(cases)), cases.outputs],
             "decided": decided,
             "actual": actual,
+            "error": [_rough_error(cases.scored, place, kind) for place, kind in enumerate(cases.kinds)],
             "shown": True,
         }
     )
     return Evidence({"list": table}, {"count": len(cases)})
+
+
+def _rough_error(scored: Scored, place: int, kind: str) -> float | None:
+    """For the worst misses of a regression, to one figure: more would give the true value away."""
+    return float(f"{scored.predictions[place, 0] - scored.y[place]:.1g}") if kind in ("too_high", "too_low") else None
