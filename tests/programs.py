@@ -11,3 +11,10 @@ def require(program):
     if path := shutil.which(program):
         return path
     return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+
+
+def require_pango():
+    try:
+        import weasyprint  # noqa: F401
+    except OSError:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Pango is not installed")
