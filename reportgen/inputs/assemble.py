@@ -26,7 +26,10 @@ from reportgen.inputs.tasks import Answers, check_direction, find_task
 from reportgen.results.subject import DataInfo
 from reportgen.task import Task
 
-_UNNAMED = " If it takes fewer columns, list them in model.features; if it needs other types, set data.types."
+_UNNAMED = (
+    " It is given a DataFrame of all the other columns. If it takes fewer, list them in model.features; "
+    "if it needs other types, set data.types or wrap it in a function."
+)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,12 @@ class Prepare:
             rows = rows.reindex(columns=self.inputs, fill_value=1).set_axis(self.labels, axis=1)
         if self.form == "series":
             return rows.iloc[:, 0]
-        return rows.to_numpy() if self.form == "array" else rows
+        if self.form == "frame":
+            return rows
+        values = rows.to_numpy()
+        # pandas makes objects of truth values beside numbers.
+        numeric = values.dtype == object and all(dtype.kind in "biuf" for dtype in rows.dtypes)
+        return rows.to_numpy(float, na_value=np.nan) if numeric else values
 
 
 @dataclass(frozen=True)

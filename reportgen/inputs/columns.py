@@ -137,9 +137,6 @@ def _levels(cells: pd.Series, expected: Expected, table: Table) -> pd.Series:
         return cells
     places = Levels(levels).places(cells, table)
     unseen = places == UNSEEN
-    if table.guessed_encoding and (garbled := unseen & ~as_text(cells).fillna("").map(str.isascii)).any():
-        problem = f"is not a category that the model knows. The file was read as {table.guessed_encoding}"
-        raise table.fault(cells, garbled, f"{problem}; set data.encoding to its true encoding.", key="data.encoding")
     codes, others = pd.factorize(as_text(cells[unseen]).str.strip() if unseen.any() else cells[unseen])
     places[unseen] = len(levels) + codes
     if not textual and len(others) and (numbers := try_numbers(pd.Series(others), table, decimal=None)) is not None:

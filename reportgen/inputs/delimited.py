@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
@@ -29,12 +30,17 @@ def decode(raw: bytes, path: Path, spec: DataSpec) -> tuple[str, str | None]:
     """A file's text, and its encoding where that is a guess."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(raw, cp_isolation=[spec.encoding] if spec.encoding else _ENCODINGS, threshold=10).best()
+    remedy = "Save it as UTF-8, or name its encoding, such as cp1251."
+    if spec.encoding:
+        try:
+            return raw.decode(spec.encoding).removeprefix("\ufeff"), None
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"{path.name} cannot be read ({error}). {remedy}", key="data.encoding") from None
+    # No threshold: a table of codes and symbols is still text, however unlike prose it is.
+    match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=math.inf).best()
     if match is None:
-        problem = f"{path.name} is not text in {spec.encoding or 'a common encoding'}"
-        raise InputError(f"{problem}. Save it as UTF-8, or name its encoding.", key="data.encoding")
-    certain = spec.encoding or match.encoding.startswith(("utf", "ascii"))
-    return str(match), None if certain else match.encoding
+        raise InputError(f"{path.name} is not text in a common encoding. {remedy}", key="data.encoding")
+    return str(match), None if match.encoding.startswith(("utf", "ascii")) else match.encoding
 
 
 def header_score(cells: Sequence[Any], wanted: Collection[str]) -> tuple[int, int]:

@@ -38,6 +38,7 @@ class Levels:
 
     def places(self, cells: pd.Series, table: Table, *, key: str = "") -> np.ndarray:
         """Each cell's place among the levels, or ABSENT, or UNSEEN."""
+        table.check_encoding(cells, self.candidates)
         codes, distinct = pd.factorize(cells)
         places = []
         for code, value in enumerate(distinct.tolist()):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -85,11 +86,16 @@ def read_weight(source: Source, spec: DataSpec, index: pd.Index) -> np.ndarray |
 
 
 def read_plain(cells: pd.Series, table: Table, spec: DataSpec) -> pd.Series:
-    """A column that no model reads: numbers if it spells them, else trimmed text."""
+    """A column that no model reads: numbers if it spells them, else text in its commonest spelling."""
     if not table.spelled or not is_text(cells):
         return cells
     expected = Expected() if spec.types.get(str(cells.name)) == "text" else settle(Expected(), [(cells, table)], spec)
-    return convert(cells.str.strip(), expected, table, spec)
+    cells = convert(cells, expected, table, spec)
+    if not is_text(cells):
+        return cells
+    usual: dict[str, str] = {}
+    spellings = cells.value_counts().index
+    return cells.map({text: usual.setdefault(fold(text), normalize("NFC", text).strip()) for text in spellings})
 
 
 def read_ids(source: Source, spec: DataSpec, index: pd.Index) -> pd.Series | None:

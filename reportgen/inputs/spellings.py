@@ -5,8 +5,8 @@ answers just as it answers nonsense is not one that it knows.
 """
 
 from collections import Counter
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -39,7 +39,10 @@ def respell(call: Call | None, tables: Sequence[Features]) -> None:
             changes = {text: text.strip() for text in counts.index if text != text.strip()}
         elif len(counts) <= _MOST_LEVELS:
             rows = spelled[0].frame().take(spread(len(cells), _ROWS)) if rows is None else rows
-            changes = _changes(call, rows, name, counts.index.tolist(), may_be_missing=reader.expected.kind == "any")
+            answer = _asker(call, rows, name)
+            changes = _changes(answer, counts.index.tolist(), may_be_missing=reader.expected.kind == "any")
+            for features in spelled:
+                features.table.check_encoding(_replaced(features.columns[name], changes), partial(_knows, answer))
             rows = rows.assign(**{name: _replaced(rows[name], changes)})
         else:
             continue
@@ -51,19 +54,27 @@ def _replaced(cells: pd.Series, changes: dict[str, Any]) -> pd.Series:
     return cells.mask(cells.isin(list(changes)), cells.map(changes)).astype(cells.dtype) if changes else cells
 
 
-def _changes(
-    call: Call, rows: pd.DataFrame, name: str, spellings: list[str], *, may_be_missing: bool
-) -> dict[str, Any]:
-    """`spellings` come commonest first."""
+def _asker(call: Call, rows: pd.DataFrame, name: str) -> Callable[[Any], np.ndarray | None]:
+    """Gives the model's answers with every row's feature set to one value, or None where it fails."""
 
     @cache
     def answer(value: Any) -> np.ndarray | None:
         given = attempt(call, rows.assign(**{name: pd.Series(value, rows.index, rows[name].dtype)}))[0]
         return None if given is None else np.asarray(given)
 
-    def known(value: Any) -> bool:
-        given, unknown = answer(value), answer(_NONSENSE)
-        return given is not None and (unknown is None or not np.array_equal(given, unknown))
+    return answer
+
+
+def _knows(answer: Callable[[Any], np.ndarray | None], value: Any) -> bool:
+    given, unknown = answer(value), answer(_NONSENSE)
+    return given is not None and (unknown is None or not np.array_equal(given, unknown))
+
+
+def _changes(
+    answer: Callable[[Any], np.ndarray | None], spellings: list[str], *, may_be_missing: bool
+) -> dict[str, Any]:
+    """`spellings` come commonest first."""
+    known = partial(_knows, answer)
 
     def spelling(text: str) -> Any:
         if known(text):

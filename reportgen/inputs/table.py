@@ -15,12 +15,12 @@ from reportgen.errors import InputError, suggest
 from reportgen.inputs.digests import content_hash
 from reportgen.inputs.limits import MAX_COLUMNS, check_limit
 
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x00"))
+
 
 def fold(text: object) -> str:
     """Text without what saving and retyping change: letter case, stray spaces and Unicode forms."""
-    return " ".join(
-        unicodedata.normalize("NFKC", str(text)).replace("\ufeff", "").replace("\u200b", "").split()
-    ).casefold()
+    return " ".join(unicodedata.normalize("NFKC", str(text)).translate(_INVISIBLE).split()).casefold()
 
 
 def fold_name(name: object) -> str:
@@ -92,6 +92,15 @@ class Table:
         shown = "an empty cell" if pd.isna(value) is True or value == "" else f"{value!r:.80}"
         where = f"{self.title}, {self.locate(int(first.index[0]))}, column {cells.name!r}"
         return InputError(f"{where}: {shown} {problem}", key=key or self.key)
+
+    def check_encoding(self, cells: pd.Series, known: Callable[[str], object]) -> None:
+        """Refuse a guessed encoding under which the model knows none of a column's values beyond ASCII."""
+        if self.guessed_encoding:
+            foreign = [text for text in cells.unique().tolist() if isinstance(text, str) and not text.isascii()]
+            if foreign and not any(map(known, foreign)):
+                problem = f"is not known to the model. The file was read as {self.guessed_encoding}"
+                remedy = "set data.encoding to its true encoding, such as gbk, or save it as UTF-8."
+                raise self.fault(cells, cells.isin(foreign), f"{problem}; {remedy}", key="data.encoding")
 
 
 def frame_table(frame: pd.DataFrame, *, key: str, **details: Any) -> Table:

@@ -172,6 +172,18 @@ def test_a_workbooks_sheet_is_found_by_its_columns_or_named(tmp_path):
     assert_reads_as_clean(tmp_path / "t.xlsx", sheet="Test")
 
 
+def test_a_function_that_knows_no_value_of_a_guessed_encoding_asks_for_it(tmp_path):
+    path = write_csv(tmp_path, X.assign(home=X.home.replace("café, upstairs", "своё")), y, encoding="cp1251")
+    with pytest.raises(InputError, match=r"^data\.encoding.*column 'home'"):
+        take_inputs(lambda rows: (rows.home == "своё") / 2, path, "status")
+
+
+def test_a_group_has_one_spelling(tmp_path):
+    zones = ["Zürich", "Zürich", " ZÜRICH", "Zu\u0308rich"] * 60
+    test = take_inputs(fitted(), write_csv(tmp_path, X.assign(zone=zones), y), "status", groups="zone").test
+    assert set(test.groups.zone) == {"Zürich"}
+
+
 def test_ids_and_groups_keep_their_spelling(tmp_path):
     rows = X.assign(loan=[f"{n:04}" for n in X.index], zone=np.where(X.age > 40, "NA", ""))
     test = take_inputs(fitted(), write_csv(tmp_path, rows, y), "status", id="loan", groups=["zone", "code"]).test
