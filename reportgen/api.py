@@ -69,7 +69,9 @@ def run(
         model_spec=config.model,
         data_spec=config.data,
     )
-    return run_suite(inputs, draft.config(inputs), Progress())
+    report = run_suite(inputs, draft.config(inputs), Progress())
+    report._output = config.output.model_dump(exclude={"dir", "formats"})
+    return report
 
 
 def run_draft(draft: Draft, progress: Progress) -> tuple[Report, Config]:

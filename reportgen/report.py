@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from pydantic import PrivateAttr
+
 from reportgen.errors import OutputError
 from reportgen.render.settings import output_for
 from reportgen.results.record import Record
@@ -14,6 +16,9 @@ from reportgen.results.storage import read
 
 class Report(Record):
     """The results of a run. In memory its tables are whole; saving reduces them as `privacy` says."""
+
+    _output: dict[str, Any] = PrivateAttr(default_factory=dict)
+    """The run's own `output:` settings, with the paths that a saved report leaves out."""
 
     def save(
         self, folder: str | PathLike[str] = "report", formats: Sequence[str] | str | None = None, **settings: Any
@@ -27,7 +32,7 @@ class Report(Record):
         """
         from reportgen.render.publish import publish
 
-        published = publish(self, output_for(self, {"dir": folder, "formats": formats, **settings}))
+        published = publish(self, output_for(self, self._output | {"dir": folder, "formats": formats, **settings}))
         if published.failures:
             raise OutputError("\n".join(published.failures))
         return published.paths
@@ -35,7 +40,7 @@ class Report(Record):
     def _repr_html_(self) -> str:
         from reportgen.render.document import Document
 
-        page = Document(self, output_for(self, {})).page.single_file()
+        page = Document(self, output_for(self, self._output)).page.single_file()
         # A frame keeps the notebook's styles and the report's apart.
         style = "width:100%;height:720px;border:1px solid #d9dee5"
         return f'<iframe title="Model report" sandbox style="{style}" srcdoc="{escape(page)}"></iframe>'
@@ -47,5 +52,5 @@ class Report(Record):
 
 
 def load(path: str | PathLike[str]) -> Report:
-    """Open a saved report.json, or the folder that holds one. No model is loaded."""
+    """Open a saved report.json, its PDF, or the folder that holds them. No model is loaded."""
     return read(Path(path), Report)

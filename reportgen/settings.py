@@ -38,7 +38,7 @@ class Settings(BaseModel):
         return given
 
 
-def _beside_config(path: Path, info: ValidationInfo) -> Path:
+def beside_config(path: Path, info: ValidationInfo) -> Path:
     folder = (info.context or {}).get("folder", Path())
     return folder / Path(str(path).replace("\\", "/")).expanduser()
 
@@ -54,7 +54,7 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
 
 
-Location = Annotated[Path, AfterValidator(_beside_config), PlainSerializer(lambda path: path.name, when_used="json")]
+Location = Annotated[Path, AfterValidator(beside_config), PlainSerializer(lambda path: path.name, when_used="json")]
 """A path, relative to the config file. Only its last part is ever saved."""
 
 Feature = Annotated[str, AfterValidator(_known_feature)]

@@ -33,8 +33,10 @@ Target = Annotated[str | None, _option("The column that the model predicts.", "C
 Train = Annotated[Path | None, _option("Training data.", "FILE")]
 Out = Annotated[Path | None, _option("The folder to write to. Default: report.", "DIR")]
 Formats = Annotated[str | None, _option("Formats, with commas between. Default: html,pdf.", "LIST", "--format")]
-Template = Annotated[str | None, _option("The document to make. Default: model_card.", "NAME")]
-Language = Annotated[str | None, _option("The document's language. Default: en.", "CODE")]
+Template = Annotated[
+    str | None, _option("model_card (default), eu_annex_iv, validation, review, summary, or a path.", "NAME")
+]
+Language = Annotated[str | None, _option("The document's language: en (default) or zh.", "CODE")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
 Debug = Annotated[bool, typer.Option("--debug", help="Show where a failure happened.")]
 
@@ -101,7 +103,7 @@ def run(
             "seed": seed,
             "output.dir": out,
             "output.formats": formats,
-            "output.template": template,
+            "output.template": _template(template),
             "output.language": language,
         }
     )
@@ -119,20 +121,24 @@ def init(
     target: Target = ...,  # type: ignore[assignment]
     train: Train = None,
     out: Annotated[Path, _option("The file to write. Default: report.yaml.", "FILE")] = Path("report.yaml"),
+    template: Template = None,
+    language: Language = None,
 ) -> None:
     """Check a model and its data, and write a commented report.yaml."""
     from reportgen.api import write_starter
     from reportgen.config import Draft
 
     draft = Draft({}).overridden({"model.path": model, "data.test": data, "data.target": target, "data.train": train})
-    write_starter(draft, out)
+    write_starter(draft.overridden({"output.template": template, "output.language": language}), out)
     print(f"Wrote {out}. Fill in `card:`, then run: reportgen run {out}")
 
 
 @app.command()
 def render(
-    report: Annotated[Path, typer.Argument(help="A report.json, or its folder.")],
+    report: Annotated[Path, typer.Argument(help="A report.json, its PDF, or its folder.")],
     out: Annotated[Path | None, _option("The folder to write to. Default: the report's own.", "DIR")] = None,
+    config: Annotated[Path | None, _option("A report.yaml to take title, card and output from.", "FILE")] = None,
+    card: Annotated[Path | None, _option("New text for the card, in Markdown or YAML.", "FILE")] = None,
     formats: Formats = None,
     template: Template = None,
     language: Language = None,
@@ -141,13 +147,22 @@ def render(
 ) -> None:
     """Make documents from a saved report. No model is loaded."""
     from reportgen.cli.terminal import summarise, watching
+    from reportgen.render.folder import check_not_edited
     from reportgen.render.publish import publish
     from reportgen.render.settings import output_for
     from reportgen.report import load
 
     _log_to_terminal(debug)
     saved, folder = load(report), out or (report if report.is_dir() else report.parent)
-    output = output_for(saved, {"dir": folder, "formats": formats, "template": template, "language": language})
+    if report.resolve() == (folder / "report.pdf").resolve():
+        check_not_edited(report)
+    settings: dict[str, Any] = {}
+    if config or card:
+        from reportgen.config.revision import revised
+
+        saved, settings = revised(saved, config, card)
+    changes = {"dir": folder, "formats": formats, "template": template, "language": language}
+    output = output_for(saved, settings | {name: value for name, value in changes.items() if value is not None})
     with watching(quiet) as progress:
         published = publish(saved, output, progress)
     summarise(published)
@@ -165,6 +180,13 @@ def schema(of: Annotated[str, typer.Argument(help="report or config.", metavar="
     if of not in ("report", "config"):
         raise InputError(f"there is no schema of {of!r}; choose 'report' or 'config'.")
     print(json.dumps((Record if of == "report" else Config).model_json_schema(), indent=2))
+
+
+def _template(given: str | None) -> str | Path | None:
+    """A path on the command line is relative to the working folder, not to the config."""
+    from reportgen.render.settings import DOCUMENTS
+
+    return Path(given) if given and given not in DOCUMENTS and Path(given).exists() else given
 
 
 def _log_to_terminal(debug: bool) -> None:

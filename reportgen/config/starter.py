@@ -8,7 +8,8 @@ from typing import Any
 from reportgen.analyses import catalogue
 from reportgen.config.schema import Config
 from reportgen.inputs import Inputs
-from reportgen.results.card import PROMPTS
+from reportgen.render.settings import DOCUMENTS
+from reportgen.results.card import PROMPTS, needed_by
 
 
 def _line(setting: str, comment: str) -> str:
@@ -25,7 +26,7 @@ def starter(config: Config, inputs: Inputs, folder: Path) -> str:
     def path(location: Path | None) -> str:
         return _quoted(Path(os.path.relpath(location or ".", folder)).as_posix())
 
-    task, data = inputs.task, config.data
+    task, data, output = inputs.task, config.data, config.output
     lines = [
         "# Run with: reportgen run report.yaml",
         "# Paths are relative to this file. Remove a leading # to use a setting.",
@@ -62,13 +63,21 @@ def starter(config: Config, inputs: Inputs, folder: Path) -> str:
             for option, field in fields.items():
                 default = "" if field.default is None else f" {_quoted(field.default)}"
                 lines.append(_line(f"  #   {option}:{default}", field.description or ""))
-    lines += ["", _line("card:", "Markdown. The report says where a field is empty.")]
-    lines += [_line(f"  {name}:", prompt) for name, prompt in PROMPTS.items()]
+    lines += ["", _line("card:", "Markdown, or the path of a .md file. The report says where a field is empty.")]
+    lines += [_line(f"  {name}:", PROMPTS[name]) for name in needed_by(output.template)]
     lines += [
         "",
         "output:",
         "  dir: report",
         "  formats: [html, pdf]",
+        _line(f"  template: {_quoted(output.template)}", f"One of {', '.join(DOCUMENTS)}."),
+        *([f"  templates: {path(output.templates)}"] if output.templates else []),
+        _line(f"  language: {output.language}", "en or zh."),
+        _line(f"  paper: {output.paper}", "a4 or letter."),
+        *(
+            _line(f"  # {name}:", type(output).model_fields[name].description or "")
+            for name in ("logo", "accent", "footer")
+        ),
         "",
         _line("privacy: bands", "Or aggregate (no single cases), or exact (true values and ids)."),
         "seed: 0",

@@ -7,16 +7,19 @@ from types import SimpleNamespace
 from pydantic import BaseModel
 
 from reportgen.render import fonts
+from reportgen.render.branding import logo_asset
 from reportgen.render.charts.gallery import Gallery
 from reportgen.render.charts.specs import Marks
 from reportgen.render.environment import environment
+from reportgen.render.loading import locating_mistakes
 from reportgen.render.outline import Outline
 from reportgen.render.page import Page
 from reportgen.render.sections import Section, worded
 from reportgen.render.settings import Output
 from reportgen.render.text import printable
 from reportgen.render.tracks import Track
-from reportgen.results.card import PROMPTS
+from reportgen.render.translation import closed_up
+from reportgen.results.card import needed_by
 from reportgen.results.record import Record
 from reportgen.results.storage import from_json, to_json
 
@@ -30,13 +33,16 @@ class Document:
         self.output = output
         self.env = env = environment(saved, output)
         self._gallery = Gallery(env.filters["spell"])
+        self._pictures = dict([logo_asset(output.logo)]) if output.logo else {}
         self.sections = {name: Section(env, name, result) for name, result in saved.results.items()}
         env.globals |= {
             "report": _view(saved),
             "task": _view(saved.task, outputs=saved.task.outputs),
             "output": _view(output),
             "sections": self.sections,
-            "card_fields": list(PROMPTS),
+            "card_fields": needed_by(output.template),
+            "logo": next((f"assets/{name}" for name in self._pictures), None),
+            "own_font": bool(output.font),
             "chart": self._gallery,
             "mark": Marks(),
             "track": Track.over,
@@ -45,22 +51,24 @@ class Document:
 
     @cached_property
     def findings(self) -> list[SimpleNamespace]:
-        return [worded(finding, self.sections[finding.analysis]) for finding in self.record.findings]
+        with locating_mistakes(self.output.templates):
+            return [worded(finding, self.sections[finding.analysis]) for finding in self.record.findings]
 
     def render(self, template: str) -> str:
         """Any template, with this report as its context."""
-        loaded, first = self.env.get_template(template), Outline()
-        loaded.render(findings=self.findings, outline=first)
-        return printable(loaded.render(findings=self.findings, outline=Outline(first))).strip() + "\n"
+        with locating_mistakes(self.output.templates):
+            loaded, first = self.env.get_template(template), Outline()
+            loaded.render(findings=self.findings, outline=first)
+            return printable(loaded.render(findings=self.findings, outline=Outline(first))).strip() + "\n"
 
     @cached_property
     def page(self) -> Page:
         """The chosen document, with its charts drawn once for every format."""
         from reportgen.render.charts.svg import draw_all
 
-        html = self.render(f"{self.output.template}.html.j2")
+        html = closed_up(self.render(f"{self.output.template}.html.j2"))
         used = {chart: name for chart, name in self._gallery.charts.items() if f'src="assets/{name}"' in html}
-        return Page(html, dict(zip(used.values(), draw_all(used), strict=True)))
+        return Page(html, dict(zip(used.values(), draw_all(used), strict=True)), self._pictures, self.output.font)
 
 
 def _view(value: object, **more: object) -> object:

@@ -1,26 +1,24 @@
 """The sandbox that templates run in, and the filters that they may use."""
 
-import gettext
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from babel.dates import format_date
-from babel.lists import format_list
-from jinja2 import FileSystemLoader, StrictUndefined
+from jinja2 import StrictUndefined
 from jinja2.runtime import Context, Macro
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup, escape
 
 from reportgen.render import numbers
+from reportgen.render.branding import legible
+from reportgen.render.loading import EXTENSIONS, loader
 from reportgen.render.settings import Output
 from reportgen.render.text import markdown, plain_text, shortened
 from reportgen.render.tracks import shade
+from reportgen.render.translation import catalogue, spacing
+from reportgen.results.card import entries
 from reportgen.results.marks import MISSING, RARE, TEXT, number_text
 from reportgen.results.record import Record
-
-_PACKAGE = Path(__file__).parent.parent
-TEMPLATES = _PACKAGE / "_templates" if (_PACKAGE / "_templates").is_dir() else _PACKAGE.parent / "templates"
 
 _LONGEST_NAME = 60
 
@@ -34,16 +32,18 @@ class _Sandbox(SandboxedEnvironment):
 
 def environment(record: Record, output: Output) -> SandboxedEnvironment:
     env = _Sandbox(
-        loader=FileSystemLoader(TEMPLATES),
-        extensions=["jinja2.ext.i18n", "jinja2.ext.do"],
+        loader=loader(output.templates),
+        extensions=EXTENSIONS,
         autoescape=True,
         undefined=StrictUndefined,
     )
     env.policies["ext.i18n.trimmed"] = True
-    translations = gettext.NullTranslations()
+    translations = catalogue(output.language)
     env.install_gettext_translations(translations, newstyle=True)  # type: ignore[attr-defined]
+    env.globals |= {name: spacing(env.globals[name]) for name in ("gettext", "ngettext")}  # type: ignore[arg-type]
     _ = translations.gettext
     marks = {MISSING: _("missing"), RARE: _("other"), TEXT: _("text withheld")}
+    comma = Markup(_(", "))
     locale = {"en": "en_GB"}.get(output.language, output.language)
 
     def spell(value: Any) -> str:
@@ -58,7 +58,12 @@ def environment(record: Record, output: Output) -> SandboxedEnvironment:
         return f"{name} ({info.unit})" if unit and info and info.unit else name
 
     def listing(items: Iterable[Any]) -> Markup:
-        return Markup(format_list([str(escape(item)) for item in items], locale=locale))
+        *others, last = [escape(item) for item in items] or [Markup()]
+        if not others:
+            return last
+        # Unlike Babel's lists, a translation is spaced to suit what fills it.
+        join = spacing(lambda: Markup(_("%(others)s and %(last)s")) % {"others": comma.join(others), "last": last})
+        return Markup(join())
 
     def prediction(value: float | None, beside: float | None = None) -> str:
         is_share = record.task.unit == "probability"
@@ -78,5 +83,7 @@ def environment(record: Record, output: Output) -> SandboxedEnvironment:
         "plain": plain_text,
         "day": lambda moment: format_date(moment, "long", locale=locale),
         "shade": shade,
+        "legible": legible,
+        "entries": lambda field: entries(field, record.card.get(field, "")),
     }
     return env

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory, gettempdir
 
 from filelock import FileLock
 
-from reportgen.errors import OutputError
+from reportgen.errors import InputError, OutputError
 
 MANIFEST = "manifest.json"
 
@@ -53,6 +53,12 @@ def listed(folder: Path) -> dict[str, str]:
     return {
         name: digest for name, digest in hashes.items() if (folder / name).resolve().is_relative_to(folder.resolve())
     }
+
+
+def check_not_edited(path: Path) -> None:
+    """Before a file is replaced by one made from it: it may have been signed since it was written."""
+    if listed(path.parent).get(path.name) != sha256(path.read_bytes()).hexdigest():
+        raise InputError(f"{path} would be replaced, and may be the only copy. Name another folder with --out.")
 
 
 def _lock(folder: Path) -> FileLock:

@@ -1,13 +1,19 @@
 """The report's typeface, cut down to the letters that a page or chart uses."""
 
+import unicodedata
 from functools import cache
 from pathlib import Path
 
 import uharfbuzz
 from font_source_sans_pro import font_files_ttf
 
+from reportgen.errors import InputError
+
 FAMILY = "Report Sans"
-STACK = f"'{FAMILY}','Noto Sans CJK SC','Noto Sans','DejaVu Sans',sans-serif"
+OWN_FAMILY = "Report Own"
+"""The user's `font`, for the letters that the report's typeface lacks."""
+_SYSTEM = "Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei", "Noto Sans", "DejaVu Sans"
+STACK = ",".join(f"'{family}'" for family in (FAMILY, OWN_FAMILY, *_SYSTEM)) + ",sans-serif"
 """With no space after the commas, where WeasyPrint would stop reading inside an SVG."""
 
 FILES = {
@@ -21,17 +27,54 @@ ALWAYS = "0123456789./•–… "
 
 
 @cache
-def _face(style: str) -> uharfbuzz.Face:
-    return uharfbuzz.Face(FILES[style].read_bytes())
+def _face(font: str | Path) -> uharfbuzz.Face:
+    """A style of the report's typeface, or a file. Of a collection, the face for Simplified Chinese if it has one."""
+    content = (font if isinstance(font, Path) else FILES[font]).read_bytes()
+    faces = [uharfbuzz.Face(content, index) for index in range(uharfbuzz.Face(content).count or 1)]
+    return next((face for face in faces if (face.get_name(1) or "").endswith(" SC")), faces[0])
 
 
-def subset(style: str, text: str) -> bytes:
+def check(path: Path) -> None:
+    try:
+        has_letters = bool(_face(path).unicodes)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}. Give the path of a font file.") from None
+    if not has_letters:
+        raise InputError(f"{path} is not a font. Give a .ttf, .otf or .ttc file.")
+
+
+def lacking(font: str | Path, text: str) -> str:
+    """The characters of a text that a font does not have."""
+    known = _face(font).unicodes
+    return "".join(letter for letter in text if ord(letter) not in known and not letter.isspace())
+
+
+def named(letters: set[str]) -> str:
+    some = ", ".join(f"{letter} (U+{ord(letter):04X})" for letter in sorted(letters)[:3])
+    return some + (f" and {len(letters) - 3:,} more" if len(letters) > 3 else "")
+
+
+def remedy(letters: set[str]) -> str:
+    """Which font would supply the characters."""
+    scripts = {unicodedata.name(letter, "?").split()[0] for letter in letters if letter.isalpha()}
+    if scripts & {"CJK", "HIRAGANA", "KATAKANA", "HANGUL"}:
+        font, package = "Noto Sans CJK SC", "fonts-noto-cjk"
+    elif scripts:
+        font, package = f"Noto Sans {min(scripts).title()}", "fonts-noto-core"
+    else:
+        font, package = "Symbola", "fonts-symbola"
+    return f"Install {font} (on Debian or Ubuntu: sudo apt install {package}), or set output.font to a font file."
+
+
+def subset(font: str | Path, text: str, *, renumber: bool = True) -> bytes:
+    """A Chinese font whose glyphs have been renumbered fails PDF/A."""
     wanted = uharfbuzz.SubsetInput()
     wanted.unicode_set.update(set(map(ord, text)))
-    wanted.flags = uharfbuzz.SubsetFlags.NO_HINTING
-    # Ligatures would hide words from a search of the PDF.
-    wanted.layout_feature_tag_set.set({int.from_bytes(b"kern")})
-    return uharfbuzz.subset(_face(style), wanted).blob.data
+    wanted.flags = uharfbuzz.SubsetFlags.NO_HINTING | (0 if renumber else uharfbuzz.SubsetFlags.RETAIN_GIDS)
+    if font in FILES:
+        # Ligatures would hide words from a search of the PDF.
+        wanted.layout_feature_tag_set.set({int.from_bytes(b"kern")})
+    return uharfbuzz.subset(_face(font), wanted).blob.data
 
 
 def width(text: str) -> float:

@@ -2,14 +2,15 @@
 
 import re
 from base64 import b64encode
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from html import unescape
+from pathlib import Path
 from urllib.parse import quote
 
 from reportgen.render import fonts
 
-MEDIA_TYPES = {"svg": "image/svg+xml", "ttf": "font/ttf"}
+MEDIA_TYPES = {"svg": "image/svg+xml", "ttf": "font/ttf", "png": "image/png"}
 
 # Quotation marks in users' text are always escaped, so only templates can write these.
 _REFERENCE = re.compile(r'(?:(?<=src=")|(?<=url\("))assets/([\w.-]+)(?=")')
@@ -20,13 +21,18 @@ class Page:
     html: str
     charts: dict[str, str]
     """SVG, by file name."""
+    pictures: dict[str, bytes] = field(default_factory=dict)
+    font: Path | None = None
+    """The user's own."""
 
     @cached_property
     def assets(self) -> dict[str, bytes]:
         letters = "".join(set(unescape(self.html + "".join(self.charts.values()))))
         letters += letters.upper() + fonts.ALWAYS
         faces = {f"{style}.ttf": fonts.subset(style, letters) for style in fonts.FILES}
-        return faces | {name: svg.encode() for name, svg in self.charts.items()}
+        if self.font:
+            faces["own.ttf"] = fonts.subset(self.font, " " + fonts.lacking("regular", letters), renumber=False)
+        return faces | self.pictures | {name: svg.encode() for name, svg in self.charts.items()}
 
     def single_file(self) -> str:
         """HTML that needs nothing beside it."""
@@ -34,17 +40,20 @@ class Page:
         def embedded(reference: re.Match[str]) -> str:
             name = reference[1]
             if name in self.charts:
-                return "data:image/svg+xml," + quote(with_font(self.charts[name]), safe=" /:=;,()'+*{}-")
+                return "data:image/svg+xml," + quote(with_font(self.charts[name], self.font), safe=" /:=;,()'+*{}-")
             return _data_uri(name, self.assets[name])
 
         return _REFERENCE.sub(embedded, self.html)
 
 
-def with_font(svg: str) -> str:
+def with_font(svg: str, own: Path | None = None) -> str:
     """A browser gives an SVG image none of the page's fonts, so each carries the letters that it uses."""
     letters = unescape("".join(re.findall(r"<text[^>]*>([^<]*)", svg)))
-    source = _data_uri("regular.ttf", fonts.subset("regular", letters))
-    return svg.replace("</style>", f"@font-face{{font-family:'{fonts.FAMILY}';src:url({source})}}</style>", 1)
+    faces = {fonts.FAMILY: fonts.subset("regular", letters)}
+    if own and (others := fonts.lacking("regular", letters)):
+        faces[fonts.OWN_FAMILY] = fonts.subset(own, others)
+    rules = (f"@font-face{{font-family:'{name}';src:url({_data_uri('.ttf', face)})}}" for name, face in faces.items())
+    return svg.replace("</style>", "".join(rules) + "</style>", 1)
 
 
 def _data_uri(name: str, content: bytes) -> str:

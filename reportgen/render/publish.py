@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 FORMATS: dict[str, Callable[[Document], dict[str, bytes]]] = {
     "html": lambda document: {"report.html": document.page.single_file().encode()},
-    "pdf": lambda document: {"report.pdf": to_pdf(document.page)},
+    "pdf": lambda document: {"report.pdf": to_pdf(document.page, (document.json, document.record.created))},
     "json": lambda document: {"report.json": document.json.encode()},
 }
 """Each format's files, by name."""

@@ -1,16 +1,23 @@
 """The `output:` settings."""
 
+import logging
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from reportgen.errors import InputError
+from reportgen.errors import InputError, suggest
 from reportgen.results.record import Record
-from reportgen.settings import Location, Settings, validated
+from reportgen.settings import Location, Settings, beside_config, validated
+
+log = logging.getLogger(__name__)
 
 Format = Literal["html", "pdf", "json"]
+DOCUMENTS = ("model_card", "eu_annex_iv", "validation", "review", "summary")
+_FILES = ("templates", "logo", "font")
+"""The settings that name files. A saved report holds only their names, and is never trusted to say what to read."""
 
 
 def _split(formats: Any) -> Any:
@@ -22,8 +29,65 @@ class Output(Settings):
     """The folder to write to."""
     formats: Annotated[list[Format], BeforeValidator(_split)] = ["html", "pdf"]
     """report.json is always written."""
-    template: Literal["model_card"] = "model_card"
-    language: Literal["en"] = "en"
+    template: str = "model_card"
+    """model_card, eu_annex_iv, validation, review, summary or a document in `templates`; or a path to your own."""
+    templates: Location | None = None
+    """A folder of templates that replace or extend the built-in ones."""
+    language: Literal["en", "zh"] = "en"
+    logo: Location | None = None
+    """A PNG, JPEG or SVG file for the first page."""
+    accent: str = "#1f63a8"
+    """The colour of headings and links, such as "#0b6e4f"."""
+    paper: Annotated[Literal["a4", "letter"], BeforeValidator(lambda size: str(size).lower())] = "a4"
+    footer: str | None = Field(None, max_length=120)
+    """A line for every page, such as "Confidential"."""
+    font: Location | None = None
+    """A font file for the letters that the built-in typeface lacks, such as Chinese."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _template_as_path(cls, given: Any, info: ValidationInfo) -> Any:
+        """A folder stands for its document.html.j2, or else for its changes to the model card."""
+        if (
+            not isinstance(given, dict)
+            or not isinstance(name := given.get("template"), str | Path)
+            or name in DOCUMENTS
+        ):
+            return given
+        path = beside_config(Path(name), info).absolute()
+        if path.is_dir():
+            document = "document" if (path / "document.html.j2").is_file() else "model_card"
+            return given | {"template": document, "templates": path}
+        if path.is_file() and path.name.endswith(".html.j2"):
+            return given | {"template": path.name.removesuffix(".html.j2"), "templates": path.parent}
+        return given
+
+    @model_validator(mode="after")
+    def _known_template(self) -> "Output":
+        own = (
+            [path.name.removesuffix(".html.j2") for path in self.templates.glob("*.html.j2")] if self.templates else []
+        )
+        if self.template not in (names := [*DOCUMENTS, *own]):
+            problem = f"there is no document, folder or .html.j2 file {self.template!r}"
+            raise InputError(f"{problem}; {suggest(self.template, names)}", key="template")
+        return self
+
+    @field_validator("accent", mode="before")
+    @classmethod
+    def _hex_colour(cls, colour: Any) -> str:
+        if not (found := re.fullmatch("#?([0-9a-f]{3}|[0-9a-f]{6})", str(colour).lower())):
+            raise InputError('should be a colour such as "#0b6e4f", in quotes: YAML reads a bare # as a comment.')
+        return "#" + "".join(digit * (6 // len(found[1])) for digit in found[1])
+
+    @field_validator(*_FILES)
+    @classmethod
+    def _usable(cls, path: Path | None, info: ValidationInfo) -> Path | None:
+        from reportgen.render import branding, fonts, loading
+
+        if path:
+            checks = {"templates": loading.check_syntax, "logo": branding.logo_asset, "font": fonts.check}
+            checks[str(info.field_name)](path)  # type: ignore[operator]
+        return path and path.absolute()
 
     def check_folder(self) -> None:
         """Refuse a folder that cannot be written, before any time is spent."""
@@ -37,5 +101,19 @@ class Output(Settings):
 def output_for(record: Record, changes: dict[str, Any]) -> Output:
     """The settings that a report was made with, and then those of `changes` that are not None."""
     saved = record.config.get("output")
+    saved = saved if isinstance(saved, dict) else {}
     given = {name: value for name, value in changes.items() if value is not None}
-    return validated(Output, (saved if isinstance(saved, dict) else {}) | given, key="output")
+    kept = {name: value for name, value in saved.items() if name not in _FILES}
+    if "template" not in given and kept.get("template", "model_card") not in DOCUMENTS:
+        given["template"] = _own_document(str(kept["template"]), given)
+    output = validated(Output, kept | given, key="output")
+    if lost := [f"output.{name} ({saved[name]})" for name in _FILES if saved.get(name) and not getattr(output, name)]:
+        log.warning("warning: left out %s. A report holds no files: give --config to use them again.", ", ".join(lost))
+    return output
+
+
+def _own_document(name: str, given: dict[str, Any]) -> str:
+    if "templates" not in given or not re.fullmatch(r"[\w -]+", name):
+        remedy = "Give its folder or a built-in document as --template, or the run's config as --config."
+        raise InputError(f"this report was made with a template of your own, {name!r}. {remedy}", key="output.template")
+    return name

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
+from reportgen.render.translation import closed_up
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
@@ -24,7 +26,7 @@ def shortened(text: str, most: int) -> str:
 
 def plain_text(html: Any) -> str:
     """A rendered fragment as one line of text."""
-    return printable(Markup(html).striptags())
+    return closed_up(printable(Markup(html).striptags()))
 
 
 @cache

@@ -1,5 +1,6 @@
 """report.json: what is left out when saving, and how it is read back."""
 
+import io
 import json
 from pathlib import Path
 from typing import TypeVar
@@ -12,6 +13,9 @@ from reportgen.results.record import FORMAT_VERSION, Record
 from reportgen.settings import Privacy
 
 R = TypeVar("R", bound=Record)
+
+ATTACHMENT = "report.json"
+"""The name of the report inside its PDF."""
 
 
 def _publishable(table: pd.DataFrame, privacy: Privacy) -> pd.DataFrame:
@@ -65,10 +69,23 @@ def from_json(text: str | bytes, kind: type[R], source: str = "report.json") -> 
 
 
 def read(path: Path, kind: type[R]) -> R:
-    """The report in a file, or in a folder's report.json."""
+    """The report in a JSON file, in a PDF that it is attached to, or in a folder's report.json."""
     if path.is_dir():
         path /= "report.json"
     try:
-        return from_json(path.read_bytes(), kind, str(path))
+        content = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Give the report.json that a run wrote.") from None
+    return from_json(_attached(content, path) if content.startswith(b"%PDF-") else content, kind, str(path))
+
+
+def _attached(pdf: bytes, path: Path) -> bytes:
+    from pypdf import PdfReader
+
+    try:
+        return PdfReader(io.BytesIO(pdf), strict=True).attachments[ATTACHMENT][0]
+    except Exception:
+        raise InputError(
+            f"{path} has no {ATTACHMENT} attached that can be read; printing or editing a PDF can remove it. "
+            "Give the PDF or the report.json that a run wrote."
+        ) from None

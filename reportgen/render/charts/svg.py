@@ -5,11 +5,13 @@ import re
 import warnings
 from collections.abc import Callable, Iterable
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import matplotlib.style
-from matplotlib import font_manager
+from matplotlib import font_manager, patheffects
 from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.text import Text
 
 from reportgen.render import fonts
 from reportgen.render.charts import heatmap, legend, plot, style, swarm
@@ -22,6 +24,7 @@ _DRAWERS: dict[type, Callable[[Any], Any]] = {
     Legend: legend.draw,
 }
 _RASTER_DPI = 200
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
 
 @cache
@@ -41,11 +44,21 @@ def draw_all(charts: Iterable[Chart]) -> list[str]:
 def _to_svg(chart: Chart) -> str:
     figure = _DRAWERS[type(chart)](chart).figure
     figure.dpi = _RASTER_DPI
+    for label in figure.findobj(Text):
+        if _RIGHT_TO_LEFT.search(label.get_text()):
+            _outline(label)
     text = io.StringIO()
     FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     svg = text.getvalue()
     svg = svg[svg.index("<svg") :]
     return re.sub(r"<[^>]*>\s*", lambda tag: _tidied(tag[0].rstrip()), svg)
+
+
+def _outline(label: Text) -> None:
+    """WeasyPrint sets a chart's text letter by letter from the left, so Arabic and Hebrew are drawn as shapes."""
+    font = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
+    properties = font_manager.FontProperties(fname=font, size=0.9 * style.TEXT_POINTS)
+    label.set(fontproperties=properties, path_effects=[patheffects.Normal()])
 
 
 def _tidied(tag: str) -> str:

@@ -1,0 +1,64 @@
+"""A user's logo and accent colour, made fit for a page."""
+
+import io
+from pathlib import Path
+from xml.etree import ElementTree
+
+from reportgen.errors import InputError
+
+_MOST_BYTES = 10_000_000
+_MOST_SVG_BYTES = 500_000
+_MOST_PIXELS = 800, 240
+_LEAST_CONTRAST = 5.0
+"""WCAG asks 4.5 on white; text in this colour also stands on pale tints."""
+
+
+def logo_asset(path: Path) -> tuple[str, bytes]:
+    """Its name among a page's assets, and its content."""
+    is_svg = path.suffix.lower() == ".svg"
+    try:
+        if path.stat().st_size > (most := _MOST_SVG_BYTES if is_svg else _MOST_BYTES):
+            raise InputError(f"{path} is over {most:,} bytes. Give a smaller picture.")
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    try:
+        return ("logo.svg", _checked_svg(content)) if is_svg else ("logo.png", _as_png(content))
+    except Exception:
+        raise InputError(f"{path} is not a picture that can be read. Give a PNG, JPEG or SVG file.") from None
+
+
+def _checked_svg(content: bytes) -> bytes:
+    """Without an editor's notes, which hold the paths of files."""
+    namespace = "http://www.w3.org/2000/svg"
+    root = ElementTree.fromstring(content)
+    if root.tag != f"{{{namespace}}}svg":
+        raise ValueError(root.tag)
+    for element in root.iter():
+        element[:] = [child for child in element if namespace in child.tag and not child.tag.endswith("}metadata")]
+        element.attrib = {name: value for name, value in element.items() if "{" not in name or "w3.org" in name}
+    return ElementTree.tostring(root)
+
+
+def _as_png(content: bytes) -> bytes:
+    """Small, in RGB as PDF/A requires, and without the file's metadata."""
+    from PIL import Image, ImageOps
+
+    picture = ImageOps.exif_transpose(Image.open(io.BytesIO(content), formats=["PNG", "JPEG"])).convert("RGBA")
+    picture.thumbnail(_MOST_PIXELS)
+    picture.info.clear()
+    picture.save(saved := io.BytesIO(), "PNG")
+    return saved.getvalue()
+
+
+def legible(colour: str) -> str:
+    """A #rrggbb colour, darkened if need be until text in it can be read on white."""
+    channels = [float(channel) for channel in bytes.fromhex(colour[1:])]
+    while 1.05 / (_luminance(channels) + 0.05) < _LEAST_CONTRAST:
+        channels = [0.97 * channel for channel in channels]
+    return "#" + bytes(map(int, channels)).hex()
+
+
+def _luminance(channels: list[float]) -> float:
+    red, green, blue = (c / 255 / 12.92 if c <= 10.31 else ((c / 255 + 0.055) / 1.055) ** 2.4 for c in channels)
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue
