@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.config import Config, Draft
+from reportgen.config.gates import compared_columns
 from reportgen.config.starter import starter
 from reportgen.errors import InputError
 from reportgen.inputs import read_inputs, take_inputs
@@ -44,7 +45,7 @@ def run(
         current: Recent rows, to check for drift.
         task: "binary", "multiclass" or "regression", for a function whose answers do not tell.
         classes: The labels in the order of a function's answers.
-        **settings: The other keys of report.yaml: `suite`, `card`, `title`, `privacy`, `seed` and so on.
+        **settings: The other keys of report.yaml: `suite`, `card`, `gates`, `title`, `privacy`, `seed` and so on.
 
     Raises:
         InputError: The model, the data or a setting cannot be used.
@@ -66,6 +67,7 @@ def run(
         predictions=predictions,
         positive_class=positive_class,
         threshold=threshold,
+        compared=compared_columns(config.gates),
         model_spec=config.model,
         data_spec=config.data,
     )
@@ -80,7 +82,7 @@ def run_draft(draft: Draft, progress: Progress) -> tuple[Report, Config]:
         config = draft.config()
         config.output.check_folder()
         with progress.step("reading"):
-            inputs = read_inputs(config.model, config.data)
+            inputs = read_inputs(config.model, config.data, compared=compared_columns(config.gates))
         config = draft.config(inputs)
         return run_suite(inputs, config, progress), config
 

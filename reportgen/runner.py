@@ -10,6 +10,7 @@ from typing import Any
 
 from reportgen.analyses import catalogue
 from reportgen.config import Config
+from reportgen.config.gates import plan_for_gates
 from reportgen.config.suite import FindingSettings, rules
 from reportgen.errors import InputError
 from reportgen.inputs import Inputs
@@ -17,6 +18,7 @@ from reportgen.progress import Progress
 from reportgen.report import Report
 from reportgen.results.record import FeatureInfo, Finding, Result
 from reportgen.results.scrub import scrubbed
+from reportgen.review.gates import evaluate
 from reportgen.study import NotApplicable, Study
 from reportgen.study.cases import named_places
 from reportgen.version import __version__
@@ -32,7 +34,7 @@ def run_suite(inputs: Inputs, config: Config, progress: Progress) -> Report:
     results = {name: run.result(name) for name in run.plan}
     study = run.study
     roles = {"test": inputs.test, "train": inputs.train, "current": inputs.current}
-    return Report(
+    report = Report(
         title=config.title,
         created=created,
         task=inputs.task,
@@ -51,12 +53,14 @@ def run_suite(inputs: Inputs, config: Config, progress: Progress) -> Report:
         config=run.resolved_config(),
         versions=_versions(inputs),
     )
+    # The real date, or an old SOURCE_DATE_EPOCH would keep a waiver alive.
+    return report.model_copy(update={"gates": evaluate(config.gates, report, today=datetime.now(UTC).date())})
 
 
 class _Run:
     def __init__(self, inputs: Inputs, config: Config, progress: Progress) -> None:
         self.config, self.progress = config, progress
-        self.plan = config.suite.plan(inputs)
+        self.plan = plan_for_gates(config.suite.plan(inputs), config.gates, baseline=bool(inputs.baseline))
         self.results: dict[str, Result] = {}
         thresholds = {code: rule.threshold for code, rule in rules().items() if rule.threshold is not None}
         thresholds |= {code: given.threshold for code, given in config.findings.items() if given.threshold is not None}
@@ -98,9 +102,9 @@ class _Run:
     def resolved_config(self) -> dict[str, Any]:
         """The settings in force, with the sizes that were chosen, and nothing of where files were or went."""
         config, task = self.config, self.study.task
-        left_out: dict[str, Any] = {"title": True, "card": True, "suite": True, "output": {"dir", "formats"}}
+        left_out: dict[str, Any] = {"title": True, "card": True, "gates": True, "suite": True, "output": {"dir", "formats"}}
         resolved = config.model_dump(mode="json", exclude=left_out, exclude_none=True)
-        resolved["data"]["target"] = task.target
+        resolved["data"] |= {"target": task.target, "groups": list(self.study.test.groups)}
         if task.kind == "binary":
             resolved["model"] |= {"positive_class": task.outputs[0], "threshold": task.threshold}
         resolved["suite"] = {}

@@ -24,6 +24,8 @@ _PAIR_GRID = 12
 class Options(Settings):
     features: OneOrMore[Feature] | None = Field(None, min_length=1)
     """Default: all of them, or the leading 30; the six with the largest effect are drawn."""
+    also: OneOrMore[Feature] = Field([])
+    """Features to draw besides those. A gate on a feature's direction adds it here."""
     pairs: list[tuple[Feature, Feature]] | None = None
     """Pairs of features to vary together."""
     grid: int = Field(30, ge=2, le=1000)
@@ -45,6 +47,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if not options.features and len(features) > _DEFAULT_FEATURES:
         features = study.ranking[:_DEFAULT_FEATURES]
     data = study.rows(options.rows or study.affordable(len(features) * options.grid, most=1000, least=30))
+    features = list(dict.fromkeys([*features, *options.also]))
 
     curves, effects, grids = [], [], {}
     for trace in traces(study, data, features, options.grid):

@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, field_validator
 
+from reportgen.config.gates import CheckedGate
 from reportgen.config.suite import FindingSettings, rules
 from reportgen.errors import InputError, suggest
 from reportgen.inputs import DataSpec, ModelSpec
 from reportgen.render.settings import Output
 from reportgen.results.card import Card
-from reportgen.settings import Feature, Privacy, Settings
+from reportgen.settings import Feature, Location, Privacy, Settings
 from reportgen.study.study import FeatureSettings
 
 if TYPE_CHECKING:
@@ -32,6 +33,10 @@ class Config(Settings):
     """Changes to the rules behind findings, by code."""
     card: Card = {}
     """The author's text, in Markdown."""
+    gates: list[CheckedGate] = []
+    """Conditions that the model must meet. If one fails, or cannot be evaluated, the exit code is 1."""
+    baseline: Location | None = None
+    """The model to compare with, or an earlier report.json."""
     output: Output = Field({}, validate_default=True)
     privacy: Privacy = "bands"
     """How much saved files show of single rows."""

@@ -24,7 +24,9 @@ from reportgen.task import Label
 Spec = TypeVar("Spec", ModelSpec, DataSpec)
 
 
-def read_inputs(model: ModelSpec | None, data: DataSpec, *, baseline: Path | None = None) -> Inputs:
+def read_inputs(
+    model: ModelSpec | None, data: DataSpec, *, baseline: Path | None = None, compared: Mapping[str, str] | None = None
+) -> Inputs:
     """The model and data that the settings name. `baseline` is a second model's file."""
     model = model or ModelSpec()
     if data.test is None:
@@ -33,7 +35,7 @@ def read_inputs(model: ModelSpec | None, data: DataSpec, *, baseline: Path | Non
         raise InputError("name the column that the model predicts.", key="data.target")
     return take_inputs(
         model.path, data.test, data.target, train=data.train, current=data.current, baseline=baseline,
-        model_spec=model, data_spec=data,
+        compared=compared, model_spec=model, data_spec=data,
     )  # fmt: skip
 
 
@@ -52,6 +54,7 @@ def take_inputs(
     positive_class: Label | None = None,
     threshold: float | None = None,
     baseline: Any = None,
+    compared: Mapping[str, str] | None = None,
     model_spec: ModelSpec | None = None,
     data_spec: DataSpec | None = None,
 ) -> Inputs:
@@ -60,6 +63,7 @@ def take_inputs(
     `y`, `sample_weight`, `id`, `date` and `predictions` are column names or vectors. `train` is
     `(X, y)`, `(X, y, weight)` or one table that holds the target. `groups` is a name, a list of names,
     a vector, a table or a mapping. The two specs carry the rarer settings, such as `classes` or `decimal`.
+    `compared` names further columns to read as groups, each with the setting that asks for it.
     """
     if y is None:
         raise InputError("give the true outcomes, or the name of their column.", key="data.target")
@@ -81,6 +85,10 @@ def take_inputs(
     predictor = _predictor(model, model_spec, "model.path")
     names = (predictor and predictor.signature.names) or model_spec.features
     sources = [_source(X, vectors, data, names, "data.test")]
+    for name, key in (compared or {}).items():
+        if name not in (*data.groups, *sources[0].groups):
+            sources[0].table.column(name, key=key)
+            data = _updated(data, "data", groups=[*data.groups, name])
     # Other tables may hold, as columns, what the test data was given as named vectors.
     data = _updated(data, "data", **{role: str(vector.name) for role, vector in sources[0].given.items()})
     if train is not None:

@@ -36,7 +36,7 @@ class Document:
         self._pictures = dict([logo_asset(output.logo)]) if output.logo else {}
         self.sections = {name: Section(env, name, result) for name, result in saved.results.items()}
         env.globals |= {
-            "report": _view(saved),
+            "report": _view(saved, unmet_gates=_view(saved.unmet_gates), status=saved.status),
             "task": _view(saved.task, outputs=saved.task.outputs),
             "output": _view(output),
             "sections": self.sections,

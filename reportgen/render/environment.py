@@ -71,6 +71,7 @@ def environment(record: Record, output: Output) -> SandboxedEnvironment:
 
     env.filters |= {
         "num": numbers.number,
+        "against": numbers.against,
         "pct": numbers.percent,
         "int_text": numbers.count,
         "prediction": prediction,

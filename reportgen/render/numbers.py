@@ -33,6 +33,20 @@ def number(value: float | None, like: float | None = None, *, signed: bool = Fal
     return _signs(f"{round(value, decimals):,.{max(decimals, 0)}f}", signed)
 
 
+def against(value: float | None, *limits: float | None) -> str:
+    """A number with as many digits as keep it on its own side of each limit, or exactly at it."""
+    if not value:
+        return number(value)
+
+    def sides(shown: float) -> list[int]:
+        exact = [float(f"{limit:.12g}") for limit in limits if limit is not None]
+        return [(shown > limit) - (shown < limit) for limit in exact]
+
+    usual, value = 2 - _magnitude(value), float(f"{value:.12g}")
+    decimals = next((more for more in range(usual, usual + 9) if sides(round(value, more)) == sides(value)), usual + 9)
+    return number(value) if decimals == usual else _signs(f"{round(value, decimals):,.{max(decimals, 0)}f}", False)
+
+
 def percent(share: float | None, decimals: int = 1, *, signed: bool = False) -> str:
     """Never rounds a share to all or nothing."""
     if share is None:

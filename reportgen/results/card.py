@@ -148,6 +148,12 @@ def _text(field: str, given: Any, info: ValidationInfo) -> str:
     return "\n".join(f"- {item}" for item in given) if items is given else "" if given is None else str(given)
 
 
+def near_miss(name: str) -> str | None:
+    """The known field that a name is surely a misspelling of."""
+    close = get_close_matches(str(name).lower(), PROMPTS, 1, _SURELY_A_TYPO)
+    return close[0] if close and name not in PROMPTS else None
+
+
 def _as_markdown(card: Any, info: ValidationInfo) -> Any:
     """Fields of the author's own are welcome, but a near miss of a known one would leave its section empty."""
     if isinstance(card, Path) or (isinstance(card, str) and card.endswith(".md")):
@@ -155,8 +161,8 @@ def _as_markdown(card: Any, info: ValidationInfo) -> Any:
     if not isinstance(card, dict):
         return card
     for name in card:
-        if name not in PROMPTS and (meant := get_close_matches(str(name).lower(), PROMPTS, 1, _SURELY_A_TYPO)):
-            raise InputError(f"there is no such field; did you mean {meant[0]!r}?", key=name)
+        if meant := near_miss(name):
+            raise InputError(f"there is no such field; did you mean {meant!r}?", key=name)
     return {name: text for name, given in card.items() if (text := _text(name, given, info).strip())}
 
 

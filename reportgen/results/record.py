@@ -6,6 +6,7 @@ from typing import Literal, get_args
 import pandas as pd
 
 from reportgen.errors import InputError, suggest
+from reportgen.results.gates import GateResult
 from reportgen.results.subject import DataInfo, EngineInfo, ModelInfo, Saved
 from reportgen.results.tables import Table, Values
 from reportgen.settings import Privacy
@@ -61,6 +62,7 @@ class Record(Saved):
     """Markdown, by field."""
     privacy: Privacy
     results: dict[str, Result]
+    gates: list[GateResult] = []
     config: Values
     versions: dict[str, str]
 
@@ -76,8 +78,22 @@ class Record(Saved):
 
     @property
     def passed(self) -> bool:
-        """Whether every analysis ran without error."""
-        return not self.errored
+        """Whether every analysis ran without error, and every gate passed or was waived."""
+        return not self.errored and not any(gate.blocks for gate in self.gates)
+
+    @property
+    def status(self) -> Literal["errored", "failed", "not_evaluable", "waived", "passed", "no_gates"]:
+        """The verdict in one word."""
+        if self.errored:
+            return "errored"
+        return next((gate.status for gate in self.unmet_gates), "passed" if self.gates else "no_gates")
+
+    @property
+    def unmet_gates(self) -> list[GateResult]:
+        """Those that failed, then those that could not be evaluated, then those that were waived."""
+        return [
+            gate for status in ("failed", "not_evaluable", "waived") for gate in self.gates if gate.status == status
+        ]
 
     @property
     def tables(self) -> list[str]:

@@ -1,0 +1,40 @@
+"""What became of each gate. The words are in templates/gates.html.j2."""
+
+from datetime import date
+from typing import Literal
+
+from reportgen.results.subject import Saved
+from reportgen.results.tables import Values
+
+Kind = Literal[
+    "metric", "group", "gap", "drop", "direction", "share", "drift", "findings", "card", "top_features", "flips"
+]
+
+
+class Waived(Saved):
+    reason: str
+    expires: date
+    """The last day on which it holds, in UTC."""
+    expired: bool
+
+
+class GateResult(Saved):
+    kind: Kind
+    rule: Values
+    """The gate's settings as they were written, less its waiver."""
+    status: Literal["passed", "failed", "waived", "not_evaluable"]
+    """Only a gate that was evaluated, and failed, can be waived."""
+    analysis: str = ""
+    """The analysis that holds its evidence."""
+    value: float | None = None
+    """The number that was set against the limits."""
+    min: float | None = None
+    max: float | None = None
+    reason: str = ""
+    """A code for why it could not be evaluated."""
+    details: Values = {}
+    waiver: Waived | None = None
+
+    @property
+    def blocks(self) -> bool:
+        return self.status in ("failed", "not_evaluable")
