@@ -9,6 +9,7 @@ from reportgen.errors import InputError
 
 BUILT_IN = (
     "performance",
+    "slices",
     "permutation_importance",
     "partial_dependence",
     "ice",
