@@ -1,0 +1,51 @@
+import errno
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from reportgen import OutputError
+from reportgen.render.folder import replace_report
+
+
+def edition(mark, *more):
+    return dict.fromkeys(["report.json", "report.html", *more], mark.encode() * 1000)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("trouble", "raised"),
+    [(OSError(errno.ENOSPC, "No space left"), OutputError), (KeyboardInterrupt(), KeyboardInterrupt)],
+)
+def test_a_full_disk_or_an_interrupt_leaves_the_earlier_report_whole(tmp_path, monkeypatch, trouble, raised):
+    replace_report(tmp_path, edition("old"))
+    before, calls = contents(tmp_path), []
+
+    def second_write_fails(_):
+        calls.append(1)
+        if len(calls) == 2:
+            raise trouble
+
+    monkeypatch.setattr(os, "fsync", second_write_fails)
+    with pytest.raises(raised):
+        replace_report(tmp_path, edition("new"))
+    assert contents(tmp_path) == before
+
+
+def test_files_of_other_results_go_and_the_users_own_stay(tmp_path):
+    replace_report(tmp_path, edition("old", "report.pdf", "report.md"))
+    (tmp_path / "notes.txt").write_text("mine")
+    (tmp_path / "report.md").write_text("edited since")
+    replace_report(tmp_path, edition("old"))
+    assert (tmp_path / "report.pdf").exists()
+    replace_report(tmp_path, edition("new"))
+    assert set(contents(tmp_path)) == {"report.json", "report.html", "manifest.json", "notes.txt", "report.md"}
+
+
+def test_runs_into_one_folder_never_mix(tmp_path):
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda mark: replace_report(tmp_path, edition(mark, "report.pdf")), "abcdef" * 3))
+    assert len({content for name, content in contents(tmp_path).items() if name.startswith("report")}) == 1
