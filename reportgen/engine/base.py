@@ -62,6 +62,8 @@ class Engine(ABC):
     info: EngineInfo
     row_cost: float
     """Roughly the microseconds that one model row takes, judged from the model's kind and size and never timed."""
+    scale: Scale
+    """Where the model adds up."""
     exact: bool
     """Whether `shapley` is exact on the scale where the model adds up."""
 

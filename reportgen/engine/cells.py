@@ -34,8 +34,6 @@ class CellEngine(Engine):
 
     outputs: int
     unit: Scale
-    scale: Scale
-    """Where the model adds up."""
 
     @abstractmethod
     def encode(self, rows: pd.DataFrame) -> Cells: ...

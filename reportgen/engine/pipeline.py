@@ -35,7 +35,7 @@ class Parts:
     """The class that ended the encoder, where there is a rest."""
 
     def encode(self, rows: pd.DataFrame) -> Table:
-        return _through(self.encoder, self.prepare(rows.copy(deep=False)))
+        return _through(self.encoder, self.prepare(rows.reset_index(drop=True)))
 
     def finish(self, table: Table) -> Table:
         """What the final estimator takes, from an encoded table."""
@@ -48,7 +48,7 @@ def cut(model: Model, rows: pd.DataFrame) -> Parts:
     prepare = model.call.prepare if isinstance(model.call, Call) else Prepare("frame")
     # A spare input is constant, so any feature may own it.
     owners = np.arange(rows.shape[1]) if prepare.inputs is None else rows.columns.get_indexer(prepare.inputs).clip(0)
-    table = prepare(rows.copy(deep=False))
+    table = prepare(rows.reset_index(drop=True))
     for place, step in enumerate(steps):
         table = _through((step,), table)
         try:

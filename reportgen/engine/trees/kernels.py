@@ -19,6 +19,8 @@ Array = Any  # numba types the kernels, and knows indexing and intrinsics that m
 
 SLOTS = 65
 """The values kept for each word of a leaf mask: one for each bit, and a zero for a word with no bit set."""
+MOST_TRIES = 62
+"""The tries that one walk can carry as bits."""
 BUCKETS = 4096
 _SCRAMBLE = 0x2545F4914F6CDD1D
 
@@ -33,18 +35,21 @@ def _kernel(function: Callable[..., None]) -> Callable[..., None]:
 
 @_kernel
 def score_masks(
-    masks: Array, values: Array, bounds: Array, touched: Array, fixed: Array, tried: Array, out: Array,
+    tables: tuple[Array, Array], values: Array, bounds: Array, touched: Array, fixed: Array, tried: Array, out: Array,
     rest: Array, narrowed: Array, active: Array,
 ) -> None:  # fmt: skip
-    """Set out[row, try, output] from the leaves left by the masks fixed[:, row] and tried[:, row, try]."""
-    words, last = masks.shape[1], tried.shape[0] - 1
+    """Set out[row, try, output] from the leaves left by the masks fixed[:, row] and tried[:, row, try].
+
+    A mask's number is twice its row, plus the table that holds it.
+    """
+    words, last = len(rest), tried.shape[0] - 1
     for row in range(out.shape[0]):
         for word in range(words):
-            rest[word] = masks[0, word]
+            rest[word] = tables[0][0, word]
         for feature in range(fixed.shape[0]):
-            mask = fixed[feature, row]
+            mask = tables[fixed[feature, row] & 1][fixed[feature, row] >> 1]
             for word in range(words):
-                rest[word] &= masks[mask, word]
+                rest[word] &= mask[word]
         for output in range(out.shape[2]):
             # A tree whose path meets no changed feature has one leaf left, whatever is tried.
             settled = count = 0
@@ -57,62 +62,69 @@ def score_masks(
                 settled += values[at, np.uint32(trailing_zeros(leaves * (not live)))]
             for attempt in range(out.shape[1]):
                 total, leaves_of = settled, rest
-                for feature in range(last):
-                    mask = tried[feature, row, attempt]
-                    for place in range(count):
-                        at = active[place]
-                        narrowed[at] = leaves_of[at] & masks[mask, at]
-                    leaves_of = narrowed
-                for place in range(count):
-                    at = active[place]
-                    total += values[at, np.uint32(trailing_zeros(leaves_of[at] & masks[tried[last, row, attempt], at]))]
+                for feature in range(last + 1):
+                    mask = tables[tried[feature, row, attempt] & 1][tried[feature, row, attempt] >> 1]
+                    if feature < last:
+                        for place in range(count):
+                            at = active[place]
+                            narrowed[at] = leaves_of[at] & mask[at]
+                        leaves_of = narrowed
+                    else:
+                        for place in range(count):
+                            at = active[place]
+                            total += values[at, np.uint32(trailing_zeros(leaves_of[at] & mask[at]))]
                 out[row, attempt, output] = total
 
 
 @_kernel
 def walk_trees(
     nodes: Array, lookups: Array, values: Array, roots: Array, outputs: Array, bins: Array,
-    slots: Array, first_row: int, tried: Array, out: Array, order: Array, stack: Array,
+    slots: Array, own: Array, tried: Array, out: Array, rows: Array, tries: Array, sent: Array, stack: Array,
 ) -> None:  # fmt: skip
-    """Add the trees to out[row, try, output], taking all of a row's tries down together until they part.
+    """Add to out[output, row, try] what the trees give that try beyond the one before it.
 
-    A column with a slot reads the table's row tried[slot, row, try]; any other reads first_row + row.
+    A column with a slot reads the table's row tried[slot, try, row], where one row may stand for all. Any other reads
+    own[row]. All rows go down a tree together, each with a bit mask of its tries that reach the node.
     """
+    every_try = (1 << out.shape[2]) - 1
     for tree in range(len(roots)):
-        for row in range(out.shape[0]):
-            node, start, stop, waiting = roots[tree], 0, out.shape[1], 0
-            while True:
-                at = np.uint32(node)
-                column = nodes[at, COLUMN]
-                if column < 0:
-                    for part in range(values.shape[1]):
-                        value, output = values[np.uint32(nodes[at, LEFT]), part], np.uint32(outputs[tree] + part)
-                        for place in range(start, stop):
-                            out[row, order[np.uint32(place)], output] += value
-                    if waiting == 0:
-                        break
-                    waiting -= 1
-                    node, start, stop = stack[waiting, 0], stop, stack[waiting, 1]
-                    continue
-                tested, low, high, lookup = np.uint32(column), nodes[at, LOW], nodes[at, HIGH], nodes[at, LOOKUP]
-                slot = slots[tested]
-                if slot < 0:
-                    found = bins[tested, np.uint32(first_row + row)]
-                    left = (low <= found) & (found <= high) if lookup < 0 else lookups[lookup + found] != 0
-                    node = nodes[at, np.uint32(RIGHT - left)]
-                    continue
-                middle = start
-                for place in range(start, stop):
-                    attempt = order[np.uint32(place)]
-                    found = bins[tested, tried[slot, row, attempt]]
-                    order[np.uint32(place)] = order[np.uint32(middle)]
-                    order[np.uint32(middle)] = attempt
-                    middle += (low <= found) & (found <= high) if lookup < 0 else lookups[lookup + found] != 0
-                node = nodes[at, RIGHT if middle == start else LEFT]
-                if start < middle < stop:
-                    stack[waiting, 0], stack[waiting, 1] = nodes[at, RIGHT], stop
-                    waiting += 1
-                    stop = middle
+        top = 0
+        stack[0, 0], stack[0, 1] = roots[tree], out.shape[1]
+        for row in range(out.shape[1]):
+            rows[0, row], tries[0, row] = row, every_try
+        while top >= 0:
+            node, count = stack[top, 0], stack[top, 1]
+            column = nodes[node, COLUMN]
+            if column < 0 or count == 0:
+                for part in range(values.shape[1] if count else 0):
+                    value, output = values[nodes[node, LEFT], part], outputs[tree] + part
+                    for place in range(count):
+                        # Each run of tries gains the leaf at its start and loses it after its end.
+                        edges, step = (tries[top, place] ^ tries[top, place] << 1) & every_try, value
+                        while edges:
+                            out[output, rows[top, place], np.uint32(trailing_zeros(edges))] += step
+                            edges, step = edges & edges - 1, -step
+                top -= 1
+                continue
+
+            low, high, lookup, slot = nodes[node, LOW], nodes[node, HIGH], nodes[node, LOOKUP], slots[column]
+            shared = slot >= 0 and tried.shape[2] == 1
+            for attempt in range(out.shape[2] if slot >= 0 else 1):
+                bits, source = (1 << attempt, tried[slot, attempt]) if slot >= 0 else (-1, own)
+                for place in range(1 if shared else count):
+                    found = bins[column, source[0 if shared else rows[top, place]]]
+                    left = (low <= found) & (found <= high) if lookup < 0 else lookups[np.uint32(lookup + found)] != 0
+                    sent[place] = (sent[place] if attempt else 0) | bits * left
+            lefts = rights = 0
+            for place in range(count):
+                row, here, going = rows[top, place], tries[top, place], sent[0 if shared else place]
+                rows[top + 1, np.uint32(lefts)] = rows[top, np.uint32(rights)] = row
+                tries[top + 1, np.uint32(lefts)], tries[top, np.uint32(rights)] = here & going, here & ~going
+                lefts += here & going != 0
+                rights += here & ~going != 0
+            stack[top, 0], stack[top, 1] = nodes[node, RIGHT], rights
+            stack[top + 1, 0], stack[top + 1, 1] = nodes[node, LEFT], lefts
+            top += 1
 
 
 @_kernel

@@ -14,10 +14,10 @@ from reportgen.engine.trees.layout import COLUMN, HIGH, LEFT, LOOKUP, LOW, RIGHT
 from reportgen.engine.trees.threads import in_threads, spans
 
 _MOST_BYTES = 64 * 2**20
-_MOST_WORDS_PER_TREE = 4
+_MOST_WORDS_PER_TREE = 8
 _MOST_FEATURES = 100
 _MOST_COLUMNS_PER_FEATURE = 256
-_STEPS_PER_JOB = 3_000_000
+_STEPS_PER_JOB = 1_500_000
 
 
 def suits(layout: Layout) -> bool:
@@ -56,17 +56,19 @@ class Masks:
         output_of = (np.repeat(layout.outputs, tree_words) + np.arange(width)[:, None]).ravel()
         self.bounds = np.searchsorted(output_of, np.arange(len(layout.base) + 1))
 
+        *self.starts, rows = np.cumsum([1, *(column.size for column in layout.columns)]).tolist()
+        table = np.zeros((rows, width, self._words), np.int64)
+        touched = np.zeros((len(layout.columns), width, self._words), np.int64)
         _, word, bits = self._runs(layout.roots)
-        everything = np.zeros((1, self._words), np.int64)
-        everything[0, word] = bits
-        ruled_out = [self._ruled_out(column) for column in layout.columns]
-        self.touched = np.tile(
-            np.array([np.bitwise_or.reduce(part) for part in ruled_out], np.int64).reshape(-1, self._words), width
-        )
-        """For each column, the leaves below a test of it."""
-        self.table = np.tile(np.concatenate([everything, *(~part for part in ruled_out)]), width)
+        table[0][:, word] = bits
+        for place, (start, column) in enumerate(zip(self.starts, layout.columns, strict=True)):
+            ruled_out = self._ruled_out(column)
+            np.invert(ruled_out[:, None], out=table[start : start + column.size])
+            touched[place] = np.bitwise_or.reduce(ruled_out)
+        self.table = table.reshape(rows, -1)
         """Every leaf, and then the leaves that each bin of each column allows."""
-        self.starts = np.cumsum([1, *(column.size for column in layout.columns)])[:-1]
+        self.touched = touched.reshape(-1, width * self._words)
+        """For each column, the leaves that some value of it rules out."""
         self.columns_of = {
             owner: np.flatnonzero(layout.owners == owner) for owner in sorted(set(layout.owners.tolist()))
         }
@@ -105,20 +107,20 @@ class MaskedCells(Cells):
     def __init__(self, masks: Masks, bins: np.ndarray, scale: Scale) -> None:
         self.masks, self.scale = masks, scale
         self.codes: dict[int, np.ndarray] = {}
-        """For each feature that the trees use, each row's place in `table`."""
-        tables = [masks.table]
+        """For each feature that the trees use, the number of each row's mask."""
+        combined = [masks.table[:0]]
         for feature, columns in masks.columns_of.items():
-            places = bins[columns] + masks.starts[columns, None]
+            places = bins[columns] + np.take(masks.starts, columns)[:, None]
             if len(columns) == 1:
-                self.codes[feature] = places[0].astype(np.uint32)
+                self.codes[feature] = (2 * places[0]).astype(np.uint32)
                 continue
             # A feature spread over several columns gets one mask for each combination that occurs.
             codes, examples = _combinations(bins[columns])
-            self.codes[feature] = (codes + sum(map(len, tables))).astype(np.uint32)
-            tables.append(masks.table[places[0, examples]])
+            self.codes[feature] = (2 * (codes + sum(map(len, combined))) + 1).astype(np.uint32)
+            combined.append(masks.table[places[0, examples]])
             for column in places[1:]:
-                tables[-1] &= masks.table[column[examples]]
-        self.table = np.concatenate(tables) if len(tables) > 1 else masks.table
+                combined[-1] &= masks.table[column[examples]]
+        self.tables = masks.table, np.concatenate(combined)
 
     def mixed(self, picks: np.ndarray) -> np.ndarray:
         fixed = {feature: picks[:, feature] for feature in self.codes}
@@ -132,7 +134,7 @@ class MaskedCells(Cells):
 
     def _score(self, fixed: dict[int, np.ndarray], starts: dict[int, int], places: np.ndarray) -> np.ndarray:
         masks, layout = self.masks, self.masks.layout
-        words, tries = self.table.shape[1], places.shape[1]
+        words, tries = masks.table.shape[1], places.shape[1]
         touched = np.bitwise_or.reduce(masks.touched[np.isin(layout.owners, list(starts))])
         totals = np.empty((len(places), tries, len(layout.base)))
 
@@ -146,7 +148,7 @@ class MaskedCells(Cells):
                 tried[slot] = self.codes[feature][start:][places[span]]
             out = np.empty(totals[span].shape, np.int64)
             scratch = np.empty(words, np.int64), np.empty(words, np.int64), np.empty(words + 1, np.uint32)
-            score_masks(self.table, masks.values, masks.bounds, touched, kept, tried, out, *scratch)
+            score_masks(self.tables, masks.values, masks.bounds, touched, kept, tried, out, *scratch)
             totals[span] = layout.real(out) + layout.base
 
         steps = words * (2 + len(fixed) / 4 + tries * len(starts) / 2)

@@ -22,7 +22,8 @@ def read(model: Any) -> Forest:
         raise Declined("unsupported", "objective")
     saved = method.get("gbtree", method)["model"]
     count = len(saved["trees"])
-    if (best := booster.attr("best_iteration")) is not None:
+    # Only the scikit-learn estimator, or a file that it saved, stops at the best iteration.
+    if (best := booster.attr("best_iteration")) and (booster is not model or booster.attr("scikit_learn")):
         count = saved["iteration_indptr"][int(best) + 1]
     weights = method.get("weight_drop", [1.0] * count)
     trees = [_tree(*entry) for entry in zip(saved["trees"][:count], saved["tree_info"], weights, strict=False)]

@@ -39,6 +39,6 @@ def in_threads(work: Callable[[Job], Answer], jobs: Sequence[Job]) -> Iterator[A
 
 
 def spans(count: int, step: float) -> list[slice]:
-    """`count` things in even runs of at most `step`, and at least one."""
+    """`count` things in even runs of at most `step`, or of one where `step` is less."""
     runs = -(-count // max(1, int(step)))
     return [slice(count * run // runs, count * (run + 1) // runs) for run in range(runs)]

@@ -1,15 +1,17 @@
 """Scoring trees of any size by walking them."""
 
+from itertools import product
+
 import numpy as np
 
 from reportgen.engine.base import Scale
 from reportgen.engine.cells import Cells
-from reportgen.engine.trees.kernels import walk_trees
+from reportgen.engine.trees.kernels import MOST_TRIES, walk_trees
 from reportgen.engine.trees.layout import Layout
 from reportgen.engine.trees.threads import in_threads, spans
 
-_WALKS_PER_JOB = 1_000_000
-_TRIES_PER_JOB = 8192
+_WALKS_PER_JOB = 100_000
+_ROWS_PER_JOB = 2048
 
 
 def trees_by_feature(layout: Layout) -> dict[int, np.ndarray]:
@@ -24,52 +26,58 @@ def trees_by_feature(layout: Layout) -> dict[int, np.ndarray]:
 class WalkedCells(Cells):
     def __init__(self, layout: Layout, testing: dict[int, np.ndarray], bins: np.ndarray, scale: Scale) -> None:
         self.layout, self.testing, self.bins, self.scale = layout, testing, bins, scale
-        self._own_sums: np.ndarray | None = None
+        self._every_tree = np.ones(len(layout.roots), bool)
+        self._own_sums: dict[int, np.ndarray] = {}
 
     def mixed(self, picks: np.ndarray) -> np.ndarray:
-        return self.layout.real(self._mixed_sums(picks)) + self.layout.base
+        sums = self._sums(self._every_tree, self.layout.owners, picks.T[:, :, None], len(picks))
+        return self.layout.real(sums[:, 0]) + self.layout.base
 
     def varied(self, starts: dict[int, int], places: np.ndarray) -> np.ndarray:
-        """Only the trees that test a changed feature are walked, with the row as it is as one more try."""
-        layout, rows = self.layout, np.arange(len(places))
-        if self._own_sums is None:
-            self._own_sums = self._mixed_sums(
-                np.broadcast_to(rows[:, None], (len(rows), max(self.testing, default=0) + 1))
-            )
-        own_sums = self._own_sums
-        slots, affected = np.full(len(layout.owners), -1), np.zeros(len(layout.roots), bool)
+        layout, rows = self.layout, len(places)
+        slots, affected = np.full(len(layout.owners), -1), ~self._every_tree
         for slot, feature in enumerate(starts):
             slots[layout.owners == feature] = slot
             affected |= self.testing.get(feature, False)
-        trees = np.flatnonzero(affected)
-        totals = np.empty((*places.shape, len(layout.base)))
+        shared = places[:1] if (places == places[0]).all() else places
+        sums = self._sums(affected, slots, np.stack([shared + start for start in starts.values()]), rows)
+        # The other trees give every try the same, and the shorter way to their sum is taken.
+        if affected.mean() > 0.5:
+            sums += self._unchanged(~affected, rows)
+        else:
+            if rows not in self._own_sums:
+                self._own_sums[rows] = self._unchanged(self._every_tree, rows)
+            sums += self._own_sums[rows] - self._unchanged(affected, rows)
+        return layout.real(sums) + layout.base
 
-        def work(span: slice) -> None:
-            tried = np.stack([np.column_stack([rows[span], places[span] + start]) for start in starts.values()])
-            sums = self._walk(trees, slots, span.start, tried)
-            totals[span] = layout.real(sums[:, 1:] + (own_sums[span, None] - sums[:, :1])) + layout.base
+    def _unchanged(self, chosen: np.ndarray, rows: int) -> np.ndarray:
+        return self._sums(chosen, np.full(len(self.layout.owners), -1), np.zeros((0, 1, 1), int), rows)
 
-        step = min(_WALKS_PER_JOB / (1 + len(trees)), 8 * _TRIES_PER_JOB) / (1 + places.shape[1] / 8)
-        list(in_threads(work, spans(len(places), step)))
-        return totals
+    def _sums(self, chosen: np.ndarray, slots: np.ndarray, tried: np.ndarray, count: int) -> np.ndarray:
+        """(rows, tries, outputs): the fixed-point sum of the chosen trees."""
+        layout, trees = self.layout, np.flatnonzero(chosen)
+        depth = len(layout.levels) + 1
 
-    def _mixed_sums(self, picks: np.ndarray) -> np.ndarray:
-        """Each new row is a try of one row whose features all change."""
-        trees = np.arange(len(self.layout.roots))
+        def work(job: tuple[slice, slice, slice]) -> np.ndarray:
+            rows, tries, some = job
+            size = rows.stop - rows.start
+            part = np.ascontiguousarray(
+                tried[:, rows if tried.shape[1] > 1 else slice(None), tries].swapaxes(1, 2), np.uint32
+            )
+            out = np.zeros((len(layout.base), size, part.shape[1]), np.int64)
+            walk_trees(
+                layout.nodes, layout.lookups, layout.values, layout.roots[trees[some]], layout.outputs[trees[some]],
+                self.bins, slots, np.arange(rows.start, rows.stop, dtype=np.uint32), part, out,
+                np.empty((depth, size), np.uint32), np.empty((depth, size), np.int64), np.empty(size, np.int64),
+                np.empty((depth, 2), np.int64),
+            )  # fmt: skip
+            return out.cumsum(axis=2).transpose(1, 2, 0)
 
-        def work(span: slice) -> np.ndarray:
-            return self._walk(trees, self.layout.owners, 0, picks[span].T[:, None])[0]
-
-        return np.concatenate(
-            list(in_threads(work, spans(len(picks), min(_TRIES_PER_JOB, _WALKS_PER_JOB / len(trees)))))
+        tree_step = _WALKS_PER_JOB / min(count, _ROWS_PER_JOB)
+        jobs = list(
+            product(spans(count, _ROWS_PER_JOB), spans(tried.shape[2], MOST_TRIES), spans(len(trees), tree_step))
         )
-
-    def _walk(self, trees: np.ndarray, slots: np.ndarray, first_row: int, tried: np.ndarray) -> np.ndarray:
-        layout = self.layout
-        out = np.zeros((*tried.shape[1:], len(layout.base)), np.int64)
-        order, stack = np.arange(tried.shape[2], dtype=np.uint32), np.empty((len(layout.levels) + 1, 2), np.int64)
-        walk_trees(
-            layout.nodes, layout.lookups, layout.values, layout.roots[trees], layout.outputs[trees], self.bins,
-            slots, first_row, np.ascontiguousarray(tried, np.uint32), out, order, stack,
-        )  # fmt: skip
-        return out
+        sums = np.zeros((count, tried.shape[2], len(layout.base)), np.int64)
+        for (rows, tries, _), part in zip(jobs, in_threads(work, jobs), strict=True):
+            sums[rows, tries] += part
+        return sums

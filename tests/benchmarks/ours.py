@@ -1,0 +1,113 @@
+"""The four steps through reportgen's real analyses, and how far their answers lie from independent ones."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.config import Draft
+from reportgen.inputs import take_inputs
+from reportgen.progress import Progress
+from reportgen.runner import _Run
+from tests.benchmarks.measure import measured
+from tests.benchmarks.workloads import BACKGROUND, CASES, EFFECT_ROWS, GRID, REPEATS, SAMPLES, TERMS
+
+RUNS = 3
+CHECKED_ROWS = 10
+STEPS = {
+    "permutation": ["permutation_importance"],
+    "effects": ["partial_dependence", "ice"],
+    "shap": ["shap"],
+    "lime": ["lime"],
+}
+
+
+def run(workload, peers):
+    """Each step's median of a few runs, after one that loads or compiles the kernels."""
+    suite(workload)
+    timings = []
+    for _ in range(RUNS):
+        done = None  # so that one run's tables do not count towards the next one's memory
+        done, timing = suite(workload)
+        timings.append(timing)
+    found = {step: {key: np.median([one[step][key] for one in timings]) for key in timing[step]} for step in timing}
+    tables = {name: result.tables for name, result in done.results.items()}
+    study = done.study
+    found["setup"]["engine"] = study.engine.info.name
+    found["permutation"]["error"] = permutation_error(tables["permutation_importance"]["scores"], peers["permutation"])
+    found["effects"]["error"] = effects_error(study, tables["ice"]["curves"], peers["effects"])
+    found["shap"]["error"] = shap_error(study, done.results["shap"], peers["shap"])
+    found["lime"]["error"] = lime_error(study, tables["lime"]["weights"], peers["lime"])
+    return found
+
+
+def suite(workload):
+    curves = {"features": list(workload.features(workload.test)), "rows": EFFECT_ROWS, "grid": GRID}
+    metric = "log_loss" if hasattr(workload.model, "classes_") else "r2"
+    analyses = {
+        "permutation_importance": {"repeats": REPEATS, "metric": metric, "rows": len(workload.test)},
+        "partial_dependence": curves,
+        "ice": curves,
+        "shap": {"rows": workload.recipe.shap_rows, "background": BACKGROUND},
+        "lime": {"cases": list(range(CASES)), "samples": SAMPLES, "features": TERMS},
+    }
+    timing = {}
+    with measured() as timing["setup"]:
+        inputs = take_inputs(workload.model, workload.test, workload.recipe.target, train=workload.train)
+        done = _Run(inputs, Draft({"suite": analyses, "privacy": "exact"}).config(inputs), Progress())
+        _ = done.study.engine, done.study.scored
+    for step, names in STEPS.items():
+        with measured() as timing[step]:
+            results = [done.result(name) for name in names]
+        assert all(result.status == "done" for result in results), [result.reason for result in results]
+    return done, timing
+
+
+def permutation_error(scores, peer):
+    theirs = pd.Series(peer["means"])
+    gap = (scores.set_index("feature")["mean"] - theirs).abs().max() / theirs.max()
+    return f"{gap:.1%} from peer"
+
+
+def effects_error(study, curves, peer):
+    points = len(curves[["feature", "value"]].drop_duplicates())
+    gap = 0.0
+    for name, lines in curves.sample(2000, replace=True, random_state=0).groupby("feature", observed=True):
+        rows = study.test.X.loc[lines["row"]].reset_index(drop=True)
+        rows[name] = pd.Series(lines["value"].tolist()).astype(rows[name].dtype)
+        outputs = [study.task.outputs.index(output) for output in lines["output"]]
+        own = study.model.predict(rows)[np.arange(len(rows)), outputs]
+        gap = max(gap, np.abs(own - lines["prediction"]).max())
+    return f"{gap:.0e}; {points} points (peer {peer['points']})"
+
+
+def shap_error(study, result, peer):
+    if result.facts["exact"]:
+        error = f"exact, adds up within {result.facts['largest_gap']:.0e}"
+    else:
+        table, background = result.tables["values"], study.background(BACKGROUND).X
+        rows = table["row"].unique()[:CHECKED_ROWS]
+        values = table.loc[table["row"].isin(rows), "value"].to_numpy().reshape(len(rows), len(study.features), -1)
+        error = f"{distance(study, values, study.test.X.loc[rows], background, as_predicted=False):.1%}"
+    if "values" not in peer:
+        return error
+    values = peer["values"][:CHECKED_ROWS, :, -len(study.task.outputs) :]
+    return f"{error} (peer {distance(study, values, peer['rows'].head(CHECKED_ROWS), peer['background']):.1%})"
+
+
+def distance(study, values, rows, background, as_predicted=True):
+    """Root mean square error relative to a long run on the same rows."""
+    long_run = study.engine.shapley(
+        rows,
+        background,
+        np.ones(len(background)),
+        rng=np.random.default_rng(1),
+        as_predicted=as_predicted,
+        tolerance=0.003,
+    )
+    return np.linalg.norm(values - long_run.values) / np.linalg.norm(long_run.values)
+
+
+def lime_error(study, weights, peer):
+    # The lime package explains the second class.
+    weights = weights[weights["output"] == study.task.outputs[:2][-1]]
+    named = set(zip(weights["row"], weights["feature"], strict=True))
+    return f"peer's top feature missed in {sum(pair not in named for pair in enumerate(peer['leading']))} of {CASES}"
