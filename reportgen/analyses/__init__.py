@@ -8,8 +8,13 @@ from types import ModuleType
 from reportgen.errors import InputError
 
 BUILT_IN = (
+    "data",
+    "drift",
     "performance",
+    "calibration",
+    "thresholds",
     "slices",
+    "weak_spots",
     "permutation_importance",
     "partial_dependence",
     "ice",

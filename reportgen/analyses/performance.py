@@ -11,7 +11,6 @@ from reportgen.stats.scored import Scored, from_the_top
 from reportgen.study import Evidence, Rule, Study
 from reportgen.study.long_tables import along, long_form, stack
 from reportgen.study.profile import FEWEST_ROWS, weighted_quantiles
-from reportgen.study.study import REFERENCE_ROWS
 
 RULES = {
     "no_skill": Rule("critical"),
@@ -66,10 +65,10 @@ def _without_skill(scored: Scored) -> list[float]:
 
 
 def _training_rows(study: Study) -> Scored | None:
-    train = study.inputs.train
-    if train is None or train.y is None or (study.inputs.model is None and train.predictions is None):
+    if study.training_predictions is None:
         return None
-    return study.score(study.background(REFERENCE_ROWS))
+    sample, predictions = study.training_predictions
+    return None if sample.y is None else Scored(study.task, sample.y, predictions, sample.weight)
 
 
 def _confusion_matrix(scored: Scored, weight: np.ndarray | None) -> np.ndarray:

@@ -18,7 +18,7 @@ from reportgen.stats.comparisons import critical_z, differences, widest_gap
 from reportgen.stats.intervals import Bootstrap
 from reportgen.stats.metrics import metrics_for
 from reportgen.study import Evidence, NotApplicable, Rule, Study
-from reportgen.study.partitions import Partition, crossed, fewest_rows, groups_of, safe_bands
+from reportgen.study.partitions import Partition, crossed, fewest_rows, groups_of, rows_by_code, safe_bands
 
 RULES = {
     "group_gap": Rule("warning", 0.1),
@@ -84,7 +84,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 def _measure(study: Study, column: str, partition: Partition, options: Options) -> pd.DataFrame:
     """A group of very few rows is counted, but its metrics would tell those people's outcomes."""
     lines, rng = [], study.rng(f"slices.{column}")
-    for place, rows in partition.parts():
+    for place, rows in rows_by_code(partition.codes):
         scored, bootstrap = study.scored.take(rows), Bootstrap(len(rows), rng)
         counted = np.count_nonzero(scored.weight)
         for name, metric in metrics_for(study.task).items():

@@ -4,9 +4,12 @@ from datetime import datetime
 from typing import Literal, get_args
 
 import pandas as pd
+from pydantic import Field, InstanceOf
+from pydantic.json_schema import SkipJsonSchema
 
 from reportgen.errors import InputError, suggest
 from reportgen.results.gates import GateResult
+from reportgen.results.priority import restates, urgency
 from reportgen.results.subject import DataInfo, EngineInfo, ModelInfo, Saved
 from reportgen.results.tables import Table, Values
 from reportgen.settings import Privacy
@@ -28,6 +31,16 @@ class Finding(Saved):
     accepted: str | None = None
     """The reason that a reviewer gave for accepting it."""
 
+    @property
+    def standing(self) -> tuple[bool, int]:
+        """Lower for open findings, and among those for graver ones."""
+        return self.accepted is not None, SEVERITIES.index(self.severity)
+
+    def covers(self, other: "Finding") -> bool:
+        """Whether it makes the other redundant. It never hides a graver one, nor a reviewer's reason."""
+        hideable = other.accepted is None and self.standing <= other.standing
+        return hideable and restates(other.code, other.values, self.code, self.values)
+
 
 class Result(Saved):
     """What one analysis found, or why it found nothing."""
@@ -39,6 +52,8 @@ class Result(Saved):
     """Single values, such as sample sizes."""
     tables: dict[str, Table] = {}
     findings: list[Finding] = []
+    exports: SkipJsonSchema[dict[str, InstanceOf[pd.DataFrame]]] = Field({}, exclude=True, repr=False)
+    """Tables to save as CSV files of their own. They are held in memory only, and no report.json can supply one."""
 
 
 class FeatureInfo(Saved):
@@ -68,9 +83,10 @@ class Record(Saved):
 
     @property
     def findings(self) -> list[Finding]:
-        """The gravest first, and accepted ones last."""
+        """The gravest first, and accepted ones last. One that only restates another is left out."""
         found = [finding for result in self.results.values() for finding in result.findings]
-        return sorted(found, key=lambda finding: (finding.accepted is not None, SEVERITIES.index(finding.severity)))
+        kept = [finding for finding in found if not any(other.covers(finding) for other in found)]
+        return sorted(kept, key=lambda finding: (finding.standing, urgency(finding.code)))
 
     @property
     def errored(self) -> list[str]:

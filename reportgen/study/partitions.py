@@ -20,12 +20,14 @@ class Partition:
     codes: np.ndarray
     """Each row's place in `labels`."""
 
-    def parts(self) -> Iterator[tuple[int, np.ndarray]]:
-        """The place of each label that has rows, and those rows."""
-        order = np.argsort(self.codes.astype(np.min_scalar_type(len(self.labels))), kind="stable")
-        for place, rows in enumerate(np.split(order, np.cumsum(np.bincount(self.codes))[:-1])):
-            if len(rows):
-                yield place, rows
+
+def rows_by_code(codes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each code that occurs, in rising order, and the places that hold it."""
+    # numpy sorts narrow integers in linear time.
+    order = np.argsort(codes.astype(np.min_scalar_type(codes.max(initial=0))), kind="stable")
+    for code, rows in enumerate(np.split(order, np.cumsum(np.bincount(codes))[:-1])):
+        if len(rows):
+            yield code, rows
 
 
 def fewest_rows(study: Study) -> int:

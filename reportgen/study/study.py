@@ -49,6 +49,8 @@ class Study:
     case_choice: CaseChoice
     result: Callable[[str], Result | None]
     """Another analysis's result, run now if need be; None unless it is in the suite and succeeded."""
+    traced: dict[tuple, list] = field(default_factory=dict, init=False)
+    """The latest curves, which partial dependence and ICE share when they ask for the same."""
     _profiles: dict[str, Profile] = field(default_factory=dict, init=False)
 
     @property
@@ -103,6 +105,17 @@ class Study:
             return data.predictions
         return np.concatenate([self.model.predict(part) for part in data.parts()])
 
+    def can_predict(self, data: Dataset) -> bool:
+        return self.inputs.model is not None or data.predictions is not None
+
+    @cached_property
+    def training_predictions(self) -> tuple[Dataset, np.ndarray] | None:
+        """A sample of the training data and its predictions, where both can be had."""
+        if self.inputs.train is None or not self.can_predict(self.inputs.train):
+            return None
+        sample = self.background(REFERENCE_ROWS)
+        return sample, self.predictions(sample)
+
     def score(self, data: Dataset) -> Scored:
         assert data.y is not None
         return Scored(self.task, data.y, self.predictions(data), data.weight)
@@ -142,6 +155,10 @@ class Study:
         # Rounded, so that features which the model ignores keep their order under any engine.
         movement = np.array([data.weight @ np.abs(answers[:, 0] - own).sum(axis=1) for answers in varied])
         return [self.features[j] for j in np.argsort(-np.round(movement / (movement.max() or 1), 5), kind="stable")]
+
+    def leading(self, count: int) -> list[str]:
+        """All the features, in their own order, or if there are more than `count` the first of `ranking`."""
+        return self.features if len(self.features) <= count else self.ranking[:count]
 
     @cached_property
     def cases(self) -> Cases:

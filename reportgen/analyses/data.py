@@ -1,0 +1,168 @@
+"""What the data holds, and whether it can be trusted as a test: gaps, rows shared with training, and leaks.
+
+A leak is looked for one feature at a time, so one that takes two features together is missed.
+"""
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from reportgen.inputs.dataset import Dataset
+from reportgen.progress import advance
+from reportgen.settings import Settings
+from reportgen.stats.association import chance_error, explained, halves, separation
+from reportgen.stats.comparisons import critical_z
+from reportgen.stats.intervals import effective_rows, wilson
+from reportgen.study import Evidence, Rule, Study
+from reportgen.study.long_tables import along, long_form, stack
+from reportgen.study.partitions import safe_bands
+from reportgen.study.profile import FEWEST_ROWS, Profile, rounded, weighted_quantiles
+
+RULES = {
+    "leak": Rule("critical", 0.95),
+    "shared_rows": Rule("critical", 0.02),
+    "mostly_missing": Rule("note", 0.5),
+    "rare_class": Rule("note", 10),
+}
+
+_APART = 3
+_COMMON_PATTERN = 20
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Options(Settings):
+    pass
+
+
+def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
+    test, train = study.test, study.inputs.train
+    missing, keys = _scan(test, study.features)
+    train_missing, train_keys = _scan(train, study.features) if train else (np.nan, None)
+    features = pd.DataFrame(
+        [_describe(study.profile(name)) for name in study.features], columns=["kind", "levels", "first", "last"]
+    ).assign(feature=study.features, missing=missing, train_missing=train_missing, alone=_strengths(study, rng))
+    features = features.set_index("feature").reset_index().sort_values("alone", ascending=False, kind="stable")
+
+    tables = {"features": features}
+    if study.task.classes:
+        tables["classes"] = _classes(study)
+    facts: dict = {
+        "rows": len(study.reference),
+        "strength": "roc_auc" if study.task.classes else "r2",
+        "with_missing": int((features["missing"] > 0).sum()),
+        "shared": None,
+    }
+    if train and train_keys is not None and study.features:
+        if train.y is not None:
+            keys, train_keys = _mixed(keys, pd.Series(test.y)), _mixed(train_keys, pd.Series(train.y))
+        facts["shared"] = _shared(study, keys, train_keys)
+    return Evidence(tables, facts, _findings(study, tables, facts))
+
+
+def _mixed(keys: np.ndarray, column: pd.Series) -> np.ndarray:
+    """Row hashes with one more column in them. A number hashes alike whatever type its table gave it."""
+    if types.is_numeric_dtype(column):
+        column = pd.Series(column.to_numpy(dtype=float, na_value=np.nan) + 0.0).fillna(np.inf)
+    return keys * _MIXER + pd.util.hash_pandas_object(column, index=False).to_numpy()
+
+
+def _scan(data: Dataset, features: list[str]) -> tuple[list[float], np.ndarray]:
+    """Each feature's missing share, and each row's hash, from one pass over the columns."""
+    missing, keys = [], np.zeros(len(data), dtype=np.uint64)
+    for name in features:
+        column = data.column(name)
+        missing.append(data.weight[column.isna().to_numpy()].sum() / data.weight.sum())
+        keys = _mixed(keys, column)
+        advance(0.4 / len(features))
+    return missing, keys
+
+
+def _describe(profile: Profile) -> tuple[str, int, str | None, str | None]:
+    """Its kind, its distinct values, and the ends of the middle half of a number or date."""
+    levels = profile.column.nunique()
+    if levels < 2:
+        return "constant" if levels else "empty", levels, None, None
+    if not profile.is_ordered:
+        return profile.kind, levels, None, None
+    numbers = profile.numbers(profile.column)
+    counted = np.isfinite(numbers)
+    if counted.sum() < 4 * FEWEST_ROWS:
+        return profile.kind, levels, None, None
+    ends = weighted_quantiles(numbers[counted], np.ones(counted.sum()), [0.25, 0.75])
+    ends = profile.typed(ends) if profile.kind == "date" else rounded(ends)
+    first, *_, last = [profile.text(end) for end in ends] * 2
+    return profile.kind, levels, first, last
+
+
+def _strengths(study: Study, rng: np.random.Generator) -> list[float]:
+    """How well each feature alone tells the target: ROC AUC averaged over classes, or R² of the target's rank."""
+    sample = study.reference
+    assert sample.y is not None
+    half, classes = halves(len(sample), rng), len(study.task.classes)
+    ranks, strengths = pd.Series(sample.y).rank().to_numpy(), []
+    for name in study.features:
+        codes = safe_bands(study.profile(name), max(20, min(2 * classes, 100)), levels=100).codes(sample.X[name])
+        if classes:
+            areas = separation(codes, sample.y, classes, sample.weight, half)
+            strengths.append(np.nan if np.isnan(areas).all() else max(np.nanmean(areas), 0.5))
+        else:
+            strengths.append(explained(codes, ranks, sample.weight, half))
+    return strengths
+
+
+def _classes(study: Study) -> pd.DataFrame:
+    size = len(study.task.classes)
+
+    def shares(data: Dataset | None) -> np.ndarray | float:
+        return np.nan if data is None or data.y is None else np.bincount(data.y, data.weight, size) / data.weight.sum()
+
+    counts = {"rows": np.bincount(study.scored.y, minlength=size), "share": shares(study.test)}
+    return stack([long_form(label=along(study.task.classes), **counts, train_share=shares(study.inputs.train))])
+
+
+def _shared(study: Study, keys: np.ndarray, train_keys: np.ndarray) -> dict:
+    """The test rows that are also training rows, and the share that coincidence would explain.
+
+    A new row repeats a training row as often as one training row repeats another (Good 1953). That
+    fails where rows were copied before the split, so detailed rows count as coincidences only if common.
+    """
+    patterns, copies = np.unique(train_keys, return_counts=True)
+    rows = int(pd.Series(keys).isin(patterns).sum())
+    distinct = max(len(np.unique(keys[: len(study.reference)])), 100)
+    detailed = sum(study.reference.X[name].nunique() > distinct / 2 for name in study.features) >= 3
+    chance = copies[copies > (_COMMON_PATTERN if detailed else 1)].sum() / len(train_keys)
+    share = rows / len(keys)
+    error = np.hypot(share - wilson(share, len(keys)).low, 1.5 * (wilson(chance, len(train_keys)).high - chance)) / 2
+    return {"rows": rows, "share": share, "chance": chance, "beyond_chance": share - chance > critical_z(2) * error}
+
+
+def _leaks(study: Study, features: pd.DataFrame) -> pd.DataFrame:
+    """Features that are nearly perfect alone, and far ahead of the rest: in an easy task many are strong."""
+    sample, ranked = study.reference, features[features["alone"].notna()]
+    assert sample.y is not None
+    if study.task.classes:
+        no_skill, error = 0.5, chance_error(sample.y == np.bincount(sample.y).argmax(), sample.weight)
+    else:
+        no_skill, error = 0.0, 1 / np.sqrt(effective_rows(sample.weight))
+    strength = ranked["alone"].to_numpy()
+    strong = strength > max(study.thresholds["leak"], no_skill + critical_z(len(ranked)) * error)
+    apart = 1 - np.append(strength, no_skill)[1:] > _APART * (1 - strength)
+    return ranked.iloc[: np.flatnonzero(strong & apart).max(initial=-1) + 1]
+
+
+def _findings(study: Study, tables: dict[str, pd.DataFrame], facts: dict) -> dict[str, dict]:
+    features, shared, found = tables["features"], facts["shared"], {}
+    # Without the model, nothing says which of the table's columns it was given.
+    if study.inputs.model and len(leaks := _leaks(study, features)):
+        first, *others = leaks["feature"]
+        found["leak"] = {"feature": first, "value": leaks["alone"].iloc[0], "also": others[:3]}
+    if shared and shared["beyond_chance"] and shared["share"] - shared["chance"] > study.thresholds["shared_rows"]:
+        found["shared_rows"] = {key: shared[key] for key in ("rows", "share", "chance")}
+    sparse = features[features["missing"] > study.thresholds["mostly_missing"]]
+    if study.inputs.model and len(sparse):
+        worst = sparse.loc[sparse["missing"].idxmax()]
+        found["mostly_missing"] = {"feature": worst["feature"], "share": worst["missing"], "count": len(sparse)}
+    if "classes" in tables and len(rare := tables["classes"].query(f"rows < {study.thresholds['rare_class']}")):
+        rarest = rare.loc[rare["rows"].idxmin()]
+        found["rare_class"] = {"label": rarest["label"], "rows": rarest["rows"], "count": len(rare)}
+    return found

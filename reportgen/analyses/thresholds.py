@@ -1,0 +1,153 @@
+"""What other thresholds would do, and how well the scores rank: Gini, KS and lift.
+
+The cheapest threshold is chosen on the test rows, so its cost there flatters it a little.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reportgen.inputs import Inputs
+from reportgen.settings import OneOrMore, Settings
+from reportgen.stats.association import halves
+from reportgen.stats.comparisons import critical_z
+from reportgen.stats.intervals import Z95, Bootstrap, Estimate, effective_rows, weighted_mean, wilson
+from reportgen.stats.metrics import metrics_for
+from reportgen.stats.scored import Scored, from_the_top
+from reportgen.study import Evidence, NotApplicable, Rule, Study
+from reportgen.study.profile import FEWEST_ROWS, weighted_quantiles
+
+RULES = {"costly_threshold": Rule("warning", 0.1)}
+
+_SELECTED = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9)
+_RATES = ("selection_rate", "recall", "precision", "false_positive_rate", "accuracy")
+_KS_POINTS = 200
+_KS_DRAWS = 400
+
+
+class Costs(Settings):
+    false_positive: float = Field(ge=0)
+    """The cost of calling a row positive when it is not."""
+    false_negative: float = Field(ge=0)
+    """The cost of missing a positive row."""
+
+
+class Options(Settings):
+    values: OneOrMore[float] | None = Field(None, min_length=1, max_length=200)
+    """Thresholds to try beside the one in use. Default: round ones, spread over the predictions."""
+    costs: Costs | None = None
+    """What each kind of mistake costs. Adds the cost of each threshold, and the cheapest."""
+
+
+def by_default(inputs: Inputs) -> bool:
+    return inputs.task.kind == "binary"
+
+
+def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
+    if not by_default(study.inputs):
+        raise NotApplicable("not_binary")
+    scored, costs = study.scored, options.costs
+    if not (scored.ranking().positives.any() and scored.ranking().negatives.any()):
+        raise NotApplicable("one_class")
+    if len(scored) < 2 * FEWEST_ROWS:
+        raise NotApplicable("too_few_rows")
+
+    cheapest = _cheapest(scored, costs) if costs else None
+    tried = [*(options.values or _spread(scored)), study.task.threshold, cheapest]
+    table = pd.DataFrame(
+        [_line(_at(scored, value), costs) for value in sorted({one for one in tried if one is not None})]
+    )
+    table = table.assign(in_use=table["threshold"] == study.task.threshold, cheapest=table["threshold"] == cheapest)
+
+    # The resamples that `performance` draws, so that Gini's interval is the one printed for ROC AUC.
+    area = Bootstrap(len(scored), study.rng("performance")).estimate(metrics_for(study.task)["roc_auc"], scored)
+    metrics = [("gini", *(2 * end - 1 for end in area)), ("ks", *_ks(scored, rng))]
+    tables = {
+        "metrics": pd.DataFrame(metrics, columns=["metric", "value", "low", "high"]),
+        "table": table,
+        "lift": _lift(scored),
+    }
+    found = {}
+    if costs and _saving_holds(scored, costs, rng):
+        (now,), (best,) = (table.loc[table[mark], "cost"] for mark in ("in_use", "cheapest"))
+        if best < (1 - study.thresholds["costly_threshold"]) * now:
+            found["costly_threshold"] = {"threshold": cheapest, "saving": 1 - best / now}
+    return Evidence(tables, {"rows": len(scored), "priced": costs.model_dump() if costs else None}, found)
+
+
+def _at(scored: Scored, threshold: float | None) -> Scored:
+    return replace(scored, task=scored.task.model_copy(update={"threshold": threshold}))
+
+
+def _spread(scored: Scored) -> list[float]:
+    ranking = scored.ranking()
+    cuts = weighted_quantiles(ranking.scores, ranking.positives + ranking.negatives, 1 - np.array(_SELECTED))
+    decimals = 1 - int(np.floor(np.log10(np.ptp(cuts) or 1)))
+    return [round(float(cut), decimals) or float(f"{cut:.1g}") for cut in cuts]
+
+
+def _row_costs(scored: Scored, costs: Costs) -> np.ndarray:
+    return (scored.decided != scored.y) * np.where(scored.truth(), costs.false_negative, costs.false_positive)
+
+
+def _line(scored: Scored, costs: Costs | None) -> dict:
+    line, metrics = {"threshold": scored.task.threshold}, metrics_for(scored.task)
+    for name in _RATES:
+        hits, base = metrics[name].terms(scored)
+        weight = scored.weight * base
+        rate = wilson(min(weight @ hits / weight.sum(), 1), effective_rows(weight)) if weight.any() else [np.nan] * 3
+        line |= dict(zip((name, f"{name}_low", f"{name}_high"), rate, strict=True))
+    return line | {"cost": np.average(_row_costs(scored, costs), weights=scored.weight) if costs else np.nan}
+
+
+def _cheapest(scored: Scored, costs: Costs) -> float:
+    """The roundest number in the gap between scores where the total cost is least."""
+    ranking = scored.ranking()
+    missed, alarms = np.append(0, np.cumsum(ranking.positives)), np.append(from_the_top(ranking.negatives), 0)
+    place = int((costs.false_negative * missed + costs.false_positive * alarms).argmin())
+    below, above = np.concatenate([ranking.scores[:1] - 0.02, ranking.scores, ranking.scores[-1:] + 0.02])[place:][:2]
+    middle = float(below + above) / 2
+    return next((short for digits in range(17) if below < (short := round(middle, digits)) < above), float(above))
+
+
+def _saving_holds(scored: Scored, costs: Costs, rng: np.random.Generator) -> bool:
+    """Whether a threshold chosen on each half of the rows saves more than chance would on the other half."""
+    half, saving = halves(len(scored), rng), _row_costs(scored, costs).astype(float)
+    for rows in half == 0, half == 1:
+        saving[rows] -= _row_costs(_at(scored.take(rows), _cheapest(scored.take(~rows), costs)), costs)
+    mean, error = weighted_mean(saving, scored.weight)
+    return bool(mean > critical_z(1) * error)
+
+
+def _ks(scored: Scored, rng: np.random.Generator) -> Estimate:
+    """The widest gap between the classes' score distributions. A maximum runs high, so its interval is moved down."""
+    ranking, truth = scored.ranking(), scored.truth()
+    curves = np.array([np.cumsum(weight) / weight.sum() for weight in (ranking.positives, ranking.negatives)])
+    gap = np.abs(curves[0] - curves[1])
+    value = float(gap.max())
+    points = np.union1d(np.searchsorted(curves.mean(axis=0), np.arange(_KS_POINTS) / _KS_POINTS), [gap.argmax()])
+    sizes = [max(round(effective_rows(scored.weight[rows])), 1) for rows in (truth, ~truth)]
+    positives, negatives = (
+        rng.multinomial(size, np.diff(curve[points].clip(0, 1), prepend=0, append=1), _KS_DRAWS).cumsum(axis=1) / size
+        for curve, size in zip(curves, sizes, strict=True)
+    )
+    draws = np.abs(positives - negatives).max(axis=1)
+    # Resampling two classes that do not overlap would claim certainty.
+    centre, reach = 2 * value - draws.mean(), Z95 * max(draws.std(), 1 / min(sizes))
+    return Estimate(value, float(np.clip(centre - reach, 0, value)), float(np.clip(centre + reach, value, 1)))
+
+
+def _lift(scored: Scored) -> pd.DataFrame:
+    """Tenths of the rows from the highest score down. Rows that tie across a boundary are shared out evenly."""
+    ranking, count = scored.ranking(), min(10, len(scored) // FEWEST_ROWS)
+    everyone, positives = (
+        np.append(0, np.cumsum(weight[::-1])) for weight in (ranking.positives + ranking.negatives, ranking.positives)
+    )
+    reached = np.arange(1, count + 1) / count
+    found = np.interp(reached, everyone / everyone[-1], positives / positives[-1])
+    lift, overall = np.diff(found, prepend=0) * count, positives[-1] / everyone[-1]
+    rates = [wilson(rate, effective_rows(scored.weight) / count) for rate in (lift * overall).clip(0, 1)]
+    table = pd.DataFrame(rates, columns=["rate", "low", "high"])
+    return table.assign(decile=np.arange(1, count + 1), reached=reached, found=found, lift=lift)
