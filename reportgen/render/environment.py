@@ -1,6 +1,8 @@
 """The sandbox that templates run in, and the filters that they may use."""
 
+from base64 import b64encode
 from collections.abc import Iterable
+from hashlib import sha256
 from typing import Any
 
 from babel.dates import format_date
@@ -9,7 +11,7 @@ from jinja2.runtime import Context, Macro
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup, escape
 
-from reportgen.render import numbers
+from reportgen.render import fitting, numbers
 from reportgen.render.branding import legible
 from reportgen.render.loading import EXTENSIONS, loader
 from reportgen.render.settings import Output
@@ -85,6 +87,11 @@ def environment(record: Record, output: Output) -> SandboxedEnvironment:
         "day": lambda moment: format_date(moment, "long", locale=locale),
         "shade": shade,
         "legible": legible,
+        "length_in_print": fitting.length,
+        "clipped": fitting.clipped,
+        "within": fitting.within,
+        "first_sentence": fitting.first_sentence,
+        "script_hash": lambda script: "sha256-" + b64encode(sha256(script.encode()).digest()).decode(),
         "entries": lambda field: entries(field, record.card.get(field, "")),
     }
     return env

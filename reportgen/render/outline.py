@@ -20,16 +20,22 @@ class Outline:
         self._seen: dict[str, Heading] = {}
         self._chapters = self._sections = self._appendices = 0
         self._chapter = ""
+        self._level = 3
 
     def chapter(self, anchor: str, title: str, *, appendix: bool = False) -> Markup:
         self._chapters, self._appendices = self._chapters + (not appendix), self._appendices + appendix
         self._chapter = chr(ord("A") + self._appendices - 1) if appendix else str(self._chapters)
-        self._sections = 0
+        self._sections, self._level = 0, 3
         return self._heading(Heading(anchor, 2, self._chapter, title))
+
+    def clause(self, anchor: str, number: str, title: str) -> Markup:
+        """A part of a chapter with a number of its own, such as 2(g). The sections that follow go inside it."""
+        self._chapter, self._sections, self._level = number, 0, 4
+        return self._heading(Heading(anchor, 3, number, title))
 
     def section(self, anchor: str, title: str) -> Markup:
         self._sections += 1
-        return self._heading(Heading(anchor, 3, f"{self._chapter}.{self._sections}", title))
+        return self._heading(Heading(anchor, self._level, f"{self._chapter}.{self._sections}", title))
 
     def link(self, anchor: str) -> Markup:
         """A link such as §7.2; nothing if this document has no such heading."""
