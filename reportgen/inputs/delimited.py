@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -79,6 +80,10 @@ def read_delimited(text: str, spec: DataSpec, wanted: Collection[str], **details
                 yield line, row
             line = above + rows.line_num + 1
 
+    # A quote that is never closed would swallow every later row into one cell.
+    if body.count('"') % 2 and deque(_reader(f"{body}\nend", delimiter), maxlen=1)[0] != ["end"]:
+        line = deque(records(), maxlen=1)[0][0]
+        raise InputError(f"{name}, line {line:,}: a quote is opened and never closed.", key=details["key"])
     frame = _read_regular(body, delimiter, len(header))
     if frame is None:
         frame = pd.DataFrame([_fit(row, header, line, name, details["key"]) for line, row in records()], dtype=str)
@@ -130,6 +135,8 @@ def _fit(row: list[str], header: list[str], line: int, name: str, key: str) -> l
     """A row at the header's width. Only empty cells at the end of either may be left over."""
     width = len(header)
     if any(cell.strip() for cell in row[width:] + header[len(row) :]):
-        problem = f"{name}, line {line:,}: {len(row):,} cells where the header has {width:,} ({row[0]!r:.40}, …)."
+        problem = (
+            f"{name}, line {line:,}: the header has {width:,} cells, and this line {len(row):,} ({row[0]!r:.40}, …)."
+        )
         raise InputError(f"{problem} Correct or remove the line, or set data.delimiter.", key=key)
     return row[:width] + [""] * (width - len(row))

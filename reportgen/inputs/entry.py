@@ -89,8 +89,7 @@ def take_inputs(
         if name not in (*data.groups, *sources[0].groups):
             sources[0].table.column(name, key=key)
             data = _updated(data, "data", groups=[*data.groups, name])
-    # Other tables may hold, as columns, what the test data was given as named vectors.
-    data = _updated(data, "data", **{role: str(vector.name) for role, vector in sources[0].given.items()})
+    data = _updated(data, "data", **sources[0].column_names())
     if train is not None:
         table, *rest = train if isinstance(train, tuple | list) and train else (train,)
         if len(rest) > 2:
@@ -128,6 +127,8 @@ def _updated(spec: Spec, key: str, **changes: Any) -> Spec:
 def _predictor(model: Any, spec: ModelSpec, key: str) -> Predictor | None:
     if isinstance(model, str | PathLike):
         return open_model(Path(model), spec, key=key)
+    if spec.sha256:
+        raise InputError("only a model's file can be checked; give its path, or remove this.", key="model.sha256")
     return None if model is None else adapt(model, key=key.removesuffix(".path"))
 
 

@@ -105,7 +105,7 @@ def _other_columns(test: Source, spec: DataSpec, count: int | None) -> list[str]
     """The features of a model that does not name them: the columns that have no other job."""
     table = test.table
     roles = [spec.target, spec.weight, spec.id, spec.date, *spec.predictions]
-    roles += [vector.name for vector in (*test.given.values(), *test.predictions) if isinstance(vector.name, str)]
+    roles += [str(vector.name) for vector in test.predictions]
     taken = {table.find(name) for name in roles if name}
     places = [place for place in range(len(table.names)) if place not in taken and not _is_index(table, place)]
     if count is not None and len(places) > count:

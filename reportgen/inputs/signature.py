@@ -26,6 +26,15 @@ _WRAPPERS = {
     "FrozenEstimator",
     "SelfTrainingClassifier",
 }
+# Parts of scikit-learn that take more than numbers.
+_OPEN_ENDED = {
+    "FunctionTransformer",
+    "DummyClassifier",
+    "DummyRegressor",
+    "BaseBagging",
+    "SelectorMixin",
+    "MissingIndicator",
+}
 _ENSEMBLES = {"VotingClassifier", "VotingRegressor", "StackingClassifier", "StackingRegressor", "OneVsRestClassifier"}
 
 
@@ -220,9 +229,7 @@ def _expected_by(step: Any, found: Signature) -> Sequence[Expected] | None:
         return _lightgbm_columns(getattr(step, "booster_", step), found)
     if is_a(step, "XGBModel", "Booster"):
         return _xgboost_columns(step.get_booster() if is_a(step, "XGBModel") else step)
-    # These hand their rows to code that may take anything.
-    open_ended = is_a(step, "FunctionTransformer", "DummyClassifier", "DummyRegressor", "BaseBagging", "SelectorMixin")
-    return [Expected("number")] * count if library_of(step) == "sklearn" and not open_ended else None
+    return [Expected("number")] * count if library_of(step) == "sklearn" and not is_a(step, *_OPEN_ENDED) else None
 
 
 def _lightgbm_columns(booster: Any, found: Signature) -> list[Expected]:

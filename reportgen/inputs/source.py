@@ -28,6 +28,15 @@ class Source:
             return None
         return self.table.column(name, key=f"data.{role}")
 
+    def column_names(self) -> dict[str, str]:
+        """The columns that other tables hold these vectors in: the target's name, and any copied from this table."""
+        names = {role: str(vector.name) for role, vector in self.given.items()}
+        return {
+            role: name
+            for role, name in names.items()
+            if role == "target" or (name in self.table.names and self.table.column(name).equals(self.given[role]))
+        }
+
     def sha256(self) -> str:
         beside = [*self.given.values(), *self.groups.values(), *self.predictions]
         if self.table.file or not beside:

@@ -144,7 +144,11 @@ def test_a_date_that_reads_either_way_needs_its_format(tmp_path):
     [
         (CSV.replace("income", "incomes"), "no column 'income'.*did you mean 'incomes'"),
         (TABLE.assign(again=1).rename(columns={"again": "age"}).to_csv(), "2 columns named 'age'"),
-        (CSV + "1,2,3\n", "line 242: 3 cells where the header has 7"),
+        (CSV + "1,2,3\n", "line 242: the header has 7 cells, and this line 3"),
+        (
+            TABLE.assign(note="a").to_csv().replace("bad,a", 'bad,"a', 1).replace('"café, upstairs"', "rent"),
+            "never closed",
+        ),
         (CSV + '\n1,"two\nlines",30,EU,True,1,bad\n1,rent,30,EU,True,1,fair\n', "line 245, column 'status': 'fair'"),
         (CSV + "1,rent,30,EU,True,001,bad\n", "'001' could be '01' or '1'"),
         (CSV.partition("\n")[0], "has no rows"),

@@ -64,3 +64,11 @@ def test_a_tables_hash_follows_its_values_and_not_its_layout():
 def test_a_missing_group_value_is_kept():
     groups = pd.Series(np.arange(len(X)) % 2, dtype="Int64", name="band").mask(X.index < 4)
     assert take_inputs(fitted(), X, y, groups=groups).test.groups.band.isna().sum() == 4
+
+
+def test_a_vector_of_weights_is_not_mistaken_for_a_column_of_the_same_name():
+    rows = X.rename(columns={"age": "weight"})
+    for weight in (np.ones(len(X)), 1 / rows.weight):
+        inputs = take_inputs(lambda rows: rows.weight / 100, rows, y, sample_weight=weight, train=(rows, y))
+        assert "weight" in inputs.test.features and not inputs.train.info.weighted
+    assert_array_equal(take_inputs(fitted(), X, y, sample_weight=X.age, train=(X, y)).train.weight, X.age)
