@@ -23,20 +23,22 @@ app = typer.Typer(
 )
 
 
-def _option(help: str, metavar: str, *names: str) -> Any:
+def option(help: str, metavar: str, *names: str) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, show_default=False)
 
 
-Model = Annotated[Path | None, _option("The fitted model's file, or module:function.", "FILE")]
-Data = Annotated[Path | None, _option("Test data: rows that the model was not trained on.", "FILE")]
-Target = Annotated[str | None, _option("The column that the model predicts.", "COLUMN")]
-Train = Annotated[Path | None, _option("Training data.", "FILE")]
-Out = Annotated[Path | None, _option("The folder to write to. Default: report.", "DIR")]
-Formats = Annotated[str | None, _option("Formats, with commas between. Default: html,pdf.", "LIST", "--format")]
-Template = Annotated[
-    str | None, _option("model_card (default), eu_annex_iv, validation, review, summary, or a path.", "NAME")
+Model = Annotated[Path | None, option("The fitted model's file, or module:function.", "FILE")]
+Data = Annotated[Path | None, option("Test data: rows that the model was not trained on.", "FILE")]
+Target = Annotated[str | None, option("The column that the model predicts.", "COLUMN")]
+Train = Annotated[Path | None, option("Training data.", "FILE")]
+Out = Annotated[Path | None, option("The folder to write to. Default: report.", "DIR")]
+Formats = Annotated[
+    str | None, option("html, pdf, markdown, junit, metrics, csv, html_assets… Default: html,pdf.", "LIST", "--format")
 ]
-Language = Annotated[str | None, _option("The document's language: en (default) or zh.", "CODE")]
+Template = Annotated[
+    str | None, option("model_card (default), eu_annex_iv, validation, review, summary, or a path.", "NAME")
+]
+Language = Annotated[str | None, option("The document's language: en (default) or zh.", "CODE")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
 Debug = Annotated[bool, typer.Option("--debug", help="Show where a failure happened.")]
 
@@ -65,14 +67,15 @@ def run(
     data: Data = None,
     target: Target = None,
     train: Train = None,
-    positive_class: Annotated[str | None, _option("The class to explain. Default: the second.", "LABEL")] = None,
-    threshold: Annotated[float | None, _option("The decision threshold. Default: the model's own.", "NUMBER")] = None,
+    positive_class: Annotated[str | None, option("The class to explain. Default: the second.", "LABEL")] = None,
+    threshold: Annotated[float | None, option("The decision threshold. Default: the model's own.", "NUMBER")] = None,
     groups: Annotated[
-        list[str] | None, _option("A column to compare groups by; may be repeated.", "COLUMN", "--group")
+        list[str] | None, option("A column to compare groups by; may be repeated.", "COLUMN", "--group")
     ] = None,
-    title: Annotated[str | None, _option("The report's title.", "TEXT")] = None,
-    privacy: Annotated[str | None, _option("bands (default), aggregate or exact.", "LEVEL")] = None,
-    seed: Annotated[int | None, _option("The seed of every sample. Default: 0.", "NUMBER")] = None,
+    baseline: Annotated[Path | None, option("A model, or an earlier report, to compare with.", "FILE")] = None,
+    title: Annotated[str | None, option("The report's title.", "TEXT")] = None,
+    privacy: Annotated[str | None, option("bands (default), aggregate or exact.", "LEVEL")] = None,
+    seed: Annotated[int | None, option("The seed of every sample. Default: 0.", "NUMBER")] = None,
     out: Out = None,
     formats: Formats = None,
     template: Template = None,
@@ -88,7 +91,7 @@ def run(
     from reportgen.config import Draft
     from reportgen.render.publish import publish
 
-    _log_to_terminal(debug)
+    log_to_terminal(debug)
     draft = (Draft.read(config) if config else Draft({})).overridden(
         {
             "model.path": model,
@@ -98,6 +101,7 @@ def run(
             "data.target": target,
             "data.train": train,
             "data.groups": groups or None,
+            "baseline": baseline,
             "title": title,
             "privacy": privacy,
             "seed": seed,
@@ -120,7 +124,7 @@ def init(
     data: Data = ...,  # type: ignore[assignment]
     target: Target = ...,  # type: ignore[assignment]
     train: Train = None,
-    out: Annotated[Path, _option("The file to write. Default: report.yaml.", "FILE")] = Path("report.yaml"),
+    out: Annotated[Path, option("The file to write. Default: report.yaml.", "FILE")] = Path("report.yaml"),
     template: Template = None,
     language: Language = None,
 ) -> None:
@@ -136,9 +140,9 @@ def init(
 @app.command()
 def render(
     report: Annotated[Path, typer.Argument(help="A report.json, its PDF, or its folder.")],
-    out: Annotated[Path | None, _option("The folder to write to. Default: the report's own.", "DIR")] = None,
-    config: Annotated[Path | None, _option("A report.yaml to take title, card and output from.", "FILE")] = None,
-    card: Annotated[Path | None, _option("New text for the card, in Markdown or YAML.", "FILE")] = None,
+    out: Annotated[Path | None, option("The folder to write to. Default: the report's own.", "DIR")] = None,
+    config: Annotated[Path | None, option("A report.yaml to take title, card and output from.", "FILE")] = None,
+    card: Annotated[Path | None, option("New text for the card, in Markdown or YAML.", "FILE")] = None,
     formats: Formats = None,
     template: Template = None,
     language: Language = None,
@@ -147,15 +151,15 @@ def render(
 ) -> None:
     """Make documents from a saved report. No model is loaded."""
     from reportgen.cli.terminal import summarise, watching
-    from reportgen.render.folder import check_not_edited
+    from reportgen.render.folder import is_edited
     from reportgen.render.publish import publish
     from reportgen.render.settings import output_for
     from reportgen.report import load
 
-    _log_to_terminal(debug)
+    log_to_terminal(debug)
     saved, folder = load(report), out or (report if report.is_dir() else report.parent)
-    if report.resolve() == (folder / "report.pdf").resolve():
-        check_not_edited(report)
+    if report.resolve() == (folder / "report.pdf").resolve() and is_edited(report):
+        raise InputError(f"{report} would be replaced, and may be the only copy. Name another folder with --out.")
     settings: dict[str, Any] = {}
     if config or card:
         from reportgen.config.revision import revised
@@ -189,7 +193,7 @@ def _template(given: str | None) -> str | Path | None:
     return Path(given) if given and given not in DOCUMENTS and Path(given).exists() else given
 
 
-def _log_to_terminal(debug: bool) -> None:
+def log_to_terminal(debug: bool) -> None:
     logging.getLogger("reportgen").setLevel(logging.DEBUG if debug else logging.WARNING)
     if debug:
         logging.basicConfig(format="%(message)s")

@@ -16,7 +16,7 @@ R = TypeVar("R", bound=Record)
 
 class _Wording(Settings):
     title: str | None = None
-    card: Card = {}
+    card: Card = Field(default_factory=dict)
     output: Output = Field({}, validate_default=True)
 
 

@@ -12,30 +12,30 @@ from tempfile import TemporaryDirectory, gettempdir
 
 from filelock import FileLock
 
-from reportgen.errors import InputError, OutputError
+from reportgen.errors import OutputError
 
 MANIFEST = "manifest.json"
 
 
-def replace_report(folder: Path, files: dict[str, bytes]) -> list[Path]:
+def replace_report(folder: Path, files: dict[str, bytes], *, lead: str = "report.json") -> list[Path]:
     """Write the files, and a manifest of their SHA-256 hashes.
 
     All are written aside first, so only renames touch the report. Files that an earlier run
-    listed stay if report.json is unchanged, and otherwise go: they would speak of other results.
+    listed stay if the `lead` file is unchanged, and otherwise go: they would speak of other results.
     """
     hashes = {name: sha256(content).hexdigest() for name, content in files.items()}
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with _lock(folder), TemporaryDirectory(prefix=".writing-", dir=folder) as aside:
             earlier = listed(folder)
-            same_results = earlier.get("report.json") == hashes["report.json"]
-            manifest = dict(sorted(((earlier if same_results else {}) | hashes).items()))
-            contents = files | {MANIFEST: json.dumps({"sha256": manifest}, indent=2).encode() + b"\n"}
+            same_results = earlier.get(lead) == hashes[lead]
+            listing = dict(sorted(((earlier if same_results else {}) | hashes).items()))
+            contents = files | {MANIFEST: json.dumps({"sha256": listing}, indent=2).encode() + b"\n"}
             for place, (name, content) in enumerate(contents.items()):
                 _check_replaceable(folder / name)
                 _write(Path(aside, str(place)), content)
             with _uninterrupted():
-                for name in earlier.keys() - manifest.keys():
+                for name in earlier.keys() - listing.keys():
                     _remove_if_unchanged(folder / name, earlier[name])
                 for place, name in enumerate(contents):
                     Path(aside, str(place)).replace(folder / name)
@@ -44,21 +44,37 @@ def replace_report(folder: Path, files: dict[str, bytes]) -> list[Path]:
     return [folder / name for name in files]
 
 
-def listed(folder: Path) -> dict[str, str]:
+def manifest(folder: Path) -> dict[str, str]:
     """The hash of each file in a folder's manifest; none if there is no manifest that can be read."""
     try:
-        hashes = dict(json.loads((folder / MANIFEST).read_bytes())["sha256"])
+        return {
+            str(name): digest for name, digest in dict(json.loads((folder / MANIFEST).read_bytes())["sha256"]).items()
+        }
     except (OSError, ValueError, KeyError, TypeError):
         return {}
-    return {
-        name: digest for name, digest in hashes.items() if (folder / name).resolve().is_relative_to(folder.resolve())
-    }
 
 
-def check_not_edited(path: Path) -> None:
-    """Before a file is replaced by one made from it: it may have been signed since it was written."""
-    if listed(path.parent).get(path.name) != sha256(path.read_bytes()).hexdigest():
-        raise InputError(f"{path} would be replaced, and may be the only copy. Name another folder with --out.")
+def is_inside(folder: Path, name: str) -> bool:
+    """Also wherever the folder is copied to, which a name that goes out and back in would not be."""
+    if "\0" in name or Path(name).is_absolute() or ".." in Path(name).parts:
+        return False
+    return (folder / name).resolve().is_relative_to(folder.resolve())
+
+
+def listed(folder: Path) -> dict[str, str]:
+    """The manifest's files that may be read or removed."""
+    return {name: digest for name, digest in manifest(folder).items() if is_inside(folder, name)}
+
+
+def check_holds_no_report(folder: Path) -> None:
+    """Before a comparison or a site takes over a folder's manifest."""
+    if (folder / "report.json").exists():
+        raise InputError(f"{folder} holds a report, which would be replaced. Name another folder with --out.")
+
+
+def is_edited(path: Path) -> bool:
+    """Whether a file is there that no run wrote as it stands, such as a PDF that has since been signed."""
+    return path.is_file() and listed(path.parent).get(path.name) != sha256(path.read_bytes()).hexdigest()
 
 
 def _lock(folder: Path) -> FileLock:

@@ -14,7 +14,9 @@ from reportgen.settings import Location, Settings, beside_config, validated
 
 log = logging.getLogger(__name__)
 
-Format = Literal["html", "pdf", "json"]
+Format = Literal[
+    "html", "pdf", "json", "markdown", "junit", "metrics", "csv", "html_assets", "huggingface", "cyclonedx"
+]
 DOCUMENTS = ("model_card", "eu_annex_iv", "validation", "review", "summary")
 _FILES = ("templates", "logo", "font")
 """The settings that name files. A saved report holds only their names, and is never trusted to say what to read."""
