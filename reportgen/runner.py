@@ -9,18 +9,22 @@ from importlib import metadata
 from typing import Any
 
 from reportgen.analyses import catalogue
+from reportgen.compute import computing
 from reportgen.config import Config
 from reportgen.config.gates import plan_for_gates
 from reportgen.config.suite import FindingSettings, rules
+from reportgen.engine.pipeline import unwrap
 from reportgen.errors import InputError
 from reportgen.inputs import Inputs
 from reportgen.progress import Progress
 from reportgen.report import Report
-from reportgen.results.record import FeatureInfo, Finding, Result
+from reportgen.results.record import FeatureInfo, Finding, Record, Result
 from reportgen.results.scrub import scrubbed
+from reportgen.review.comparison import check_comparable, compare_reports
 from reportgen.review.gates import evaluate
 from reportgen.study import NotApplicable, Study
 from reportgen.study.cases import named_places
+from reportgen.study.pace import effort_for
 from reportgen.version import __version__
 
 log = logging.getLogger(__name__)
@@ -28,10 +32,17 @@ log = logging.getLogger(__name__)
 _LIBRARIES = ("numpy", "pandas", "scikit-learn", "eli5", "numba")
 
 
-def run_suite(inputs: Inputs, config: Config, progress: Progress) -> Report:
+def run_suite(inputs: Inputs, config: Config, progress: Progress, earlier: Record | None = None) -> Report:
+    """`earlier` is a report to compare with, in place of a baseline model."""
     created = _now()
-    run = _Run(inputs, config, progress)
-    results = {name: run.result(name) for name in run.plan}
+    if earlier:
+        check_comparable(earlier.task, inputs.task, key="baseline")
+    run = _Run(inputs, config, progress, baseline=bool(inputs.baseline or earlier))
+    with computing(config.compute, _model_parts(inputs)):
+        if config.time_budget:
+            with progress.step("timing the model"):
+                run.pace(config.time_budget)
+        results = {name: run.result(name) for name in run.plan}
     study = run.study
     roles = {"test": inputs.test, "train": inputs.train, "current": inputs.current}
     report = Report(
@@ -53,25 +64,38 @@ def run_suite(inputs: Inputs, config: Config, progress: Progress) -> Report:
         config=run.resolved_config(),
         versions=_versions(inputs),
     )
+    if earlier:
+        report = report.model_copy(update={"results": results | {"baseline": run.compared(earlier, report)}})
     # The real date, or an old SOURCE_DATE_EPOCH would keep a waiver alive.
     return report.model_copy(update={"gates": evaluate(config.gates, report, today=datetime.now(UTC).date())})
 
 
+def _model_parts(inputs: Inputs) -> list[Any]:
+    """What is too large to send to a worker more than once."""
+    models = filter(None, [inputs.model, inputs.baseline and inputs.baseline.model])
+    return [part for model in models for part in (model.call, model.estimator, *unwrap(model.estimator))]
+
+
 class _Run:
-    def __init__(self, inputs: Inputs, config: Config, progress: Progress) -> None:
+    def __init__(self, inputs: Inputs, config: Config, progress: Progress, *, baseline: bool) -> None:
         self.config, self.progress = config, progress
-        self.plan = plan_for_gates(config.suite.plan(inputs), config.gates, baseline=bool(inputs.baseline))
+        self.plan = plan_for_gates(config.suite.plan(inputs), config.gates, baseline=baseline)
         self.results: dict[str, Result] = {}
         thresholds = {code: rule.threshold for code, rule in rules().items() if rule.threshold is not None}
         thresholds |= {code: given.threshold for code, given in config.findings.items() if given.threshold is not None}
         self.study = Study(
             inputs, config.seed, config.privacy, thresholds, config.features, config.suite.case_choice(), self.finished
         )
+        self.study.effort = config.effort
         try:
             named_places(self.study.case_choice, inputs.test)
         except InputError as error:
             name = next(name for name, options in self.plan.items() if getattr(options, "cases", None))
             raise InputError(error.problem, key=f"suite.{name}.cases") from None
+
+    def pace(self, seconds: float) -> None:
+        sampling = sum(not {"rows", "samples", "background"}.isdisjoint(dict(one)) for one in self.plan.values())
+        self.study.effort = effort_for(self.study, seconds, sampling)
 
     def finished(self, name: str) -> Result | None:
         return result if name in self.plan and (result := self.result(name)).status == "done" else None
@@ -86,13 +110,22 @@ class _Run:
         try:
             evidence = catalogue()[name].run(self.study, self.plan[name], self.study.rng(name))
             findings = [self.finding(name, code, values) for code, values in evidence.findings.items()]
-            return Result(facts=evidence.facts, tables=evidence.tables, findings=findings)
+            return Result(facts=evidence.facts, tables=evidence.tables, findings=findings, exports=evidence.exports)
         except NotApplicable as skip:
             return Result(status="skipped", reason=str(skip))
         except Exception as error:
-            log.error("%s failed: %s: %s", name, type(error).__name__, error)
-            log.debug("where it failed", exc_info=True)
-            return Result(status="errored", reason=scrubbed(error, self.config.privacy))
+            return self.errored(name, error)
+
+    def compared(self, earlier: Record, report: Record) -> Result:
+        try:
+            return compare_reports(earlier, report)
+        except Exception as error:
+            return self.errored("baseline", error)
+
+    def errored(self, name: str, error: Exception) -> Result:
+        log.error("%s failed: %s: %s", name, type(error).__name__, error)
+        log.debug("where it failed", exc_info=True)
+        return Result(status="errored", reason=scrubbed(error, self.config.privacy))
 
     def finding(self, analysis: str, code: str, values: dict[str, Any]) -> Finding:
         given = self.config.findings.get(code, FindingSettings())
@@ -104,6 +137,9 @@ class _Run:
         config, task = self.config, self.study.task
         left_out: dict[str, Any] = {"title": True, "card": True, "gates": True, "suite": True, "output": {"dir", "formats"}}
         resolved = config.model_dump(mode="json", exclude=left_out, exclude_none=True)
+        # A scheduler's address names a host, and the effort alone repeats a timed run.
+        resolved = {key: value for key, value in resolved.items() if key not in ("compute", "time_budget")}
+        resolved["effort"] = self.study.effort
         resolved["data"] |= {"target": task.target, "groups": list(self.study.test.groups)}
         if task.kind == "binary":
             resolved["model"] |= {"positive_class": task.outputs[0], "threshold": task.threshold}

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, field_validator
 
+from reportgen.compute import Compute
 from reportgen.config.gates import CheckedGate
 from reportgen.config.suite import FindingSettings, rules
 from reportgen.errors import InputError, suggest
@@ -41,6 +42,11 @@ class Config(Settings):
     privacy: Privacy = "bands"
     """How much saved files show of single rows."""
     seed: int = Field(0, ge=0)
+    effort: float = Field(1, gt=0)
+    """Scales the sample sizes that are left to their defaults, within each one's limits. It matters for slow models."""
+    time_budget: float | None = Field(None, gt=0)
+    """Seconds to aim for. The model is timed, and the effort so chosen is saved in the resolved configuration."""
+    compute: Compute = Compute()
 
     @field_validator("model", mode="before")
     @classmethod

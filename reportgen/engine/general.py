@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from reportgen.compute import spread
 from reportgen.engine.base import Scale, Shapley
 from reportgen.engine.cells import CellEngine, Cells
 from reportgen.engine.pipeline import Table, calling_model
@@ -38,10 +40,12 @@ class Route:
 
 def map_batches(head: Callable[[Table], np.ndarray], batches: Iterable[Table]) -> Iterator[np.ndarray]:
     """The answer for each batch, in order. Every call that the general engine makes to a model passes here."""
-    for batch in batches:
-        with calling_model():
-            answer = head(batch)
-        yield answer
+    return spread(partial(_quietly, head), batches)
+
+
+def _quietly(head: Callable[[Table], np.ndarray], batch: Table) -> np.ndarray:
+    with calling_model():
+        return head(batch)
 
 
 class _Batched(Cells):

@@ -7,11 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
+from reportgen.compute import spread
 from reportgen.engine import choose_engine
 from reportgen.engine.base import Change, Engine
+from reportgen.engine.routes import whole_model
 from reportgen.inputs.bundle import Inputs
 from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.model import Model
+from reportgen.progress import advance
 from reportgen.results.record import Result
 from reportgen.settings import Privacy, Settings
 from reportgen.stats.scored import Scored
@@ -24,7 +27,10 @@ REFERENCE_ROWS = 20_000
 """Enough rows to describe a distribution."""
 
 _POOL_ROWS = 5000
-_STEP_MICROSECONDS = 15e6
+STEP_SECONDS = 15
+"""What one analysis may spend on the model at the usual effort, by the engine's estimate."""
+_CALL_MICROSECONDS = 1e6
+"""The longest call to the model, so that Ctrl-C is heard."""
 
 
 class FeatureSettings(Settings):
@@ -51,6 +57,8 @@ class Study:
     """Another analysis's result, run now if need be; None unless it is in the suite and succeeded."""
     traced: dict[tuple, list] = field(default_factory=dict, init=False)
     """The latest curves, which partial dependence and ICE share when they ask for the same."""
+    effort: float = 1
+    """Scales the default sample sizes of a slow model."""
     _profiles: dict[str, Profile] = field(default_factory=dict, init=False)
 
     @property
@@ -96,14 +104,20 @@ class Study:
 
     def affordable(self, calls_per_row: float, *, most: int, least: int) -> int:
         """A default sample size, from the model's kind and size and never from the clock."""
-        rows = _STEP_MICROSECONDS / max(calls_per_row * self.engine.row_cost, 1e-9)
+        rows = self.effort * STEP_SECONDS * 1e6 / max(calls_per_row * self.engine.row_cost, 1e-9)
         return int(np.clip(float(f"{rows:.1g}"), least, most))
 
     def predictions(self, data: Dataset) -> np.ndarray:
         """The user's own model's predictions for every row; no engine comes between."""
         if data.predictions is not None:
             return data.predictions
-        return np.concatenate([self.model.predict(part) for part in data.parts()])
+        size = 1 + int(_CALL_MICROSECONDS / whole_model(self.model, len(self.features)).row_cost)
+        batches = (part.iloc[start : start + size] for part in data.parts() for start in range(0, len(part), size))
+        answers = []
+        for answer in spread(self.model.predict, batches):
+            answers.append(answer)
+            advance(len(answer) / len(data) if data is self.test else 0)
+        return np.concatenate(answers)
 
     def can_predict(self, data: Dataset) -> bool:
         return self.inputs.model is not None or data.predictions is not None
