@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.config import Config, Draft
+from reportgen.config.baseline import model_or_report
 from reportgen.config.gates import compared_columns
 from reportgen.config.starter import starter
 from reportgen.errors import InputError
@@ -29,6 +30,7 @@ def run(
     predictions: Any = None,
     task: str | None = None,
     classes: list[Any] | None = None,
+    baseline: Any = None,
     **settings: Any,
 ) -> Report:
     """Explain a fitted model on rows that it was not trained on.
@@ -45,6 +47,7 @@ def run(
         current: Recent rows, to check for drift.
         task: "binary", "multiclass" or "regression", for a function whose answers do not tell.
         classes: The labels in the order of a function's answers.
+        baseline: A model to compare with, or an earlier report; either as an object or as a path.
         **settings: The other keys of report.yaml: `suite`, `card`, `gates`, `title`, `privacy`, `seed` and so on.
 
     Raises:
@@ -54,6 +57,7 @@ def run(
         {"model.task": task, "model.classes": None if classes is None else list(classes)}
     )
     config = draft.config()
+    champion, earlier = model_or_report(baseline)
     inputs = take_inputs(
         model,
         X,
@@ -67,11 +71,12 @@ def run(
         predictions=predictions,
         positive_class=positive_class,
         threshold=threshold,
+        baseline=champion,
         compared=compared_columns(config.gates),
         model_spec=config.model,
         data_spec=config.data,
     )
-    report = run_suite(inputs, draft.config(inputs), Progress())
+    report = run_suite(inputs, draft.config(inputs), Progress(), earlier)
     report._output = config.output.model_dump(exclude={"dir", "formats"})
     return report
 
@@ -82,9 +87,10 @@ def run_draft(draft: Draft, progress: Progress) -> tuple[Report, Config]:
         config = draft.config()
         config.output.check_folder()
         with progress.step("reading"):
-            inputs = read_inputs(config.model, config.data, compared=compared_columns(config.gates))
+            champion, earlier = model_or_report(config.baseline)
+            inputs = read_inputs(config.model, config.data, baseline=champion, compared=compared_columns(config.gates))
         config = draft.config(inputs)
-        return run_suite(inputs, config, progress), config
+        return run_suite(inputs, config, progress, earlier), config
 
 
 def write_starter(draft: Draft, path: Path) -> None:

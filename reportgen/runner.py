@@ -135,7 +135,13 @@ class _Run:
     def resolved_config(self) -> dict[str, Any]:
         """The settings in force, with the sizes that were chosen, and nothing of where files were or went."""
         config, task = self.config, self.study.task
-        left_out: dict[str, Any] = {"title": True, "card": True, "gates": True, "suite": True, "output": {"dir", "formats"}}
+        left_out: dict[str, Any] = {
+            "title": True,
+            "card": True,
+            "gates": True,
+            "suite": True,
+            "output": {"dir", "formats"},
+        }
         resolved = config.model_dump(mode="json", exclude=left_out, exclude_none=True)
         # A scheduler's address names a host, and the effort alone repeats a timed run.
         resolved = {key: value for key, value in resolved.items() if key not in ("compute", "time_budget")}

@@ -15,13 +15,19 @@ BUILT_IN = (
     "thresholds",
     "slices",
     "weak_spots",
+    "robustness",
     "permutation_importance",
     "partial_dependence",
     "ice",
+    "ale",
+    "interactions",
     "shap",
     "weights",
+    "agreement",
     "cases",
     "lime",
+    "reasons",
+    "baseline",
 )
 """In the order that they run and are read."""
 

@@ -13,9 +13,12 @@ from reportgen.errors import InputError
 from reportgen.inputs.dataset import Dataset
 from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.intervals import Z95, weighted_mean
-from reportgen.study import Evidence, Study
+from reportgen.study import Evidence, Rule, Study
 from reportgen.study.effects import distribution, saved_values, traces
 from reportgen.study.long_tables import along, long_form, stack
+from reportgen.study.spikes import Spike, find_spikes
+
+RULES = {"imputation_spike": Rule("warning", 0.1)}
 
 _DEFAULT_FEATURES = 30
 _PAIR_GRID = 12
@@ -27,7 +30,7 @@ class Options(Settings):
     also: OneOrMore[Feature] = Field([])
     """Features to draw besides those. A gate on a feature's direction adds it here."""
     pairs: list[tuple[Feature, Feature]] | None = None
-    """Pairs of features to vary together."""
+    """Pairs of features to vary together. Default: the two that `interactions` finds strongest, if any matter."""
     grid: int = Field(30, ge=2, le=1000)
     """The most values to try for one feature. A pair tries up to 12 of each."""
     rows: int | None = Field(None, ge=1)
@@ -43,9 +46,7 @@ class Options(Settings):
 
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
-    features = list(dict.fromkeys(options.features or study.features))
-    if not options.features and len(features) > _DEFAULT_FEATURES:
-        features = study.ranking[:_DEFAULT_FEATURES]
+    features = list(dict.fromkeys(options.features or study.leading(_DEFAULT_FEATURES)))
     data = study.rows(options.rows or study.affordable(len(features) * options.grid, most=1000, least=30))
     features = list(dict.fromkeys([*features, *options.also]))
 
@@ -71,12 +72,35 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "effects": pd.DataFrame(effects, dtype=object).sort_values("range", ascending=False, kind="stable"),
         "distribution": distribution(study, grids),
     }
-    pairs = [_pair(study, data, pair, min(options.grid, _PAIR_GRID)) for pair in dict.fromkeys(options.pairs or ())]
+    chosen = _interacting(study) if options.pairs is None else options.pairs
+    pairs = [_pair(study, data, pair, min(options.grid, _PAIR_GRID)) for pair in dict.fromkeys(chosen)]
     if surfaces := [surface for surface in pairs if surface]:
         tables["pairs"] = stack(surfaces)
         tables["surfaces"] = _widest_surfaces(tables["pairs"])
-    facts = {"rows": len(data), "named": bool(options.features), "left_out": [f for f in features if f not in grids]}
-    return Evidence(tables, facts)
+    facts = {"rows": len(data), "grid": options.grid, "named": bool(options.features), "left_out": [f for f in features if f not in grids]}
+    if not (spikes := find_spikes(study, features, study.thresholds["imputation_spike"])):
+        return Evidence(tables, facts)
+    tables |= _spike_tables(study, spikes)
+    return Evidence(tables, facts, {"imputation_spike": dict(tables["spikes"].iloc[0], count=len(spikes))})
+
+
+def _interacting(study: Study) -> list[tuple[str, str]]:
+    if not (interactions := study.result("interactions")):
+        return []
+    pairs = interactions.tables["pairs"]
+    return list(pairs.loc[pairs["notable"], ["feature", "other_feature"]].head(2).itertuples(index=False, name=None))
+
+
+def _spike_tables(study: Study, spikes: list[Spike]) -> dict[str, pd.DataFrame]:
+    lines = [
+        (one.feature, one.value, study.task.outputs[one.output], one.jump, one.jump - one.reach, one.jump + one.reach)
+        for one in spikes
+    ]
+    table = pd.DataFrame(lines, columns=["feature", "value", "output", "jump", "low", "high"], dtype=object)
+    return {
+        "spikes": table.assign(rows=spikes[0].rows),
+        "spike_curves": stack([long_form(feature=one.feature, value=one.grid, mean=one.curve) for one in spikes]),
+    }
 
 
 def _effect(study: Study, feature: str, values: list, mean: np.ndarray) -> dict:

@@ -1,5 +1,6 @@
 """The `reportgen` command."""
 
+from reportgen.cli import publishing
 from reportgen.cli.commands import main
 
-__all__ = ["main"]
+__all__ = ["main", "publishing"]

@@ -58,12 +58,12 @@ def watching(quiet: bool) -> Iterator[Progress]:
         yield _Bars(display)
 
 
-def summarise(published: Published) -> None:
-    for line in published.document.render("terminal.html.j2").splitlines():
+def summarise(published: Published, template: str = "terminal.html.j2") -> None:
+    for line in published.document.render(template).splitlines():
         if text := plain_text(line):
             print(textwrap.fill(text, 100, subsequent_indent="  ") if sys.stdout.isatty() else text)
-    for path in published.paths:
-        if path.parent == published.document.output.dir:
-            print(f"Wrote {path}")
+    folder = published.document.output.dir
+    for name in dict.fromkeys(path.relative_to(folder).parts[0] for path in published.paths):
+        print(f"Wrote {folder / name}")
     for failure in published.failures:
         print(f"error: {failure}", file=sys.stderr)

@@ -29,19 +29,27 @@ _CODE_FREE_SUFFIXES = (".skops", ".onnx", ".json", ".ubj", ".cbm", ".txt")
 _WRAP_IT = "Load it in a function of a DataFrame, and name that as module:function."
 
 
+def _home(path: Path) -> Path:
+    return path.parent if path.name == "MLmodel" else path
+
+
+def fingerprint(path: Path, *, key: str) -> tuple[str | None, str | None, bytes]:
+    """A model's name and SHA-256, and the very bytes that were hashed if it is one file. Nothing in it is run."""
+    path = _home(path)
+    if function := find_function(path):
+        return (source.name, file_hash(source), b"") if (source := function[2]) else (None, None, b"")
+    if path.is_dir():
+        files = [file for file in path.rglob("*") if file.is_file() and "__pycache__" not in file.parts]
+        return path.resolve().name, folder_hash(path, files) if (path / "MLmodel").is_file() else None, b""
+    raw = read_bytes(path, key=key)
+    return path.name, hashlib.sha256(raw).hexdigest(), raw
+
+
 def open_model(path: Path, spec: ModelSpec, *, key: str) -> Predictor:
     switch_off_telemetry()
-    path = path.parent if path.name == "MLmodel" else path
-    name: str | None = path.resolve().name if path.is_dir() else path.name
-    if function := find_function(path):
-        source = function[2]
-        name, sha256 = (source.name, file_hash(source)) if source else (None, None)
-    elif path.is_dir():
-        files = [file for file in path.rglob("*") if file.is_file() and "__pycache__" not in file.parts]
-        sha256 = folder_hash(path, files) if (path / "MLmodel").is_file() else None
-    else:
-        raw = read_bytes(path, key=key)
-        sha256 = hashlib.sha256(raw).hexdigest()
+    path = _home(path)
+    function = find_function(path)
+    name, sha256, raw = fingerprint(path, key=key)
     if spec.sha256 and spec.sha256.lower() != sha256:
         found = f"has SHA-256 {sha256}" if sha256 else "is no file to check"
         raise InputError(f"{path.name} {found}, so it was not opened. Is it the right model?", key="model.sha256")

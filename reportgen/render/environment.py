@@ -13,6 +13,7 @@ from markupsafe import Markup, escape
 
 from reportgen.render import fitting, numbers
 from reportgen.render.branding import legible
+from reportgen.render.exports.markdown import inline
 from reportgen.render.loading import EXTENSIONS, loader
 from reportgen.render.settings import Output
 from reportgen.render.text import markdown, plain_text, shortened
@@ -83,6 +84,7 @@ def environment(record: Record, output: Output) -> SandboxedEnvironment:
         "quoted": lambda value: f"“{spell(value)}”",
         "strong": Markup("<strong>{}</strong>").format,
         "markdown": markdown,
+        "md": inline,
         "plain": plain_text,
         "day": lambda moment: format_date(moment, "long", locale=locale),
         "shade": shade,

@@ -14,7 +14,12 @@ from reportgen.stats.metrics import ALL_METRICS
 Reading = tuple[float, dict[str, Any]]
 """The number, and the details that explain it."""
 
-OTHER_METRICS: dict[str, str] = {}
+OTHER_METRICS = {
+    "calibration_error": "calibration",
+    "calibration_bias": "calibration",
+    "gini": "thresholds",
+    "ks": "thresholds",
+}
 """The analysis behind each metric that `performance` does not give."""
 
 _ANALYSES: dict[Kind, str] = {

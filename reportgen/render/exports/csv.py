@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import quote
 
+import pandas as pd
+
 from reportgen.render.text import printable
 from reportgen.results.record import Record
 from reportgen.results.tables import to_columns
@@ -32,8 +34,16 @@ def to_csv(header: Sequence[str], lines: Iterable[Sequence[Any]]) -> bytes:
 
 def table_files(saved: Record) -> dict[str, bytes]:
     """Each table that has lines, from a report's saved form."""
-    tables = {name: to_columns(table) for name in saved.tables if len(table := saved.table(name))}
+    return _files("tables/", {name: table for name in saved.tables if len(table := saved.table(name))})
+
+
+def export_files(record: Record) -> dict[str, bytes]:
+    """The tables that the user asked analyses for as files. Only a run's own report has them."""
+    return _files("", {name: table for result in record.results.values() for name, table in result.exports.items()})
+
+
+def _files(folder: str, tables: dict[str, pd.DataFrame]) -> dict[str, bytes]:
     return {
-        f"tables/{quote(name, safe='')}.csv": to_csv(list(columns), zip(*columns.values(), strict=True))
-        for name, columns in tables.items()
+        f"{folder}{quote(name, safe='')}.csv": to_csv(list(table), zip(*to_columns(table).values(), strict=True))
+        for name, table in tables.items()
     }

@@ -1,0 +1,140 @@
+"""The model against a baseline model, on the same rows.
+
+Both are scored in the same resamples, so the luck of the rows, which they share, drops out of
+each difference. It says nothing of how either would differ if it were trained again.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reportgen.analyses import partial_dependence, permutation_importance
+from reportgen.inputs import Inputs
+from reportgen.results.record import Result
+from reportgen.review.comparison import side_by_side
+from reportgen.settings import Settings
+from reportgen.stats.intervals import Bootstrap, percentile_interval
+from reportgen.stats.metrics import metrics_for
+from reportgen.stats.scored import Scored
+from reportgen.study import Evidence, NotApplicable, Rule, Study
+from reportgen.study.partitions import fewest_rows, groups_of, rows_by_code
+
+RULES = {"worse_than_baseline": Rule("warning")}
+
+_MOST_GROUPS = 60
+
+
+class Options(Settings):
+    draws: int = Field(1000, ge=100, le=20_000)
+    """Bootstrap resamples behind each interval."""
+
+
+def by_default(inputs: Inputs) -> bool:
+    return inputs.baseline is not None
+
+
+def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
+    if (baseline := study.inputs.baseline) is None:
+        raise NotApplicable("no_baseline")
+    earlier = replace(
+        study, inputs=Inputs(baseline.model.task, baseline.model, baseline.test), result=lambda name: None
+    )
+    old, new = earlier.scored, study.scored
+    results = {name: study.result(name) for name in ("permutation_importance", "partial_dependence")}
+    tables, facts = side_by_side(
+        _paired(old, new, Bootstrap(len(new), rng, options.draws)),
+        {"permutation_importance": _importance(earlier, study), "partial_dependence": _curves(earlier, study)},
+        results,
+        same_unit=old.task.unit == new.task.unit,
+    )
+    facts |= {
+        "paired": True,
+        "same_data": True,
+        "model": baseline.model.info.model_dump(include={"name", "file", "sha256"}),
+        "rows": len(new),
+        "threshold": old.task.threshold,
+    }
+    if study.task.kind == "regression":
+        moved = np.abs(new.predictions - old.predictions)[:, 0]
+        facts["moved"] = np.average(moved, weights=new.weight)
+    else:
+        moved = old.decided != new.decided
+        kinds = {"flipped": moved, "mended": moved & (new.decided == new.y), "broken": moved & (old.decided == new.y)}
+        facts |= {name: np.average(rows, weights=new.weight) for name, rows in kinds.items()}
+        facts["flipped_rows"] = int(moved.sum())
+        tables["flips"] = _flips(old, new)
+    tables["groups"] = _by_group(study, moved)
+    lead = tables["metrics"].iloc[0]
+    found = {"worse_than_baseline": dict(lead[["metric", "old", "new"]])} if lead["verdict"] == "worse" else {}
+    return Evidence(tables, facts, found)
+
+
+def _paired(old: Scored, new: Scored, bootstrap: Bootstrap) -> list[tuple]:
+    lines = []
+    for name, metric in metrics_for(new.task).items():
+        if name in metrics_for(old.task):
+            (was, old_draws), (now, new_draws) = bootstrap.draws(metric, old), bootstrap.draws(metric, new)
+            lines.append((name, was, now, *percentile_interval(now - was, new_draws - old_draws)[1:]))
+    return lines
+
+
+def _importance(earlier: Study, study: Study) -> Result | None:
+    """With the model's own metric, rows and shuffles."""
+    name = "permutation_importance"
+    own = study.result(name)
+    if not own or own.facts["metric"] in metrics_for(study.task).keys() - metrics_for(earlier.task).keys():
+        return None
+    options = permutation_importance.Options.model_validate(
+        {key: own.facts[key] for key in ("metric", "rows", "repeats", "groups")}
+    )
+    groups = {
+        group: kept
+        for group, members in options.groups.items()
+        if (kept := [one for one in members if one in earlier.features])
+    }
+    evidence = permutation_importance.run(earlier, options.model_copy(update={"groups": groups}), study.rng(name))
+    return Result(facts=evidence.facts, tables=evidence.tables)
+
+
+def _curves(earlier: Study, study: Study) -> Result | None:
+    """On the model's own rows and grids."""
+    own = study.result("partial_dependence")
+    if not own or earlier.task.unit != study.task.unit:
+        return None
+    drawn = [name for name in own.tables["effects"]["feature"] if name in earlier.features]
+    if not drawn:
+        return None
+    given = {"features": drawn, "rows": own.facts["rows"], "grid": own.facts["grid"]}
+    evidence = partial_dependence.run(
+        earlier, partial_dependence.Options.model_validate(given), study.rng("partial_dependence")
+    )
+    return Result(tables=evidence.tables)
+
+
+def _flips(old: Scored, new: Scored) -> pd.DataFrame:
+    """Each way in which a decision changed, the commonest first."""
+    classes = new.task.classes
+    moves = old.decided * len(classes) + new.decided
+    rows, shares = np.bincount(moves), np.bincount(moves, new.weight / new.weight.sum())
+    lines = [
+        (*(classes[place] for place in divmod(move, len(classes))), rows[move], shares[move])
+        for move in np.argsort(-shares, kind="stable")
+        if rows[move] and move % (len(classes) + 1)
+    ]
+    return pd.DataFrame(lines, columns=["old", "new", "rows", "share"], dtype=object).astype(
+        {"rows": int, "share": float}
+    )
+
+
+def _by_group(study: Study, moved: np.ndarray) -> pd.DataFrame:
+    """Each group's share of changed decisions, or the mean size of its change in prediction."""
+    lines, weight = [], study.scored.weight
+    for column in study.test.groups:
+        partition = groups_of(study, column, _MOST_GROUPS)
+        for place, rows in rows_by_code(partition.codes):
+            enough = np.count_nonzero(weight[rows]) >= fewest_rows(study)
+            value = np.average(moved[rows], weights=weight[rows]) if enough else np.nan
+            lines.append((column, partition.labels[place], len(rows), value))
+    return pd.DataFrame(lines, columns=["column", "group", "rows", "value"])

@@ -1,0 +1,113 @@
+"""A static site of many reports: an index of models, each model's history, and copies of its reports."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from reportgen.errors import InputError
+from reportgen.render.document import Document
+from reportgen.render.folder import MANIFEST, check_holds_no_report, listed, replace_report
+from reportgen.render.rows import Rows
+from reportgen.render.settings import Output
+from reportgen.results.record import Record
+from reportgen.results.storage import from_json
+from reportgen.results.tables import to_columns
+
+log = logging.getLogger(__name__)
+
+_LINKS = {"HTML": ("report.html", "index.html"), "PDF": ("report.pdf",), "JSON": ("report.json",)}
+
+
+@dataclass(frozen=True)
+class _Entry:
+    record: Record
+    folder: str
+    """Its place in the site, named after its content."""
+    files: dict[str, bytes]
+
+
+def build_site(sources: Sequence[Path], output: Output) -> Path:
+    """Each source is a report or a folder to search. Reports with one title and task are one model's history."""
+    output.check_folder()
+    check_holds_no_report(output.dir)
+    entries = {entry.folder: entry for source in sources for entry in map(_entry, _reports(source))}
+    histories: dict[str, list[_Entry]] = defaultdict(list)
+    for entry in sorted(entries.values(), key=lambda entry: entry.record.created.timestamp()):
+        histories[_page_name(entry.record)].append(entry)
+
+    files = {f"{entry.folder}/{name}": data for entry in entries.values() for name, data in entry.files.items()}
+    lines = []
+    for name, history in sorted(histories.items()):
+        document = _document(history[-1].record, output, "ci/history", history=_history(history), address=name)
+        files[name] = document.page.single_file().encode()
+        lines.append(document.env.get_template("ci/site_parts.html.j2").module.index_line())  # type: ignore[attr-defined]
+    index = _document(history[-1].record, output, "ci/site", lines=lines, total=len(entries))
+    replace_report(output.dir, files | {"index.html": index.page.single_file().encode()}, lead="index.html")
+    return output.dir / "index.html"
+
+
+def _reports(source: Path) -> list[Path]:
+    if not (found := [source] if source.is_file() else sorted(source.rglob("report.json"))):
+        raise InputError(f"there is no report.json in or under {source}. Name folders that runs wrote.")
+    return found
+
+
+def _entry(path: Path) -> _Entry:
+    """Of the files beside a report, only those that a run wrote with it are published."""
+    content = path.read_bytes()
+    record, digest = from_json(content, Record, str(path)), sha256(content).hexdigest()
+    if record.privacy == "exact":
+        log.warning("warning: %s shows single people's values (privacy: exact), and is now part of the site.", path)
+    written = listed(path.parent)
+    names = [*written, MANIFEST] if written.get("report.json") == digest else []
+    files = {name: file.read_bytes() for name in names if (file := path.parent / name).is_file()}
+    return _Entry(record, f"reports/{digest[:16]}", files | {"report.json": content})
+
+
+def _page_name(record: Record) -> str:
+    title, task = record.title or record.task.target, record.task
+    identity = sha256(repr((title, task.kind, task.target, [*map(str, task.outputs)])).encode()).hexdigest()
+    return "-".join([*re.findall("[a-z0-9]+", title.lower()[:40]), identity[:8]]) + ".html"
+
+
+def _document(record: Record, output: Output, template: str, **context: Any) -> Document:
+    document = Document(record, output.model_copy(update={"template": template}))
+    document.env.globals |= context
+    return document
+
+
+def _history(entries: list[_Entry]) -> SimpleNamespace:
+    """Runs are numbered from the oldest."""
+    runs = [
+        SimpleNamespace(
+            run=run,
+            created=entry.record.created,
+            version=entry.record.card.get("version"),
+            status=entry.record.status,
+            new_data=run > 1 and entry.record.data["test"].sha256 != entries[run - 2].record.data["test"].sha256,
+            links=dict(_links(entry)),
+        )
+        for run, entry in enumerate(entries, 1)
+    ]
+
+    def stacked(name: str) -> Rows:
+        tables = [
+            (run, entry.record.table(name)) for run, entry in enumerate(entries, 1) if name in entry.record.tables
+        ]
+        return Rows(line for run, table in tables for line in Rows.from_columns(to_columns(table.assign(run=run))))
+
+    return SimpleNamespace(
+        runs=Rows(runs), metrics=stacked("performance.metrics"), importance=stacked("permutation_importance.scores")
+    )
+
+
+def _links(entry: _Entry) -> Iterator[tuple[str, str]]:
+    for kind, names in _LINKS.items():
+        if name := next((name for name in names if name in entry.files), None):
+            yield kind, f"{entry.folder}/{name}"

@@ -1,0 +1,154 @@
+"""What two sets of results say side by side. "Old" is the baseline, and "new" the model under review."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import InputError
+from reportgen.results.record import Record, Result
+from reportgen.stats.comparisons import differences
+from reportgen.stats.intervals import Z95
+from reportgen.stats.metrics import ALL_METRICS
+from reportgen.task import Task
+
+Results = Mapping[str, Result | None]
+
+_UNNAMED = "target"
+
+
+def check_comparable(old: Task, new: Task, *, key: str = "") -> None:
+    """Numbers about another target or another class would only look comparable."""
+
+    def about(task: Task) -> tuple[str, set[str]]:
+        return task.kind, set(map(str, task.outputs)) if task.classes else set()
+
+    def words(task: Task) -> str:
+        return f"{task.target!r}" + (f" being {' or '.join(map(repr, task.outputs)):.200}" if task.classes else "")
+
+    if about(old) != about(new) or len({old.target, new.target} - {_UNNAMED}) > 1:
+        problem = f"the earlier report predicts {words(old)} ({old.kind}), and this one {words(new)} ({new.kind})"
+        raise InputError(f"{problem}. Compare reports with the same target and positive class.", key=key)
+
+
+def compare_reports(old: Record, new: Record) -> Result:
+    """The `baseline` result as far as two reports give it. With no rows to pair, its intervals are wide."""
+    metrics = _unpaired(_table(old.results, "performance.metrics"), _table(new.results, "performance.metrics"))
+    tables, facts = side_by_side(metrics, old.results, new.results, same_unit=old.task.unit == new.task.unit)
+    was, now = old.data["test"], new.data["test"]
+    weights = [record.config.get("data", {}).get("weight") for record in (old, new)]  # type: ignore[union-attr]
+    facts |= {
+        "paired": False,
+        "same_data": bool(was.sha256) and was.sha256 == now.sha256 and weights[0] == weights[1],
+        "model": old.model and old.model.model_dump(include={"name", "file", "sha256"}),
+        "created": old.created.date().isoformat(),
+        "rows": was.rows,
+        "threshold": old.task.threshold,
+    }
+    return Result(facts=facts, tables=tables)
+
+
+def side_by_side(
+    metrics: list[tuple], old: Results, new: Results, *, same_unit: bool
+) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
+    """Tables and facts from (metric, old, new, low, high) lines, and from the two sides' explanations."""
+    table = pd.DataFrame(metrics, columns=["metric", "old", "new", "low", "high"])
+    table.insert(3, "change", table["new"] - table["old"])
+    table["verdict"] = [_verdict(line) for line in table.itertuples()]
+    table = table[table["change"].notna()]
+    tables, facts = {"metrics": table}, {"verdict": _overall(list(table["verdict"]))}
+    importance = old.get("permutation_importance"), new.get("permutation_importance")
+    if all(result and result.status == "done" for result in importance):
+        tables["importance"] = _importance(*(_table(side, "permutation_importance.scores") for side in (old, new)))
+        facts |= {"importance_metrics": [result.facts["metric"] for result in importance if result]}  # type: ignore[dict-item]
+    return tables | (_overlay(old, new) if same_unit else {}), facts
+
+
+def _table(results: Results, name: str) -> pd.DataFrame:
+    analysis, _, table = name.partition(".")
+    return result.tables.get(table, pd.DataFrame()) if (result := results.get(analysis)) else pd.DataFrame()
+
+
+def _unpaired(old: pd.DataFrame, new: pd.DataFrame) -> list[tuple]:
+    if old.empty or new.empty:
+        return []
+    was, now = (table.set_index("metric")[["value", "low", "high"]].astype(float) for table in (old, new))
+    lines = []
+    for name in (name for name in now.index if name in was.index and name in ALL_METRICS):
+        change, error = differences(np.array([now.loc[name], was.loc[name]]))
+        interval = change[0, 1] - Z95 * error[0, 1], change[0, 1] + Z95 * error[1, 0]
+        lines.append((name, was.at[name, "value"], now.at[name, "value"], *interval))
+    return lines
+
+
+def _verdict(line: Any) -> str:
+    if np.isclose(line.new, line.old, rtol=1e-9, atol=0):
+        return "same"
+    if not (line.low > 0 or line.high < 0):
+        return "unclear"
+    better = ALL_METRICS[line.metric].better
+    return "changed" if not better else "better" if better * line.change > 0 else "worse"
+
+
+def _overall(verdicts: list[str]) -> str:
+    """The first metric decides: among a dozen, one often moves by chance. Others can only make it "mixed"."""
+    if not verdicts:
+        return "unknown"
+    if set(verdicts) == {"same"}:
+        return "same"
+    if verdicts[0] not in ("better", "worse"):
+        return "unclear"
+    return "mixed" if {"better", "worse"} <= set(verdicts) else verdicts[0]
+
+
+def _importance(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """Each feature's share and place on both sides; none where a side lacks the feature."""
+    sides = {"new": new.set_index("feature")["share"], "old": old.set_index("feature")["share"]}
+    table = pd.concat(sides, axis=1).astype(float).rename_axis("feature")
+    places = table.rank(ascending=False, method="min").add_suffix("_place")
+    table = table.assign(change=table["new"].fillna(0) - table["old"].fillna(0), **places)
+    return table.loc[table[["old", "new"]].max(axis=1).sort_values(ascending=False, kind="stable").index].reset_index()
+
+
+def _overlay(old: Results, new: Results) -> dict[str, pd.DataFrame]:
+    """For each feature, both curves of the output on which they lie furthest apart."""
+    was, now = _table(old, "partial_dependence.curves"), _table(new, "partial_dependence.curves")
+    if was.empty or now.empty:
+        return {}
+    old_kinds, kinds = (_table(side, "partial_dependence.effects").set_index("feature")["kind"] for side in (old, new))
+    if now["output"].nunique() == 1:
+        was = was.assign(output=now["output"].iloc[0])
+    earlier = dict(list(was.groupby(["feature", was["output"].astype(str)], sort=False)))
+    widest: dict[str, tuple[dict[str, Any], pd.DataFrame]] = {}
+    for (feature, output), curve in now.groupby(["feature", "output"], sort=False):
+        if (feature, str(output)) not in earlier or old_kinds[feature] != kinds[feature]:
+            continue
+        before = _at_values(earlier[feature, str(output)], curve["value"], kinds[feature])
+        gap = np.abs(curve["mean"].to_numpy(float) - before)
+        if np.isfinite(gap).any() and (feature not in widest or np.nanmax(gap) > widest[feature][0]["gap"]):
+            effect = {"feature": feature, "kind": kinds[feature], "output": output, "gap": np.nanmax(gap)}
+            lines = curve[["feature", "value", "output"]].assign(old=before, new=curve["mean"])
+            widest[feature] = effect | {"at": curve["value"].iloc[np.nanargmax(gap)]}, lines
+    if not widest:
+        return {}
+    effects, curves = zip(*sorted(widest.values(), key=lambda pair: -pair[0]["gap"]), strict=True)
+    return {"effects": pd.DataFrame(effects, dtype=object), "curves": pd.concat(curves)}
+
+
+def _at_values(curve: pd.DataFrame, values: pd.Series, kind: str) -> np.ndarray:
+    """A curve read at another's values: between its own points along a straight line, and never beyond them."""
+    known = {None if pd.isna(value) else value: mean for value, mean in zip(curve["value"], curve["mean"], strict=True)}
+    heights = np.array([known.get(None if pd.isna(value) else value, np.nan) for value in values], dtype=float)
+    points = curve.dropna(subset="value")
+    if kind not in ("number", "date") or points.empty:
+        return heights
+
+    def numbers(column: pd.Series) -> np.ndarray:
+        return (pd.to_datetime(column, utc=True).map(pd.Timestamp.timestamp) if kind == "date" else column).astype(
+            float
+        )
+
+    present = values.notna().to_numpy()
+    heights[present] = np.interp(numbers(values[present]), numbers(points["value"]), points["mean"], np.nan, np.nan)
+    return heights

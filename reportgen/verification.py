@@ -1,0 +1,58 @@
+"""Whether a report's folder, model and data are as they were. This detects changes, and is no signature."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from reportgen.errors import InputError
+from reportgen.inputs.columnar import open_parquet
+from reportgen.inputs.digests import file_hash
+from reportgen.inputs.model_files import fingerprint
+from reportgen.inputs.paths import read_bytes
+from reportgen.render.folder import MANIFEST, is_inside, manifest
+from reportgen.results.record import Record
+from reportgen.results.storage import read
+
+
+class Check(NamedTuple):
+    name: str
+    problem: str | None
+
+
+def check_files(folder: Path) -> Iterator[Check]:
+    if not (hashes := manifest(folder)):
+        raise InputError(f"{folder} has no {MANIFEST} that can be read. Name a folder that a run wrote.")
+    for name, digest in hashes.items():
+        if not is_inside(folder, name) or not (folder / name).is_file():
+            yield Check(name, "is missing")
+        else:
+            yield Check(name, None if file_hash(folder / name) == digest else "has changed")
+
+
+def unlisted(folder: Path) -> list[str]:
+    """Files that the manifest says nothing of."""
+    names = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+    return sorted(names - {MANIFEST, *manifest(folder)})
+
+
+def check_inputs(folder: Path, model: Path | None, data: Mapping[str, Path]) -> Iterator[Check]:
+    """`data` is files by role. They are hashed, and no model is loaded."""
+    record = read(folder, Record)
+    if model:
+        yield _compared("the model", record.model and record.model.sha256, fingerprint(model, key="--model")[1])
+    for role, path in data.items():
+        info = record.data.get(role)
+        yield _compared(f"the {role} data", info.sha256 if info and info.file else None, _data_hash(path))
+
+
+def _data_hash(path: Path) -> str:
+    if path.is_dir():
+        return open_parquet(path, key="").sha256()
+    read_bytes(path, 1, key="")
+    return file_hash(path)
+
+
+def _compared(name: str, reported: str | None, found: str | None) -> Check:
+    if not reported:
+        return Check(name, "cannot be checked: the report was not made from a file of it")
+    return Check(name, None if found == reported else "is not the one reported on")
