@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory, gettempdir
 
 from filelock import FileLock
 
-from reportgen.errors import OutputError
+from reportgen.errors import InputError, OutputError
 
 MANIFEST = "manifest.json"
 

@@ -10,9 +10,11 @@ from pathlib import Path
 from jinja2 import (
     BaseLoader,
     ChoiceLoader,
+    Environment,
     FileSystemLoader,
     FunctionLoader,
     PrefixLoader,
+    Template,
     TemplateNotFound,
     TemplateSyntaxError,
     UndefinedError,
@@ -29,9 +31,15 @@ EXTENSIONS = ["jinja2.ext.i18n", "jinja2.ext.do"]
 
 def loader(own: Path | None) -> BaseLoader:
     """The user's folder comes first. `builtin/NAME` reaches a template that it replaces."""
-    built_in = FileSystemLoader(TEMPLATES)
+    built_in = ChoiceLoader([FileSystemLoader(TEMPLATES), FunctionLoader(_brought_by_analysis)])
     first = [FileSystemLoader(own.absolute())] if own else []
-    return ChoiceLoader([*first, built_in, PrefixLoader({"builtin": built_in}), FunctionLoader(_brought_by_analysis)])
+    return ChoiceLoader([*first, built_in, PrefixLoader({"builtin": built_in})])
+
+
+def is_own(env: Environment, template: Template) -> bool:
+    """Whether it came from the user's folder."""
+    own = env.loader.loaders[0]  # type: ignore[union-attr]
+    return isinstance(own, FileSystemLoader) and Path(template.filename or "").is_relative_to(own.searchpath[0])
 
 
 def _brought_by_analysis(name: str) -> tuple[str, str, None] | None:

@@ -12,9 +12,13 @@ from typing import Any
 from jinja2 import Environment
 from markupsafe import Markup
 
+from reportgen.errors import InputError
+from reportgen.render.loading import is_own
 from reportgen.render.rows import Rows
 from reportgen.results.record import Finding, Result
 from reportgen.results.tables import to_columns
+
+TOPICS = ("data", "drift", "performance", "behaviour", "cases")
 
 
 class Tables(Mapping[str, Rows]):
@@ -43,8 +47,19 @@ class Section:
 
     @cached_property
     def _macros(self) -> Any:
-        template = self._env.select_template([f"sections/{self.key}.html.j2", "sections/default.html.j2"])
-        return template.make_module({"section": self, "facts": self.facts, "tables": self.tables})
+        """A user's template need only hold the macros that it changes."""
+        name, default = f"sections/{self.key}.html.j2", "sections/default.html.j2"
+        layers = [self._env.select_template([name, default])]
+        if is_own(self._env, layers[0]):
+            layers.insert(0, self._env.select_template([f"builtin/{name}", f"builtin/{default}"]))
+        macros: dict[str, Any] = {}
+        for template in layers:
+            module = template.make_module({"section": self, "facts": self.facts, "tables": self.tables})
+            if stray := str(module).strip():
+                remedy = "Put it in one, such as {% macro answer() %}…{% endmacro %}."
+                raise InputError(f"{template.filename}: {stray[:40]!r} is outside any macro. {remedy}")
+            macros |= vars(module)
+        return SimpleNamespace(**macros)
 
     @property
     def done(self) -> bool:
@@ -52,7 +67,8 @@ class Section:
 
     @property
     def topic(self) -> str:
-        return getattr(self._macros, "topic", "other")
+        topic = getattr(self._macros, "topic", None)
+        return topic if topic in TOPICS else "other"
 
     def has(self, macro: str) -> bool:
         return hasattr(self._macros, macro)

@@ -29,7 +29,7 @@ def _split(formats: Any) -> Any:
 class Output(Settings):
     dir: Location = Field(Path("report"), validate_default=True)
     """The folder to write to."""
-    formats: Annotated[list[Format], BeforeValidator(_split)] = ["html", "pdf"]
+    formats: Annotated[list[Format], BeforeValidator(_split)] = Field(["html", "pdf"])
     """report.json is always written."""
     template: str = "model_card"
     """model_card, eu_annex_iv, validation, review, summary or a document in `templates`; or a path to your own."""
