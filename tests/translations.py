@@ -33,7 +33,7 @@ def read(path):
 
 
 def translation(message):
-    return message.string if isinstance(message.string, str) else message.string[0]
+    return (message.string[0] if isinstance(message.string, tuple | list) else message.string) or ""
 
 
 def untranslated(catalogue):

@@ -40,7 +40,7 @@ class Document:
             "task": _view(saved.task, outputs=saved.task.outputs),
             "output": _view(output),
             "sections": self.sections,
-            "card_fields": needed_by(output.template),
+            "card_fields": needed_by,
             "logo": next((f"assets/{name}" for name in self._pictures), None),
             "own_font": bool(output.font),
             "chart": self._gallery,
