@@ -110,7 +110,7 @@ def _curves(earlier: Study, study: Study) -> Result | None:
     evidence = partial_dependence.run(
         earlier, partial_dependence.Options.model_validate(given), study.rng("partial_dependence")
     )
-    return Result(tables=evidence.tables)
+    return Result(facts=evidence.facts, tables=evidence.tables)
 
 
 def _flips(old: Scored, new: Scored) -> pd.DataFrame:

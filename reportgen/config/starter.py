@@ -10,6 +10,7 @@ from reportgen.config.schema import Config
 from reportgen.inputs import Inputs
 from reportgen.render.settings import DOCUMENTS
 from reportgen.results.card import PROMPTS, needed_by
+from reportgen.stats.metrics import metrics_for
 
 
 def _line(setting: str, comment: str) -> str:
@@ -66,6 +67,11 @@ def starter(config: Config, inputs: Inputs, folder: Path) -> str:
     lines += ["", _line("card:", "Markdown, or the path of a .md file. The report says where a field is empty.")]
     lines += [_line(f"  {name}:", PROMPTS[name]) for name in needed_by(output.template)]
     lines += [
+        "",
+        _line("# gates:", "If one fails, the exit code is 1."),
+        f"#   - {{metric: {next(iter(metrics_for(task)))}, min: 0.8}}",
+        "#   - {findings: critical, max: 0}",
+        _line("# baseline:", "A model to compare with, or an earlier report.json."),
         "",
         "output:",
         "  dir: report",

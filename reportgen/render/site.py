@@ -37,6 +37,8 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
     output.check_folder()
     check_holds_no_report(output.dir)
     entries = {entry.folder: entry for source in sources for entry in map(_entry, _reports(source))}
+    if not entries:
+        raise InputError(f"there is no report.json under {', '.join(map(str, sources))}. Name folders that runs wrote.")
     histories: dict[str, list[_Entry]] = defaultdict(list)
     for entry in sorted(entries.values(), key=lambda entry: entry.record.created.timestamp()):
         histories[_page_name(entry.record)].append(entry)
@@ -53,9 +55,9 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
 
 
 def _reports(source: Path) -> list[Path]:
-    if not (found := [source] if source.is_file() else sorted(source.rglob("report.json"))):
-        raise InputError(f"there is no report.json in or under {source}. Name folders that runs wrote.")
-    return found
+    if not source.exists():
+        raise InputError(f"there is no folder {source}. Name folders that runs wrote.")
+    return [source] if source.is_file() else sorted(source.rglob("report.json"))
 
 
 def _entry(path: Path) -> _Entry:

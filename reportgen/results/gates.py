@@ -3,6 +3,8 @@
 from datetime import date
 from typing import Literal
 
+from pydantic import Field
+
 from reportgen.results.subject import Saved
 from reportgen.results.tables import Values
 
@@ -32,7 +34,7 @@ class GateResult(Saved):
     max: float | None = None
     reason: str = ""
     """A code for why it could not be evaluated."""
-    details: Values = {}
+    details: Values = Field({})
     waiver: Waived | None = None
 
     @property

@@ -28,10 +28,14 @@ def setting_changes(old: Record, new: Record) -> pd.DataFrame:
 
 
 def _settings(record: Record) -> dict[str, Any]:
-    settings: dict[str, Any] = {name: value for name, value in record.config.items() if name != "output"}
+    """Less those about the report's look, and about what it was itself compared with."""
+    settings: dict[str, Any] = {
+        name: value for name, value in record.config.items() if name not in ("output", "baseline")
+    }
     model = record.model.model_dump(include={"name", "steps", "parameters"}) if record.model else {}
     return settings | {
         "model": settings.get("model", {}) | model,
+        "suite": settings.get("suite", {}) | {"baseline": None},
         "inputs": dict.fromkeys(record.features, True),
         "gates": dict.fromkeys((_text(gate.rule) for gate in record.gates), True),
         "versions": record.versions,

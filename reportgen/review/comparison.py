@@ -57,12 +57,20 @@ def side_by_side(
     table.insert(3, "change", table["new"] - table["old"])
     table["verdict"] = [_verdict(line) for line in table.itertuples()]
     table = table[table["change"].notna()]
-    tables, facts = {"metrics": table}, {"verdict": _overall(list(table["verdict"]))}
-    importance = old.get("permutation_importance"), new.get("permutation_importance")
-    if all(result and result.status == "done" for result in importance):
+    tables = {"metrics": table}
+    facts = {
+        "verdict": _overall(list(table["verdict"])),
+        "importance_metrics": _on_both_sides("permutation_importance", "metric", old, new),
+        "importance_rows": _on_both_sides("permutation_importance", "rows", old, new),
+        "curve_rows": _on_both_sides("partial_dependence", "rows", old, new),
+    }
+    if all(facts["importance_metrics"]):
         tables["importance"] = _importance(*(_table(side, "permutation_importance.scores") for side in (old, new)))
-        facts |= {"importance_metrics": [result.facts["metric"] for result in importance if result]}  # type: ignore[dict-item]
     return tables | (_overlay(old, new) if same_unit else {}), facts
+
+
+def _on_both_sides(analysis: str, fact: str, *sides: Results) -> list[Any]:
+    return [result.facts.get(fact) if (result := side.get(analysis)) else None for side in sides]
 
 
 def _table(results: Results, name: str) -> pd.DataFrame:
