@@ -59,6 +59,9 @@ class _Suite(Settings):
             wanted = self.defaults and (not hasattr(module, "by_default") or module.by_default(inputs))
             if wanted and name not in self.model_fields_set:
                 chosen[name] = module.Options()
+        for needed in [name for user in chosen for name in getattr(catalogue()[user], "NEEDS", ())]:
+            if needed not in self.model_fields_set:
+                chosen.setdefault(needed, catalogue()[needed].Options())
         if any(hasattr(options, "cases") for options in chosen.values()):
             chosen.setdefault("cases", catalogue()["cases"].Options())
         return {name: chosen[name] for name in catalogue() if name in chosen}

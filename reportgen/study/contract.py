@@ -5,6 +5,7 @@ An analysis is a module with:
 - `Options`, a `Settings` class;
 - `run(study, options, rng) -> Evidence`;
 - `RULES`, if it has findings: a `Rule` for each code;
+- `NEEDS`, if it reads other analyses through `study.result`: their names, which turns them on;
 - `by_default(inputs) -> bool`, if the default suite should sometimes leave it out.
 """
 
@@ -33,6 +34,8 @@ class Evidence:
     """Single values. One named like an option that was left unset is recorded as that option's value."""
     findings: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The values of each finding, by code. Related cases go into one finding."""
+    exports: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """Tables that the user asked for as files. Each is saved whole, as NAME.csv, and never enters report.json."""
 
 
 class NotApplicable(Exception):

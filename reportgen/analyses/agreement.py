@@ -1,0 +1,127 @@
+"""Permutation importance, SHAP and LIME side by side (on their disagreeing, see Krishna et al. 2022).
+
+They answer different questions, so a difference is something to understand and not always a fault.
+The `lime` analysis covers a few unusual cases, so LIME is fitted afresh here, on a sample of rows.
+"""
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reportgen.inputs.bundle import Inputs
+from reportgen.settings import Settings
+from reportgen.stats.intervals import Z95, weighted_mean
+from reportgen.study import Evidence, NotApplicable, Rule, Study
+from reportgen.study.overlap import banded, outside
+
+NEEDS = ("permutation_importance", "shap")
+RULES = {"rankings_differ": Rule("note", 3)}
+
+_MOST_FEATURES = 40
+_LEADING = 5
+_BANDS = 4
+
+
+class Options(Settings):
+    rows: int = Field(100, ge=2, le=10_000)
+    """Test rows that LIME explains for its ranking."""
+    samples: int | None = Field(None, ge=100, le=100_000)
+    """Made-up rows that LIME is fitted on. Default: 3,000, fewer for a slow model."""
+
+
+def by_default(inputs: Inputs) -> bool:
+    return len(inputs.test.features) > 2
+
+
+def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
+    samples = options.samples or study.affordable(5, most=3000, least=500)
+    permutation, shap = map(study.result, NEEDS)
+    if not permutation or not shap:
+        raise NotApplicable("no_rankings")
+    features = study.leading(_MOST_FEATURES)
+    sizes = {
+        "permutation": permutation.tables["scores"].set_index("feature"),
+        "shap": shap.tables["ranking"].set_index("feature"),
+        "lime": _lime(study, features, options.rows, samples, rng),
+    }
+    # Features that were shuffled as a group have no permutation importance of their own.
+    features = [name for name in features if name in sizes["permutation"].index]
+    if len(features) < 2:
+        raise NotApplicable("one_feature")
+    ranks = {method: _ranks(table.loc[features]) for method, table in sizes.items()}
+    order = sum(table["rank"] for table in ranks.values())
+    order = pd.Series(order).sort_values(kind="stable").index
+    differences = _differences(study, {method: table.loc[order] for method, table in ranks.items()})
+
+    top = min(_LEADING, len(features) // 2)
+    used = ranks["shap"]["mean"] > 0
+    facts = {
+        "lime_rows": min(options.rows, len(study.test)),
+        "samples": samples,
+        "top": min(top, int(used.sum())),
+        "shared": [name for name in order if used[name] and all(one["rank"][name] <= top for one in ranks.values())],
+    }
+    table = pd.concat({method: table.loc[order] for method, table in ranks.items()}, names=["method", "feature"])
+    findings = {"rankings_differ": dict(differences.iloc[0], count=len(differences))} if len(differences) else {}
+    return Evidence({"ranks": table.reset_index(), "differences": differences}, facts, findings)
+
+
+def _lime(study: Study, features: list[str], rows: int, samples: int, rng: np.random.Generator) -> pd.DataFrame:
+    """The mean size of each feature's LIME term. Samples do not depend on the row, so one set serves all.
+
+    A weight sets a row's band against the others; a term sets it against the average, as SHAP does.
+    Bare weights would rank a feature high for a band that hardly any row is outside.
+    """
+    pool, data = study.pool, study.rows(rows)
+    drawn = rng.choice(len(pool), (samples, len(study.features)), p=pool.weight / pool.weight.sum())
+    answers = study.engine.predict(pool.X, drawn)
+    sampled, own = [], []
+    for name in features:
+        bands = study.case_profile(name).bands(_BANDS)
+        sampled.append(bands.codes(pool.X[name])[drawn[:, study.features.index(name)]])
+        own.append(bands.codes(data.X[name]))
+    codes, width, sizes = np.column_stack(sampled), 0.75 * np.sqrt(len(features)), []
+    for row in np.column_stack(own):
+        same = (codes == row).astype(float)
+        kernel = np.exp(-(len(features) - same.sum(axis=1)) / (2 * width**2))
+        apart = 1 - same.mean(axis=0)
+        same -= kernel @ same / kernel.sum()
+        weighted = same.T * kernel
+        weights = np.linalg.solve(weighted @ same + np.eye(len(features)), weighted @ answers)
+        sizes.append(apart * np.abs(weights).mean(axis=1))
+    mean, error = weighted_mean(np.array(sizes), data.weight)
+    # With every row fitted on the same samples, their noise does not average out over rows.
+    error = np.hypot(error, 2 * answers.std(axis=0).mean() / np.sqrt(samples))
+    return pd.DataFrame({"mean": mean, "low": (mean - Z95 * error).clip(0), "high": mean + Z95 * error}, features)
+
+
+def _ranks(sizes: pd.DataFrame) -> pd.DataFrame:
+    """Each feature's rank, and the best and worst that the intervals allow."""
+    mean, low, high = (sizes[name].to_numpy(float) for name in ("mean", "low", "high"))
+    return sizes[["mean", "low", "high"]].assign(
+        share=mean.clip(0) / (mean.clip(0).sum() or 1),
+        rank=1 + (mean > mean[:, None]).sum(axis=1),
+        best=1 + (low > high[:, None]).sum(axis=1),
+        worst=(high >= low[:, None]).sum(axis=1),
+    )
+
+
+def _differences(study: Study, ranks: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """Leading features that another method puts clearly far from where SHAP does, each with the likely cause."""
+    lines, shap = {}, ranks["shap"]
+    for method in ("lime", "permutation"):
+        other = ranks[method]
+        apart = (other["best"] > shap["worst"]) | (shap["best"] > other["worst"])
+        far = (other["rank"] - shap["rank"]).abs() >= study.thresholds["rankings_differ"]
+        for name in shap.index[apart & far & (np.minimum(other["rank"], shap["rank"]) <= _LEADING)]:
+            lines[name] = name, method, other["rank"][name], shap["rank"][name]
+    names = [name for name in shap.index if name in lines]
+    table = pd.DataFrame([lines[name] for name in names], columns=["feature", "method", "rank", "shap_rank"])
+    if not names:
+        return table.assign(partner=None, cause=None)
+    ties = outside(names, *banded(study, names))
+    tied = ties["share"] >= study.thresholds["correlated_features"]
+    causes = [table["method"] == "lime", tied, table["rank"] > table["shap_rank"]]
+    return table.assign(
+        partner=ties["partner"].where(tied), cause=np.select(causes, ["bands", "tied", "idle"], "decisive")
+    )

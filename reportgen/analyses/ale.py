@@ -1,0 +1,172 @@
+"""Accumulated local effects: a feature's effect, added up from small steps near each row's own value.
+
+Apley and Zhu 2020. No row is moved far, so it holds where correlated features make partial dependence
+extrapolate. Each step is measured on different rows, so the distance between far points is nobody's own change.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reportgen.engine.base import Change
+from reportgen.inputs.dataset import Dataset
+from reportgen.progress import advance
+from reportgen.settings import Feature, OneOrMore, Settings
+from reportgen.stats.intervals import Z95, effective_rows, weighted_mean
+from reportgen.study import Evidence, NotApplicable, Rule, Study
+from reportgen.study.effects import distribution, saved_values
+from reportgen.study.long_tables import along, long_form, stack
+from reportgen.study.overlap import banded, cross_table, outside
+
+RULES = {"correlated_features": Rule("note", 0.25)}
+
+_DEFAULT_FEATURES = 15
+_FEWEST_IN_STEP = 5
+_COMPARED_ROWS = 300
+_MATTERS = 0.1
+"""A feature matters if its effect is at least this share of the largest."""
+
+
+class Options(Settings):
+    features: OneOrMore[Feature] | None = Field(None, min_length=1)
+    """Default: the leading 15, of which two are drawn if they move together with another feature."""
+    bins: int = Field(20, ge=1, le=1000)
+    """The most steps along one feature."""
+    rows: int | None = Field(None, ge=2)
+    """Test rows to use. Default: 2,000, fewer for a slow model."""
+
+
+@dataclass(frozen=True)
+class _Steps:
+    grid: pd.Series
+    position: np.ndarray
+    """Each row's place along the grid, which can lie between two points; NaN if it is not on it."""
+
+    @property
+    def step(self) -> np.ndarray:
+        """Step k leads from point k to point k + 1, and takes the rows up to and at that point."""
+        return (np.ceil(np.nan_to_num(self.position)).astype(int) - 1).clip(0)
+
+
+def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
+    features = list(dict.fromkeys(options.features or study.leading(_DEFAULT_FEATURES)))
+    data = study.rows(options.rows or study.affordable(10 * len(features), most=2000, least=200))
+    codes, share = banded(study, features)
+    steps = {name: found for name in features if (found := _steps(study, data, name, options.bins, codes, share))}
+    if not steps:
+        raise NotApplicable("no_steps")
+
+    changes = (Change(one.grid.to_frame(), one.step[:, None] + np.arange(2)) for one in steps.values())
+    curves, lines, by_feature = [], [], {}
+    for (name, one), answers in zip(steps.items(), study.engine.vary(data.X, changes), strict=True):
+        effect, error = _accumulated(one, answers[:, 1] - answers[:, 0], data.weight)
+        keys = {"feature": name, "value": along(saved_values(one.grid), 1), "output": along(study.task.outputs)}
+        curves.append(long_form(**keys, effect=effect, low=effect - Z95 * error, high=effect + Z95 * error))
+        output = by_feature[name] = int(np.ptp(effect, axis=0).argmax())
+        lines.append((name, study.profile(name).kind, study.task.outputs[output], np.ptp(effect[:, output])))
+        advance(1 / len(steps))
+
+    ties = outside(features, codes, share)
+    ties["tied"] = ties["share"] >= study.thresholds["correlated_features"]
+    effects = pd.DataFrame(lines, columns=["feature", "kind", "output", "range"], dtype=object)
+    effects = effects.sort_values("range", ascending=False, kind="stable")
+    weighty = effects.loc[effects["range"] > _MATTERS * effects["range"].max(), ["feature"]]
+    tied = weighty.merge(ties[ties["tied"]])
+    drawn = list(steps)[:12] if options.features else list(tied["feature"][:2])
+    tables = {"curves": stack(curves), "effects": effects, "outside": ties}
+    if drawn:
+        tables["dependence"] = _dependence(study, data, {name: steps[name] for name in drawn}, by_feature)
+        tables["distribution"] = distribution(study, {name: steps[name].grid for name in drawn})
+    facts = {
+        "rows": len(data),
+        "drawn": drawn,
+        "tied": list(tied["feature"]),
+        "left_out": [name for name in options.features or () if name not in steps],
+    }
+    if tied.empty:
+        return Evidence(tables, facts)
+    first = tied.iloc[0]
+    values = {"feature": first["feature"], "partner": first["partner"], "share": first["share"], "count": len(tied)}
+    return Evidence(tables, facts, {"correlated_features": values})
+
+
+def _steps(
+    study: Study, data: Dataset, feature: str, bins: int, codes: dict[str, np.ndarray], share: np.ndarray
+) -> _Steps | None:
+    """None if the feature has no two values with rows enough to step between."""
+    profile, column, counted = study.profile(feature), data.X[feature], data.weight > 0
+    grid = profile.grid(bins + 1).dropna()
+    if len(grid) < 2:
+        return None
+    if profile.is_ordered:
+        numbers, edges = profile.numbers(column), profile.numbers(grid)
+        below = np.searchsorted(np.sort(numbers[counted & (numbers >= edges[0])]), edges, side="right")
+        kept, passed = [0], 0
+        for place in range(1, len(edges)):
+            if below[place] - passed >= _FEWEST_IN_STEP:
+                kept, passed = [*kept, place], below[place]
+        grid = grid.iloc[kept]
+        position = np.interp(numbers, edges[kept], np.arange(len(kept)), left=np.nan, right=np.nan)
+    else:
+        grid = grid.iloc[_by_likeness(study, feature, grid, codes, share)]
+        grid = grid[np.bincount(_places(grid, column)[counted] + 1, minlength=len(grid) + 1)[1:] >= _FEWEST_IN_STEP]
+        position = np.where((places := _places(grid, column)) < 0, np.nan, places)
+    return _Steps(grid, np.where(counted, position, np.nan)) if len(grid) > 1 else None
+
+
+def _places(levels: pd.Series, column: pd.Series) -> np.ndarray:
+    return pd.Index(levels, dtype=object).get_indexer(column.astype(object))
+
+
+def _by_likeness(
+    study: Study, feature: str, levels: pd.Series, codes: dict[str, np.ndarray], share: np.ndarray
+) -> np.ndarray:
+    """An order of categories in which neighbours have like rows: the main axis of their other features' spreads."""
+    if len(levels) == 2 or len(codes) == 1 or getattr(levels.dtype, "ordered", False):
+        return np.arange(len(levels))
+    place = _places(levels, study.rows(len(share)).X[feature])
+    place = np.append(np.where(place < 0, len(levels), place), len(levels))
+    spreads = []
+    for name in (name for name in codes if name != feature):
+        table = cross_table(place, np.append(codes[name], 0), np.append(share, 0))[:-1]
+        table = table / table.sum(axis=1, keepdims=True).clip(1e-300)
+        spreads.append(table.cumsum(axis=1) if study.profile(name).is_ordered else table)
+    spread = np.hstack(spreads)
+    axis = np.linalg.svd(spread - spread.mean(axis=0), full_matrices=False)[0][:, 0]
+    return np.argsort(axis if axis[0] <= axis[-1] else -axis, kind="stable")
+
+
+def _masses(steps: _Steps, weight: np.ndarray) -> np.ndarray:
+    """Each grid point's share of the rows; one between two points is split between them."""
+    on = ~np.isnan(steps.position)
+    step, size = steps.step[on], len(steps.grid)
+    upper = (steps.position[on] - step) * weight[on]
+    return (np.bincount(step, weight[on] - upper, size) + np.bincount(step + 1, upper, size)) / weight[on].sum()
+
+
+def _accumulated(steps: _Steps, differences: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (points, outputs) curve, centred on the rows' average, and its standard error."""
+    on, step, count = ~np.isnan(steps.position), steps.step, len(steps.grid) - 1
+    means, variances = [], []
+    for rows in (on & (step == place) for place in range(count)):
+        mean, error = weighted_mean(differences[rows], weight[rows])
+        means.append(mean)
+        variances.append(error**2 / max(1 - 1 / effective_rows(weight[rows]), 0.5))
+    masses, adding = _masses(steps, weight), np.tri(count + 1, count, -1)
+    adding -= masses @ adding
+    effect = adding @ np.array(means)
+    # Steps share no rows, so their errors add; the average that the curve is centred on has one too.
+    return effect, np.sqrt(adding**2 @ np.array(variances) + masses @ effect**2 / effective_rows(weight[on]))
+
+
+def _dependence(study: Study, data: Dataset, steps: dict[str, _Steps], outputs: dict[str, int]) -> pd.DataFrame:
+    """Partial dependence at the same points and centred alike, to draw beside each curve."""
+    sample, parts = study.rows(min(len(data), _COMPARED_ROWS)), []
+    varied = study.engine.vary(sample.X, (Change(one.grid.to_frame()) for one in steps.values()))
+    for (name, one), answers in zip(steps.items(), varied, strict=True):
+        mean = np.average(answers[:, :, outputs[name]], axis=0, weights=sample.weight)
+        centred = mean - _masses(one, data.weight) @ mean
+        parts.append(long_form(feature=name, value=along(saved_values(one.grid)), effect=centred))
+    return stack(parts)

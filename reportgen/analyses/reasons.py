@@ -1,0 +1,136 @@
+"""The principal reasons for a decision, and the smallest change that would give another.
+
+A reason is a feature whose Shapley value, against the average row, pushes towards the decision that was
+made. Reasons and changes describe the model: they do not show that acting on one would alter the outcome.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reportgen.inputs.dataset import Dataset
+from reportgen.settings import Settings
+from reportgen.stats.intervals import Z95
+from reportgen.study import Evidence, NotApplicable, Study
+from reportgen.study.cases import CasesOption
+from reportgen.study.effects import saved_values
+from reportgen.study.flips import MOST_CHANGES, Flips, changeable, find_flips
+
+_SLIGHT = 0.01
+"""A push below this share of a row's largest is no principal reason."""
+_VALUES_AT_ONCE = 2_000_000
+
+
+class Options(Settings):
+    cases: CasesOption | None = None
+    """The cases to give reasons for, which SHAP and LIME share: a count, or a list of ids or positions. Default: 4."""
+    count: int = Field(4, ge=1, le=4)
+    """The most reasons for one decision."""
+    background: int | None = Field(None, ge=1)
+    """Rows of the training data (else the test data) to compare with. Default: as for SHAP."""
+    export: bool = False
+    """Also write reasons.csv, with a line for every test row. It is personal data: do not publish it."""
+
+
+def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
+    calls = 0 if study.engine.exact else 4 * len(study.features)
+    background = study.background(options.background or study.affordable(50 * calls, most=100, least=20))
+    if not len(study.cases) and not options.export:
+        raise NotApplicable("no_cases")
+    tables, free = {}, changeable(study)
+    if len(study.cases):
+        tables["principal"] = _reasons(study, study.cases.data, background, options.count, rng).assign(shown=True)
+        if study.task.kind != "regression" and free:
+            tables |= _flip_tables(study, find_flips(study, free))
+    facts = {
+        "background": len(background),
+        "background_source": study.background_source,
+        "scale": study.engine.scale,
+        "most_changes": MOST_CHANGES,
+        "any_fixed": any(given.fixed for given in study.feature_settings.values()),
+        "exported": options.export,
+    }
+    exports = {"reasons": pd.concat(_every_row(study, background, options.count, rng))} if options.export else {}
+    return Evidence(tables, facts, exports=exports)
+
+
+def _reasons(study: Study, data: Dataset, background: Dataset, count: int, rng: np.random.Generator) -> pd.DataFrame:
+    """Up to `count` lines for each row. A regression's reasons are for being above or below the average."""
+    task, scored, each = study.task, study.scored_sample(data), np.arange(len(data))
+    shapley = study.engine.shapley(data.X, background.X, background.weight, rng=rng)
+    outputs = scored.predictions.argmax(axis=1)
+    values = shapley.values[each, :, outputs]
+    errors = np.zeros_like(values) if shapley.error is None else shapley.error[each, :, outputs]
+    if task.kind == "regression":
+        upward = values.sum(axis=1) >= 0
+    else:
+        upward = (scored.decided == task.positive) | (task.kind == "multiclass")
+    push = np.where(upward[:, None], values, -values)
+    leading = np.argsort(-push, axis=1, kind="stable")[:, :count]
+    least = _SLIGHT * np.abs(values).max(axis=1, keepdims=True)
+    place, rank = np.nonzero(np.take_along_axis(push, leading, axis=1) > least)
+    feature = leading[place, rank]
+    bands = np.empty(len(place), dtype=object)
+    for column in np.unique(feature):
+        name, lines = study.features[column], feature == column
+        bands[lines] = study.case_profile(name).describe(data.X[name].iloc[place[lines]])
+    effect, reach = values[place, feature], Z95 * errors[place, feature]
+    return pd.DataFrame(
+        {
+            "row": data.X.index[place],
+            "rank": rank + 1,
+            "feature": np.array(study.features, dtype=object)[feature],
+            "band": bands,
+            "effect": effect,
+            "low": effect - reach,
+            "high": effect + reach,
+        }
+    )
+
+
+def _flip_tables(study: Study, flips: Flips) -> dict[str, pd.DataFrame]:
+    """A new value, or the distance to it, would narrow the case's own down, so these are kept apart from its bands."""
+    task, cases, shown, exact = study.task, study.cases, [], []
+    for case, distances in enumerate(flips.distances):
+        after = flips.predictions[case]
+        outcome = task.classes[int(task.decide(after))], after.max()
+        for name, distance in distances.items():
+            profile = study.case_profile(name)
+            both = pd.concat([cases.data.X[name].iloc[[case]], flips.rows[name].iloc[[case]]])
+            rise = np.diff(profile.numbers(both))[0] if profile.is_ordered else np.nan
+            direction = "up" if rise > 0 else "down" if rise < 0 else "other"
+            shown.append((cases.rows[case], name, *profile.describe(both), direction, *outcome, True))
+            exact.append((cases.rows[case], name, *saved_values(both), distance))
+    columns = ["row", "feature", "band", "new_band", "direction", "decided", "prediction", "shown"]
+    return {
+        "flips": pd.DataFrame(shown, columns=columns),
+        "flip_values": pd.DataFrame(exact, columns=["row", "feature", "value", "new_value", "distance"], dtype=object),
+    }
+
+
+def _every_row(study: Study, background: Dataset, count: int, rng: np.random.Generator) -> Iterator[pd.DataFrame]:
+    """One line for each test row, in parts that keep memory bounded."""
+    task, labels = study.task, {name: _label(study, name) for name in study.features}
+    size = max(_VALUES_AT_ONCE // (len(study.features) * len(task.outputs)), 1)
+    for start in range(0, len(study.test), size):
+        data = study.test.take(np.arange(start, min(start + size, len(study.test))))
+        scored, reasons = study.scored_sample(data), _reasons(study, data, background, count, rng)
+        table = pd.DataFrame({"row": data.X.index}, index=data.X.index)
+        if data.ids is not None:
+            table["id"] = data.ids.to_numpy()
+        table["prediction"] = scored.predictions.max(axis=1)
+        if task.kind != "regression":
+            table["decision"] = np.array(task.classes, dtype=object)[scored.decided]
+        for rank in range(1, count + 1):
+            lines = reasons[reasons["rank"] == rank].set_index("row")
+            table[f"reason_{rank}"] = lines["feature"].map(labels)
+            table[f"value_{rank}"], table[f"effect_{rank}"] = lines["band"], lines["effect"]
+        yield table
+
+
+def _label(study: Study, feature: str) -> str:
+    given = study.feature_settings.get(feature)
+    name = (given and given.label) or feature
+    return f"{name} ({given.unit})" if given and given.unit else name

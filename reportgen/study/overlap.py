@@ -1,0 +1,52 @@
+"""How far changing one feature alone takes rows outside the data (after Hooker, Mentch and Zhou 2021).
+
+Shuffling a feature, or setting it to each value of a grid, pairs its values with those of the others
+as if they were independent. The measure is the share of such rows that land where real rows hardly
+ever are. It looks at two features at a time, so it misses a tie that takes three to see.
+"""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.stats.intervals import effective_rows
+from reportgen.study.study import Study
+
+_ROWS = 5000
+_PARTNERS = 100
+_LEVELS = 40
+
+# A cell is outside the data if it holds under a tenth of the rows that independence would put there,
+# and those would be too many for chance to have left it so empty.
+_THIN = 0.1
+_FEWEST_EXPECTED = 5
+
+
+def banded(study: Study, features: list[str]) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Each row's band of these features and of the leading ones, and the rows' shares of the weight."""
+    data = study.rows(_ROWS)
+    count = int(np.clip(np.sqrt(effective_rows(data.weight) / 10), 2, 10))
+    names = dict.fromkeys([*features, *study.leading(_PARTNERS)])
+    codes = {name: study.profile(name).bands(count, levels=_LEVELS).codes(data.X[name]) for name in names}
+    return codes, data.weight / data.weight.sum()
+
+
+def cross_table(first: np.ndarray, second: np.ndarray, share: np.ndarray) -> np.ndarray:
+    height, width = first.max() + 1, second.max() + 1
+    return np.bincount(first * width + second, share, height * width).reshape(height, width)
+
+
+def outside(features: list[str], codes: dict[str, np.ndarray], share: np.ndarray) -> pd.DataFrame:
+    """For each feature, the `partner` that it is most tied to and the `share` of shuffled rows that fall outside."""
+    least = _FEWEST_EXPECTED / effective_rows(share)
+
+    def beyond(first: str, second: str) -> float:
+        real = cross_table(codes[first], codes[second], share)
+        shuffled = np.outer(real.sum(axis=1), real.sum(axis=0))
+        return float(shuffled[(real < _THIN * shuffled) & (shuffled >= least)].sum())
+
+    lines = []
+    for name in features:
+        shares = {other: beyond(name, other) for other in codes if other != name}
+        most = max(shares.values(), default=0.0)
+        lines.append((name, max(shares, key=shares.__getitem__) if most else None, most))
+    return pd.DataFrame(lines, columns=["feature", "partner", "share"])

@@ -1,0 +1,149 @@
+"""Imputation spikes: a model that fills gaps with one value can learn that this value means "missing".
+
+Rows that truly hold the value are then treated as if it were missing. A spike is found from behaviour
+alone: missing predicts like one value, and the curve there stands clear of both its sides.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.base import Change
+from reportgen.inputs.dataset import Dataset
+from reportgen.stats.intervals import Z95, weighted_mean
+from reportgen.study.blanks import blank, takes_blanks
+from reportgen.study.profile import rounded
+from reportgen.study.study import Study
+
+_MOST_FEATURES = 12
+_FEWEST_VALUES = 12
+_SEARCH_ROWS = 12
+_TRIES = 100
+_ZOOMS = 2
+_CURVE_POINTS = 33
+_SIDE = 2
+"""The sides of a point are this many steps along the curve, so about 6% of the rows away."""
+_ALIKE_WITHIN = 0.1
+_TIMES_ROUGHNESS = 2
+_ERRORS = 4
+
+
+@dataclass(frozen=True)
+class Spike:
+    feature: str
+    value: float
+    """Rounded, since a median may be one person's own value."""
+    output: int
+    jump: float
+    """The average prediction at the value, less that at the nearer in height of its two sides."""
+    reach: float
+    """Half the width of the jump's 95% interval."""
+    size: float
+    """The jump, in standard deviations of the predictions."""
+    grid: np.ndarray
+    curve: np.ndarray
+    rows: int
+
+
+def find_spikes(study: Study, features: list[str], least_size: float) -> list[Spike]:
+    """The largest first."""
+    gappy = [name for name in features if _could_spike(study, name)]
+    if len(gappy) > _MOST_FEATURES:
+        gappy = sorted(gappy, key=study.ranking.index)[:_MOST_FEATURES]
+    gappy = [name for name in gappy if study.profile(name).has_missing or takes_blanks(study, [name])]
+    if not gappy:
+        return []
+    data = study.rows(study.affordable(10 * _CURVE_POINTS * len(gappy), most=200, least=30))
+    grids = {name: _around(study, name, value) for name, value in _stand_ins(study, gappy).items()}
+    varied = study.engine.vary(data.X, (_with_blank(study, name, grid) for name, (grid, _) in grids.items()))
+    spikes = [_spike(study, data, name, *grids[name], answers) for name, answers in zip(grids, varied, strict=True)]
+    return sorted((spike for spike in spikes if spike and spike.size >= least_size), key=lambda spike: -spike.size)
+
+
+def _could_spike(study: Study, feature: str) -> bool:
+    """With only a few values, one that stands apart from its neighbours is nothing strange."""
+    profile = study.profile(feature)
+    has_gaps = profile.has_missing or study.pool.X[feature].hasnans
+    return has_gaps and profile.kind == "number" and len(np.unique(_known(study, feature))) >= _FEWEST_VALUES
+
+
+def _known(study: Study, feature: str) -> np.ndarray:
+    numbers = study.profile(feature).numbers(study.pool.X[feature])
+    return numbers[np.isfinite(numbers)]
+
+
+def _with_blank(study: Study, feature: str, numbers: np.ndarray) -> Change:
+    profile = study.profile(feature)
+    if pd.api.types.is_integer_dtype(profile.column):
+        numbers = numbers.round()
+    return Change(pd.concat([profile.typed(numbers), blank(study, feature)], ignore_index=True).to_frame())
+
+
+def _guesses(study: Study, feature: str) -> np.ndarray:
+    """What imputers fill in, then the values that these may have had in unseen training data, then the whole range."""
+    whole = study.profile(feature).numbers((study.inputs.train or study.test).column(feature))
+    whole, known = whole[np.isfinite(whole)], _known(study, feature)
+    distinct, counts = np.unique(known, return_counts=True)
+    errors = np.linspace(-4, 4, _TRIES) / np.sqrt(len(known))
+    guesses = [
+        [np.median(whole), whole.mean(), distinct[counts.argmax()], 0],
+        np.quantile(known, (0.5 + 0.5 * errors).clip(0, 1)),
+        known.mean() + known.std() * errors,
+        np.quantile(known, np.linspace(0, 1, _TRIES), method="nearest"),
+    ]
+    return pd.unique(np.concatenate(guesses).clip(distinct[0], distinct[-1]))
+
+
+def _stand_ins(study: Study, features: list[str]) -> dict[str, float]:
+    """For each feature, the value that predicts most like a missing one. The search closes in on its best guess."""
+    rows, best = study.rows(_SEARCH_ROWS).X, {}
+    tries = {name: _guesses(study, name) for name in features}
+    for _ in range(1 + _ZOOMS):
+        varied = study.engine.vary(rows, [_with_blank(study, name, values) for name, values in tries.items()])
+        closer = {}
+        for (name, values), answers in zip(tries.items(), varied, strict=True):
+            gaps = np.abs(answers[:, :-1] - answers[:, -1:]).sum(axis=(0, 2))
+            best[name] = value = values[gaps.argmin()]
+            if gaps.min() > 0:
+                low, high = values[values < value].max(initial=-np.inf), values[values > value].min(initial=np.inf)
+                closer[name] = np.append(value, np.linspace(max(low, values.min()), min(high, values.max()), _TRIES))
+        tries = closer
+    return best
+
+
+def _around(study: Study, feature: str, value: float) -> tuple[np.ndarray, int]:
+    """A grid through the value, with its other points at even shares of the rows, and the value's place in it."""
+    known = _known(study, feature)
+    others = known[known != value]
+    step = 1 / _CURVE_POINTS
+    shares = np.mean(others < value) + step * np.arange(-_CURVE_POINTS, _CURVE_POINTS + 1)
+    shares = np.delete(shares, _CURVE_POINTS)
+    points = rounded(np.unique(np.quantile(others, shares[(shares > 0.02) & (shares < 0.98)], method="nearest")))
+    grid = np.union1d(points, [value])
+    return grid, int(np.searchsorted(grid, value))
+
+
+def _spike(study: Study, data: Dataset, feature: str, grid: np.ndarray, at: int, answers: np.ndarray) -> Spike | None:
+    if not _SIDE <= at < len(grid) - _SIDE:
+        return None
+    curves = np.average(answers[:, :-1], axis=0, weights=data.weight)
+    # The middle one of two steps and zero: the lesser step of a peak or a dip, and nothing on a slope.
+    middle = curves[_SIDE:-_SIDE]
+    jumps = np.median([middle - curves[: -2 * _SIDE], middle - curves[2 * _SIDE :], 0 * middle], axis=0)
+    output = int(np.abs(jumps[at - _SIDE]).argmax())
+    curve, own = curves[:, output], answers[:, at, output]
+    side = min(at - _SIDE, at + _SIDE, key=lambda place: abs(curve[place] - curve[at]))
+    jump = jumps[at - _SIDE, output]
+    _, error = weighted_mean(own - answers[:, side, output], data.weight)
+    unlike = np.average(np.abs(own - answers[:, -1, output]), weights=data.weight)
+    elsewhere = np.abs(np.arange(len(jumps)) + _SIDE - at) > _SIDE
+    roughness = np.quantile(np.abs(jumps[elsewhere, output]), 0.9) if elsewhere.any() else 0
+    if abs(jump) <= max(_ERRORS * error, _TIMES_ROUGHNESS * roughness, unlike / _ALIKE_WITHIN):
+        return None
+    spread = np.sqrt(np.cov(study.scored.predictions[:, output], aweights=study.scored.weight, ddof=0))
+    value = rounded(grid[at - 1 : at + 2])
+    value = value[np.abs(value - grid[at]).argmin()]
+    grid = np.concatenate([grid[:at], [value], grid[at + 1 :]])
+    size = abs(jump) / (spread or np.inf)
+    return Spike(feature, value, output, jump, Z95 * float(error), size, grid, curve, len(data))
