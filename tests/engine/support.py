@@ -1,5 +1,8 @@
 """Small random tables, and slow but obvious answers to compare the engines with."""
 
+import os
+import subprocess
+import sys
 from itertools import product
 from math import factorial
 
@@ -58,6 +61,11 @@ def opened(estimator, X, y, **settings):
     """The model, its rows and its engine, as a run gets them."""
     inputs = take_inputs(estimator, X, y, **settings)
     return inputs.model, inputs.test.X, choose_engine(inputs.model, inputs.test.X)
+
+
+def in_new_process(script, **variables):
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | variables
+    return subprocess.check_output([sys.executable, "-c", script], text=True, env=environment).strip()
 
 
 def mixed(rows, picks):

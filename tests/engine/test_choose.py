@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -23,7 +20,15 @@ from xgboost import XGBClassifier, XGBRegressor
 
 from reportgen.engine import choose_engine
 from reportgen.engine.trees import read_sklearn
-from tests.engine.support import assert_exact_shapley, assert_predicts_as_the_model, encoded, opened, outcome, table
+from tests.engine.support import (
+    assert_exact_shapley,
+    assert_predicts_as_the_model,
+    encoded,
+    in_new_process,
+    opened,
+    outcome,
+    table,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -167,6 +172,4 @@ from tests.engine.support import opened, table
 X = table(kinds="nn")
 print(opened(Ridge().fit(X, X["n0"]), X, X["n0"].to_numpy())[2].info.name, "numba" in sys.modules)
 """
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment, check=True)
-    assert done.stdout.split() == ["linear", "False"]
+    assert in_new_process(script) == "linear False"

@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 from functools import partial
 
 import catboost
@@ -26,6 +23,7 @@ from tests.engine.support import (
     assert_predicts_as_the_model,
     brute_shapley,
     encoded,
+    in_new_process,
     opened,
     outcome,
     table,
@@ -323,19 +321,29 @@ def test_probability_of_a_boosted_model_is_sampled_from_the_fast_engine():
     assert (np.abs(found.values - brute_shapley(model.predict, *game)) <= 5 * found.error + 1e-12).all()
 
 
-def test_kernels_compile_where_no_cache_can_be_written():
-    script = """
+FIRST_RUN = """
+import numpy as np
+from sklearn.tree import DecisionTreeRegressor
+from tests.engine.support import opened, table
+from reportgen.engine.trees import ahead, kernels
+ahead.worker_count = lambda: 2
+X = table(kinds="nn")
+_, rows, engine = opened(DecisionTreeRegressor().fit(X, X["n0"]), X, X["n0"].to_numpy())
+engine.shapley(rows, rows.head(3), np.ones(3), rng=None)
+stats = kernels.share_leaves.stats
+print(engine.info.name, stats.cache_path is not None, len(stats.cache_hits))
+"""
+READ_ONLY = """
 from numba.core import caching
 def refuse(self):
     raise PermissionError
 caching._CacheLocator.ensure_cache_path = refuse
-import numpy as np
-from sklearn.tree import DecisionTreeRegressor
-from tests.engine.support import opened, table
-from reportgen.engine.trees.kernels import score_masks
-X = table(kinds="nn")
-print(opened(DecisionTreeRegressor().fit(X, X["n0"]), X, X["n0"].to_numpy())[2].info.name, score_masks.stats.cache_path)
 """
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment, check=True)
-    assert done.stdout.split() == ["tree", "None"]
+
+
+def test_a_cold_run_finds_the_shapley_kernel_compiled_for_it(tmp_path):
+    assert in_new_process(FIRST_RUN, NUMBA_CACHE_DIR=str(tmp_path)) == "tree True 1"
+
+
+def test_kernels_compile_where_no_cache_can_be_written():
+    assert in_new_process(READ_ONLY + FIRST_RUN) == "tree False 0"

@@ -6,6 +6,7 @@ import pandas as pd
 from reportgen.engine.base import Scale, Shapley
 from reportgen.engine.cells import CellEngine, Cells, whole_rows
 from reportgen.engine.pipeline import Parts
+from reportgen.engine.trees.ahead import await_compiling, start_compiling
 from reportgen.engine.trees.layout import Layout
 from reportgen.engine.trees.masks import MaskedCells, Masks, suits
 from reportgen.engine.trees.shapley import forest_shapley
@@ -19,6 +20,7 @@ class TreeEngine(CellEngine):
     exact = True
 
     def __init__(self, task: Task, parts: Parts, layout: Layout, scale: Scale) -> None:
+        start_compiling()
         self.outputs, self.unit, self.scale = len(task.outputs), task.unit, scale
         self._parts, self._layout = parts, layout
         self._masks = Masks(layout) if suits(layout) else None
@@ -33,6 +35,7 @@ class TreeEngine(CellEngine):
     ) -> Shapley:
         bins = self._bins(table)
         baseline = share @ self._cells(bins).mixed(whole_rows(table)[-len(share) :])
+        await_compiling()
         return Shapley(forest_shapley(self._layout, bins, share, table.shape[1]), baseline, self.scale)
 
     def _bins(self, rows: pd.DataFrame) -> np.ndarray:

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 
 from reportgen import progress
+from reportgen.engine.trees.forest import Forest, Tree
 from reportgen.engine.trees.kernels import BUCKETS, share_leaves
 from reportgen.engine.trees.layout import Layout
 from reportgen.engine.trees.threads import in_threads, spans
@@ -50,6 +51,14 @@ def forest_shapley(layout: Layout, bins: np.ndarray, share: np.ndarray, features
         values[:, :, rows] += part
         progress.advance(1 / len(jobs))
     return np.ascontiguousarray(layout.real(values).transpose(2, 0, 1))
+
+
+def compile_kernel() -> None:
+    """Explain a tree of one leaf, which leaves the kernel in numba's cache."""
+    nothing = np.zeros(1, int)
+    leaf = Tree(nothing - 1, nothing, nothing, nothing, nothing > 0, np.ones((1, 1)))
+    layout = Layout(Forest([leaf], np.zeros(1), lambda table, columns: table), nothing)
+    forest_shapley(layout, np.zeros((0, 2), np.int32), np.ones(1), 1)
 
 
 def _chances(longest: int) -> np.ndarray:
