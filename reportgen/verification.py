@@ -39,7 +39,9 @@ def check_inputs(folder: Path, model: Path | None, data: Mapping[str, Path]) -> 
     """`data` is files by role. They are hashed, and no model is loaded."""
     record = read(folder, Record)
     if model:
-        yield _compared("the model", record.model and record.model.sha256, fingerprint(model, key="--model")[1])
+        yield _compared(
+            "the model", record.model.sha256 if record.model else None, fingerprint(model, key="--model")[1]
+        )
     for role, path in data.items():
         info = record.data.get(role)
         yield _compared(f"the {role} data", info.sha256 if info and info.file else None, _data_hash(path))

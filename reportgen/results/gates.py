@@ -34,7 +34,7 @@ class GateResult(Saved):
     max: float | None = None
     reason: str = ""
     """A code for why it could not be evaluated."""
-    details: Values = Field({})
+    details: Values = Field(default={})
     waiver: Waived | None = None
 
     @property

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from datetime import date
+from functools import partial
 
 from reportgen.results.gates import GateResult, Waived
 from reportgen.results.record import Record
@@ -15,20 +16,22 @@ def evaluate(gates: Sequence[Gate], record: Record, *, today: date) -> list[Gate
 
 
 def _judged(gate: Gate, record: Record, today: date) -> GateResult:
-    waiver = gate.waiver and Waived(**dict(gate.waiver), expired=today > gate.waiver.expires)
+    waiver = Waived(**dict(gate.waiver), expired=today > gate.waiver.expires) if gate.waiver else None
     least, most = _limits(gate)
-    about = {"kind": gate.kind, "rule": gate.rule, "analysis": analysis_for(gate), "min": least, "max": most}
+    result = partial(
+        GateResult, kind=gate.kind, rule=gate.rule, analysis=analysis_for(gate), min=least, max=most, waiver=waiver
+    )
     try:
         value, details = read(gate, record)
         if not math.isfinite(value):
             raise NotEvaluable("undefined")
     except NotEvaluable as obstacle:
-        return GateResult(**about, status="not_evaluable", reason=str(obstacle), waiver=waiver)
+        return result(status="not_evaluable", reason=str(obstacle))
     # A gap between 0.65 and 0.5 comes to 0.15000000000000002, and meets a limit of 0.15.
     value = next((limit for limit in (least, most) if limit is not None and _is_rounding(value, limit)), value)
     met = (least is None or value >= least) and (most is None or value <= most)
-    status = "passed" if met else "waived" if waiver and not waiver.expired else "failed"
-    return GateResult(**about, status=status, value=value, details=details, waiver=waiver)
+    waived = waiver and not waiver.expired
+    return result(status="passed" if met else "waived" if waived else "failed", value=value, details=details)
 
 
 def _is_rounding(value: float, limit: float) -> bool:

@@ -1,0 +1,57 @@
+# Save as .github/workflows/model.yml. requirements.txt lists your model's libraries, and reportgen by its git URL.
+name: Model report
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+jobs:
+  report:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+          cache: pip
+      - name: Install
+        run: |
+          sudo apt-get update
+          sudo apt-get install -y libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0
+          pip install -r requirements.txt
+
+      # The markdown format is added to the job's summary page. A failed gate fails this step.
+      - name: Check the model
+        run: reportgen run report.yaml --out report --format html,pdf,markdown
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: report
+          path: report
+
+      # Commit the reports that you want in the site's history under history/.
+      - name: Build the site
+        if: github.event_name == 'push'
+        run: |
+          mkdir -p history
+          reportgen site history report --out public
+      - uses: actions/upload-pages-artifact@v3
+        if: github.event_name == 'push'
+        with:
+          path: public
+
+  # A Pages site can be public even where its repository is private. Set the variable PUBLISH_REPORTS to true to deploy.
+  pages:
+    if: github.event_name == 'push' && vars.PUBLISH_REPORTS == 'true'
+    needs: report
+    runs-on: ubuntu-latest
+    permissions:
+      pages: write
+      id-token: write
+    environment: github-pages
+    steps:
+      - uses: actions/deploy-pages@v4

@@ -1,0 +1,65 @@
+import json
+import re
+
+import pytest
+
+import reportgen
+from tests.browser import opened
+from tests.commands import exit_code
+from tests.loans import fitted, loans
+
+X, y = loans(300)
+
+
+@pytest.fixture
+def runs(tmp_path, monkeypatch):
+    """Two reports of one model, whose folders' names run against their dates, and one of another."""
+    plans = [("b", "<b>Loans</b>", ["age", "job"]), ("a", "<b>Loans</b>", list(X)), ("c", "Other", ["age"])]
+    for day, (name, title, features) in enumerate(plans):
+        monkeypatch.setenv("SOURCE_DATE_EPOCH", str(1_800_000_000 + 86_400 * day))
+        gates = [] if name == "c" else [{"metric": "roc_auc", "min": 0.7}]
+        suite = {"performance": None, "permutation_importance": {"repeats": 2}}
+        report = reportgen.run(fitted(X[features], y), X, y, title=title, gates=gates, suite=suite)
+        report.save(tmp_path / "runs" / name, "junit")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "runs"
+
+
+def test_the_site_shows_each_models_latest_status_and_history_with_working_links(runs, tmp_path):
+    reportgen.load(runs / "a").save(runs / "a", "html")
+    assert exit_code("site", runs, runs / "a", "--out", "site") == 0
+    old, new = (f"{reportgen.load(runs / name).table('performance.metrics')['value'][0]:.3f}" for name in "ba")
+    with opened(tmp_path / "site/index.html", width=390) as (page, _, complaints):
+        loans_line, other_line = page.locator("tbody tr").all_inner_texts()
+        assert all(text in loans_line for text in ("<b>Loans</b>", "2 reports", "Passed", new, f"was {old}", "income"))
+        assert "No gates" in other_line
+        page.click("text=<b>Loans</b>")
+        latest, first = page.locator(".runs tbody tr").all_inner_texts()
+        assert "Passed" in latest and new in latest and "Failed" in first and old in first
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        page.click("text=HTML")
+        assert page.url.endswith("/report.html")
+        assert not complaints
+    for path in (tmp_path / "site").glob("*.html"):
+        for target in re.findall(r'<a href="([^"#]+)"', path.read_text(encoding="utf-8")):
+            assert (tmp_path / "site" / target).is_file()
+
+
+def test_only_files_that_a_run_wrote_in_its_folder_are_published(runs, tmp_path):
+    (runs / "c/customers.csv").write_text("private")
+    (runs / "outside.txt").write_text("private")
+    listing = json.loads((runs / "c/manifest.json").read_bytes())
+    listing["sha256"] |= {"../outside.txt": "0", "../c/customers.csv": "0"}
+    (runs / "c/manifest.json").write_text(json.dumps(listing))
+    assert exit_code("site", runs / "c", "--out", "site") == 0
+    assert not [path for path in (tmp_path / "site").rglob("*.*") if path.read_bytes() == b"private"]
+
+
+def test_a_site_built_again_holds_just_the_reports_that_are_named(runs, tmp_path):
+    def count(*sources):
+        assert exit_code("site", *sources, "--out", "site") == 0
+        return len(list((tmp_path / "site").rglob("report.json")))
+
+    assert [count(runs / "c"), count("site/reports", runs / "b"), count(runs / "b")] == [1, 2, 1]
+    assert exit_code("verify", "site") == 0
+    assert exit_code("site", "nowhere") == exit_code("site", runs, "--out", runs / "a") == 2
