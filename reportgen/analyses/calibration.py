@@ -86,9 +86,9 @@ def _calibration_error(curve: pd.DataFrame, rng: np.random.Generator) -> Estimat
     share, predicted, observed, size = (curve[name].to_numpy() for name in ("share", "predicted", "observed", "size"))
     gap, noise = observed - predicted, rng.standard_normal((_DRAWS, len(curve)))
     value = float(share @ np.abs(gap))
-    shape = gap / value if value else np.sign(0.5 - predicted)
+    even = np.where(gap < 0, -1.0, 1.0)
 
-    def bound(quantile: float) -> float:
+    def bound(quantile: float, shape: np.ndarray) -> float:
         low, high = 0.0, value + 2 / np.sqrt(size.min())
         for _ in range(_HALVINGS):
             middle = (low + high) / 2
@@ -97,4 +97,6 @@ def _calibration_error(curve: pd.DataFrame, rng: np.random.Generator) -> Estimat
             low, high = (middle, high) if np.quantile(seen, quantile) < value else (low, middle)
         return low
 
-    return Estimate(value, min(bound(0.975), value), min(max(bound(0.025), value), 1))
+    # Noise adds least to gaps of one size, so those allow the highest true error.
+    low, high = bound(0.975, gap / value if value else even), bound(0.025, even)
+    return Estimate(value, min(low, value), min(max(high, value), 1))

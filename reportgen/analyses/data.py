@@ -48,7 +48,6 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         tables["classes"] = _classes(study)
     facts: dict = {
         "rows": len(study.reference),
-        "strength": "roc_auc" if study.task.classes else "r2",
         "with_missing": int((features["missing"] > 0).sum()),
         "shared": None,
     }

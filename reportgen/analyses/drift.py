@@ -192,13 +192,13 @@ def _change(study: Study, predictions: np.ndarray | None, rng: np.random.Generat
 
 def _findings(study: Study, tables: dict[str, pd.DataFrame], moved: pd.DataFrame) -> dict[str, dict]:
     found = {}
-    if len(moved):
-        first = moved.loc[moved["psi"].idxmax()]
-        found["drift"] = dict(first[["feature", "psi", "band", "before", "after"]]) | {"count": len(moved)}
     score = tables["score"]
     score = score[score["clear"] & (score["psi"] > study.thresholds["score_drift"]) & (score["after"] == "current")]
     if len(score):
         found["score_drift"] = dict(score.iloc[0][["output", "psi", "mean_before", "mean_after"]])
+    if len(moved):
+        first = moved.loc[moved["psi"].idxmax(), ["feature", "psi", "band", "before", "after"]]
+        found["drift"] = dict(first) | {"count": len(moved), "predictions": "score_drift" in found}
     if len(change := tables["change"]):
         fall, error = differences(change[["value", "low", "high"]].to_numpy(dtype=float))
         if fall[0, 1] > max(study.thresholds["decline"], critical_z(1) * error[0, 1]):

@@ -73,7 +73,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     findings = _findings(study, tables, list(columns))
     facts = {
         "columns": list(columns),
-        "flagged": [values["column"] for code, values in findings.items() if code != "proxy"],
+        "flagged": [findings[code] for code in RULES if code in findings and code != "proxy"],
         "inputs": [name for name in columns if study.inputs.model and name in study.features],
         "watched": _WATCHED[study.task.kind],
         "small": options.small,

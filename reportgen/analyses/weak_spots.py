@@ -1,32 +1,37 @@
 """Segments of one or two conditions where the model does worse than its own predictions would suggest.
 
-Every model errs more on its close calls, so a segment is set against all rows with similar predictions.
-Segments are found on one half of the rows; they are tested, and every number is measured, on the other.
+Every model errs more on its close calls, so a segment is set against other rows with like predictions.
+Segments found on each half of the rows are tested, and all their numbers measured, on the other half.
 Finding none does not show that there is none: a small or intricate one is missed.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
 from reportgen.inputs import Inputs
-from reportgen.results.marks import RARE, TEXT
+from reportgen.results.marks import MISSING, RARE, TEXT
 from reportgen.settings import Settings
 from reportgen.stats.association import halves
 from reportgen.stats.comparisons import critical_z
 from reportgen.stats.intervals import Z95, Estimate, effective_rows, weighted_mean, wilson
 from reportgen.stats.scored import Scored
-from reportgen.stats.segments import Condition, Search, Segment, members
+from reportgen.stats.segments import Banded, Search
 from reportgen.study import Evidence, NotApplicable, Rule, Study
 from reportgen.study.partitions import equal_bins, safe_bands
 from reportgen.study.profile import FEWEST_ROWS
 
-RULES = {"weak_spot": Rule("warning", 1.5), "biased_spot": Rule("warning", 0.5), "hard_spot": Rule("note", 2)}
+RULES = {"weak_spot": Rule("warning", 1.5), "biased_spot": Rule("warning", 0.5), "hard_spot": Rule("note", 1.75)}
 
-_CANDIDATES = 3
-_COLUMNS = ["kind", "feature", "band", "other_feature", "other_band", "share", "rows", "value", "low", "high"]
+_CANDIDATES = 2
+"""For each kind of segment, on each half."""
+_SUREST = 0.98
+_CONDITIONS = ["feature", "band", "negated", "other_feature", "other_band", "other_negated"]
+_NUMBERS = ["share", "rows", "value", "low", "high", "expected"]
 
 
 class Options(Settings):
@@ -34,13 +39,35 @@ class Options(Settings):
     """The fewest test rows that a segment may hold."""
 
 
+class _Choice(NamedTuple):
+    label: str
+    negated: bool
+    bands: np.ndarray
+
+
 @dataclass(frozen=True)
 class _Measure:
-    """Something about each row, what rows like it show on average, and its variance among them."""
+    """Something about each row, to be compared among like rows."""
 
-    values: np.ndarray
-    expected: np.ndarray
-    variance: np.ndarray
+    weight: np.ndarray
+    like: np.ndarray
+    """Each row's bin."""
+    tested: np.ndarray
+    shown: np.ndarray
+    """What readers are told of, which may be plainer than what is tested."""
+    offset: np.ndarray | float = 0.0
+    """The part of `shown` that is expected of a row before any comparison."""
+
+    def means(self, values: np.ndarray, among: np.ndarray | bool = True) -> np.ndarray:
+        """For each row, the mean over some rows of its bin; its own value where there are none."""
+        weight = self.weight * among
+        totals, weights = (np.bincount(self.like, term)[self.like] for term in (weight * values, weight))
+        return np.divide(totals, weights, out=values.astype(float), where=weights > 0)
+
+    def residuals(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's distance from its bin's mean, and the variance there."""
+        residual = self.tested - self.means(self.tested)
+        return residual, self.means(residual**2)
 
 
 def by_default(inputs: Inputs) -> bool:
@@ -48,109 +75,107 @@ def by_default(inputs: Inputs) -> bool:
 
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
-    sample = study.reference.take(np.flatnonzero(study.reference.weight))
     if not study.features:
         raise NotApplicable("no_values")
+    sample = study.reference.take(np.flatnonzero(study.reference.weight))
     if len(sample) < 3 * options.min_rows:
         raise NotApplicable("too_few_rows")
-    bands = [safe_bands(study.profile(name), 10, levels=30) for name in study.features]
-    codes = np.array(
-        [one.codes(sample.X[name]).astype(np.int8) for one, name in zip(bands, study.features, strict=True)]
+    bands = {name: safe_bands(study.profile(name), 10, levels=30) for name in study.features}
+    choices = [list(_choices(one.labels, study.profile(name).is_ordered)) for name, one in bands.items()]
+    banded = Banded(
+        np.array([one.codes(sample.X[name]).astype(np.int8) for name, one in bands.items()]),
+        [np.array([choice.bands for choice in some]) for some in choices],
     )
-    ranges = [
-        _ranges(one.labels, study.profile(name).is_ordered) for one, name in zip(bands, study.features, strict=True)
-    ]
-    scored, held_out = study.scored_sample(sample), halves(len(sample), rng) == 1
-    seen, unseen, fewest = scored.take(~held_out), scored.take(held_out), options.min_rows // 2
-    to_find, to_confirm, seen_codes = _measures(seen), _measures(unseen), codes[:, ~held_out]
+    confirmed = list(_confirmed(study, study.scored_sample(sample), banded, options.min_rows // 2, rng))
 
     lines, taken = [], np.zeros(len(sample), dtype=bool)
-    for kind, measure in to_find.items():
-        residual = measure.values - measure.expected
-        search = Search(seen_codes, ranges, seen.weight, residual, measure.variance, fewest, kind == "biased_spot")
-        for segment in search.candidates(_CANDIDATES):
-            rows = members(segment, codes)
-            direction = np.sign((seen.weight * residual)[rows[~held_out]].sum())
-            if rows[held_out].sum() < fewest or taken[rows].mean() > 0.5:
-                continue
-            result = _confirm(kind, to_confirm[kind], unseen, rows[held_out], direction)
-            if result["z"] > critical_z(2 * _CANDIDATES) and result["size"] > study.thresholds[kind]:
-                named = _named(study, segment, [one.labels for one in bands])
-                lines.append({"kind": kind, **named, "share": np.average(rows, weights=scored.weight), **result})
-                taken |= rows
-
-    table = pd.DataFrame(lines, columns=[*_COLUMNS, "expected", "size", "z"])
-    found = {kind: dict(part.iloc[0][[*_COLUMNS[1:], "expected"]]) for kind, part in table.groupby("kind", sort=False)}
-    return Evidence({"segments": table}, {"rows": len(sample), "confirmed_on": len(unseen)}, found)
+    for line in sorted(confirmed, key=lambda line: (list(RULES).index(line["kind"]), -line["z"])):
+        rows = banded.members(line["segment"])
+        if taken[rows].mean() < 0.5:
+            named = [cell for f, choice in line["segment"] for cell in (study.features[f], *choices[f][choice][:2])]
+            line |= dict(zip(_CONDITIONS, [*named, None, None, False], strict=False))
+            lines.append(line | {"share": np.average(rows, weights=sample.weight)})
+            taken |= rows
+    found = {line["kind"]: {key: line[key] for key in _CONDITIONS + _NUMBERS} for line in reversed(lines)}
+    table = pd.DataFrame(lines, columns=["kind", *_CONDITIONS, *_NUMBERS, "size", "z"])
+    return Evidence({"segments": table}, {"rows": len(sample)}, found)
 
 
-def _ranges(labels: list[str], is_ordered: bool) -> np.ndarray:
-    """Each band that can be named, and each run of a number's bands."""
-    ranges = [(place, place + 1) for place, label in enumerate(labels) if label not in (RARE, TEXT)]
-    ordered = len(ranges) - 1 if is_ordered else 0
-    runs = [(start, stop) for start in range(ordered) for stop in range(start + 2, ordered + 1)]
-    return np.array(ranges + [run for run in runs if run != (0, ordered)])
+def _choices(labels: list[str], is_ordered: bool) -> Iterator[_Choice]:
+    """Each band that can be named; and runs of a number's bands, or all but one category."""
+    places = np.arange(len(labels))
+    named = [place for place, label in enumerate(labels) if label not in (RARE, TEXT)]
+    for place in named:
+        yield _Choice(labels[place], False, places == place)
+        if not is_ordered and len(named) > 3 and labels[place] != MISSING:
+            yield _Choice(labels[place], True, places != place)
+    count = len(named) - 1 if is_ordered else 0
+    for start in range(count):
+        for stop in range(start + 2, count + 1):
+            # Every run in the middle would give chance too many tries.
+            if (start == 0) != (stop == count) or (start and start % 2 == stop % 2 == 0):
+                yield _Choice(_run_label(labels, start, stop), False, (places >= start) & (places < stop))
 
 
-def _band(labels: list[str], condition: Condition) -> str:
+def _run_label(labels: list[str], start: int, stop: int) -> str:
     """One label for a run of bands, such as "≤ 5" for "≤ 2" and "3 – 5"."""
-    _, start, stop = condition
-    if stop - start == 1:
-        return labels[start]
-
-    def end(label: str) -> str:
-        return label.rpartition(" ")[2]
-
+    ends = [label.rpartition(" ")[2] for label in labels]
     if start == 0:
-        return f"≤ {end(labels[stop - 1])}"
+        return f"≤ {ends[stop - 1]}"
     if labels[stop - 1].startswith("> "):
-        return f"> {end(labels[start - 1])}"
-    return f"{labels[start].partition(' ')[0]} – {end(labels[stop - 1])}"
-
-
-def _named(study: Study, segment: Segment, labels: list[list[str]]) -> dict[str, str | None]:
-    names = [text for one in segment for text in (study.features[one.feature], _band(labels[one.feature], one))]
-    return dict(zip(_COLUMNS[1:5], [*names, None, None], strict=False))
-
-
-def _among(values: np.ndarray, like: np.ndarray, weight: np.ndarray) -> _Measure:
-    def mean(numbers: np.ndarray) -> np.ndarray:
-        return (np.bincount(like, weight * numbers) / np.bincount(like, weight))[like]
-
-    expected = mean(values)
-    return _Measure(values, expected, mean((values - expected) ** 2))
+        return f"> {ends[start - 1]}"
+    return f"{labels[start].partition(' ')[0]} – {ends[stop - 1]}"
 
 
 def _measures(scored: Scored) -> dict[str, _Measure]:
-    """What each kind of segment is high in: errors beside like predictions, outcomes beside them, and errors alone."""
+    """What marks each kind of segment: errors beside like predictions, outcomes beside them, and errors alone."""
     task, weight, predicted = scored.task, scored.weight, scored.predictions.max(axis=1)
     like = equal_bins(predicted, weight, 20, rows=25)
-    if task.kind == "regression":
-        error = np.abs(predicted - scored.y)
-    else:
-        error = (scored.decided != scored.y).astype(float)
-        if task.kind == "binary":
-            # A bin across the threshold would mix rows whose errors are of opposite kinds.
-            like = pd.factorize(2 * like + scored.decided)[0]
-    measures = {"weak_spot": _among(error, like, weight)}
+    error = loss = (scored.decided != scored.y).astype(float) if task.classes else np.abs(predicted - scored.y)
+    if task.kind == "binary":
+        # A bin across the threshold would mix errors of opposite kinds.
+        like = 2 * like + scored.decided
+    if task.unit == "probability":
+        # Log loss tells a confident mistake from a close one, and so needs about half the rows.
+        loss = -np.log(np.clip(scored.chance_of_truth, 1 - _SUREST, 1))
+    measures = {"weak_spot": _Measure(weight, like, loss, error)}
     if task.kind != "multiclass" and task.unit != "score":
-        miss = _among(scored.truth() - predicted, like, weight)
-        measures["biased_spot"] = _Measure(scored.truth().astype(float), predicted + miss.expected, miss.variance)
-    return measures | {"hard_spot": _among(error, np.zeros(len(scored), dtype=int), weight)}
+        measures["biased_spot"] = _Measure(weight, like, scored.truth() - predicted, scored.truth(), predicted)
+    return measures | {"hard_spot": _Measure(weight, np.zeros_like(like), error, error)}
 
 
-def _confirm(kind: str, measure: _Measure, scored: Scored, rows: np.ndarray, direction: float) -> dict[str, float]:
-    weight = scored.weight[rows]
-    value, error = map(float, weighted_mean(measure.values[rows], weight))
-    excess, own_error = map(float, weighted_mean((measure.values - measure.expected)[rows], weight))
-    usual_error = np.sqrt(weight**2 @ measure.variance[rows]) / weight.sum()
-    expected = value - excess
-    if kind == "biased_spot":
-        size = abs(excess) / (np.sqrt(np.average(measure.variance[rows], weights=weight)) or np.inf)
-    else:
-        size = value / (expected or np.inf)
+def _confirmed(study: Study, scored: Scored, banded: Banded, fewest: int, rng: np.random.Generator) -> Iterator[dict]:
+    half = halves(len(scored), rng)
+    sides = [
+        (replace(banded, codes=banded.codes[:, half == side]), _measures(scored.take(half == side))) for side in (0, 1)
+    ]
+    for (seen, to_find), (unseen, to_confirm) in sides, sides[::-1]:
+        for kind, measure in to_find.items():
+            search = Search(seen, measure.weight, *measure.residuals(), fewest, either_sign=kind == "biased_spot")
+            for segment in search.candidates(_CANDIDATES):
+                rows = unseen.members(segment)
+                if rows.sum() >= fewest:
+                    result = _measured(to_confirm[kind], rows, kind, is_share=bool(study.task.classes))
+                    result["z"] *= np.sign((search.weight * search.residual)[seen.members(segment)].sum())
+                    if result["z"] > critical_z(2 * _CANDIDATES) and result["size"] > study.thresholds[kind]:
+                        yield {"kind": kind, "segment": segment, **result}
+
+
+def _measured(measure: _Measure, rows: np.ndarray, kind: str, *, is_share: bool) -> dict[str, float]:
+    weight, (residual, variance) = measure.weight, measure.residuals()
+    # Only the contrast with other rows of a bin counts. The larger variance allows for a segment's own spread.
+    contrast = weight * (rows - measure.means(rows))
+    noise = np.sqrt(max(contrast**2 @ variance, contrast**2 @ residual**2))
+    z = contrast @ residual / noise if noise > 1e-9 * (weight @ np.abs(measure.shown)) else 0.0
+
+    value, error = map(float, weighted_mean(measure.shown[rows], weight[rows]))
+    others = measure.offset + measure.means(measure.shown - measure.offset, ~rows)
+    expected = np.average(others[rows], weights=weight[rows])
     estimate = Estimate(value, value - Z95 * error, value + Z95 * error)
-    if scored.task.classes:
-        estimate = wilson(min(value, 1), effective_rows(weight))
-    z = direction * excess / (max(own_error, usual_error) or np.inf)
+    if is_share:
+        estimate, expected = wilson(min(value, 1), effective_rows(weight[rows])), np.clip(expected, 0, 1)
+    size, unit = value, expected
+    if kind == "biased_spot":
+        size, unit = abs(value - expected), np.sqrt(np.average(variance[rows], weights=weight[rows]))
+    size /= max(unit, 1e-9 * size) or 1
     return {"rows": int(rows.sum()), **estimate._asdict(), "expected": expected, "size": size, "z": z}

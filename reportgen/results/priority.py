@@ -9,7 +9,7 @@ _ORDER = (
     *("group_gap", "group_error", "selection_gap", "proxy"),
     # and where the model fails.
     *("decline", "drift", "score_drift", "overfitting", "miscalibrated", "weak_spot", "imputation_spike"),
-    *("biased_spot", "costly_threshold", "low_recall", "hard_spot", "memorised"),
+    *("biased_spot", "costly_threshold", "low_recall", "memorised"),
 )
 
 # By (cause, symptom): the two values that must match, or None where the cause always explains the symptom.
@@ -21,6 +21,7 @@ _SYMPTOMS: dict[tuple[str, str], tuple[str, str] | None] = {
     ("no_skill", "low_recall"): None,
     ("no_skill", "dominant_feature"): None,
     ("few_rows", "rare_class"): None,
+    ("drift", "score_drift"): None,
     ("costly_threshold", "low_recall"): None,
     ("group_gap", "selection_gap"): ("column", "column"),
     **{
@@ -42,4 +43,5 @@ def restates(code: str, values: Mapping[str, object], cause: str, cause_values: 
     if (cause, code) not in _SYMPTOMS:
         return False
     keys = _SYMPTOMS[cause, code]
-    return keys is None or cause_values.get(keys[0]) == values.get(keys[1])
+    # A segment with a second condition says more than a finding about its first.
+    return keys is None or (cause_values.get(keys[0]) == values.get(keys[1]) and values.get("other_feature") is None)

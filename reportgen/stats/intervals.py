@@ -63,6 +63,18 @@ def influence(metric: Metric, scored: Scored) -> tuple[float, np.ndarray]:
     return float(metric.of_sums(sums)), np.nan_to_num(slopes, posinf=0, neginf=0) @ terms
 
 
+def _trials(metric: Metric, scored: Scored, value: float, draws: np.ndarray) -> float:
+    """How many tosses of a coin would give a share as steady as this metric."""
+    if metric.is_rate:
+        _, base = metric.terms(scored)
+        return effective_rows(scored.weight * base)
+    weight, squares = (np.bincount(scored.y, scored.weight**power) for power in (1, 2))
+    # What a mean over the classes rests on. It stands in where the resamples hardly vary.
+    balanced = np.count_nonzero(weight) ** 2 / (squares[weight > 0] / weight[weight > 0] ** 2).sum()
+    variance = np.nanvar(draws)
+    return min(value * (1 - value) / variance, 1.5 * balanced) if 0 < value < 1 and variance > 0 else balanced
+
+
 class Bootstrap:
     """Resamples of a set of rows. Metrics drawn from one instance are paired, draw for draw.
 
@@ -89,9 +101,8 @@ class Bootstrap:
 
     def estimate(self, metric: Metric, scored: Scored, rows: np.ndarray | None = None) -> Estimate:
         value, draws = self.draws(metric, scored, rows)
-        if metric.is_rate and not np.isnan(value):
-            _, base = metric.terms(scored)
-            size = effective_rows(scored.weight * base)
+        if metric.bounds == (0, 1) and not np.isnan(value):
+            size = _trials(metric, scored, value, draws)
             # Resampling 12 hits out of 12 would claim certainty.
             if min(value, 1 - value) * size < _FEW_EVENTS:
                 return wilson(value, size)

@@ -106,16 +106,10 @@ def _average_precision_terms(scored: Scored) -> Iterable[np.ndarray]:
     return positive * as_positive[ranking.level] - as_any[ranking.level], positive
 
 
-def _chance_of_truth(scored: Scored) -> np.ndarray:
-    if scored.task.kind == "binary":
-        return np.where(scored.truth(), scored.predictions[:, 0], 1 - scored.predictions[:, 0])
-    return scored.predictions[np.arange(len(scored)), scored.y]
-
-
 def _squared_miss(scored: Scored) -> np.ndarray:
     if scored.task.kind == "binary":
-        return (1 - _chance_of_truth(scored)) ** 2
-    return (scored.predictions**2).sum(axis=1) - 2 * _chance_of_truth(scored) + 1
+        return (1 - scored.chance_of_truth) ** 2
+    return (scored.predictions**2).sum(axis=1) - 2 * scored.chance_of_truth + 1
 
 
 def _error(scored: Scored) -> np.ndarray:
@@ -150,7 +144,7 @@ _BINARY = {
 }
 _MULTICLASS = {kind: Metric(_confusion_terms, partial(_macro, kind)) for kind in ("recall", "precision", "f1")}
 _PROBABILITIES = {
-    "log_loss": _LOSS(_mean(lambda s: -np.log(np.clip(_chance_of_truth(s), _EPSILON, 1 - _EPSILON)))),
+    "log_loss": _LOSS(_mean(lambda s: -np.log(np.clip(s.chance_of_truth, _EPSILON, 1 - _EPSILON)))),
     "brier": _LOSS(_mean(_squared_miss)),
 }
 _REGRESSION = {

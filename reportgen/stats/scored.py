@@ -52,6 +52,13 @@ class Scored:
             return self.y
         return self.y == (self.task.positive if self.task.kind == "binary" else output)
 
+    @property
+    def chance_of_truth(self) -> np.ndarray:
+        """The probability that each row's own class was given."""
+        if self.task.kind == "binary":
+            return np.where(self.truth(), self.predictions[:, 0], 1 - self.predictions[:, 0])
+        return self.predictions[np.arange(len(self)), self.y]
+
     def ranking(self, output: int = 0) -> Ranking:
         return self._binary_ranking if self.task.kind == "binary" else self._rank(output)
 

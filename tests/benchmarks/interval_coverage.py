@@ -1,0 +1,109 @@
+"""How often the report's 95% intervals hold the truth: `python -m tests.benchmarks.interval_coverage`.
+
+The model is fixed and each simulation draws fresh rows. The truth is the same report on 300,000 rows.
+"""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+
+import reportgen
+
+POPULATION = 300_000
+TABLES = {
+    "performance.metrics": ["metric"],
+    "calibration.metrics": ["metric"],
+    "thresholds.metrics": ["metric"],
+    "slices.metrics": ["group", "metric"],
+    "slices.gaps": ["metric"],
+    "drift.features": ["feature"],
+    "permutation_importance.scores": ["feature"],
+}
+SCENARIOS = {
+    "binary": ("binary", 1000, False),
+    "weighted": ("binary", 1000, True),
+    "rare": ("rare", 1000, False),
+    "small": ("binary", 200, False),
+    "multiclass": ("multiclass", 1000, False),
+    "regression": ("regression", 1000, False),
+}
+"""The kind of outcome, the rows, and whether they are weighted."""
+
+
+def _scores(X, kind):
+    score = (1.2 * X["a"] + 0.7 * X["b"] + 0.3 * X["c"]).to_numpy()
+    if kind == "multiclass":
+        return np.column_stack([score, X["b"] - 0.5 * X["a"], 0 * score])
+    return np.column_stack([0 * score, score - (3.5 if kind == "rare" else 0.5)])
+
+
+def _chances(scores):
+    odds = np.exp(scores)
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def _model(kind):
+    """Too sure of itself, so that there is a calibration error to cover."""
+    if kind == "regression":
+        return lambda X: _scores(X, kind)[:, 1]
+    return lambda X: _chances(1.6 * _scores(X, kind))
+
+
+def _rows(kind, rows, rng):
+    X = pd.DataFrame(rng.normal(size=(rows, 3)), columns=["a", "b", "c"])
+    group = pd.Series(np.where(rng.random(rows) < 0.3, "minor", "major"), name="group")
+    scores = _scores(X, kind) * np.where(group == "minor", 0.5, 1)[:, None]
+    if kind == "regression":
+        return X, scores[:, 1] + rng.normal(size=rows), group
+    return X, (_chances(scores).cumsum(axis=1) < rng.random((rows, 1))).sum(axis=1), group
+
+
+def estimates(scenario, seed, rows=None):
+    """Every value, low and high of one report, by table and line."""
+    kind, usual_rows, weighted = SCENARIOS[scenario]
+    rng, rows = np.random.default_rng(seed), rows or usual_rows
+    X, y, group = _rows(kind, rows, rng)
+    earlier, outcomes, _ = _rows(kind, rows, rng)
+    suite = {name.partition(".")[0]: {} for name in TABLES} | {"permutation_importance": {"rows": rows}}
+    report = reportgen.run(
+        _model(kind),
+        X,
+        y,
+        train=(earlier + np.array([0.6, 0.3, 0.15]), outcomes),
+        groups=group,
+        sample_weight=rng.lognormal(0, 0.7, rows) if weighted else None,
+        task="binary" if kind == "rare" else kind,
+        suite=suite,
+        seed=seed,
+        **({"threshold": 0.1} if kind == "rare" else {}),
+    )
+    assert not report.errored
+    parts = []
+    for name, keys in TABLES.items():
+        if name in report.tables:
+            table = report.table(name).rename(columns={"gap": "value", "psi": "value", "mean": "value"})
+            parts.append(table.assign(table=name, line=table[keys].agg(" ".join, axis=1)))
+    return pd.concat(parts).set_index(["table", "line"])[["value", "low", "high"]]
+
+
+def coverage(scenario, simulations, population=POPULATION):
+    truth = estimates(scenario, 10**6, population)["value"]
+    runs = (estimates(scenario, seed).reindex(truth.index).dropna() for seed in range(simulations))
+    held = [truth[run.index].between(run["low"], run["high"]) for run in runs]
+    return pd.concat(held).groupby(level=[0, 1], sort=False).mean()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--simulations", type=int, default=400)
+    parser.add_argument("scenarios", nargs="*", default=list(SCENARIOS))
+    options = parser.parse_args()
+    for scenario in options.scenarios:
+        held = 100 * coverage(scenario, options.simulations)
+        print(f"\n{scenario}\n{held.groupby('table', sort=False).agg(['size', 'min', 'mean', 'max']).round(1)}")
+        print("Outside 92 to 98%:", held[~held.between(92, 98)].round(1).to_dict(), flush=True)
+
+
+if __name__ == "__main__":
+    main()
