@@ -16,6 +16,7 @@ from reportgen.study.profile import Profile
 from reportgen.study.study import Study
 
 _HISTOGRAM_BARS = 24
+_MOST_KEPT = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -33,14 +34,22 @@ def saved_values(grid: pd.Series) -> list[Any]:
 
 def traces(study: Study, data: Dataset, features: list[str], size: int) -> Iterator[Trace]:
     """One for each feature that has values to try; free text and identifiers have none."""
+    key = (data.X.index.to_numpy().tobytes(), size, *features)
+    if key in study.traced:
+        yield from study.traced[key]
+        advance(1)
+        return
     grids = {name: study.profile(name).grid(size) for name in features}
     grids = {name: grid for name, grid in grids.items() if grid.notna().any()}
     if not grids:
         raise NotApplicable("no_values")
     varied = study.engine.vary(data.X, (Change(grid.to_frame()) for grid in grids.values()))
+    kept, is_small = [], len(data) * sum(map(len, grids.values())) * len(study.task.outputs) <= _MOST_KEPT
     for (name, grid), predictions in zip(grids.items(), varied, strict=True):
-        yield Trace(name, grid, predictions)
+        yield (trace := Trace(name, grid, predictions))
+        kept += [trace] if is_small else []
         advance(1 / len(grids))
+    study.traced = {key: kept} if is_small else {}
 
 
 def distribution(study: Study, grids: dict[str, pd.Series]) -> pd.DataFrame:
