@@ -1,0 +1,75 @@
+"""The findings as a whole: their rules, order and merging, and a seeded part of the two studies."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import reportgen
+from reportgen.analyses import BUILT_IN, catalogue
+from reportgen.config.suite import rules
+from reportgen.results import priority
+from tests.benchmarks import planted_faults
+from tests.benchmarks.interval_coverage import coverage
+from tests.loans import fitted, loans
+
+ROOT = Path(__file__).parent.parent
+RULES = [(code, name, rule) for name in BUILT_IN for code, rule in getattr(catalogue()[name], "RULES", {}).items()]
+
+
+def test_the_manual_lists_every_rule_with_its_severity_and_threshold():
+    page = (ROOT / "docs/findings.md").read_text(encoding="utf-8")
+    listed = re.findall(r"^\| `(\w+)` \| (\w+) \| (\w+) \| (\S+) \|", page, flags=re.MULTILINE)
+    actual = [
+        (code, name, one.severity, "–" if one.threshold is None else f"{one.threshold:g}") for code, name, one in RULES
+    ]
+    assert sorted(listed) == sorted(actual)
+
+
+def test_every_rule_has_a_sentence_and_advice():
+    for code, name, _ in RULES:
+        template = (ROOT / f"templates/sections/{name}.html.j2").read_text(encoding="utf-8")
+        assert f"macro finding_{code}(" in template
+        assert f"macro advice_{code}(" in template
+
+
+def test_order_and_merging_speak_only_of_rules_that_exist():
+    assert set(priority._ORDER).union(*priority._SYMPTOMS) <= set(rules())
+
+
+def leaky_codes(**findings):
+    X, y = loans()
+    X["later"] = (y == "bad") + np.random.default_rng(0).normal(0, 0.1, len(y))
+    suite = ["data", "permutation_importance"]
+    return [finding.code for finding in reportgen.run(fitted(X, y), X, y, suite=suite, findings=findings).findings]
+
+
+def test_a_leak_stands_for_its_features_dominance():
+    assert leaky_codes() == ["leak"]
+
+
+def test_an_accepted_or_lighter_finding_hides_no_other():
+    assert leaky_codes(leak={"accept": "Known in time."}) == ["dominant_feature", "leak"]
+    lighter = leaky_codes(leak={"severity": "note"}, dominant_feature={"severity": "warning"})
+    assert lighter == ["dominant_feature", "leak"]
+
+
+def test_a_threshold_can_be_raised():
+    assert leaky_codes(leak={"threshold": 1}) == ["dominant_feature"]
+
+
+@pytest.mark.parametrize("fault", planted_faults.FAULTS, ids=lambda fault: fault.__name__)
+def test_a_planted_fault_is_on_page_one(fault):
+    assert planted_faults.is_found(fault, seed=0)
+
+
+@pytest.mark.parametrize("name", ["logistic regression", "three classes, logistic", "boosted regression"])
+def test_a_sound_model_gets_no_warning(name):
+    assert planted_faults.false_alarms(name, seed=0) == []
+
+
+def test_intervals_hold_the_truth_about_as_often_as_they_claim():
+    held = coverage("small", simulations=40, population=40_000)
+    assert 0.92 <= held.mean() <= 0.98
+    assert held.groupby("table").mean().min() >= 0.85
