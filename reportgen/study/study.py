@@ -60,6 +60,7 @@ class Study:
     effort: float = 1
     """Scales the default sample sizes of a slow model."""
     _profiles: dict[str, Profile] = field(default_factory=dict, init=False)
+    _case_profiles: dict[str, Profile] = field(default_factory=dict, init=False)
 
     @property
     def task(self) -> Task:
@@ -157,7 +158,10 @@ class Study:
 
     def case_profile(self, feature: str) -> Profile:
         """A case's values are always put in these bands: two sets that overlapped would narrow a value down."""
-        return Profile(self.pool.X[feature], self.pool.weight, exact=self.privacy == "exact")
+        if feature not in self._case_profiles:
+            column, weight = self.pool.X[feature], self.pool.weight
+            self._case_profiles[feature] = Profile(column, weight, exact=self.privacy == "exact")
+        return self._case_profiles[feature]
 
     @cached_property
     def ranking(self) -> list[str]:
