@@ -52,7 +52,7 @@ class Result(Saved):
     """Single values, such as sample sizes."""
     tables: dict[str, Table] = {}
     findings: list[Finding] = []
-    exports: SkipJsonSchema[dict[str, InstanceOf[pd.DataFrame]]] = Field({}, exclude=True, repr=False)
+    exports: SkipJsonSchema[dict[str, InstanceOf[pd.DataFrame]]] = Field(default={}, exclude=True, repr=False)
     """Tables to save as CSV files of their own. They are held in memory only, and no report.json can supply one."""
 
 

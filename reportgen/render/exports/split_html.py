@@ -3,6 +3,7 @@
 import re
 from html import unescape
 
+from reportgen.render.fonts import FAMILY
 from reportgen.render.page import Page, with_font
 
 # Users' text holds no bare angle bracket or quotation mark, so only templates can write these.
@@ -19,6 +20,8 @@ def split_files(page: Page) -> dict[str, bytes]:
         return f'{tag[1]}data-style="{styles.setdefault(unescape(tag[2]), len(styles))}"'
 
     css = "\n".join(_SHEET.findall(page.html)).replace('url("assets/', 'url("')
+    # Jenkins blocks web fonts, and the next in line is a Chinese one, with wide quotation marks.
+    css = css.replace(f"'{FAMILY}',", f"'{FAMILY}',Arial,")
     html = _SHEET.sub("", _SHEET.sub('<link rel="stylesheet" href="assets/style.css">', page.html, 1))
     html = _INLINE.sub(numbered, html).replace('<link rel="icon" href="data:,">', "")
     html = _POLICY.sub("default-src 'none'; img-src 'self' data:; font-src 'self' data:; style-src 'self'", html)
