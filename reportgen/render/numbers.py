@@ -43,7 +43,7 @@ def against(value: float | None, *limits: float | None) -> str:
         return [(shown > limit) - (shown < limit) for limit in exact]
 
     usual, value = 2 - _magnitude(value), float(f"{value:.12g}")
-    decimals = next((more for more in range(usual, usual + 10) if sides(round(value, more)) == sides(value)), usual + 9)
+    decimals = next(more for more in range(usual, usual + 12) if sides(round(value, more)) == sides(value))
     return number(value) if decimals == usual else _signs(f"{round(value, decimals):,.{max(decimals, 0)}f}", False)
 
 
