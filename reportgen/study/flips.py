@@ -53,8 +53,8 @@ def find_flips(study: Study, features: list[str]) -> Flips:
     search = _Search(study, features)
     for _ in range(MOST_CHANGES):
         search.add_a_change()
-    for place in range(MOST_CHANGES - 1):
-        search.shorten(place)
+    for turn in reversed(range(MOST_CHANGES - 1)):
+        search.take_back(turn)
     rows = search.rows()
     predictions = study.model.predict(rows)
     confirmed = study.task.decide(predictions) != search.decided
@@ -120,13 +120,19 @@ class _Search:
             self.made[case][name] = place
             self.flipped[case] = merit[0] == -np.inf
 
-    def shorten(self, turn: int) -> None:
-        """An early change went as far as it could; take back what the later ones made needless."""
+    def take_back(self, turn: int) -> None:
+        """An early change went as far as it could; undo all or part of it, if the later ones allow."""
         names = {case: list(made)[turn] for case, made in enumerate(self.made) if turn < len(made) - 1}
+        if not (names := {case: name for case, name in names.items() if self.flipped[case]}):
+            return
+        places = {case: self.made[case].pop(name) for case, name in names.items()}
+        needed = self.study.task.decide(self.study.engine.predict(self.rows())) == self.decided
         for name, flips, _ in self._tried(list(dict.fromkeys(names.values()))):
             distance = np.where(flips, self.choices[name].distance, np.inf)
-            for case in (case for case in names if names[case] == name and flips[case].any()):
-                self.made[case][name] = int(distance[case].argmin())
+            for case in (case for case in names if names[case] == name and needed[case]):
+                changes = list(self.made[case].items())
+                changes.insert(turn, (name, int(distance[case].argmin()) if flips[case].any() else places[case]))
+                self.made[case] = dict(changes)
 
     def _tried(self, features: list[str]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
         """For each feature, (cases, values): whether the decision is another, and how far the first one leads."""

@@ -20,7 +20,8 @@ _MOST_FEATURES = 12
 _FEWEST_VALUES = 12
 _SEARCH_ROWS = 12
 _TRIES = 100
-_ZOOMS = 2
+_ZOOMS = 3
+_ZOOM_REACH = 8
 _CURVE_POINTS = 33
 _SIDE = 2
 """The sides of a point are this many steps along the curve, so about 6% of the rows away."""
@@ -106,8 +107,11 @@ def _stand_ins(study: Study, features: list[str]) -> dict[str, float]:
             gaps = np.abs(answers[:, :-1] - answers[:, -1:]).sum(axis=(0, 2))
             best[name] = value = values[gaps.argmin()]
             if gaps.min() > 0:
-                low, high = values[values < value].max(initial=-np.inf), values[values > value].min(initial=np.inf)
-                closer[name] = np.append(value, np.linspace(max(low, values.min()), min(high, values.max()), _TRIES))
+                ordered = np.unique(values)
+                ends = ordered.take(
+                    np.searchsorted(ordered, value) + np.array([-_ZOOM_REACH, _ZOOM_REACH]), mode="clip"
+                )
+                closer[name] = np.append(value, np.linspace(ends[0], ends[1], _TRIES))
         tries = closer
     return best
 
