@@ -1,6 +1,7 @@
 """What all engines share: encode a table once, then score rows put together from its cells."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -102,13 +103,17 @@ def _check_places(places: np.ndarray, count: int) -> None:
 def _few_at_a_time(changes: Iterable[Change], features: int) -> Iterator[list[Change]]:
     """Groups that share one call to the encoder, whose overhead would otherwise outweigh a small change."""
     group: list[Change] = []
-    cells = 0
+    lengths: Counter[str] = Counter()
+    picks = longest = 0
     for change in changes:
         group.append(change)
-        cells += len(change.values) * features + (0 if change.picks is None else change.picks.size)
-        if cells >= _CELLS_AT_ONCE:
+        # Different features' values lie side by side, so only the longest column makes the table grow.
+        lengths.update(dict.fromkeys(change.values.columns, len(change.values)))
+        longest = max(longest, *(lengths[name] for name in change.values.columns))
+        picks += 0 if change.picks is None else change.picks.size
+        if longest * features + picks >= _CELLS_AT_ONCE:
             yield group
-            group, cells = [], 0
+            group, lengths, picks, longest = [], Counter(), 0, 0
     if group:
         yield group
 

@@ -1,12 +1,16 @@
 """The four steps through reportgen's real analyses, and how far their answers lie from independent ones."""
 
+from contextlib import contextmanager
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 
 from reportgen.config import Draft
 from reportgen.inputs import take_inputs
 from reportgen.progress import Progress
-from reportgen.runner import _Run
+from reportgen.runner import run_suite
+from reportgen.study import Study
 from tests.benchmarks.measure import measured
 from tests.benchmarks.workloads import BACKGROUND, CASES, EFFECT_ROWS, GRID, REPEATS, SAMPLES, TERMS
 
@@ -29,12 +33,12 @@ def run(workload, peers):
         done, timing = suite(workload)
         timings.append(timing)
     found = {step: {key: np.median([one[step][key] for one in timings]) for key in timing[step]} for step in timing}
-    tables = {name: result.tables for name, result in done.results.items()}
-    study = done.study
+    study, results = done
+    tables = {name: result.tables for name, result in results.items()}
     found["setup"]["engine"] = study.engine.info.name
     found["permutation"]["error"] = permutation_error(tables["permutation_importance"]["scores"], peers["permutation"])
     found["effects"]["error"] = effects_error(study, tables["ice"]["curves"], peers["effects"])
-    found["shap"]["error"] = shap_error(study, done.results["shap"], peers["shap"])
+    found["shap"]["error"] = shap_error(study, results["shap"], peers["shap"])
     found["lime"]["error"] = lime_error(study, tables["lime"]["weights"], peers["lime"])
     return found
 
@@ -49,16 +53,35 @@ def suite(workload):
         "shap": {"rows": workload.recipe.shap_rows, "background": BACKGROUND},
         "lime": {"cases": list(range(CASES)), "samples": SAMPLES, "features": TERMS},
     }
-    timing = {}
-    with measured() as timing["setup"]:
+    watch = Stopwatch()
+    with measured() as whole, patch("reportgen.runner.Study", watch.start_study):
         inputs = take_inputs(workload.model, workload.test, workload.recipe.target, train=workload.train)
-        done = _Run(inputs, Draft({"suite": analyses, "privacy": "exact"}).config(inputs), Progress())
-        _ = done.study.engine, done.study.scored
-    for step, names in STEPS.items():
-        with measured() as timing[step]:
-            results = [done.result(name) for name in names]
-        assert all(result.status == "done" for result in results), [result.reason for result in results]
-    return done, timing
+        report = run_suite(inputs, Draft({"suite": analyses, "privacy": "exact"}).config(inputs), watch)
+    assert all(report.results[name].status == "done" for name in analyses)
+    timing = {step: watch.together(names) for step, names in STEPS.items()}
+    rest = {clock: whole[clock] - sum(one[clock] for one in timing.values()) for clock in ("wall", "cpu")}
+    return (watch.study, report.results), timing | {"setup": watch.steps["setup"] | rest}
+
+
+class Stopwatch(Progress):
+    def __init__(self):
+        self.steps = {}
+
+    @contextmanager
+    def step(self, name):
+        with measured() as self.steps[name]:
+            yield
+
+    def start_study(self, *arguments, **options):
+        """Does the work that all steps share, which would otherwise count against the first."""
+        with self.step("setup"):
+            self.study = Study(*arguments, **options)
+            _ = self.study.engine, self.study.scored
+        return self.study
+
+    def together(self, names):
+        ways = {"wall": sum, "cpu": sum, "peak": max}
+        return {key: way(self.steps[name][key] for name in names) for key, way in ways.items()}
 
 
 def permutation_error(scores, peer):

@@ -84,15 +84,6 @@ RECIPES = {
     "mortgage_logit": Recipe(
         "AER/HMDA", "deny", "sklearn.linear_model.LogisticRegression", {"max_iter": 1000}, "sampler", one_hot=True
     ),
-    "speech_wide": Recipe("modeldata/pd_speech", "class", "lightgbm.LGBMClassifier", {"verbose": -1}, "tree"),
-    "ames_1000_trees": Recipe(
-        "modeldata/ames",
-        "Sale_Price",
-        "xgboost.XGBRegressor",
-        {"n_estimators": 1000, "learning_rate": 0.03},
-        "tree",
-        one_hot=True,
-    ),
     "iris_tiny": Recipe("datasets/iris", "Species", FOREST, {}, "tree"),
 }
 

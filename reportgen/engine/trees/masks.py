@@ -15,7 +15,7 @@ from reportgen.engine.trees.threads import in_threads, spans
 
 _MOST_BYTES = 64 * 2**20
 _MOST_WORDS_PER_TREE = 8
-_MOST_FEATURES = 100
+_MOST_FEATURES = 32  # each one costs every row an AND for each word
 _MOST_COLUMNS_PER_FEATURE = 256
 _STEPS_PER_JOB = 1_500_000
 
