@@ -21,4 +21,5 @@ def stack(parts: list[dict[str, np.ndarray]]) -> pd.DataFrame:
     """One table from `long_form` parts."""
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     # Telling pandas the type saves it a pass over each text column, and keeps mixed values as they are.
-    return pd.DataFrame({name: pd.Series(cells, dtype=cells.dtype, copy=False) for name, cells in columns.items()})
+    typed = {name: pd.Series(cells, dtype=cells.dtype, copy=False) for name, cells in columns.items()}
+    return pd.DataFrame(typed, copy=False)
