@@ -94,7 +94,9 @@ def _plain_numbers(cells: pd.Series) -> pd.Series | None:
 
 def _shows_point(cells: pd.Series) -> bool:
     """Whether an early cell has a point that cannot be a thousands separator."""
-    return any("." in text and spelled_number(text, ",") is None for text in cells.head(_EVIDENCE_ROWS).dropna())
+    text = pa.array(cells.array[:_EVIDENCE_ROWS], pa.large_string(), from_pandas=True)
+    grouped = pc.match_substring_regex(text, r"^[+-]?[1-9]\d{0,2}\.\d{3}([eE].*)?$")
+    return bool(pc.any(pc.and_not(pc.match_substring(text, "."), grouped)).as_py())
 
 
 def _reading(spellings: list[str], decimal: str) -> np.ndarray | None:

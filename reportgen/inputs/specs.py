@@ -21,7 +21,7 @@ class ModelSpec(Settings):
     """The columns that the model takes, in order, where it does not name them. Default: all the others."""
     allow_version_mismatch: bool = False
     """Use a model that another release of scikit-learn saved, although it may predict differently."""
-    trusted: OneOrMore[str] = []
+    trusted: OneOrMore[str] = Field(default=[])
     """Types of your own that a skops file may load, such as `features.Clipper`."""
     positive_class: Label | None = None
     """The class that a binary model is read as predicting. Default: the model's second class."""
@@ -44,11 +44,11 @@ class DataSpec(Settings):
     """A column that names each row."""
     date: str | None = None
     """A column of dates, to follow performance over time."""
-    groups: OneOrMore[str] = []
+    groups: OneOrMore[str] = Field(default=[])
     """Columns to compare groups by. They need not be inputs of the model."""
-    predictions: OneOrMore[str] = []
+    predictions: OneOrMore[str] = Field(default=[])
     """In place of a model: the column of its predictions, or one column for each class."""
-    types: dict[str, Literal["number", "text", "category", "date"]] = {}
+    types: dict[str, Literal["number", "text", "category", "date"]] = Field(default={})
     """How to read columns whose type the model does not tell."""
     encoding: str | None = None
     """The encoding of text files, such as `cp1251`. Default: Unicode, Windows-1252 or GBK, as detected."""
