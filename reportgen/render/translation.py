@@ -56,7 +56,7 @@ def spacing(translate: Callable[..., str]) -> Callable[..., str]:
     @wraps(translate)
     def spaced(*args: Any, **kwargs: Any) -> str:
         text = translate(*args, **kwargs)
-        return type(text)(_NEEDLESS.sub(r"\1\2", text).replace(_SOFT, " ")) if _SOFT in text else text
+        return type(text)(_NEEDLESS.sub(r"\1\2", str(text)).replace(_SOFT, " ")) if _SOFT in text else text
 
     return spaced
 
