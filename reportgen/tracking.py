@@ -40,7 +40,9 @@ def log_to_mlflow(
     run = (client.get_run(run_id) if run_id else mlflow.active_run()).info  # type: ignore[union-attr]
     _check_local(run.artifact_uri)
     with TemporaryDirectory() as aside:
-        report.save(aside, formats)
+        # Exports are personal data, and a tracking store is shared.
+        results = {name: result.model_copy(update={"exports": {}}) for name, result in report.results.items()}
+        report.model_copy(update={"results": results}).save(aside, formats)
         client.log_artifacts(run.run_id, aside, folder)
     for name, value in _numbers(report, folder).items():
         client.log_metric(run.run_id, name, value)

@@ -34,6 +34,14 @@ def test_one_call_logs_files_numbers_and_verdict(report, mlflow, tmp_path):
     assert mlflow.active_run() is None
 
 
+def test_exported_reasons_are_not_logged(mlflow):
+    X, y = loans(100)
+    report = reportgen.run(fitted(X, y), X, y, suite={"reasons": {"export": True}})
+    run_id = reportgen.log_to_mlflow(report, formats="json")
+    logged = {file.path for file in mlflow.MlflowClient().list_artifacts(run_id, "reportgen")}
+    assert logged == {"reportgen/report.json", "reportgen/manifest.json"}
+
+
 def test_a_store_that_is_not_local_is_refused_before_it_is_opened(report, mlflow, monkeypatch):
     monkeypatch.setattr(mlflow, "get_tracking_uri", lambda: "https://tracking.invalid")
     for name in "start_run", "MlflowClient":

@@ -6,12 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import filterfalse
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 from reportgen.errors import InputError
 from reportgen.render.document import Document
+from reportgen.render.exports.csv import is_export
 from reportgen.render.folder import MANIFEST, check_holds_no_report, listed, replace_report
 from reportgen.render.rows import Rows
 from reportgen.render.settings import Output
@@ -67,7 +69,7 @@ def _entry(path: Path) -> _Entry:
     if record.privacy == "exact":
         log.warning("warning: %s shows single people's values (privacy: exact), and is now part of the site.", path)
     written = listed(path.parent)
-    names = [*written, MANIFEST] if written.get("report.json") == digest else []
+    names = [*filterfalse(is_export, written), MANIFEST] if written.get("report.json") == digest else []
     files = {name: file.read_bytes() for name in names if (file := path.parent / name).is_file()}
     return _Entry(record, f"reports/{digest[:16]}", files | {"report.json": content})
 

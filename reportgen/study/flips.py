@@ -17,9 +17,6 @@ from reportgen.study.study import Study
 MOST_CHANGES = 3
 
 _MOST_FEATURES = 50
-_FEWEST_VALUES, _MOST_VALUES = 20, 300
-_MOST_CELLS = 1_500_000
-"""Each value tried is encoded as a whole row, which is slow where rows are very wide."""
 _OTHER_CATEGORY = 0.5
 """As far as between the two values of a yes-or-no number."""
 
@@ -88,8 +85,7 @@ class _Search:
 
     def __init__(self, study: Study, features: list[str]) -> None:
         self.study, self.decided = study, study.cases.scored.decided
-        most = min(_MOST_VALUES, max(_MOST_CELLS // (len(features) * len(study.features)), _FEWEST_VALUES))
-        count = study.affordable(25 * len(self.decided) * len(features), most=most, least=_FEWEST_VALUES)
+        count = study.affordable(25 * len(self.decided) * len(features), most=300, least=20)
         choices = {name: _choices(study, name, count) for name in features}
         self.choices = {name: one for name, one in choices.items() if len(one.values)}
         self.made: list[dict[str, int]] = [{} for _ in self.decided]

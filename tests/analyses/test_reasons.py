@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from typer.testing import CliRunner
 
 import reportgen
+from reportgen.cli.commands import app
 from tests.loans import fitted, grades, loans
 
 
@@ -130,6 +132,14 @@ def test_the_export_has_every_row_is_safe_in_a_spreadsheet_and_stays_out_of_the_
 
     reportgen.run(model, X, y, suite=["reasons"]).save(tmp_path, "json")
     assert not (tmp_path / "reasons.csv").exists()
+
+
+def test_a_site_does_not_publish_the_export(tmp_path):
+    X, y = loans(100)
+    reportgen.run(fitted(X, y), X, y, suite={"reasons": {"export": True}}).save(tmp_path / "run", "json")
+    assert CliRunner().invoke(app, ["site", str(tmp_path / "run"), "--out", str(tmp_path / "site")]).exit_code == 0
+    assert list((tmp_path / "site").rglob("report.json"))
+    assert list(tmp_path.rglob("reasons.csv")) == [tmp_path / "run" / "reasons.csv"]
 
 
 def test_a_saved_report_cannot_bring_an_export(tmp_path):

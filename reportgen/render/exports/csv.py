@@ -42,6 +42,11 @@ def export_files(record: Record) -> dict[str, bytes]:
     return _files("", {name: table for result in record.results.values() for name, table in result.exports.items()})
 
 
+def is_export(name: str) -> bool:
+    """Whether a file of a report's folder came from `export_files`, and so must not be published with the rest."""
+    return name.endswith(".csv") and "/" not in name
+
+
 def _files(folder: str, tables: dict[str, pd.DataFrame]) -> dict[str, bytes]:
     return {
         f"{folder}{quote(name, safe='')}.csv": to_csv(list(table), zip(*to_columns(table).values(), strict=True))
