@@ -77,7 +77,12 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if surfaces := [surface for surface in pairs if surface]:
         tables["pairs"] = stack(surfaces)
         tables["surfaces"] = _widest_surfaces(tables["pairs"])
-    facts = {"rows": len(data), "grid": options.grid, "named": bool(options.features), "left_out": [f for f in features if f not in grids]}
+    facts = {
+        "rows": len(data),
+        "grid": options.grid,
+        "named": bool(options.features),
+        "left_out": [f for f in features if f not in grids],
+    }
     if not (spikes := find_spikes(study, features, study.thresholds["imputation_spike"])):
         return Evidence(tables, facts)
     tables |= _spike_tables(study, spikes)
