@@ -25,6 +25,8 @@ _SELECTED = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9)
 _RATES = ("selection_rate", "recall", "precision", "false_positive_rate", "accuracy")
 _KS_POINTS = 200
 _KS_DRAWS = 400
+_KS_LEAN = 2.5
+"""In simulations, a sample's KS runs high by about this many times as much as its resamples do."""
 
 
 class Costs(Settings):
@@ -135,8 +137,9 @@ def _ks(scored: Scored, rng: np.random.Generator) -> Estimate:
     )
     draws = np.abs(positives - negatives).max(axis=1)
     # Resampling two classes that do not overlap would claim certainty.
-    centre, reach = 2 * value - draws.mean(), Z95 * max(draws.std(), 1 / min(sizes))
-    return Estimate(value, float(np.clip(centre - reach, 0, value)), float(np.clip(centre + reach, value, 1)))
+    lean, reach = max(draws.mean() - value, 0), Z95 * max(draws.std(), 1 / min(sizes))
+    low, high = value - _KS_LEAN * lean - reach, value - lean + reach
+    return Estimate(value, float(max(low, 0)), float(np.clip(high, value, 1)))
 
 
 def _lift(scored: Scored) -> pd.DataFrame:
