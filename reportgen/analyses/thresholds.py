@@ -23,10 +23,11 @@ RULES = {"costly_threshold": Rule("warning", 0.1)}
 
 _SELECTED = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9)
 _RATES = ("selection_rate", "recall", "precision", "false_positive_rate", "accuracy")
-_KS_POINTS = 200
-_KS_DRAWS = 400
-_KS_LEAN = 2.5
-"""In simulations, a sample's KS runs high by about this many times as much as its resamples do."""
+_KS_LEAN = 0.57
+"""In simulations, a sample's KS runs high by this times its size to the power of −2/3."""
+_KS_FEW_SCORES = 10
+_KS_CRITICAL = 1.48
+"""Kolmogorov's 97.5% point: below it, the classes may not differ at all."""
 
 
 class Costs(Settings):
@@ -65,7 +66,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
     # The resamples that `performance` draws, so that Gini's interval is the one printed for ROC AUC.
     area = Bootstrap(len(scored), study.rng("performance")).estimate(metrics_for(study.task)["roc_auc"], scored)
-    metrics = [("gini", *(2 * end - 1 for end in area)), ("ks", *_ks(scored, rng))]
+    metrics = [("gini", *(2 * end - 1 for end in area)), ("ks", *_ks(scored))]
     tables = {
         "metrics": pd.DataFrame(metrics, columns=["metric", "value", "low", "high"]),
         "table": table,
@@ -123,23 +124,19 @@ def _saving_holds(scored: Scored, costs: Costs, rng: np.random.Generator) -> boo
     return bool(mean > critical_z(1) * error)
 
 
-def _ks(scored: Scored, rng: np.random.Generator) -> Estimate:
+def _ks(scored: Scored) -> Estimate:
     """The widest gap between the classes' score distributions. A maximum runs high, so its interval is moved down."""
     ranking, truth = scored.ranking(), scored.truth()
     curves = np.array([np.cumsum(weight) / weight.sum() for weight in (ranking.positives, ranking.negatives)])
     gap = np.abs(curves[0] - curves[1])
-    value = float(gap.max())
-    points = np.union1d(np.searchsorted(curves.mean(axis=0), np.arange(_KS_POINTS) / _KS_POINTS), [gap.argmax()])
-    sizes = [max(round(effective_rows(scored.weight[rows])), 1) for rows in (truth, ~truth)]
-    positives, negatives = (
-        rng.multinomial(size, np.diff(curve[points].clip(0, 1), prepend=0, append=1), _KS_DRAWS).cumsum(axis=1) / size
-        for curve, size in zip(curves, sizes, strict=True)
-    )
-    draws = np.abs(positives - negatives).max(axis=1)
-    # Resampling two classes that do not overlap would claim certainty.
-    lean, reach = max(draws.mean() - value, 0), Z95 * max(draws.std(), 1 / min(sizes))
-    low, high = value - _KS_LEAN * lean - reach, value - lean + reach
-    return Estimate(value, float(max(low, 0)), float(np.clip(high, value, 1)))
+    value, sizes = float(gap.max()), np.array([effective_rows(scored.weight[rows]) for rows in (truth, ~truth)])
+    # One more row on each side of the cut, or classes that do not overlap would claim certainty.
+    shares = (curves[:, gap.argmax()] * sizes + 1) / (sizes + 2)
+    reach, size = Z95 * np.sqrt((shares * (1 - shares) / (sizes + 2)).sum()), 1 / (1 / sizes).sum()
+    # With few distinct scores, there are few places where noise could raise the gap.
+    lean = _KS_LEAN * size ** (-2 / 3) if len(gap) > _KS_FEW_SCORES else 0
+    low = value - lean - reach if value * np.sqrt(size) > _KS_CRITICAL else 0
+    return Estimate(value, float(max(low, 0)), float(np.clip(value - lean + reach, value, 1)))
 
 
 def _lift(scored: Scored) -> pd.DataFrame:
