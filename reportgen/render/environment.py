@@ -16,7 +16,7 @@ from reportgen.render.branding import legible
 from reportgen.render.exports.markdown import inline
 from reportgen.render.loading import EXTENSIONS, loader
 from reportgen.render.settings import Output
-from reportgen.render.text import markdown, plain_text, shortened
+from reportgen.render.text import isolated, markdown, plain_text, shortened
 from reportgen.render.tracks import shade
 from reportgen.render.translation import catalogue, spacing
 from reportgen.results.card import entries
@@ -53,11 +53,11 @@ def environment(record: Record, output: Output) -> SandboxedEnvironment:
         """A feature's value, a band or a class."""
         if isinstance(value, float):
             return number_text(value)
-        return marks[MISSING] if value is None else marks.get(value) or shortened(str(value), _LONGEST_NAME)
+        return marks[MISSING] if value is None else marks.get(value) or isolated(shortened(str(value), _LONGEST_NAME))
 
     def label(feature: str, *, unit: bool = False) -> str:
         info = record.features.get(feature)
-        name = shortened((info and info.label) or feature, _LONGEST_NAME)
+        name = isolated(shortened((info and info.label) or feature, _LONGEST_NAME))
         return f"{name} ({info.unit})" if unit and info and info.unit else name
 
     def listing(items: Iterable[Any]) -> Markup:

@@ -26,12 +26,18 @@ class Page:
     """The user's own."""
 
     @cached_property
-    def assets(self) -> dict[str, bytes]:
+    def _letters(self) -> str:
         letters = "".join(set(unescape(self.html + "".join(self.charts.values()))))
-        letters += letters.upper() + fonts.ALWAYS
-        faces = {f"{style}.ttf": fonts.subset(style, letters) for style in fonts.FILES}
-        if self.font:
-            faces["own.ttf"] = fonts.subset(self.font, " " + fonts.lacking("regular", letters), renumber=False)
+        return letters + letters.upper() + fonts.ALWAYS
+
+    def own_font(self, *, renumber: bool = True) -> dict[str, bytes]:
+        if not self.font:
+            return {}
+        return {"own.ttf": fonts.subset(self.font, " " + fonts.lacking("regular", self._letters), renumber=renumber)}
+
+    @cached_property
+    def assets(self) -> dict[str, bytes]:
+        faces = {f"{style}.ttf": fonts.subset(style, self._letters) for style in fonts.FILES} | self.own_font()
         return faces | self.pictures | {name: svg.encode() for name, svg in self.charts.items()}
 
     def single_file(self) -> str:

@@ -58,13 +58,15 @@ def _typeset(page: Page, attached: tuple[str, datetime] | None) -> tuple[bytes, 
     from weasyprint.text.fonts import FontConfiguration
     from weasyprint.urls import URLFetcher, URLFetcherResponse
 
+    assets = page.assets | page.own_font(renumber=False)
+
     class AssetsOnly(URLFetcher):
         def fetch(self, url: str, headers: Any = None) -> URLFetcherResponse:
             name = url.removeprefix(f"{_BASE}assets/")
-            if name not in page.assets:
+            if name not in assets:
                 return super().fetch(url, headers)
             # PDF/A forbids smoothing a picture, which only this value turns off inside an SVG.
-            content = page.assets[name]
+            content = assets[name]
             if name in page.charts:
                 content = content.replace(b"<image ", b'<image image-rendering="optimizeQuality" ')
             return URLFetcherResponse(url, content, {"Content-Type": MEDIA_TYPES[name.rpartition(".")[2]]})

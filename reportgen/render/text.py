@@ -13,6 +13,12 @@ if TYPE_CHECKING:
 
 # Control characters break XML, and direction overrides can make a number read backwards.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+
+
+def isolated(name: str) -> str:
+    """Without this mark, the numbers and signs after an Arabic or Hebrew name would be turned round with it."""
+    return name + "\u200e" if RIGHT_TO_LEFT.search(name) else name
 
 
 def printable(text: str) -> str:

@@ -83,7 +83,7 @@ def _attached(pdf: bytes, path: Path) -> bytes:
     from pypdf import PdfReader
 
     try:
-        return PdfReader(io.BytesIO(pdf), strict=True).attachments[ATTACHMENT][0]
+        return PdfReader(io.BytesIO(pdf)).attachments[ATTACHMENT][0]
     except Exception:
         raise InputError(
             f"{path} has no {ATTACHMENT} attached that can be read; printing or editing a PDF can remove it. "

@@ -1,20 +1,25 @@
 """The look that all charts share: palette, ticks and margins."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from reportgen.render.charts.specs import INCHES, Chart, Limits, Unit
-from reportgen.render.fonts import width
-from reportgen.render.text import printable, shortened
+from reportgen.render.fonts import lacking, width
+from reportgen.render.text import RIGHT_TO_LEFT, printable, shortened
 
 INK, MUTED, RULE, FAINT = "#1b2433", "#586273", "#e1e5eb", "#b7c0cc"
 BLUE, ORANGE = "#1f63a8", "#c4571a"
 SERIES = ((BLUE, "o"), (ORANGE, "s"), ("#14866d", "^"), ("#9a5ba1", "D"), ("#b08900", "v"), (INK, "X"))
 """Each colour has a marker too, for readers who cannot tell them apart."""
+
+OUTLINE_FONT = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
+"""For Arabic and Hebrew labels, which are drawn as shapes and so can borrow no letter from another font."""
 
 TEXT_POINTS = 8.5
 LINE_INCHES = 0.19
@@ -49,6 +54,8 @@ def inches(text: str) -> float:
 def fitted(text: str, room: float) -> str:
     """Text on one line, cut to fit a width in inches."""
     whole = " ".join(printable(text).split())
+    if RIGHT_TO_LEFT.search(whole):
+        whole = whole.translate(dict.fromkeys(map(ord, lacking(OUTLINE_FONT, whole)), "?"))
     cuts = (shortened(whole, letters) for letters in range(min(len(whole), 80), 3, -1))
     return next((cut for cut in cuts if inches(cut) <= room), whole[:3])
 

@@ -5,7 +5,6 @@ import re
 import warnings
 from collections.abc import Callable, Iterable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import matplotlib.style
@@ -16,6 +15,7 @@ from matplotlib.text import Text
 from reportgen.render import fonts
 from reportgen.render.charts import heatmap, legend, plot, style, swarm
 from reportgen.render.charts.specs import Chart, Heatmap, Legend, Plot, Swarm
+from reportgen.render.text import RIGHT_TO_LEFT
 
 _DRAWERS: dict[type, Callable[[Any], Any]] = {
     Plot: plot.draw,
@@ -24,7 +24,6 @@ _DRAWERS: dict[type, Callable[[Any], Any]] = {
     Legend: legend.draw,
 }
 _RASTER_DPI = 200
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
 
 @cache
@@ -45,7 +44,7 @@ def _to_svg(chart: Chart) -> str:
     figure = _DRAWERS[type(chart)](chart).figure
     figure.dpi = _RASTER_DPI
     for label in figure.findobj(Text):
-        if _RIGHT_TO_LEFT.search(label.get_text()):
+        if RIGHT_TO_LEFT.search(label.get_text()):
             _outline(label)
     text = io.StringIO()
     FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
@@ -56,8 +55,7 @@ def _to_svg(chart: Chart) -> str:
 
 def _outline(label: Text) -> None:
     """WeasyPrint sets a chart's text letter by letter from the left, so Arabic and Hebrew are drawn as shapes."""
-    font = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
-    properties = font_manager.FontProperties(fname=font, size=0.9 * style.TEXT_POINTS)
+    properties = font_manager.FontProperties(fname=style.OUTLINE_FONT, size=0.9 * style.TEXT_POINTS)
     label.set(fontproperties=properties, path_effects=[patheffects.Normal()])
 
 
