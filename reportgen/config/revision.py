@@ -17,7 +17,7 @@ R = TypeVar("R", bound=Record)
 class _Wording(Settings):
     title: str | None = None
     card: Card = Field(default_factory=dict)
-    output: Output = Field({}, validate_default=True)
+    output: Output = Field(default_factory=Output)
 
 
 def revised(record: R, config: Path | None, card: Path | None) -> tuple[R, dict[str, Any]]:

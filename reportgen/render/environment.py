@@ -27,7 +27,7 @@ _LONGEST_NAME = 60
 
 
 class _Sandbox(SandboxedEnvironment):
-    def call(self, context: Context, callee: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, callee: Any, /, *args: Any, **kwargs: Any) -> Any:
         """A macro's result has no space around it, however the macro is laid out."""
         result = super().call(context, callee, *args, **kwargs)
         return result.strip() if isinstance(callee, Macro) else result

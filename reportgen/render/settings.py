@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from reportgen.errors import InputError, suggest
+from reportgen.render.folder import check_manifest_is_ours
 from reportgen.results.record import Record
 from reportgen.settings import Location, Settings, beside_config, validated
 
@@ -27,9 +28,9 @@ def _split(formats: Any) -> Any:
 
 
 class Output(Settings):
-    dir: Location = Field(Path("report"), validate_default=True)
+    dir: Location = Field(default=Path("report"), validate_default=True)
     """The folder to write to."""
-    formats: Annotated[list[Format], BeforeValidator(_split)] = Field(["html", "pdf"])
+    formats: Annotated[list[Format], BeforeValidator(_split)] = Field(default=["html", "pdf"])
     """report.json is always written."""
     template: str = "model_card"
     """model_card, eu_annex_iv, validation, review, summary or a document in `templates`; or a path to your own."""
@@ -41,7 +42,7 @@ class Output(Settings):
     accent: str = "#1f63a8"
     """The colour of headings and links, such as "#0b6e4f"."""
     paper: Annotated[Literal["a4", "letter"], BeforeValidator(lambda size: str(size).lower())] = "a4"
-    footer: str | None = Field(None, max_length=120)
+    footer: str | None = Field(default=None, max_length=120)
     """A line for every page, such as "Confidential"."""
     font: Location | None = None
     """A font file for the letters that the built-in typeface lacks, such as Chinese."""
@@ -88,7 +89,7 @@ class Output(Settings):
 
         if path:
             checks = {"templates": loading.check_syntax, "logo": branding.logo_asset, "font": fonts.check}
-            checks[str(info.field_name)](path)  # type: ignore[operator]
+            checks[str(info.field_name)](path)
         return path and path.absolute()
 
     def check_folder(self) -> None:
@@ -98,6 +99,7 @@ class Output(Settings):
             raise InputError(f"{nearest} is a file. Name a folder to write to.", key="output.dir")
         if not os.access(nearest, os.W_OK | os.X_OK):
             raise InputError(f"{nearest} cannot be written to. Name another folder.", key="output.dir")
+        check_manifest_is_ours(self.dir)
 
 
 def output_for(record: Record, changes: dict[str, Any]) -> Output:
