@@ -98,11 +98,13 @@ def _lime(study: Study, features: list[str], rows: int, samples: int, rng: np.ra
 def _ranks(sizes: pd.DataFrame) -> pd.DataFrame:
     """Each feature's rank, and the best and worst that the intervals allow."""
     mean, low, high = (sizes[name].to_numpy(float) for name in ("mean", "low", "high"))
+    rank = 1 + (mean > mean[:, None]).sum(axis=1)
     return sizes[["mean", "low", "high"]].assign(
         share=mean.clip(0) / (mean.clip(0).sum() or 1),
-        rank=1 + (mean > mean[:, None]).sum(axis=1),
-        best=1 + (low > high[:, None]).sum(axis=1),
-        worst=(high >= low[:, None]).sum(axis=1),
+        rank=rank,
+        # Permutation importance brings its own, which its section prints too.
+        best=np.minimum(sizes.get("best", 1 + (low > high[:, None]).sum(axis=1)), rank),
+        worst=np.minimum(sizes.get("worst", (high >= low[:, None]).sum(axis=1)), len(rank)),
     )
 
 

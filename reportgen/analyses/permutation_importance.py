@@ -151,7 +151,10 @@ def _shuffled(
 
 
 def _summary(names: list[str], drops: np.ndarray, pulls: np.ndarray | None) -> pd.DataFrame:
-    """`pulls` is (features, units); without it, only the noise of shuffling is known."""
+    """Each feature's importance, and the `best` and `worst` rank that paired differences allow it.
+
+    `pulls` is (features, units); without it, only the noise of shuffling is known.
+    """
     repeats = drops.shape[1]
     mean, reach = drops.mean(axis=1), Z95
     if pulls is None:
@@ -172,12 +175,8 @@ def _summary(names: list[str], drops: np.ndarray, pulls: np.ndarray | None) -> p
             "share": mean.clip(0) / (mean.clip(0).sum() or 1),
         }
     )
-    order = np.argsort(-mean, kind="stable")
-    rank = np.ones(len(order), dtype=int)
-    for place in range(1, len(order)):
-        leader = order[rank[place - 1] - 1]
-        rank[place] = place + 1 if clearly_above[leader, order[place]] else rank[place - 1]
-    return table.iloc[order].assign(rank=rank, tied=np.bincount(rank)[rank] > 1)
+    best, worst = 1 + clearly_above.sum(axis=0), len(mean) - clearly_above.sum(axis=1)
+    return table.assign(best=best, worst=worst, tied=worst > best).sort_values("mean", ascending=False, kind="stable")
 
 
 def _findings(study: Study, scores: pd.DataFrame, unused: list[str], rows: int) -> dict[str, dict]:

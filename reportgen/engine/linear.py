@@ -1,5 +1,6 @@
 """The engine for linear and generalised linear models, where each feature's part in a total stands alone."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,10 @@ class _Terms(Cells):
         self.terms, self.intercept, self.scale = terms, intercept, scale
         """(features, rows, outputs)"""
 
+    @cached_property
+    def _totals(self) -> np.ndarray:
+        return sum(self.terms, start=self.intercept)
+
     def mixed(self, picks: np.ndarray) -> np.ndarray:
         totals = np.tile(self.intercept, (len(picks), 1))
         for feature, term in enumerate(self.terms):
@@ -39,10 +44,7 @@ class _Terms(Cells):
     def varied(self, starts: dict[int, int], places: np.ndarray) -> np.ndarray:
         own = self.terms[:, : len(places)]
         # Adding differences to the row's own total keeps a change that changes nothing at exactly zero.
-        totals = self.intercept
-        for term in own:
-            totals = totals + term
-        totals = totals[:, None]
+        totals = self._totals[: len(places), None]
         for feature, start in starts.items():
             totals = totals + (self.terms[feature, start:].take(places, axis=0) - own[feature, :, None])
         return totals

@@ -44,9 +44,9 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.X)
 
-    @property
+    @cached_property
     def features(self) -> list[str]:
-        return list(self.X.columns)
+        return self.X.columns.tolist()
 
     def column(self, feature: str) -> pd.Series:
         """One feature, for every row."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -49,7 +50,7 @@ class StoredDataset(Dataset):
     table: Table
     readers: Mapping[str, Reader]
 
-    @property
+    @cached_property
     def features(self) -> list[str]:
         return list(self.readers)
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import threading
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from filelock import FileLock
 from reportgen.errors import InputError, OutputError
 
 MANIFEST = "manifest.json"
+_ASIDE = ".reportgen-writing-"
 
 
 def replace_report(folder: Path, files: dict[str, bytes], *, lead: str = "report.json") -> list[Path]:
@@ -26,7 +28,11 @@ def replace_report(folder: Path, files: dict[str, bytes], *, lead: str = "report
     hashes = {name: sha256(content).hexdigest() for name, content in files.items()}
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with _lock(folder), TemporaryDirectory(prefix=".writing-", dir=folder) as aside:
+        with _lock(folder), TemporaryDirectory(prefix=_ASIDE, dir=folder) as aside:
+            # What a killed run left behind. Under the lock, no other run is writing.
+            for stale in folder.glob(f"{_ASIDE}*"):
+                if stale.name != Path(aside).name:
+                    shutil.rmtree(stale, ignore_errors=True)
             earlier = listed(folder)
             same_results = earlier.get(lead) == hashes[lead]
             listing = dict(sorted(((earlier if same_results else {}) | hashes).items()))
@@ -64,6 +70,11 @@ def is_inside(folder: Path, name: str) -> bool:
 def listed(folder: Path) -> dict[str, str]:
     """The manifest's files that may be read or removed."""
     return {name: digest for name, digest in manifest(folder).items() if is_inside(folder, name)}
+
+
+def check_manifest_is_ours(folder: Path) -> None:
+    if (folder / MANIFEST).exists() and not manifest(folder) and not (folder / "report.json").exists():
+        raise InputError(f"{folder} holds a {MANIFEST} of something else. Name another folder.", key="output.dir")
 
 
 def check_holds_no_report(folder: Path) -> None:

@@ -59,8 +59,9 @@ def influence(metric: Metric, scored: Scored) -> tuple[float, np.ndarray]:
     sums = terms.sum(axis=1)
     steps = np.diag(1e-6 * np.abs(terms).sum(axis=1))
     with np.errstate(divide="ignore", invalid="ignore"):
-        slopes = (metric.combine(sums + steps) - metric.combine(sums - steps)) / (2 * steps.diagonal())
-    return float(metric.of_sums(sums)), np.nan_to_num(slopes, posinf=0, neginf=0) @ terms
+        above, below = metric.combine(np.array([sums + steps, sums - steps]))
+        slopes = (above - below) / (2 * steps.diagonal())
+    return float(metric.of_sums(sums)), np.where(np.isfinite(slopes), slopes, 0) @ terms
 
 
 def _trials(metric: Metric, scored: Scored, value: float, draws: np.ndarray) -> float:

@@ -52,7 +52,7 @@ def _rate(pair: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]
 
 
 def _mean_over_classes(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
-    return np.where(counted, np.nan_to_num(values), 0).sum(axis=-1) / counted.sum(axis=-1)
+    return np.where(counted & np.isfinite(values), values, 0).sum(axis=-1) / counted.sum(axis=-1)
 
 
 def _by_class(sums: np.ndarray, terms: int) -> np.ndarray:

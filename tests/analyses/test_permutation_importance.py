@@ -68,7 +68,7 @@ def known(rows):
 def test_an_unused_feature_scores_exactly_zero_and_equals_are_tied():
     table = scores(known, NORMAL, known(NORMAL))
     assert table.loc["d", ["mean", "std", "low", "high"]].tolist() == [0, 0, 0, 0]
-    assert table["rank"].to_dict() == {"a": 1, "b": 2, "c": 2, "d": 4}
+    assert table.loc[list("abcd"), ["best", "worst"]].to_numpy().tolist() == [[1, 1], [2, 3], [2, 3], [4, 4]]
     assert table["tied"].to_dict() == {"a": False, "b": True, "c": True, "d": False}
 
 

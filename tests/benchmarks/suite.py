@@ -6,9 +6,10 @@ import pickle
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from pathlib import Path
+
+from tests.benchmarks.measure import timed_command
 
 USUAL = [
     "credit_forest",
@@ -91,26 +92,9 @@ def measure_side(side, name, cache):
 
 def whole_command(folder, target):
     """`reportgen run` with the default suite and formats, and an empty numba cache."""
-    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as log:
-        files = ["--model", "model.joblib", "--data", "test.csv", "--train", "train.csv"]
-        command = [
-            Path(sys.executable).with_name("reportgen"),
-            "run",
-            *files,
-            "--target",
-            target,
-            "--out",
-            f"{scratch}/out",
-        ]
-        environment = os.environ | {"NUMBA_CACHE_DIR": f"{scratch}/numba"}
-        start = time.perf_counter()
-        with subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        wall = time.perf_counter() - start
-        if status:
-            log.seek(0)
-            sys.exit(log.read())
-    return {"wall": wall, "cpu": usage.ru_utime + usage.ru_stime, "peak": usage.ru_maxrss / 1024}
+    with tempfile.TemporaryDirectory() as scratch:
+        files = ["--model", "model.joblib", "--data", "test.csv", "--train", "train.csv", "--target", target]
+        return timed_command(folder, "run", *files, "--out", f"{scratch}/out", NUMBA_CACHE_DIR=f"{scratch}/numba")
 
 
 def lines(peers, ours, command, clock):

@@ -1,11 +1,14 @@
 import errno
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from reportgen import OutputError
+from reportgen import InputError, OutputError
 from reportgen.render.folder import replace_report
+from reportgen.render.settings import Output
 
 
 def edition(mark, *more):
@@ -49,3 +52,23 @@ def test_runs_into_one_folder_never_mix(tmp_path):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda mark: replace_report(tmp_path, edition(mark, "report.pdf")), "abcdef" * 3))
     assert len({content for name, content in contents(tmp_path).items() if name.startswith("report")}) == 1
+
+
+def test_a_run_killed_while_writing_leaves_the_earlier_report_and_the_next_clears_up(tmp_path):
+    replace_report(tmp_path, edition("old"))
+    before = contents(tmp_path)
+    killed = (
+        "import os, pathlib, sys; from reportgen.render.folder import replace_report\n"
+        "os.fsync = lambda _: os._exit(9)\n"
+        "replace_report(pathlib.Path(sys.argv[1]), {'report.html': b'new', 'report.json': b'new'})"
+    )
+    assert subprocess.run([sys.executable, "-c", killed, tmp_path]).returncode == 9
+    assert {name: (tmp_path / name).read_bytes() for name in before} == before
+    replace_report(tmp_path, edition("old"))
+    assert contents(tmp_path) == before
+
+
+def test_another_programs_manifest_is_never_replaced(tmp_path):
+    (tmp_path / "manifest.json").write_text('{"name": "A web app"}')
+    with pytest.raises(InputError, match="of something else"):
+        Output(dir=tmp_path).check_folder()
