@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from reportgen.errors import InputError, OutputError
+from reportgen.garbage import collecting_seldom
 from reportgen.version import __version__
 
 GATE_FAILED, BAD_INPUT, INCOMPLETE = 1, 2, 3
@@ -203,7 +204,8 @@ def main() -> None:
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        app(prog_name="reportgen")
+        with collecting_seldom():
+            app(prog_name="reportgen")
     except (InputError, OutputError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else INCOMPLETE)

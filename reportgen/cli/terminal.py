@@ -17,10 +17,13 @@ _QUIET_SECONDS = 30
 class _Lines(Progress):
     """A line for each step, for logs. A long step shows that it is alive."""
 
+    def __init__(self) -> None:
+        self._reported = 0.0
+
     @contextmanager
     def step(self, name: str) -> Iterator[None]:
         start = spoken = time.monotonic()
-        done = 0.0
+        done, reported_before = 0.0, self._reported
 
         def note(share: float) -> None:
             nonlocal done, spoken
@@ -31,7 +34,10 @@ class _Lines(Progress):
 
         with listening(note):
             yield
-        print(f"{name}: {time.monotonic() - start:.1f} s", file=sys.stderr)
+        # One analysis may run another, whose time has a line of its own.
+        seconds = time.monotonic() - start - (self._reported - reported_before)
+        self._reported += seconds
+        print(f"{name}: {seconds:.1f} s", file=sys.stderr)
 
 
 class _Bars(Progress):

@@ -3,6 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
+from typing import cast
 
 from pydantic import BaseModel
 
@@ -32,7 +33,7 @@ class Document:
         self.record = saved = from_json(self.json, Record)
         self.output = output
         self.env = env = environment(saved, output)
-        self._gallery = Gallery(env.filters["spell"])
+        self._gallery = cast(Gallery, env.globals["chart"])
         self._pictures = dict([logo_asset(output.logo)]) if output.logo else {}
         self.sections = {name: Section(env, name, result) for name, result in saved.results.items()}
         env.globals |= {
@@ -43,7 +44,6 @@ class Document:
             "card_fields": needed_by,
             "logo": next((f"assets/{name}" for name in self._pictures), None),
             "own_font": bool(output.font),
-            "chart": self._gallery,
             "mark": Marks(),
             "track": Track.over,
             "font_stack": fonts.STACK,

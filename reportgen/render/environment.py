@@ -6,13 +6,15 @@ from hashlib import sha256
 from typing import Any
 
 from babel.dates import format_date
-from jinja2 import StrictUndefined
+from jinja2 import StrictUndefined, pass_context
+from jinja2.bccache import Bucket, BytecodeCache
 from jinja2.runtime import Context, Macro
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup, escape
 
 from reportgen.render import fitting, numbers
 from reportgen.render.branding import legible
+from reportgen.render.charts.gallery import Gallery
 from reportgen.render.exports.markdown import inline
 from reportgen.render.loading import EXTENSIONS, loader
 from reportgen.render.settings import Output
@@ -33,12 +35,34 @@ class _Sandbox(SandboxedEnvironment):
         return result.strip() if isinstance(callee, Macro) else result
 
 
+class _Compiled(BytecodeCache):
+    """Compiling takes as long as all the rest of a page, so it is done once in a process."""
+
+    def __init__(self) -> None:
+        self._code: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(self._code.get(bucket.key, b""))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key] = bucket.bytecode_to_string()
+
+
+_COMPILED = _Compiled()
+
+
+def _never_folded(function: Any) -> Any:
+    """Jinja applies a plain filter to a constant while compiling, which would leave one report's words in the next."""
+    return pass_context(lambda _, *arguments, **options: function(*arguments, **options))
+
+
 def environment(record: Record, output: Output) -> SandboxedEnvironment:
     env = _Sandbox(
         loader=loader(output.templates),
         extensions=EXTENSIONS,
         autoescape=True,
         undefined=StrictUndefined,
+        bytecode_cache=_COMPILED,
     )
     env.policies["ext.i18n.trimmed"] = True
     translations = catalogue(output.language)
@@ -72,7 +96,7 @@ def environment(record: Record, output: Output) -> SandboxedEnvironment:
         is_share = record.task.unit == "probability"
         return numbers.percent(value) if is_share else numbers.number(value, beside=beside)
 
-    env.filters |= {
+    filters: dict[str, Any] = {
         "num": numbers.number,
         "against": numbers.against,
         "pct": numbers.percent,
@@ -96,4 +120,6 @@ def environment(record: Record, output: Output) -> SandboxedEnvironment:
         "script_hash": lambda script: "sha256-" + b64encode(sha256(script.encode()).digest()).decode(),
         "entries": lambda field: entries(field, record.card.get(field, "")),
     }
+    env.filters |= {name: _never_folded(function) for name, function in filters.items()}
+    env.globals["chart"] = Gallery(spell)
     return env

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reportgen.errors import InputError, OutputError
+from reportgen.garbage import collecting_seldom
 from reportgen.progress import Progress
 from reportgen.render.document import Document
 from reportgen.render.exports.csv import export_files, table_files
@@ -64,7 +65,7 @@ def write_formats(
     output.check_folder()
     for name in dict.fromkeys([*output.formats, "json"]):
         try:
-            with (progress or Progress()).step(name):
+            with (progress or Progress()).step(name), collecting_seldom():
                 files |= formats[name](document)
         except InputError:
             raise

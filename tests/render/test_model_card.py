@@ -121,3 +121,11 @@ def test_awkward_inputs_give_a_page_with_no_raw_value_in_it(model, data, target,
     html = Document(report, Output()).page.html
     text = plain_text(html.partition("</style>")[2].partition('id="provenance"')[0])
     assert not re.search(r"\b(None|nan|NaN|inf|Undefined|namespace)\b|%\(|\(missing\)|\(other\)", text)
+
+
+def test_compiled_templates_carry_nothing_from_one_report_to_the_next(tmp_path):
+    (tmp_path / "own.html.j2").write_text('{{ "income"|label }}')
+    output = Output(templates=tmp_path)
+    for label in "Pay", "Earnings":
+        report = reportgen.run(MODEL, X, y, suite=["performance"], features={"income": label})
+        assert Document(report, output).render("own.html.j2").strip() == label
