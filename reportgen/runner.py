@@ -72,7 +72,7 @@ def run_suite(inputs: Inputs, config: Config, progress: Progress, earlier: Recor
 
 def _model_parts(inputs: Inputs) -> list[Any]:
     """What is too large to send to a worker more than once."""
-    models = filter(None, [inputs.model, inputs.baseline and inputs.baseline.model])
+    models = filter(None, [inputs.model, inputs.baseline.model if inputs.baseline else None])
     return [part for model in models for part in (model.call, model.estimator, *unwrap(model.estimator))]
 
 

@@ -1,5 +1,7 @@
 """Who the single cases are. It runs whenever something explains them."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -24,6 +26,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         raise NotApplicable("no_model")
     if not len(cases):
         raise NotApplicable("no_cases")
+    actual: list[Any]
     if task.kind == "regression":
         target = Profile(pd.Series(study.reference.y), study.reference.weight, exact=exact)
         actual, decided = target.describe(pd.Series(cases.scored.y)), None

@@ -103,12 +103,17 @@ def _summary(study: Study, trace: Trace, output: int, weight: np.ndarray) -> dic
 
 def _lines(trace: Trace, output: int, weight: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """Curves to draw. Each feature has its own rows in its own order, so that they cannot be joined."""
-    count = min(np.count_nonzero(weight), _LINES_DRAWN)
+    count = min(int(np.count_nonzero(weight)), _LINES_DRAWN)
     curves = trace.predictions[rng.choice(len(weight), count, replace=False, p=weight / weight.sum()), :, output]
     return long_form(
         feature=trace.feature,
         line=np.arange(count)[:, None],
         value=along(saved_values(trace.grid)),
-        plain=curves,
-        centered=curves - curves[:, :1],
+        plain=_as_drawn(curves),
+        centered=_as_drawn(curves - curves[:, :1]),
     )
+
+
+def _as_drawn(curves: np.ndarray) -> np.ndarray:
+    """To three figures of their range. With all its digits, a curve could be solved for the row's other values."""
+    return curves.round(2 - int(np.floor(np.log10(np.ptp(curves) or 1))))

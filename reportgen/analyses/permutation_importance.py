@@ -122,7 +122,7 @@ def _measure(name: str, scored: Scored) -> Measure:
 
 
 def _donors(weight: np.ndarray, repeats: int, rng: np.random.Generator) -> np.ndarray:
-    """(rows, repeats): whose value each row takes. Each donates in proportion to its weight, so once if all are equal."""
+    """(rows, repeats): whose value each row takes. Rows donate in proportion to weight: once each, if unweighted."""
     rows, total = len(weight), np.cumsum(weight)
 
     def shuffles() -> Iterator[np.ndarray]:

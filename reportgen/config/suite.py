@@ -31,7 +31,7 @@ class _Suite(Settings):
         if not isinstance(given, dict):
             return given
         switches = {name: str(value).lower() for name, value in given.items() if name != "defaults"}
-        on = {name: {} for name, switch in switches.items() if switch in _ON}
+        on: dict[str, Any] = {name: {} for name, switch in switches.items() if switch in _ON}
         return given | on | {name: None for name, switch in switches.items() if switch in _OFF}
 
     @model_validator(mode="after")
@@ -45,7 +45,7 @@ class _Suite(Settings):
         return {name: options for name in catalogue() if (options := getattr(self, name)) is not None}
 
     def case_choice(self) -> CaseChoice:
-        choices = {name: choice for name, options in self._named().items() if (choice := getattr(options, "cases", 0))}
+        choices = {name: given for name, options in self._named().items() if (given := dict(options).get("cases"))}
         first = next(iter(choices), None)
         for name, choice in choices.items():
             if first and choice != choices[first]:

@@ -25,7 +25,7 @@ def encoded_columns(study: Study) -> pd.DataFrame:
     features = [None] * len(names) if parts.rest else [study.features[owner] for owner in parts.owners]
     details = [_detail(name, feature) for name, feature in zip(names, features, strict=True)]
     table = pd.DataFrame({"name": names, "feature": features, "detail": details}, dtype=object)
-    is_text = {name: study.profile(name).kind == "text" for name in set(features) if name}
+    is_text: dict[str | None, bool] = {name: study.profile(name).kind == "text" for name in set(features) if name}
     table["is_word"] = [
         bool(detail and is_text.get(feature)) for detail, feature in zip(details, features, strict=True)
     ]

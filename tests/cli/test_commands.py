@@ -83,7 +83,8 @@ def test_bad_input_gets_one_message_and_exit_2_with_nothing_written(cli, tmp_pat
 
 def test_a_misspelt_feature_is_placed_in_the_config_before_any_analysis_runs(cli, tmp_path):
     (tmp_path / "bad.yaml").write_text(
-        "model: model.joblib\ndata: {test: test.csv, target: status}\nsuite:\n  performance:\n  ice:\n    features: [age, incme]"
+        "model: model.joblib\ndata: {test: test.csv, target: status}\n"
+        "suite:\n  performance:\n  ice:\n    features: [age, incme]"
     )
     code, output = cli("run", "bad.yaml")
     assert code == 2

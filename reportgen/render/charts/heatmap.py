@@ -1,5 +1,7 @@
 """A grid of shaded cells with its scale."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
@@ -11,7 +13,8 @@ _COLOURS = LinearSegmentedColormap.from_list("depth", ["#f1f6fb", "#6ea3d6", "#1
 
 
 def draw(heatmap: Heatmap) -> Axes:
-    across, down = (list(dict.fromkeys(cell[axis] for cell in heatmap.cells)) for axis in (0, 1))
+    across = list(dict.fromkeys(x for x, _, _ in heatmap.cells))
+    down = list(dict.fromkeys(y for _, y, _ in heatmap.cells))
     grid = np.full((len(down), len(across)), np.nan)
     for x, y, value in heatmap.cells:
         grid[down.index(y), across.index(x)] = value
@@ -23,7 +26,7 @@ def draw(heatmap: Heatmap) -> Axes:
     room = INCHES[heatmap.columns] - left - right
     columns, slant, height = style.slanted(across, room / len(across))
     axes = style.frame(heatmap, left=left, right=right, bottom=height + style.LINE_INCHES)
-    look = {"cmap": _COLOURS, "vmin": low, "vmax": high}
+    look: dict[str, Any] = {"cmap": _COLOURS, "vmin": low, "vmax": high}
     axes.pcolormesh(np.arange(len(across) + 1), np.arange(len(down) + 1), grid, edgecolor="face", linewidth=0.2, **look)
     axes.set_xticks(np.arange(len(across)) + 0.5, columns, **slant)
     axes.set_yticks(np.arange(len(down)) + 0.5, rows)

@@ -22,6 +22,7 @@ class _Across:
 
     def __init__(self, plot: Plot, room: float) -> None:
         self.plot = plot
+        self.style: dict[str, Any]
         self.is_ordered = plot.kind in ("number", "date")
         values = [x for layer in plot.layers for x in (*layer.x, *(layer.extra if layer.mark == "bars" else ()))]
         has_missing, present = None in values, [x for x in values if x is not None]
@@ -161,4 +162,5 @@ def _layer(axes: Axes, layer: Layer, across: _Across, shift: float, *, marked: b
                 every = max(int(joined.sum()) // 4, 1)
                 axes.plot(x[joined], y[joined], linewidth=1.7, marker=marker if marked else "", markevery=every, **look)
             if alone.any():
-                axes.plot(x[alone] + shift, y[alone], marker, **look | {"markersize": 4 if marked else 5.5})
+                look["markersize"] = 4 if marked else 5.5
+                axes.plot(x[alone] + shift, y[alone], marker, **look)

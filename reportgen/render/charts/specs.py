@@ -55,7 +55,7 @@ class Marks:
 
 def _layer(mark: Any, rows: Rows, *names: str, series: int = 0) -> Layer:
     x, y, *extra = (tuple(rows.column(name)) for name in names)
-    return Layer(mark, x, y, *extra, series=series)
+    return Layer(mark, x, y, extra[0] if extra else (), series)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -102,8 +102,8 @@ def name_axes(axes: Axes, x_label: str, y_label: str) -> None:
         figure.text(box.x0 + box.width / 2, 0.04 / down, text, ha="center", color=MUTED)
     if y_label:
         text = fitted(y_label, (box.height + 2 * (1 - box.y1)) * down)
-        place = {"ha": "center", "rotation": 90, "rotation_mode": "anchor"}
-        figure.text(0.11 / across, box.y0 + box.height / 2, text, color=MUTED, **place)
+        middle = box.y0 + box.height / 2
+        figure.text(0.11 / across, middle, text, color=MUTED, ha="center", rotation=90, rotation_mode="anchor")
 
 
 def widest(labels: Sequence[str]) -> float:
