@@ -8,7 +8,7 @@ from unicodedata import east_asian_width
 
 from reportgen.render.text import plain_text
 
-_SENTENCE_END = re.compile(r"(?<=[^\s.]{2}\.) (?=[^a-z])(?![^“]*”)|(?<=。)(?![^“]*”)")
+_SENTENCE_END = re.compile(r"(?<=[^\s.]\.)(?<!\b[A-Z]\.) (?=[^a-z])(?![^“]*”)|(?<=。)(?![^“]*”)")
 
 
 def length(text: str) -> int:

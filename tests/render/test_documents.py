@@ -168,6 +168,7 @@ def test_the_summary_is_one_page_however_much_there_is_to_say(tmp_path, language
 
 def test_a_title_is_cut_between_sentences_and_not_inside_a_number_or_a_label():
     assert first_sentence("It is 0.5 for “St. Paul”. <b>Next</b> one.") == ("It is 0.5 for “St. Paul”.", "Next one.")
+    assert first_sentence("It is 1 of 4. The rest.")[0] == "It is 1 of 4."
     assert first_sentence("最重要。 它们并列。") == ("最重要。", "它们并列。")
     assert (clipped("one two three", 9), length(clipped("字" * 30, 21))) == ("one two…", 21)
 
