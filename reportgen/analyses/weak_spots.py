@@ -141,7 +141,7 @@ def _measures(scored: Scored) -> dict[str, _Measure]:
     measures = {"weak_spot": _Measure(weight, like, loss, error)}
     if task.kind != "multiclass" and task.unit != "score":
         measures["biased_spot"] = _Measure(weight, like, scored.truth() - predicted, scored.truth(), predicted)
-    return measures | {"hard_spot": _Measure(weight, np.zeros_like(like), error, error)}
+    return measures | {"hard_spot": _Measure(weight, np.zeros_like(like), loss, error)}
 
 
 def _confirmed(study: Study, scored: Scored, banded: Banded, fewest: int, rng: np.random.Generator) -> Iterator[dict]:
