@@ -67,6 +67,8 @@ def take_inputs(
     """
     if y is None:
         raise InputError("give the true outcomes, or the name of their column.", key="data.target")
+    if isinstance(groups, list | tuple) and isinstance(X, pd.DataFrame) and len(groups) < len(X):
+        groups = [str(one) if isinstance(one, int) and one in X.columns else one for one in groups]
     beside = {
         "target": y,
         "weight": sample_weight,

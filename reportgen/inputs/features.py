@@ -62,10 +62,12 @@ def lay_out(signature: Signature, test: Source, spec: DataSpec, chosen: Sequence
         for feature, one in expected.items():
             if fold_name(feature) == fold_name(name) and not (one.kind == "levels" and one.sure):
                 expected[feature] = _DECLARED[kind]
-    if list(expected) == names:
+    own = {} if signature.count or signature.names else {str(label): label for label in table.labels}
+    labels = [own.get(name, name) for name in names]
+    if list(expected) == labels:
         return Layout(expected, Prepare(signature.form))
     inputs = [features.get(place, name) for place, name in enumerate(names)]
-    return Layout(expected, Prepare(signature.form, pd.Index(inputs), pd.Index(names)))
+    return Layout(expected, Prepare(signature.form, pd.Index(inputs), pd.Index(labels)))
 
 
 def require_columns(names: Sequence[str], table: Table) -> None:

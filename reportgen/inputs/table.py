@@ -50,6 +50,8 @@ class Table:
     """Where a person finds the row at a position."""
     stretches: Sequence[Any] = ()
     """A Parquet table's runs of row groups."""
+    labels: Sequence[Any] = ()
+    """A DataFrame's own labels for its columns, which need not be text."""
 
     def __post_init__(self) -> None:
         check_limit(len(self.names), MAX_COLUMNS, f"columns in {self.title}", key=self.key)
@@ -69,7 +71,7 @@ class Table:
 
     def without_rows(self) -> "Table":
         """All that is needed to type cells and word errors, in a form that can be pickled."""
-        return replace(self, names=[], read=pd.Series, sha256=str, stretches=())
+        return replace(self, names=[], read=pd.Series, sha256=str, stretches=(), labels=())
 
     def find(self, name: str) -> int | None:
         """The place of the column with this name, spelled exactly or else nearly so."""
@@ -106,4 +108,5 @@ class Table:
 def frame_table(frame: pd.DataFrame, *, key: str, **details: Any) -> Table:
     frame = frame.reset_index(drop=True)
     details.setdefault("sha256", lambda: content_hash([column for _, column in frame.items()]))
+    details["labels"] = list(frame.columns)
     return Table([str(name) for name in frame.columns], len(frame), lambda place: frame.iloc[:, place], key, **details)

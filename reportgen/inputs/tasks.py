@@ -127,7 +127,8 @@ def _is_regression(answers: Answers, labels: Sequence[Any], spec: ModelSpec) -> 
 
 def _refuse(spec: ModelSpec, settings: Sequence[str], what: str) -> None:
     for setting in settings:
-        if getattr(spec, setting) is not None:
+        # The usual threshold, spelt out, asks for nothing.
+        if getattr(spec, setting) not in (None, 0.5 if setting == "threshold" else None):
             raise InputError(f"this does not apply to {what}; remove it.", key=f"model.{setting}")
 
 

@@ -37,7 +37,7 @@ def test_classes_are_native_labels_and_the_positive_one_may_be_spelled_loosely(l
         (fitted(), y, {"groups": "hom"}, "data.groups"),
         (fitted(), y, {"predictions": CHANCES}, "model"),
         (None, y, {}, "model"),
-        (pipeline(Ridge()).fit(X, X.age), X.age, {"threshold": 0.5}, "model.threshold"),
+        (pipeline(Ridge()).fit(X, X.age), X.age, {"threshold": 0.3}, "model.threshold"),
         (pipeline().fit(X, X.home), X.home, {"positive_class": "rent"}, "model.positive_class"),
     ],
 )
@@ -116,3 +116,20 @@ def test_too_many_columns_or_classes_are_refused():
     rows = np.arange(2002.0)[:, None]
     with pytest.raises(InputError, match="1,001 classes"):
         take_inputs(GaussianNB().fit(rows, np.arange(2002) // 2), rows, np.arange(2002) // 2)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "target", "kind"), [(Ridge(), "age", "regression"), (None, "home", "multiclass")]
+)
+def test_the_usual_threshold_may_be_spelt_out_for_any_task(estimator, target, kind):
+    model = (pipeline(estimator) if estimator else pipeline()).fit(X, X[target])
+    task = take_inputs(model, X, X[target], threshold=0.5).task
+    assert task == take_inputs(model, X, X[target]).task
+    assert task.kind == kind
+
+
+def test_columns_named_by_numbers_reach_a_function_and_name_groups():
+    rows = pd.DataFrame({1: X.age, 0: X.age % 2})
+    inputs = take_inputs(lambda rows: rows[1] / 2, rows, X.age / 3, groups=[0])
+    assert_allclose(predictions(inputs), X.age / 2)
+    assert_array_equal(inputs.test.groups["0"], X.age % 2)
