@@ -192,6 +192,9 @@ def _points(study: Study, column: pd.Series, weight: np.ndarray, values: np.ndar
     """
     profile = study.profile(str(column.name))
     if profile.is_ordered:
+        # An outlier's dot would stand alone, and for a linear model give its value away.
+        if (usual := weight * ~profile.is_extreme(column)).any():
+            weight = usual / usual.sum()
         grid = profile.grid(40).dropna()
         positions, numbers = profile.numbers(grid), profile.numbers(column)
         band = np.searchsorted((positions[1:] + positions[:-1]) / 2, numbers)

@@ -5,7 +5,7 @@ import re
 from reportgen.settings import Privacy
 
 _PATH = re.compile(r"(?:[A-Za-z]:\\|\\\\|\w+://|~?/)[^\s'\"]*[/\\][^\s'\"]*|\w+://\S+")
-_VALUES = re.compile(r"(?<!\w)'.*?(?:'(?!\w)|$)|\".*\"|\[.*|\{.*|\S+@\S+|\d[\d.,]{3,}")
+_VALUES = re.compile(r"(?<!\w)'.*?(?:'(?!\w)|$)|\".*\"|\[.*|\{.*|\([^)].*|\S+@\S+|\d[\d.,]{3,}")
 _LONGEST = 200
 
 

@@ -10,7 +10,7 @@ from reportgen.study.study import Study
 def blank(study: Study, feature: str) -> pd.Series:
     """One missing value, in the feature's own type if that can hold one."""
     profile = study.profile(feature)
-    if isinstance(profile.column.dtype, np.dtype) and profile.column.dtype.kind in "iub":
+    if isinstance(profile.column.dtype, np.dtype | pd.SparseDtype) and profile.column.dtype.kind in "iub":
         return pd.Series([np.nan], name=feature)
     return profile.typed([None])
 

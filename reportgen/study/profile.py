@@ -92,14 +92,15 @@ class Profile:
     def numbers(self, values: pd.Series) -> np.ndarray:
         """Ordered values as floats, with NaN for missing; dates are days since 1970."""
         if self.kind == "date":
-            values = (values.dt.tz_localize(None) - pd.Timestamp(0)) // _DAY
+            values = (pd.to_datetime(values).dt.tz_localize(None) - pd.Timestamp(0)) // _DAY
         return values.to_numpy(dtype=float, na_value=np.nan)
 
     def typed(self, values: Any) -> pd.Series:
         """Levels, or the floats of `numbers`, in the column's own type."""
         series = pd.Series(values, dtype=object, name=self.column.name)
         if self.kind == "date":
-            series = pd.to_datetime(series.astype(float), unit="D").dt.tz_localize(self.column.dt.tz)
+            series = pd.to_datetime(series.astype(float), unit="D")
+            series = series.dt.tz_localize(pd.to_datetime(self.column.head(1)).dt.tz)
         return series.where(series.notna(), self._blank).astype(self.column.dtype)
 
     @cached_property
@@ -116,6 +117,18 @@ class Profile:
         return distinct, np.bincount(place, self._weight[finite]), rows
 
     @cached_property
+    def _inner(self) -> np.ndarray:
+        """The places in `_distinct` that may be printed. Rounding does not disguise the few highest and lowest rows."""
+        rows = self._distinct[2]
+        few = 0 if self.exact else min(FEWEST_ROWS - 1, len(self.column) // 10)
+        return np.flatnonzero((rows.cumsum() > few) & (rows[::-1].cumsum()[::-1] > few))
+
+    def is_extreme(self, values: pd.Series) -> np.ndarray:
+        """Marks the ordered values that lie beyond those that may be printed."""
+        numbers, inner = self.numbers(values), self._distinct[0][self._inner]
+        return (not self.exact) & ((numbers < inner.min(initial=np.inf)) | (numbers > inner.max(initial=-np.inf)))
+
+    @cached_property
     def is_whole(self) -> bool:
         return self.is_ordered and bool((self._distinct[0] % 1 == 0).all())
 
@@ -129,8 +142,8 @@ class Profile:
 
     def _spaced(self, size: int) -> np.ndarray:
         distinct, weight, rows = self._distinct
-        if len(distinct) == 0:
-            return distinct
+        if len(self._inner) == 0:
+            return distinct[:0]
         # No value weighs more than one grid point, or a column of mostly zeros would get a grid of one.
         weight = np.minimum(weight, weight.sum() / size)
         weight = np.minimum(weight, weight.sum() / min(size, len(distinct)) * 2)
@@ -140,6 +153,7 @@ class Profile:
             chosen = np.flatnonzero(inside | (rows >= FEWEST_ROWS) | (inside.sum() == 1))
         else:
             chosen = np.unique(weighted_quantiles(np.arange(len(distinct)), weight, np.linspace(*_BULK, size)))
+        chosen = np.unique(chosen.clip(self._inner[0], self._inner[-1]))
         # A value that many rows share is nobody's own, and the model may treat it specially.
         shared = rows[chosen] >= FEWEST_ROWS
         return np.union1d(distinct[chosen[shared]], self._printable(distinct[chosen[~shared]]))
@@ -175,10 +189,12 @@ class Profile:
 
     def _range_bands(self, count: int) -> Bands:
         distinct, weight, _ = self._distinct
-        edges = distinct
-        if len(distinct) > 1:
+        edges = inner = distinct[self._inner]
+        if len(distinct) > 1 and len(inner):
             cuts = weighted_quantiles(distinct, weight, np.arange(1, count) / count)
-            edges = np.unique(np.minimum(cuts, distinct[-2]))
+            # Where nearly all rows hold the highest value, the whole number below it still sets the rest apart.
+            lowest = inner[0] - (self.is_whole and inner[0] == distinct[-1])
+            edges = np.unique(np.minimum(cuts, distinct[-2]).clip(lowest, inner[-1]))
         edges = self._printable(edges)
         # A float32 0.1 is above the float64 0.1 that its label shows.
         limits = edges.astype("float32") if str(self.column.dtype).lower() == "float32" else edges

@@ -81,3 +81,11 @@ def test_the_distribution_under_a_category_curve_adds_up():
     shares = run(fitted(data, y), data, features=["job"]).table("partial_dependence.distribution")
     assert shares["share"].sum() == pytest.approx(1)
     assert shares[shares["value"].isna()]["share"].item() == pytest.approx(0.1)
+
+
+def test_a_saved_ice_line_is_too_rough_to_be_solved_for_the_rows_other_values():
+    rows = pd.DataFrame({"a": np.arange(100) % 2, "income": np.random.default_rng(0).uniform(2e4, 9e4, 100)})
+    lines = run(lambda rows: rows.a + rows.income, rows, rows.income.to_numpy(), features=["a"]).table("ice.lines")
+    misses = np.abs(lines.query("value == 0")["plain"].to_numpy()[:, None] - rows["income"].to_numpy()).min(axis=1)
+    assert np.median(misses) > 10
+    assert misses.max() <= 50

@@ -107,3 +107,12 @@ def test_a_regression_counts_how_far_predictions_move():
     model = fitted(X, y, RandomForestRegressor(5, random_state=0))
     moved = np.abs(model.predict(X) - model.predict(X.assign(age=np.nan))).mean()
     assert trials(model, X, y, features="age").iloc[-1]["moved"] == pytest.approx(moved)
+
+
+@pytest.mark.parametrize("dtype", ["date32[pyarrow]", "timestamp[us, tz=Europe/Paris][pyarrow]", "Sparse[int]"])
+def test_no_analysis_errs_on_a_column_of_an_uncommon_type(dtype):
+    X, y = normal(80)
+    days = pd.Series(pd.date_range("2024-01-01", periods=80, tz="Europe/Paris"))
+    X["c"] = {"date": days.dt.date, "time": days, "Spar": days.dt.day}[dtype[:4]].astype(dtype)
+    suite = {"defaults": True, "shap": {"rows": 5, "background": 5}, "lime": {"samples": 100}}
+    assert reportgen.run(lambda rows: 1 / (1 + np.exp(-rows.a)), X, y, groups=["c"], suite=suite).errored == []

@@ -133,3 +133,11 @@ def test_a_waterfall_runs_from_the_baseline_to_the_prediction():
     for row, steps in report.table("shap.steps").groupby("row"):
         assert steps["features"].sum() == 12
         assert steps["end"].iloc[-1] == pytest.approx(wide.loc[row].sum())
+
+
+@pytest.mark.parametrize(("privacy", "drawn"), [("bands", False), ("aggregate", False), ("exact", True)])
+def test_an_outlier_gets_a_dot_only_when_privacy_is_exact(privacy, drawn):
+    rows = pd.DataFrame({"a": [*range(999), 9_876_543]})
+    train = (rows[:100], np.arange(100) / 2)
+    report = run(lambda rows: rows.a / 2, rows[900:], np.arange(100) / 2, train=train, privacy=privacy)
+    assert (report.table("shap.points")["value"].max() > 1e6) == drawn

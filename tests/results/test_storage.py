@@ -111,3 +111,5 @@ def test_an_errors_message_loses_its_paths_and_values():
     error = ValueError("no 'O'Neill' in /home/someone/data.csv for 48213.5\nsecond line")
     assert scrubbed(error, "bands") == "ValueError: no … in … for …"
     assert scrubbed(error, "exact") == "ValueError: no 'O'Neill' in … for 48213.5"
+    error = TypeError("Cannot setitem on a Categorical with a new category (lion-tamer), set the categories first")
+    assert "lion" not in scrubbed(error, "bands")

@@ -83,3 +83,16 @@ def test_rare_categories_and_free_text_are_named_only_when_privacy_is_exact():
     assert profile(jobs, exact=True).describe(jobs[9:10]) == ["astronaut"]
     ids = pd.Series([f"id-{number}" for number in range(100)])
     assert profile(ids).describe(ids[:1]) == [TEXT]
+
+
+@pytest.mark.parametrize("others", [[0] * 300, [np.nan] * 300, list(range(19))], ids=["zeros", "missing", "few"])
+@pytest.mark.parametrize("outlier", [7_654_321, -7_654_321])
+def test_a_lone_extreme_value_is_in_no_grid_or_band_unless_privacy_is_exact(others, outlier):
+    column = profile([*others, outlier])
+    assert not (column.grid(30).abs() > 1000).any()
+    assert "7,6" not in "".join(column.bands(20).labels)
+    assert (profile([*others, outlier], exact=True).grid(30).abs() > 1000).any()
+
+
+def test_the_few_rows_without_a_common_flag_keep_a_band_of_their_own():
+    assert profile([0, 0, *[1] * 100]).describe(pd.Series([0, 1])) == ["≤ 0", "> 0"]
