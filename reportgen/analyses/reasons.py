@@ -5,6 +5,7 @@ made. Reasons and changes describe the model: they do not show that acting on on
 """
 
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,9 @@ class Options(Settings):
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     calls = 0 if study.engine.exact else 4 * len(study.features)
-    background = study.background(options.background or study.affordable(50 * calls, most=100, least=20))
+    # Against another background, a case could be pushed up here and down in its waterfall.
+    count = options.background or (shap.facts["background"] if (shap := study.result("shap")) else None)
+    background = study.background(cast(int, count) or study.affordable(50 * calls, most=100, least=20))
     if not len(study.cases) and not options.export:
         raise NotApplicable("no_cases")
     tables, free = {}, changeable(study)

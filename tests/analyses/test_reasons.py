@@ -150,3 +150,12 @@ def test_a_saved_report_cannot_bring_an_export(tmp_path):
     path.write_text(json.dumps(content))
     with pytest.raises(reportgen.InputError, match="damaged"):
         reportgen.load(path)
+
+
+def test_reasons_are_the_steps_of_the_waterfall_whatever_its_background():
+    X = normal()
+    y = X.sum(axis=1)
+    report = reportgen.run(LinearRegression().fit(X, y), X, y, suite={"shap": {"background": 7}, "reasons": None})
+    both = report.table("reasons.principal").merge(report.table("shap.values"), on=["row", "feature"])
+    assert len(both) > 4
+    assert both["effect"].to_numpy() == pytest.approx(both["value"].to_numpy())
