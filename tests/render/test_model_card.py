@@ -129,3 +129,20 @@ def test_compiled_templates_carry_nothing_from_one_report_to_the_next(tmp_path):
     for label in "Pay", "Earnings":
         report = reportgen.run(MODEL, X, y, suite=["performance"], features={"income": label})
         assert Document(report, output).render("own.html.j2").strip() == label
+
+
+def test_a_waterfall_keeps_its_steps_where_the_baseline_dwarfs_them(tmp_path):
+    rows = pd.DataFrame({"a": [0.0, 40.0] * 10, "b": [0.0, 20.0] * 10})
+    suite = {"shap": {"cases": {"rows": [1]}}}
+    report = reportgen.run(lambda rows: 1e6 + rows.a + rows.b, rows, 1e6 + np.arange(20), suite=suite)
+    html = report.save(tmp_path, "html")[0].read_text()
+    assert "1,000,030" in html
+    assert "1,000,060" in html
+    assert "left:66.7%;width:33.3%" in html
+
+
+def test_the_appendix_says_when_another_release_saved_the_model(tmp_path):
+    report = reportgen.run(MODEL, X, y, suite={"performance": None})
+    assert "Version mismatch" not in report.save(tmp_path, "html")[0].read_text()
+    older = report.model_copy(update={"model": report.model.model_copy(update={"saved_with": "scikit-learn 1.3.2"})})
+    assert "saved with scikit-learn 1.3.2" in older.save(tmp_path, "html")[0].read_text()
