@@ -88,7 +88,16 @@ def _spread(scored: Scored) -> list[float]:
     ranking = scored.ranking()
     cuts = weighted_quantiles(ranking.scores, ranking.positives + ranking.negatives, 1 - np.array(_SELECTED))
     decimals = 1 - int(np.floor(np.log10(np.ptp(cuts) or 1)))
-    return [round(float(cut), decimals) or float(f"{cut:.1g}") for cut in cuts]
+    step = 10.0**-decimals * next((size for size in (5, 2) if 10 * size <= np.ptp(cuts) * 10.0**decimals), 1)
+
+    def rounded(cut: float) -> float:
+        """A threshold beyond the scores would pick every row or none, so one near an end keeps more digits."""
+        coarse = round(step * round(cut / step), decimals)
+        if coarse and ranking.scores[0] < coarse < ranking.scores[-1]:
+            return coarse
+        return round(cut, decimals) or float(f"{cut:.1g}")
+
+    return [rounded(float(cut)) for cut in cuts]
 
 
 def _row_costs(scored: Scored, costs: Costs) -> np.ndarray:

@@ -50,3 +50,11 @@ def test_the_cheapest_threshold_is_the_one_that_brute_force_finds(miss, codes):
     costs = [np.mean((cut <= CHANCES) * ~BAD + miss * (cut > CHANCES) * BAD) for cut in [*CHANCES, 2]]
     assert report.table("thresholds.table").query("cheapest")["cost"].item() == pytest.approx(min(costs))
     assert [finding.code for finding in report.findings] == codes
+
+
+def test_default_thresholds_are_round_and_each_splits_the_rows():
+    table = run().table("thresholds.table")
+    middle = table.query("0.1 <= threshold <= 0.9")["threshold"].to_numpy()
+    assert len(middle) >= 4
+    assert 20 * middle == pytest.approx(np.round(20 * middle))
+    assert table["selection_rate"].between(0, 1, inclusive="neither").all()
