@@ -34,7 +34,12 @@ Target = Annotated[str | None, option("The column that the model predicts.", "CO
 Train = Annotated[Path | None, option("Training data.", "FILE")]
 Out = Annotated[Path | None, option("The folder to write to. Default: report.", "DIR")]
 Formats = Annotated[
-    str | None, option("html, pdf, markdown, junit, metrics, csv, html_assets… Default: html,pdf.", "LIST", "--format")
+    str | None,
+    option(
+        "Any of html, pdf, markdown, junit, metrics, csv, html_assets, huggingface, cyclonedx. Default: html,pdf.",
+        "LIST",
+        "--format",
+    ),
 ]
 Template = Annotated[
     str | None, option("model_card (default), eu_annex_iv, validation, review, summary, or a path.", "NAME")
@@ -61,9 +66,7 @@ def _options(
 
 @app.command()
 def run(
-    config: Annotated[
-        Path | None, typer.Argument(help="A report.yaml. Options override it.", metavar="[CONFIG]")
-    ] = None,
+    config: Annotated[Path | None, typer.Argument(help="A report.yaml. Options override it.", metavar="CONFIG")] = None,
     model: Model = None,
     data: Data = None,
     target: Target = None,

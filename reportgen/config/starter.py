@@ -11,6 +11,7 @@ from reportgen.inputs import Inputs
 from reportgen.render.settings import DOCUMENTS
 from reportgen.results.card import PROMPTS, needed_by
 from reportgen.stats.metrics import metrics_for
+from reportgen.task import Task
 
 
 def _line(setting: str, comment: str) -> str:
@@ -19,6 +20,34 @@ def _line(setting: str, comment: str) -> str:
 
 def _quoted(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _gates(task: Task) -> list[str]:
+    lead = next(iter(metrics_for(task)))
+    examples = {
+        f"metric: {lead}, min: 0.8": "A floor for a metric.",
+        f"metric: {lead}, max_drop: 0.01": "At most this much worse than the baseline.",
+        f"metric: {lead}, by: COLUMN, max_gap: 0.1": "Much the same for every group.",
+        "feature: FEATURE, max_share: 0.05": "Little reliance on a feature.",
+        "findings: critical, max: 0": "No serious finding.",
+    }
+    heading = _line("# gates:", "Conditions that the model must meet. If one fails, the exit code is 1.")
+    return [heading, *(_line(f"#   - {{{rule}}}".ljust(50), meaning) for rule, meaning in examples.items())]
+
+
+def _suite(config: Config, inputs: Inputs) -> list[str]:
+    lines = [
+        "# Nothing below needs changing. Turn an analysis off with, for example, `lime: false`.",
+        "suite:",
+        _line("  defaults: true", "Remove this to run only the analyses listed."),
+    ]
+    for name in config.suite.plan(inputs):
+        if fields := catalogue()[name].Options.model_fields:
+            lines.append(f"  # {name}:")
+            for option, field in fields.items():
+                default = "" if field.default is None else f" {_quoted(field.default)}"
+                lines.append(_line(f"  #   {option}:{default}", field.description or ""))
+    return lines
 
 
 def starter(config: Config, inputs: Inputs, folder: Path) -> str:
@@ -30,7 +59,7 @@ def starter(config: Config, inputs: Inputs, folder: Path) -> str:
     task, data, output = inputs.task, config.data, config.output
     lines = [
         "# Run with: reportgen run report.yaml",
-        "# Paths are relative to this file. Remove a leading # to use a setting.",
+        "# Paths are relative to this file. Remove a leading `# ` to use a setting.",
         "",
         _line("# title:", "The report's title."),
         "",
@@ -54,24 +83,17 @@ def starter(config: Config, inputs: Inputs, folder: Path) -> str:
             _line(f"  # {name}:", type(data).model_fields[name].description or "")
             for name in ("weight", "id", "groups")
         ),
-        "",
-        "suite:",
-        _line("  defaults: true", "Remove this to run only the analyses listed."),
     ]
-    for name in config.suite.plan(inputs):
-        if fields := catalogue()[name].Options.model_fields:
-            lines.append(f"  # {name}:")
-            for option, field in fields.items():
-                default = "" if field.default is None else f" {_quoted(field.default)}"
-                lines.append(_line(f"  #   {option}:{default}", field.description or ""))
     lines += ["", _line("card:", "Markdown, or the path of a .md file. The report says where a field is empty.")]
     lines += [_line(f"  {name}:", PROMPTS[name]) for name in needed_by(output.template)]
     lines += [
         "",
-        _line("# gates:", "If one fails, the exit code is 1."),
-        f"#   - {{metric: {next(iter(metrics_for(task)))}, min: 0.8}}",
-        "#   - {findings: critical, max: 0}",
-        _line("# baseline:", "A model to compare with, or an earlier report.json."),
+        _line("# features:", "A label and unit to show. A fixed feature is never offered as something to change."),
+        "#   FEATURE: {label: Age, unit: years, fixed: true}",
+        "",
+        _line("# baseline: champion.joblib", "The model in service, or an earlier report.json, to compare with."),
+        "",
+        *_gates(task),
         "",
         "output:",
         "  dir: report",
@@ -87,5 +109,7 @@ def starter(config: Config, inputs: Inputs, folder: Path) -> str:
         "",
         _line("privacy: bands", "Or aggregate (no single cases), or exact (true values and ids)."),
         "seed: 0",
+        "",
+        *_suite(config, inputs),
     ]
     return "\n".join(lines) + "\n"

@@ -55,6 +55,20 @@ def test_options_a_config_from_init_and_python_give_the_same_numbers(cli, tmp_pa
         assert direct[name]["tables"] == in_python[name]["tables"]
 
 
+def test_the_starters_examples_run_once_uncommented(cli, tmp_path):
+    assert cli("init", *FILES)[0] == 0
+    text = (tmp_path / "report.yaml").read_text()
+    for example in "features:", "  FEATURE", "baseline:", "gates:", "  - {":
+        text = text.replace(f"\n# {example}", f"\n{example}")
+    for blank, name in {"FEATURE": "age", "COLUMN": "job", "champion": "model", "defaults: true": "ice:"}.items():
+        text = text.replace(blank, name)
+    (tmp_path / "report.yaml").write_text(text)
+    assert cli("run", "report.yaml", "--format", "json")[0] in (0, 1)
+    statuses = [gate.status for gate in reportgen.load(tmp_path / "report").gates]
+    assert len(statuses) == 5
+    assert set(statuses) <= {"passed", "failed"}
+
+
 def test_init_never_overwrites(cli, tmp_path):
     (tmp_path / "report.yaml").write_text("mine")
     assert cli("init", *FILES)[0] == 2
