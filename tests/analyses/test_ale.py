@@ -99,4 +99,4 @@ def test_the_captions_of_both_methods_that_extrapolate_say_how_far(tmp_path):
     X, suite = twins(2000, noise=0), ["ale", "partial_dependence", "permutation_importance"]
     report = reportgen.run(lambda rows: rows["a"] + rows["c"], X, (X["a"] + X["c"]).rename("y"), suite=suite)
     page = report.save(tmp_path, "html")[0].read_text()
-    assert page.count("lie outside the data, most of all for a (90%)") == 2
+    assert page.count("are unlike real ones, most of all for a (90%)") == 2

@@ -112,7 +112,7 @@ def test_saved_files_show_labels_and_bands_but_no_value_or_distance(tmp_path):
     assert len(incomes) > 4
     assert not [value for value in incomes if str(value) in saved]
     assert json.loads(saved)["results"]["reasons"]["tables"]["flip_values"]["row"] == []
-    assert "Yearly pay (EUR) raised to" in html
+    assert "Yearly pay (EUR) raised from" in html
     assert not (tmp_path / "reasons.csv").exists()
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from reportgen.render.charts.specs import INCHES, Chart, Heatmap, Layer, Legend, Plot, Swarm
+from reportgen.render.charts.specs import INCHES, MOST_CATEGORIES, Chart, Heatmap, Layer, Legend, Plot, Swarm
 from reportgen.render.rows import Rows
 from reportgen.render.text import plain_text
 from reportgen.results.marks import MISSING, RARE, TEXT
@@ -13,6 +13,8 @@ from reportgen.results.marks import MISSING, RARE, TEXT
 
 class Gallery:
     """`alt` says in words what a chart shows. Other keywords are the fields in `specs`."""
+
+    most_categories = MOST_CATEGORIES
 
     def __init__(self, spell: Callable[[Any], str]) -> None:
         self._spell = spell

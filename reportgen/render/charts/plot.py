@@ -9,10 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from reportgen.render.charts import style
-from reportgen.render.charts.specs import INCHES, Layer, Plot
+from reportgen.render.charts.specs import INCHES, MOST_CATEGORIES, Layer, Plot
 from reportgen.results.marks import MISSING
 
-_MOST_CATEGORIES = {1: 24, 2: 10, 3: 6}
 _FLOOR = 0.13
 _EPOCH = date(1970, 1, 1)
 
@@ -53,7 +52,7 @@ class _Across:
         for line in [layer for layer in self.plot.layers if layer.mark == "line"][:1]:
             heights = {x: y for x, y in zip(line.x, line.y, strict=True) if None not in (x, y)}
             shares |= {pick(heights, key=heights.__getitem__): 1 for pick in (min, max) if heights}
-        kept = sorted(levels, key=lambda level: -shares.get(level, 0))[: _MOST_CATEGORIES[self.plot.columns]]
+        kept = sorted(levels, key=lambda level: -shares.get(level, 0))[: MOST_CATEGORIES[self.plot.columns]]
         return [level for level in levels if level in kept]
 
     def _number(self, value: Any) -> float:

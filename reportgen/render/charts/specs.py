@@ -10,6 +10,8 @@ Limits = tuple[float, float]
 
 INCHES = {1: 6.85, 2: 3.35, 3: 2.2}
 """A chart's width, by how many stand side by side."""
+MOST_CATEGORIES = {1: 24, 2: 10, 3: 8}
+"""How many categories fit across it."""
 
 
 @dataclass(frozen=True)

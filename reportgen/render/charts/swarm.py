@@ -13,7 +13,7 @@ _COLOURS = LinearSegmentedColormap.from_list("level", ["#8fc1ee", "#8f7f9c", "#a
 
 
 def draw(swarm: Swarm) -> Axes:
-    names = [style.fitted(name, 0.3 * INCHES[swarm.columns]) for name, _, _ in swarm.strips]
+    names = [style.fitted(name, min(0.42 * INCHES[swarm.columns], 2)) for name, _, _ in swarm.strips]
     values = np.concatenate([values for _, values, _ in swarm.strips])
     levels = np.concatenate([np.array(levels, dtype=float) for _, _, levels in swarm.strips])
     limits = style.padded(swarm.x_limits or (min(values.min(), 0), max(values.max(), 0)), 0.02, 0.02)
