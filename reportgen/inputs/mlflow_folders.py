@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from reportgen.errors import InputError
 from reportgen.inputs.optional import need
 from reportgen.inputs.pickles import import_from
@@ -23,11 +25,9 @@ class Contents:
 
 
 def read_folder(folder: Path, *, key: str) -> Contents:
-    from ruamel.yaml import YAML
-
     if not (folder / "MLmodel").is_file():
         raise InputError(f"{folder.name} is a folder with no MLmodel file. Name the model's file inside it.", key=key)
-    described = YAML(typ="safe").load(folder / "MLmodel")
+    described = yaml.safe_load((folder / "MLmodel").read_bytes())
     inputs = json.loads((described.get("signature") or {}).get("inputs") or "[]")
     columns = {
         one["name"]: _NUMBER_TYPES.get(one["type"])

@@ -23,7 +23,8 @@ def number(value: float | None, like: float | None = None, *, signed: bool = Fal
     """
     if value is None or not math.isfinite(value):
         return UNDEFINED
-    if not (reference := like or value):
+    # An interval can reach far beyond an estimate near zero, whose decimals would then be noise.
+    if not (reference := like if like and abs(value) < 10 * abs(like) else value):
         return "0"
     decimals = 2 - _magnitude(reference)
     if beside is not None and beside != value:

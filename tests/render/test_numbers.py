@@ -12,6 +12,7 @@ from reportgen.render.numbers import number, percent
         (number(-3921.4), "−3,920"),
         (number(0.09996), "0.100"),
         (number(-0.00004, like=0.5), "0.000"),
+        (number(0.1192, like=1e-13), "0.119"),
         (number(2.5, signed=True), "+2.50"),
         (number(0.7996, beside=0.8), "0.7996"),
         (number(None), "–"),
