@@ -90,7 +90,8 @@ def _summary(study: Study, trace: Trace, output: int, weight: np.ndarray) -> dic
     """The mean curve and the middle 80% of the rows, plain and centred."""
     curves = trace.predictions[:, :, output]
     forms = np.stack([curves, curves - curves[:, :1]], axis=1)
-    low, high = np.quantile(forms, [0.1, 0.9], axis=0, weights=weight, method="inverted_cdf")
+    # numpy is several times quicker without weights.
+    low, high = np.quantile(forms, [0.1, 0.9], 0, method="inverted_cdf", weights=weight if np.ptp(weight) else None)
     return long_form(
         feature=trace.feature,
         form=along(["plain", "centered"], 1),

@@ -4,6 +4,7 @@ Lundberg and Lee 2017; Janzing, Minorics and Blöbaum 2020. The values describe 
 world, and depend on the background that the average is taken over.
 """
 
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -170,11 +171,12 @@ def _shown(study: Study, rows: pd.DataFrame, shapley: Shapley) -> np.ndarray:
 def _steps(study: Study, rows: pd.DataFrame, shapley: Shapley) -> pd.DataFrame:
     """Each case's waterfall: the leading features, then all the others as one step with no feature."""
     cases, lines = study.cases, []
+    bands = cache(lambda name: study.case_profile(name).describe(cases.data.X[name]))
     for number, (row, output) in enumerate(zip(cases.rows, cases.outputs, strict=True)):
         values = shapley.values[rows.index.get_loc(row), :, output]
         leading = _leading(values)
         steps: list[tuple] = [
-            (name, study.case_profile(name).describe(cases.data.X[name].iloc[[number]])[0], 1, values[place])
+            (name, bands(name)[number], 1, values[place])
             for place, name in ((place, study.features[place]) for place in leading)
         ]
         if len(leading) < len(values):

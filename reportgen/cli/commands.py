@@ -1,5 +1,7 @@
 """The commands and their options. Each imports what it needs when called, so that `--help` is quick."""
 
+import atexit
+import gc
 import logging
 import sys
 from pathlib import Path
@@ -206,6 +208,8 @@ def log_to_terminal(debug: bool) -> None:
 def main() -> None:
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    # Python would otherwise spend a second at exit looking for cycles in memory that is about to be freed whole.
+    atexit.register(gc.freeze)
     try:
         with collecting_seldom():
             app(prog_name="reportgen")

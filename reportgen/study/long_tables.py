@@ -12,14 +12,14 @@ def along(items: Any, trailing: int = 0) -> np.ndarray:
 
 
 def long_form(**columns: Any) -> dict[str, np.ndarray]:
-    """Arrays and single values, broadcast against each other and flattened."""
-    arrays = [np.array(cells, dtype=object if isinstance(cells, str) else None) for cells in columns.values()]
-    return {name: cells.ravel() for name, cells in zip(columns, np.broadcast_arrays(*arrays), strict=True)}
+    """Arrays and single values, broadcast against each other. Nothing is copied until `stack`."""
+    arrays = [np.asarray(cells, dtype=object if isinstance(cells, str) else None) for cells in columns.values()]
+    return dict(zip(columns, np.broadcast_arrays(*arrays), strict=True))
 
 
 def stack(parts: list[dict[str, np.ndarray]]) -> pd.DataFrame:
     """One table from `long_form` parts."""
-    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    columns = {name: np.concatenate([part[name] for part in parts], axis=None) for name in parts[0]}
     # Telling pandas the type saves it a pass over each text column, and keeps mixed values as they are.
     typed = {name: pd.Series(cells, dtype=cells.dtype, copy=False) for name, cells in columns.items()}
     return pd.DataFrame(typed, copy=False)

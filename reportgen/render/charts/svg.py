@@ -50,7 +50,19 @@ def _to_svg(chart: Chart) -> str:
     FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     svg = text.getvalue()
     svg = svg[svg.index("<svg") :]
-    return re.sub(r"<[^>]*>\s*", lambda tag: _tidied(tag[0].rstrip()), svg)
+    return _ungrouped(re.sub(r"<[^>]*>\s*", lambda tag: _tidied(tag[0].rstrip()), svg))
+
+
+def _ungrouped(svg: str) -> str:
+    """Without the groups that set nothing: they are most of a chart's elements, and each costs WeasyPrint time."""
+    is_bare: list[bool] = []
+
+    def kept(tag: re.Match[str]) -> str:
+        if tag[0] != "</g>":
+            is_bare.append(tag[0] in ("<g>", "<g/>"))
+        return "" if (is_bare.pop() if tag[0].endswith(("</g>", "/>")) else is_bare[-1]) else tag[0]
+
+    return re.sub(r"</?g\b[^>]*>", kept, svg)
 
 
 def _outline(label: Text) -> None:
