@@ -18,6 +18,7 @@ from reportgen.study import Evidence, NotApplicable, Study
 from reportgen.study.cases import CasesOption
 from reportgen.study.effects import saved_values
 from reportgen.study.flips import MOST_CHANGES, Flips, changeable, find_flips
+from reportgen.study.shapley import default_sizes
 
 _SLIGHT = 0.01
 """A push below this share of a row's largest is no principal reason."""
@@ -36,10 +37,9 @@ class Options(Settings):
 
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
-    calls = 0 if study.engine.exact else 4 * len(study.features)
     # Against another background, a case could be pushed up here and down in its waterfall.
     count = options.background or (shap.facts["background"] if (shap := study.result("shap")) else None)
-    background = study.background(cast(int, count) or study.affordable(50 * calls, most=100, least=20))
+    background = study.background(cast(int, count) or default_sizes(study).background)
     if not len(study.cases) and not options.export:
         raise NotApplicable("no_cases")
     tables, free = {}, changeable(study)
@@ -62,7 +62,9 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 def _reasons(study: Study, data: Dataset, background: Dataset, count: int, rng: np.random.Generator) -> pd.DataFrame:
     """Up to `count` lines for each row. A regression's reasons are for being above or below the average."""
     task, scored, each = study.task, study.scored_sample(data), np.arange(len(data))
-    shapley = study.engine.shapley(data.X, background.X, background.weight, rng=rng)
+    shapley = study.engine.shapley(
+        data.X, background.X, background.weight, rng=rng, tolerance=default_sizes(study).tolerance
+    )
     outputs = scored.predictions.argmax(axis=1)
     values = shapley.values[each, :, outputs]
     errors = np.zeros_like(values) if shapley.error is None else shapley.error[each, :, outputs]

@@ -20,6 +20,7 @@ from reportgen.study.cases import CasesOption
 from reportgen.study.effects import saved_values
 from reportgen.study.long_tables import along, long_form, stack
 from reportgen.study.profile import weighted_quantiles
+from reportgen.study.shapley import default_sizes
 
 _CASE_FEATURES = 6
 _SWARM_FEATURES = 10
@@ -38,8 +39,8 @@ class Options(Settings):
     """Rows of the training data (else the test data) to compare with. Default: 100, fewer for a slow model."""
     scale: Literal["auto", "probability"] = "auto"
     """`auto` is the scale on which the model adds up."""
-    tolerance: float = Field(0.03, gt=0, le=1)
-    """Where values are sampled, the standard error to stop at, relative to their size."""
+    tolerance: float | None = Field(None, gt=0, le=1)
+    """The standard error to stop sampling at, relative to the values' size. Default: 0.03, or 0.1 for a slow model."""
     cases: CasesOption | None = None
     """The cases that SHAP and LIME explain: a count, or a list of ids or positions. Default: 4."""
 
@@ -54,16 +55,18 @@ class Options(Settings):
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     features, outputs, as_predicted = study.features, study.task.outputs, options.scale == "probability"
-    # Model calls for one row against one background row: a few orderings, each there and back.
-    calls = 0 if study.engine.exact and not as_predicted else 4 * len(features)
-    background = study.background(options.background or study.affordable(50 * calls, most=100, least=20))
+    sizes = default_sizes(study, as_predicted=as_predicted)
+    background, tolerance = (
+        study.background(options.background or sizes.background),
+        options.tolerance or sizes.tolerance,
+    )
     most = int(np.clip(_MOST_VALUES // (len(features) * len(outputs)), 50, 1000))
     rows, weight, predictions = _rows(
-        study, options.rows or study.affordable(calls * len(background), most=most, least=20)
+        study, options.rows or study.affordable(sizes.calls * len(background), most=most, least=20)
     )
 
     shapley = study.engine.shapley(
-        rows, background.X, background.weight, rng=rng, as_predicted=as_predicted, tolerance=options.tolerance
+        rows, background.X, background.weight, rng=rng, as_predicted=as_predicted, tolerance=tolerance
     )
     gap = _check_sum(shapley, predictions)
     ranking = _ranking(study, shapley, weight)
@@ -103,6 +106,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "rows": len(rows),
         "background": len(background),
         "background_source": study.background_source,
+        "tolerance": None if shapley.error is None else tolerance,
         "scale": shapley.scale,
         "exact": shapley.error is None,
         "relative_error": 0.0 if shapley.error is None or not size else np.linalg.norm(shapley.error) / size,
