@@ -15,7 +15,7 @@ from reportgen.study import Evidence, NotApplicable, Rule, Study
 from reportgen.study.overlap import banded, outside
 
 NEEDS = ("permutation_importance", "shap")
-RULES = {"rankings_differ": Rule("note", 3)}
+RULES = {"rankings_differ": Rule("note", 4)}
 
 _MOST_FEATURES = 40
 _LEADING = 5
