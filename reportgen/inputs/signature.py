@@ -258,6 +258,14 @@ def _spans_codes(described: str, count: int) -> bool:
     return span is not None and int(span[1]) < count
 
 
+def _is_whole(level: bytes) -> bool:
+    """XGBoost 3.2 cuts names beyond ASCII at the wrong places, and a later release may have loaded such a model."""
+    import xgboost
+
+    is_mended = not xgboost.__version__.startswith(("3.1.", "3.2."))
+    return level.isascii() or (is_mended and level.decode(errors="replace").encode() == level)
+
+
 def _xgboost_columns(booster: Any) -> list[Expected]:
     types = booster.feature_types or ["float"] * booster.num_features()
     expected = [Expected(category=True, coded=True) if kind == "c" else Expected("number") for kind in types]
@@ -268,7 +276,7 @@ def _xgboost_columns(booster: Any) -> list[Expected]:
             if levels is None:
                 continue
             raw = tuple(levels.view("binary").to_pylist()) if levels.type == "string" else ()
-            if all(level.isascii() for level in raw):
+            if all(map(_is_whole, raw)):
                 expected[place] = replace(levels_of(levels.to_pylist(), category=True), coded=True)
             else:
                 expected[place] = replace(expected[place], garbled=raw)

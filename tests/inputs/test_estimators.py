@@ -249,8 +249,9 @@ def test_xgboost_levels_beyond_ascii_come_from_data_that_has_them_all(tmp_path):
     model = xgboost.XGBClassifier(n_estimators=5, enable_categorical=True).fit(as_categories(rows), GOOD)
     some = rows.home != "其他"
     path = write_csv(tmp_path, rows[some], GOOD[some])
-    with pytest.raises(InputError, match="Give its training data"):
-        take_inputs(model, path, "status")
+    if xgboost.__version__.startswith("3.2."):
+        with pytest.raises(InputError, match="Give its training data"):
+            take_inputs(model, path, "status")
     inputs = take_inputs(model, path, "status", train=(rows, GOOD))
     assert_array_equal(predictions(inputs), model.predict_proba(as_categories(rows))[some, 1])
 

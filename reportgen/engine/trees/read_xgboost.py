@@ -25,7 +25,7 @@ def read(model: Any) -> Forest:
     # Only the scikit-learn estimator, or a file that it saved, stops at the best iteration.
     if (best := booster.attr("best_iteration")) and (booster is not model or booster.attr("scikit_learn")):
         count = saved["iteration_indptr"][int(best) + 1]
-    weights = method.get("weight_drop", [1.0] * count)
+    weights = method.get("weight_drop") or saved.get("weight_drop") or [1.0] * count
     trees = [_tree(*entry) for entry in zip(saved["trees"][:count], saved["tree_info"], weights, strict=False)]
 
     settings = learner["learner_model_param"]
@@ -74,6 +74,6 @@ def _levels(saved: dict[str, Any]) -> list[Any]:
     if "offsets" not in saved:
         return saved["values"]
     if any(not 0 <= byte < 128 for byte in saved["values"]):
-        return []  # XGBoost cuts such names at the wrong places
+        return []  # XGBoost 3.2 cuts such names at the wrong places
     text = bytes(saved["values"]).decode()
     return [text[start:stop] for start, stop in pairwise(saved["offsets"])]
