@@ -25,6 +25,7 @@ from reportgen.study.scorers import check_scorer, sklearn_scorer
 RULES = {"dominant_feature": Rule("note", 0.6), "unused_features": Rule("note")}
 
 _UNITS = 2000
+_USUAL_REPEATS = 10
 
 # Our own metric wherever a scorer's name means the same thing: it is quicker, and has a fuller interval.
 _SAME = {
@@ -46,7 +47,7 @@ def _usable_metric(name: str, info: ValidationInfo) -> str:
 
 
 class Options(Settings):
-    repeats: int = Field(10, ge=2, le=1000)
+    repeats: int = Field(_USUAL_REPEATS, ge=2, le=1000)
     """Shuffles of each feature."""
     metric: Annotated[str, AfterValidator(_usable_metric)] | None = None
     """A metric, or the name of a scikit-learn scorer. Default: roc_auc, log_loss (multiclass) or r2."""
@@ -67,7 +68,9 @@ class Options(Settings):
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     grouped = set().union(*options.groups.values())
     players = {name: [name] for name in study.features if name not in grouped} | options.groups
-    data = study.rows(options.rows or study.affordable(options.repeats * len(players), most=100_000, least=100))
+    # Whoever asks for more repeats wants precision, and must not pay for them in rows.
+    calls = min(options.repeats, _USUAL_REPEATS) * len(players)
+    data = study.rows(options.rows or study.affordable(calls, most=100_000, least=100))
     # The engine's predictions on both sides, so that an unused feature scores exactly zero.
     scored = replace(study.scored_sample(data), predictions=study.engine.predict(data.X))
     metric = options.metric or _default_metric(scored)

@@ -97,3 +97,10 @@ def test_the_interval_covers_the_true_importance():
         line = scores(known, data, known(data) + rng.normal(size=400), metric="rmse").loc["b"]
         covered.append(line["low"] <= np.sqrt(3) - 1 <= line["high"])
     assert 0.9 <= np.mean(covered) <= 0.995
+
+
+def test_more_repeats_never_cost_rows():
+    suites = ({"permutation_importance": {"repeats": repeats}} for repeats in (10, 40))
+    reports = [reportgen.run(known, NORMAL, known(NORMAL), suite=suite, effort=0.01) for suite in suites]
+    usual, more = (report.results["permutation_importance"].facts["rows"] for report in reports)
+    assert usual == more < len(NORMAL)
