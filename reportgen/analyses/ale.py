@@ -16,7 +16,7 @@ from reportgen.progress import advance
 from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.intervals import Z95, effective_rows, weighted_mean
 from reportgen.study import Evidence, NotApplicable, Rule, Study
-from reportgen.study.effects import distribution, saved_values
+from reportgen.study.effects import distribution, level_places, saved_values
 from reportgen.study.long_tables import along, long_form, stack
 from reportgen.study.overlap import banded, cross_table, outside
 
@@ -111,13 +111,11 @@ def _steps(
         position = np.interp(numbers, edges[kept], np.arange(len(kept)), left=np.nan, right=np.nan)
     else:
         grid = grid.iloc[_by_likeness(study, feature, grid, codes, share)]
-        grid = grid[np.bincount(_places(grid, column)[counted] + 1, minlength=len(grid) + 1)[1:] >= _FEWEST_IN_STEP]
-        position = np.where((places := _places(grid, column)) < 0, np.nan, places)
+        grid = grid[
+            np.bincount(level_places(grid, column)[counted] + 1, minlength=len(grid) + 1)[1:] >= _FEWEST_IN_STEP
+        ]
+        position = np.where((places := level_places(grid, column)) < 0, np.nan, places)
     return _Steps(grid, np.where(counted, position, np.nan)) if len(grid) > 1 else None
-
-
-def _places(levels: pd.Series, column: pd.Series) -> np.ndarray:
-    return pd.Index(levels, dtype=object).get_indexer(column.astype(object))
 
 
 def _by_likeness(
@@ -126,7 +124,7 @@ def _by_likeness(
     """An order of categories in which neighbours have like rows: the main axis of their other features' spreads."""
     if len(levels) == 2 or len(codes) == 1 or getattr(levels.dtype, "ordered", False):
         return np.arange(len(levels))
-    place = _places(levels, study.rows(len(share)).X[feature])
+    place = level_places(levels, study.rows(len(share)).X[feature])
     place = np.append(np.where(place < 0, len(levels), place), len(levels))
     spreads = []
     for name in (name for name in codes if name != feature):

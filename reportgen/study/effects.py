@@ -32,6 +32,11 @@ def saved_values(grid: pd.Series) -> list[Any]:
     return [plain(value) for value in grid.tolist()]
 
 
+def level_places(levels: pd.Series, column: pd.Series) -> np.ndarray:
+    """Each value's place among the levels, or -1."""
+    return pd.Index(levels, dtype=object).get_indexer(column.astype(object))
+
+
 def traces(study: Study, data: Dataset, features: list[str], size: int) -> Iterator[Trace]:
     """One for each feature that has values to try; free text and identifiers have none."""
     key = (data.X.index.to_numpy().tobytes(), size, *features)
@@ -64,7 +69,7 @@ def distribution(study: Study, grids: dict[str, pd.Series]) -> pd.DataFrame:
             lines += [(name, None, *bar) for bar in zip(edges, edges[1:], shares, strict=False)]
         else:
             levels = grid.dropna()
-            place = pd.Index(levels, dtype=object).get_indexer(profile.column.astype(object))
+            place = level_places(levels, profile.column)
             shares = np.bincount(place + 1, weight, len(levels) + 1)[1:]
             lines += [(name, level, None, None, part) for level, part in zip(saved_values(levels), shares, strict=True)]
         if profile.has_missing:
