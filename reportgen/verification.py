@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from reportgen.digests import file_hash
 from reportgen.errors import InputError
 from reportgen.inputs.columnar import open_parquet
-from reportgen.inputs.digests import file_hash
 from reportgen.inputs.model_files import fingerprint
 from reportgen.inputs.paths import read_bytes
 from reportgen.render.folder import MANIFEST, is_inside, manifest

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from reportgen.digests import file_hash, folder_hash
 from reportgen.errors import InputError
 from reportgen.inputs.dataset import PART_ROWS
-from reportgen.inputs.digests import file_hash, folder_hash
 from reportgen.inputs.table import Table
 
 _BUFFER_BYTES = 1 << 20

@@ -14,10 +14,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from reportgen.digests import file_hash
 from reportgen.errors import InputError
 from reportgen.inputs.columnar import open_feather, open_parquet
 from reportgen.inputs.delimited import decode, read_delimited
-from reportgen.inputs.digests import file_hash
 from reportgen.inputs.limits import MAX_TEXT_BYTES
 from reportgen.inputs.paths import read_bytes
 from reportgen.inputs.records import read_json, read_workbook

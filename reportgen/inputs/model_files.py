@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from reportgen.digests import file_hash, folder_hash
 from reportgen.errors import InputError
 from reportgen.inputs import boosters, pickles
-from reportgen.inputs.digests import file_hash, folder_hash
 from reportgen.inputs.functions import find_function, load_function
 from reportgen.inputs.mlflow_folders import load_python_function, read_folder
 from reportgen.inputs.onnx_models import load_onnx

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from reportgen.inputs.digests import content_hash
+from reportgen.digests import content_hash
 from reportgen.inputs.table import Table
 
 

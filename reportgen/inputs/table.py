@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.digests import content_hash
 from reportgen.errors import InputError, suggest
-from reportgen.inputs.digests import content_hash
 from reportgen.inputs.limits import MAX_COLUMNS, check_limit
 
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x00"))

@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory, gettempdir
 
 from filelock import FileLock
 
+from reportgen.digests import file_hash
 from reportgen.errors import InputError, OutputError
 
 MANIFEST = "manifest.json"
@@ -36,13 +37,16 @@ def replace_report(folder: Path, files: dict[str, bytes], *, lead: str = "report
             earlier = listed(folder)
             same_results = earlier.get(lead) == hashes[lead]
             listing = dict(sorted(((earlier if same_results else {}) | hashes).items()))
-            contents = files | {MANIFEST: json.dumps({"sha256": listing}, indent=2).encode() + b"\n"}
+            contents = {lead: files[lead], MANIFEST: json.dumps({"sha256": listing}, indent=2).encode() + b"\n"} | files
             for place, (name, content) in enumerate(contents.items()):
                 _check_replaceable(folder / name)
                 _write(Path(aside, str(place)), content)
             with _uninterrupted():
+                # In this order, a kill at any point leaves the files of one run alone, its lead among them.
                 for name in earlier.keys() - listing.keys():
                     _remove_if_unchanged(folder / name, earlier[name])
+                for name in () if same_results else contents.keys() - {lead}:
+                    (folder / name).unlink(missing_ok=True)
                 for place, name in enumerate(contents):
                     Path(aside, str(place)).replace(folder / name)
     except OSError as error:
@@ -85,7 +89,7 @@ def check_holds_no_report(folder: Path) -> None:
 
 def is_edited(path: Path) -> bool:
     """Whether a file is there that no run wrote as it stands, such as a PDF that has since been signed."""
-    return path.is_file() and listed(path.parent).get(path.name) != sha256(path.read_bytes()).hexdigest()
+    return path.is_file() and listed(path.parent).get(path.name) != file_hash(path)
 
 
 def _lock(folder: Path) -> FileLock:
@@ -111,7 +115,7 @@ def _write(path: Path, content: bytes) -> None:
 def _remove_if_unchanged(path: Path, digest: str) -> None:
     """A file that someone has since edited, or signed, is theirs."""
     with suppress(FileNotFoundError):
-        if sha256(path.read_bytes()).hexdigest() == digest:
+        if file_hash(path) == digest:
             path.unlink()
 
 

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -72,3 +73,24 @@ def test_another_programs_manifest_is_never_replaced(tmp_path):
     (tmp_path / "manifest.json").write_text('{"name": "A web app"}')
     with pytest.raises(InputError, match="of something else"):
         Output(dir=tmp_path).check_folder()
+
+
+@pytest.mark.parametrize("steps", range(8))
+def test_a_kill_between_any_two_renames_leaves_the_files_of_one_run(tmp_path, monkeypatch, steps):
+    replace_report(tmp_path, edition("old", "report.pdf", "report.md"))
+    left = iter(range(steps))
+
+    def until_killed(act):
+        def step(*arguments, **options):
+            if next(left, None) is None:
+                raise SystemExit
+            return act(*arguments, **options)
+
+        return step
+
+    for name in "replace", "unlink":
+        monkeypatch.setattr(Path, name, until_killed(getattr(Path, name)))
+    with pytest.raises(SystemExit):
+        replace_report(tmp_path, edition("new", "report.pdf"))
+    found = contents(tmp_path)
+    assert {content for name, content in found.items() if name.startswith("report")} == {found["report.json"]}
