@@ -110,7 +110,7 @@ class _Run:
         try:
             evidence = catalogue()[name].run(self.study, self.plan[name], self.study.rng(name))
             findings = [self.finding(name, code, values) for code, values in evidence.findings.items()]
-            return Result(facts=evidence.facts, tables=evidence.tables, findings=findings, exports=evidence.exports)
+            return Result(**vars(evidence) | {"findings": findings})
         except NotApplicable as skip:
             return Result(status="skipped", reason=str(skip))
         except Exception as error:

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from reportgen.inputs.bundle import Inputs
+from reportgen.rounding import significant
 from reportgen.settings import Settings
 from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, NotApplicable, Study
+from reportgen.study.blur import Blur
 from reportgen.study.profile import Profile
 
 
@@ -47,9 +49,10 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
             "shown": True,
         }
     )
-    return Evidence({"list": table}, {"count": len(cases)})
+    blurred = study.once(Blur).predictions(table, cases.outputs)
+    return Evidence({"list": table}, {"count": len(cases)}, stand_ins={} if blurred is None else {"list": blurred})
 
 
 def _rough_error(scored: Scored, place: int, kind: str) -> float | None:
     """For the worst misses of a regression, to one figure: more would give the true value away."""
-    return float(f"{scored.predictions[place, 0] - scored.y[place]:.1g}") if kind in ("too_high", "too_low") else None
+    return significant(scored.predictions[place, 0] - scored.y[place], 1) if kind in ("too_high", "too_low") else None

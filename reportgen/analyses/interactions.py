@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reportgen.engine.base import Change, Scale
+from reportgen.engine.base import Change
+from reportgen.engine.scales import added_up
 from reportgen.inputs.bundle import Inputs
 from reportgen.inputs.dataset import Dataset
 from reportgen.progress import advance
@@ -22,7 +23,6 @@ from reportgen.study import Evidence, NotApplicable, Study
 
 _DEFAULT_FEATURES = 5
 _DRAWS = 100
-_NEAREST_CERTAINTY = 1e-12
 
 # Relative to the spread of the predictions. Boosters add in float32, which leaves a trace of rounding.
 _ROUNDING = 1e-4
@@ -59,7 +59,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     def mean_square(effects: np.ndarray) -> np.ndarray:
         return np.einsum("dr,dro,dro->d", shares, effects, effects) / effects.shape[2]
 
-    own = _added_up(study.scored_sample(data).predictions, engine.scale)
+    own = added_up(study.scored_sample(data).predictions, engine.scale)
     spread = np.sqrt(shares[0] @ (own - shares[0] @ own) ** 2).mean()
     effects = _effects(study, data, [*([name] for name in features), *map(list, pairs)], shares)
     alone = {name: next(effects) for name in features}
@@ -79,22 +79,10 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     return Evidence({"pairs": table}, {"rows": len(data), "features": features, "scale": engine.scale})
 
 
-def _added_up(predictions: np.ndarray, scale: Scale) -> np.ndarray:
-    """Predictions, back on the scale where the model adds up."""
-    if scale not in ("log", "log_odds"):
-        return predictions
-    logs = np.log(predictions.clip(np.finfo(float).tiny if scale == "log" else _NEAREST_CERTAINTY))
-    if scale == "log":
-        return logs
-    if predictions.shape[-1] == 1:
-        return logs - np.log((1 - predictions).clip(_NEAREST_CERTAINTY))
-    return logs - logs.mean(axis=-1, keepdims=True)
-
-
 def _effects(study: Study, data: Dataset, sets: list[list[str]], shares: np.ndarray) -> Iterator[np.ndarray]:
     """For each set of features, (draws, rows, outputs): its centred partial dependence at each row's own values."""
     for answers in study.engine.vary(data.X, (Change(data.X[names]) for names in sets)):
-        dependence = np.tensordot(shares, _added_up(answers, study.engine.scale), 1)
+        dependence = np.tensordot(shares, added_up(answers, study.engine.scale), 1)
         yield dependence - np.einsum("dr,dro->do", shares, dependence)[:, None]
 
 

@@ -15,6 +15,7 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.settings import Settings
 from reportgen.stats.intervals import Z95
 from reportgen.study import Evidence, NotApplicable, Study
+from reportgen.study.blur import Blur
 from reportgen.study.cases import CasesOption
 from reportgen.study.effects import saved_values
 from reportgen.study.flips import MOST_CHANGES, Flips, changeable, find_flips
@@ -56,7 +57,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "exported": options.export,
     }
     exports = {"reasons": pd.concat(_every_row(study, background, options.count, rng))} if options.export else {}
-    return Evidence(tables, facts, exports=exports)
+    return Evidence(tables, facts, exports=exports, stand_ins=_blurred(study, tables))
 
 
 def _reasons(study: Study, data: Dataset, background: Dataset, count: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -113,6 +114,26 @@ def _flip_tables(study: Study, flips: Flips) -> dict[str, pd.DataFrame]:
         "flips": pd.DataFrame(shown, columns=columns),
         "flip_values": pd.DataFrame(exact, columns=["row", "feature", "value", "new_value", "distance"], dtype=object),
     }
+
+
+def _blurred(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """An effect that tells a value becomes the middle of its range, and its interval takes in the whole range."""
+    if not tables:
+        return {}
+    blur, lines = study.once(Blur), tables["principal"]
+    outputs = dict(zip(study.cases.rows, study.cases.outputs, strict=True))
+    ranges = [
+        blur.effect(effect, [feature], outputs[row], study.engine.scale)
+        for row, feature, effect in zip(lines["row"], lines["feature"], lines["effect"], strict=True)
+    ]
+    least, most = np.reshape(ranges, (-1, 2)).T
+    reach = lines["high"] - lines["effect"]
+    blurred = {"principal": lines.assign(effect=(least + most) / 2, low=least - reach, high=most + reach)}
+    if (flips := tables.get("flips")) is not None:
+        several = study.task.kind == "multiclass"
+        after = blur.predictions(flips, [study.task.classes.index(label) * several for label in flips["decided"]])
+        blurred |= {} if after is None else {"flips": after}
+    return blurred
 
 
 def _every_row(study: Study, background: Dataset, count: int, rng: np.random.Generator) -> Iterator[pd.DataFrame]:

@@ -4,7 +4,6 @@ Lundberg and Lee 2017; Janzing, Minorics and Blöbaum 2020. The values describe 
 world, and depend on the background that the average is taken over.
 """
 
-from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -13,19 +12,18 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from reportgen.engine.base import Shapley, to_prediction
 from reportgen.errors import InputError
+from reportgen.rounding import significant
 from reportgen.settings import Settings
 from reportgen.stats.intervals import Z95, weighted_mean
 from reportgen.study import Evidence, Study
 from reportgen.study.cases import CasesOption
-from reportgen.study.effects import saved_values
+from reportgen.study.dots import dots
 from reportgen.study.long_tables import along, long_form, stack
-from reportgen.study.profile import weighted_quantiles
 from reportgen.study.shapley import default_sizes
+from reportgen.study.waterfalls import Waterfalls
 
-_CASE_FEATURES = 6
 _SWARM_FEATURES = 10
 _SWARM_OUTPUTS = 4
-_SWARM_POINTS = 400
 _MOST_VALUES = 4_000_000
 
 # Boosters add in float32.
@@ -70,15 +68,14 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     )
     gap = _check_sum(shapley, predictions)
     ranking = _ranking(study, shapley, weight)
-    by_output = np.tensordot(weight, np.abs(shapley.values).sum(axis=1), 1)
-    drawn = np.argsort(-by_output, kind="stable")[:_SWARM_OUTPUTS]
+    waterfalls = Waterfalls(study, shapley, rows.index)
     values = long_form(
         row=rows.index.to_numpy()[:, None, None],
         feature=along(features, 1),
         output=along(outputs),
         value=shapley.values,
         error=0.0 if shapley.error is None else shapley.error,
-        shown=_shown(study, rows, shapley),
+        shown=waterfalls.named(),
     )
     baseline = long_form(
         output=along(outputs),
@@ -91,16 +88,12 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "baseline": stack([baseline]),
         "importance": _importance(study, shapley, weight),
         "ranking": ranking,
-        "points": stack(
-            [
-                _points(study, rows[name], weight, shapley.values[:, features.index(name), output], outputs[output])
-                for output in drawn
-                for name in ranking["feature"][:_SWARM_FEATURES]
-            ]
-        ),
+        "points": _points(study, rows, shapley, weight, list(ranking["feature"][:_SWARM_FEATURES])),
     }
+    stand_ins = {}
     if len(study.cases):
-        tables["steps"] = _steps(study, rows, shapley)
+        tables["steps"] = waterfalls.table()
+        stand_ins = _stand_ins(tables["values"], waterfalls.blurred(tables["steps"]))
     size = np.linalg.norm(shapley.values)
     facts = {
         "rows": len(rows),
@@ -110,9 +103,9 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "scale": shapley.scale,
         "exact": shapley.error is None,
         "relative_error": 0.0 if shapley.error is None or not size else np.linalg.norm(shapley.error) / size,
-        "largest_gap": float(f"{gap:.1g}"),
+        "largest_gap": significant(gap, 1),
     }
-    return Evidence(tables, facts)
+    return Evidence(tables, facts, stand_ins=stand_ins)
 
 
 def _rows(study: Study, count: int) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
@@ -159,72 +152,27 @@ def _ranking(study: Study, shapley: Shapley, weight: np.ndarray) -> pd.DataFrame
     return pd.DataFrame({"feature": study.features, **sizes}).sort_values("mean", ascending=False, kind="stable")
 
 
-def _leading(values: np.ndarray) -> np.ndarray:
-    """The features that a case's waterfall names."""
-    order = np.argsort(-np.abs(values), kind="stable")
-    return order[: _CASE_FEATURES + (len(order) == _CASE_FEATURES + 1)]
-
-
-def _shown(study: Study, rows: pd.DataFrame, shapley: Shapley) -> np.ndarray:
-    shown = np.zeros(shapley.values.shape, dtype=bool)
-    for place, output in zip(rows.index.get_indexer(study.cases.rows), study.cases.outputs, strict=True):
-        shown[place, _leading(shapley.values[place, :, output]), output] = True
-    return shown
-
-
-def _steps(study: Study, rows: pd.DataFrame, shapley: Shapley) -> pd.DataFrame:
-    """Each case's waterfall: the leading features, then all the others as one step with no feature."""
-    cases, lines = study.cases, []
-    bands = cache(lambda name: study.case_profile(name).describe(cases.data.X[name]))
-    for number, (row, output) in enumerate(zip(cases.rows, cases.outputs, strict=True)):
-        values = shapley.values[rows.index.get_loc(row), :, output]
-        leading = _leading(values)
-        steps: list[tuple] = [
-            (name, bands(name)[number], 1, values[place])
-            for place, name in ((place, study.features[place]) for place in leading)
+def _points(study: Study, rows: pd.DataFrame, shapley: Shapley, weight: np.ndarray, names: list[str]) -> pd.DataFrame:
+    """For the beeswarm and the dependence plots of the outputs that move most."""
+    drawn = np.argsort(-(weight @ np.abs(shapley.values).sum(axis=1)), kind="stable")[:_SWARM_OUTPUTS]
+    found = {
+        name: dots(study.profile(name), rows[name], weight, shapley.values[:, study.features.index(name), drawn])
+        for name in names
+    }
+    return stack(
+        [
+            long_form(feature=name, kind=study.profile(name).kind, output=along([output]), **next(found[name]))
+            for output in (study.task.outputs[place] for place in drawn)
+            for name in names
         ]
-        if len(leading) < len(values):
-            steps.append((None, None, len(values) - len(leading), np.delete(values, leading).sum()))
-        ends = shapley.baseline[output] + np.cumsum([step[-1] for step in steps])
-        lines += [(row, study.task.outputs[output], *step, end, True) for step, end in zip(steps, ends, strict=True)]
-    return pd.DataFrame(lines, columns=["row", "output", "feature", "band", "features", "value", "end", "shown"])
-
-
-def _points(study: Study, column: pd.Series, weight: np.ndarray, values: np.ndarray, output: object) -> dict:
-    """Dots for the beeswarm and the dependence plot.
-
-    They are not rows: they are quantiles of the values within narrow bands of the feature, as many
-    for each band as its weight earns. So they honour weights, and no record can be put together from them.
-    """
-    profile = study.profile(str(column.name))
-    if profile.is_ordered:
-        # An outlier's dot would stand alone, and for a linear model give its value away.
-        if (usual := weight * ~profile.is_extreme(column)).any():
-            weight = usual / usual.sum()
-        grid = profile.grid(40).dropna()
-        positions, numbers = profile.numbers(grid), profile.numbers(column)
-        band = np.searchsorted((positions[1:] + positions[:-1]) / 2, numbers)
-        band = np.where(np.isnan(numbers) | (len(grid) == 0), len(grid), band)
-        labels = [*saved_values(grid), None]
-    else:
-        bands = profile.bands(0, levels=10)
-        band, labels = bands.codes(column), [*bands.labels[:-1], None]
-    shares = np.bincount(band, weight, len(labels))
-    counts = np.ceil(shares * min(_SWARM_POINTS, len(values)) - 1e-9).astype(int)
-    present = np.flatnonzero(counts)
-    dots = [
-        weighted_quantiles(
-            values[band == place], weight[band == place], (np.arange(counts[place]) + 0.5) / counts[place]
-        )
-        for place in present
-    ]
-    level = (np.cumsum(shares) - shares / 2) / (shares[:-1].sum() or 1) if profile.is_ordered else shares * np.nan
-    level[-1] = np.nan
-    return long_form(
-        feature=str(column.name),
-        kind=profile.kind,
-        output=along([output]),
-        at=np.repeat(along(labels), counts),
-        level=np.repeat(level.round(3), counts),
-        value=np.array([float(f"{value:.3g}") for value in np.concatenate(dots)]),
     )
+
+
+def _stand_ins(values: pd.DataFrame, steps: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
+    if steps is None:
+        return {}
+    keys = ["row", "feature", "output"]
+    shown = values[values["shown"]].astype({"feature": object, "output": object})
+    ranges = shown[keys].merge(steps.astype({"feature": object, "output": object}), how="left")
+    blurred = {name: ranges[name].to_numpy() for name in ("value", "least", "most")}
+    return {"steps": steps, "values": shown.assign(**blurred)}

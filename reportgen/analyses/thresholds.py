@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import Field
 
 from reportgen.inputs import Inputs
+from reportgen.rounding import significant
 from reportgen.settings import OneOrMore, Settings
 from reportgen.stats.association import halves
 from reportgen.stats.comparisons import critical_z
@@ -95,7 +96,7 @@ def _spread(scored: Scored) -> list[float]:
         coarse = round(step * round(cut / step), decimals)
         if coarse and ranking.scores[0] < coarse < ranking.scores[-1]:
             return coarse
-        return round(cut, decimals) or float(f"{cut:.1g}")
+        return round(cut, decimals) or significant(cut, 1)
 
     return [rounded(float(cut)) for cut in cuts]
 

@@ -14,6 +14,7 @@ import pandas as pd
 from pydantic import Field
 
 from reportgen.engine.pipeline import unwrap
+from reportgen.rounding import significant
 from reportgen.settings import Settings
 from reportgen.study import Evidence, NotApplicable, Study
 from reportgen.study.encoded import encoded_columns
@@ -137,6 +138,6 @@ def _rules(study: Study, root: Any, columns: pd.DataFrame, top: int) -> pd.DataF
             is_flag = bool(detail and feature and not is_word and 0.5 in (above, up_to))
             # A split at infinity sets the missing values apart.
             test = "missing" if above == np.inf else "flag" if is_flag else "range"
-            lines.append((rule, *outcome, feature, detail, test, float(f"{above:.6g}"), float(f"{up_to:.6g}")))
+            lines.append((rule, *outcome, feature, detail, test, significant(above, 6), significant(up_to, 6)))
     names = ["rule", "rows", "share", "output", "prediction", "feature", "detail", "test", "above", "up_to"]
     return pd.DataFrame(lines, columns=names)

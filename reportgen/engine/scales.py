@@ -12,6 +12,7 @@ from reportgen.engine.libraries import library, stock_name
 from reportgen.engine.pipeline import Table
 from reportgen.task import Task
 
+_NEAREST_CERTAINTY = 1e-12
 _BOOSTERS = {"xgboost", "lightgbm", "catboost"}
 _LOG_ODDS = {
     "GradientBoostingClassifier",
@@ -92,3 +93,13 @@ def from_prediction(predictions: np.ndarray, scale: Scale) -> np.ndarray:
     if scale == "log_odds" and predictions.shape[-1] == 1:
         return logs - np.log(np.maximum(1 - predictions, np.finfo(float).epsneg))
     return logs
+
+
+def added_up(predictions: np.ndarray, scale: Scale) -> np.ndarray:
+    """Predictions on a scale, fit to be compared: rounding near certainty is cut off, and classes sum to zero."""
+    if scale == "log":
+        return from_prediction(predictions, scale)
+    if scale != "log_odds":
+        return predictions
+    totals = from_prediction(predictions.clip(_NEAREST_CERTAINTY, 1 - _NEAREST_CERTAINTY), scale)
+    return totals if totals.shape[-1] == 1 else totals - totals.mean(axis=-1, keepdims=True)

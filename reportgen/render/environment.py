@@ -98,6 +98,7 @@ def environment(record: Record, output: Output) -> SandboxedEnvironment:
 
     filters: dict[str, Any] = {
         "num": numbers.number,
+        "unrounded": numbers.unrounded,
         "against": numbers.against,
         "pct": numbers.percent,
         "int_text": numbers.count,

@@ -2,6 +2,8 @@
 
 import math
 
+from reportgen.rounding import significant
+
 UNDEFINED = "–"
 
 
@@ -34,16 +36,21 @@ def number(value: float | None, like: float | None = None, *, signed: bool = Fal
     return _signs(f"{round(value, decimals):,.{max(decimals, 0)}f}", signed)
 
 
+def unrounded(value: float, signed: bool = False) -> str:
+    """A number that is round already, such as the end of a range, with no zeros added."""
+    return _signs(f"{value:,.12g}", signed)
+
+
 def against(value: float | None, *limits: float | None) -> str:
     """A number with as many digits as keep it on its own side of each limit, or exactly at it."""
     if not value:
         return number(value)
 
     def sides(shown: float) -> list[int]:
-        exact = [float(f"{limit:.12g}") for limit in limits if limit is not None]
+        exact = [significant(limit, 12) for limit in limits if limit is not None]
         return [(shown > limit) - (shown < limit) for limit in exact]
 
-    usual, value = 2 - _magnitude(value), float(f"{value:.12g}")
+    usual, value = 2 - _magnitude(value), significant(value, 12)
     decimals = next(more for more in range(usual, usual + 12) if sides(round(value, more)) == sides(value))
     return number(value) if decimals == usual else _signs(f"{round(value, decimals):,.{max(decimals, 0)}f}", False)
 

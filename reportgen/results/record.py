@@ -54,6 +54,8 @@ class Result(Saved):
     findings: list[Finding] = []
     exports: SkipJsonSchema[dict[str, InstanceOf[pd.DataFrame]]] = Field(default={}, exclude=True, repr=False)
     """Tables to save as CSV files of their own. They are held in memory only, and no report.json can supply one."""
+    stand_ins: SkipJsonSchema[dict[str, InstanceOf[pd.DataFrame]]] = Field(default={}, exclude=True, repr=False)
+    """What is saved in place of some tables, whose own numbers would give a person's values away."""
 
 
 class FeatureInfo(Saved):

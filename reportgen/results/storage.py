@@ -9,7 +9,8 @@ import pandas as pd
 from pydantic import ValidationError
 
 from reportgen.errors import InputError
-from reportgen.results.record import FORMAT_VERSION, Record
+from reportgen.results.record import FORMAT_VERSION, Record, Result
+from reportgen.rounding import significant
 from reportgen.settings import Privacy
 
 R = TypeVar("R", bound=Record)
@@ -31,17 +32,25 @@ def _publishable(table: pd.DataFrame, privacy: Privacy) -> pd.DataFrame:
     if "shown" in table:
         table = table[table["shown"].astype(bool)]
     if "row" in table:
-        # All the digits of a linear model's contribution would give the feature's exact value away.
-        numbers = table.select_dtypes("float")
-        table = table.assign(**{name: numbers[name].map(lambda value: float(f"{value:.3g}")) for name in numbers})
+        # A range's ends are round already, and three figures could move one past the number that it holds.
+        numbers = table.select_dtypes("float").drop(columns=["least", "most"], errors="ignore")
+        table = table.assign(**{name: numbers[name].map(_as_printed) for name in numbers})
     return table
+
+
+def _as_printed(value: float) -> float:
+    """With all its digits, a case's number could be matched to its record. Near certainty stays short of it."""
+    short = significant(value, 3)
+    return 0.9999 if value < short == 1 else short
+
+
+def _saved_tables(result: Result, privacy: Privacy) -> dict[str, pd.DataFrame]:
+    return {name: _publishable(table, privacy) for name, table in (result.tables | result.stand_ins).items()}
 
 
 def to_json(record: Record) -> str:
     results = {
-        name: result.model_copy(
-            update={"tables": {key: _publishable(table, record.privacy) for key, table in result.tables.items()}}
-        )
+        name: result.model_copy(update={"tables": _saved_tables(result, record.privacy)})
         for name, result in record.results.items()
     }
     return record.model_copy(update={"results": results}).model_dump_json() + "\n"

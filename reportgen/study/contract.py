@@ -36,6 +36,8 @@ class Evidence:
     """The values of each finding, by code. Related cases go into one finding."""
     exports: dict[str, pd.DataFrame] = field(default_factory=dict)
     """Tables that the user asked for as files. Each is saved whole, as NAME.csv, and never enters report.json."""
+    stand_ins: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """Coarser forms of some of `tables`, by the same names, to be saved in their place."""
 
 
 class NotApplicable(Exception):

@@ -39,9 +39,9 @@ def level_places(levels: pd.Series, column: pd.Series) -> np.ndarray:
 
 def traces(study: Study, data: Dataset, features: list[str], size: int) -> Iterator[Trace]:
     """One for each feature that has values to try; free text and identifiers have none."""
-    key = (data.X.index.to_numpy().tobytes(), size, *features)
-    if key in study.traced:
-        yield from study.traced[key]
+    key, latest = (data.X.index.to_numpy().tobytes(), size, *features), study.once(_latest)
+    if key in latest:
+        yield from latest[key]
         advance(1)
         return
     grids = {name: study.profile(name).grid(size) for name in features}
@@ -54,7 +54,13 @@ def traces(study: Study, data: Dataset, features: list[str], size: int) -> Itera
         yield (trace := Trace(name, grid, predictions))
         kept += [trace] if is_small else []
         advance(1 / len(grids))
-    study.traced = {key: kept} if is_small else {}
+    latest.clear()
+    latest |= {key: kept} if is_small else {}
+
+
+def _latest(study: Study) -> dict[tuple, list[Trace]]:
+    """The curves last traced, which partial dependence and ICE share when they ask for the same."""
+    return {}
 
 
 def distribution(study: Study, grids: dict[str, pd.Series]) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 
+from reportgen.rounding import significant
 from reportgen.study.study import STEP_SECONDS, Study
 
 _SHARE_FOR_SAMPLES = 0.7
@@ -20,7 +21,7 @@ def effort_for(study: Study, seconds: float, steps: int) -> float:
     _ = study.scored
     slowness = _microseconds_per_row(study) / study.engine.row_cost
     for_each_step = _SHARE_FOR_SAMPLES * max(deadline - time.monotonic(), 1e-3) / max(steps, 1)
-    return float(f"{for_each_step / STEP_SECONDS / slowness:.2g}")
+    return significant(for_each_step / STEP_SECONDS / slowness, 2)
 
 
 def _microseconds_per_row(study: Study) -> float:

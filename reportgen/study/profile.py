@@ -10,10 +10,12 @@ import pandas as pd
 from pandas.api import types
 
 from reportgen.results.marks import MISSING, RARE, TEXT, number_text
+from reportgen.rounding import significant
 
 FEWEST_ROWS = 5
 """A value held by fewer rows than this could point to a person."""
 
+CASE_BANDS = 4
 _BULK = 0.025, 0.975
 _MANY_LEVELS = 20
 _DAY = pd.Timedelta(days=1)
@@ -42,7 +44,7 @@ def rounded(values: np.ndarray) -> np.ndarray:
         return values
     slack = 0.01 * (np.ptp(values) or abs(values[0]))
     for digits in range(3, 16):
-        short = np.array([float(f"{value:.{digits}g}") for value in values])
+        short = np.array([significant(value, digits) for value in values])
         if np.abs(short - values).max() <= slack and len(set(short)) >= 0.8 * len(values):
             break
     return np.unique(short)
@@ -172,10 +174,16 @@ class Profile:
         """About `count` bands of equal weight; for categories, up to `levels` of them and one for the rest."""
         if not self.is_ordered:
             return self._level_bands(levels)
+        return self._level_bands(count) if self._has_few_numbers(count) else self._range_bands(count)
+
+    def _has_few_numbers(self, most: int) -> bool:
         _, _, rows = self._distinct
-        if self.kind == "number" and len(rows) <= count and (rows >= FEWEST_ROWS).all():
-            return self._level_bands(count)
-        return self._range_bands(count)
+        return self.kind == "number" and len(rows) <= most and bool((rows >= FEWEST_ROWS).all())
+
+    @property
+    def is_banded(self) -> bool:
+        """Whether `describe` gives a range of values, and not the value itself."""
+        return self.is_ordered and not self.exact and not self._has_few_numbers(CASE_BANDS)
 
     def _level_bands(self, most: int) -> Bands:
         named = pd.Index(self.levels(most), dtype=object)
@@ -222,5 +230,5 @@ class Profile:
         """The values of single cases, as far as privacy allows: themselves, or their quarter of the data."""
         if self.exact:
             return [self.text(value) for value in values.array]
-        bands = self.bands(4)
+        bands = self.bands(CASE_BANDS)
         return [bands.labels[code] for code in bands.codes(values)]

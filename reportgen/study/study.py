@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,12 +17,15 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.model import Model
 from reportgen.progress import advance
 from reportgen.results.record import Result
+from reportgen.rounding import significant
 from reportgen.settings import Privacy, Settings
 from reportgen.stats.scored import Scored
 from reportgen.study.cases import CaseChoice, Cases, named_places, pick
 from reportgen.study.contract import NotApplicable
 from reportgen.study.profile import Profile
 from reportgen.task import Task
+
+T = TypeVar("T")
 
 REFERENCE_ROWS = 20_000
 """Enough rows to describe a distribution."""
@@ -55,10 +59,9 @@ class Study:
     case_choice: CaseChoice
     result: Callable[[str], Result | None]
     """Another analysis's result, run now if need be; None unless it is in the suite and succeeded."""
-    traced: dict[tuple, list] = field(default_factory=dict, init=False)
-    """The latest curves, which partial dependence and ICE share when they ask for the same."""
     effort: float = 1
     """Scales the default sample sizes of a slow model."""
+    _made: dict[Any, Any] = field(default_factory=dict, init=False)
     _profiles: dict[str, Profile] = field(default_factory=dict, init=False)
     _case_profiles: dict[str, Profile] = field(default_factory=dict, init=False)
 
@@ -84,6 +87,12 @@ class Study:
     def engine(self) -> Engine:
         return choose_engine(self.model, self.reference.X)
 
+    def once(self, make: Callable[["Study"], T]) -> T:
+        """What `make` gives for this study, shared among all who ask."""
+        if make not in self._made:
+            self._made[make] = make(self)
+        return self._made[make]
+
     def rng(self, name: str) -> np.random.Generator:
         return np.random.default_rng([self.seed, zlib.crc32(name.encode())])
 
@@ -106,7 +115,7 @@ class Study:
     def affordable(self, calls_per_row: float, *, most: int, least: int) -> int:
         """A default sample size, from the model's kind and size and never from the clock."""
         rows = self.effort * STEP_SECONDS * 1e6 / max(calls_per_row * self.engine.row_cost, 1e-9)
-        return int(np.clip(float(f"{rows:.1g}"), least, most))
+        return int(np.clip(significant(rows, 1), least, most))
 
     def predictions(self, data: Dataset) -> np.ndarray:
         """The user's own model's predictions for every row; no engine comes between."""

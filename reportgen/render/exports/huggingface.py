@@ -11,6 +11,7 @@ from reportgen.render.exports.markdown import tidied
 from reportgen.render.exports.measures import measures, phrase
 from reportgen.render.folder import is_edited
 from reportgen.render.text import markdown
+from reportgen.rounding import significant
 
 _LIBRARIES = {"scikit-learn": "sklearn"}
 _LICENCES = {
@@ -48,7 +49,7 @@ def _metadata(document: Document) -> dict[str, Any]:
     if (licence := record.card.get("license", "").lower()) in _LICENCES:
         metadata["license"] = licence
     metrics = [
-        {"type": _METRICS.get(one.key, one.key), "name": one.name, "value": float(f"{one.value:.6g}")}
+        {"type": _METRICS.get(one.key, one.key), "name": one.name, "value": significant(one.value, 6)}
         for one in measures(document)
         if not one.group
     ]

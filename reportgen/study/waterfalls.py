@@ -1,0 +1,66 @@
+"""Each case's way from the average to its own prediction: its leading features, then all the others as one step."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.base import Shapley
+from reportgen.study.blur import Blur
+from reportgen.study.study import Study
+
+_NAMED = 6
+
+
+class _Case(NamedTuple):
+    place: int
+    """Among the explained rows."""
+    output: int
+    steps: list[np.ndarray]
+    """The features in each step."""
+
+
+class Waterfalls:
+    def __init__(self, study: Study, shapley: Shapley, rows: pd.Index) -> None:
+        """`rows` are the positions of the explained rows, the cases among them."""
+        self._study, self._shapley, self._cases = study, shapley, []
+        for place, output in zip(rows.get_indexer(study.cases.rows), study.cases.outputs, strict=True):
+            order = np.argsort(-np.abs(shapley.values[place, :, output]), kind="stable")
+            self._cases.append(_Case(place, output, np.split(order, range(1, min(_NAMED + 1, len(order))))))
+
+    def named(self) -> np.ndarray:
+        """Marks the Shapley values that are a step of their own."""
+        marks = np.zeros(self._shapley.values.shape, dtype=bool)
+        for place, output, steps in self._cases:
+            marks[place, [step[0] for step in steps if len(step) == 1], output] = True
+        return marks
+
+    def table(self) -> pd.DataFrame:
+        """A step of several features has no feature."""
+        study, cases, lines = self._study, self._study.cases, []
+        bands = cache(lambda name: study.case_profile(name).describe(cases.data.X[name]))
+        for number, (row, (place, output, steps)) in enumerate(zip(cases.rows, self._cases, strict=True)):
+            end = self._shapley.baseline[output]
+            for step in steps:
+                name, value = study.features[step[0]], self._shapley.values[place, step, output].sum()
+                label = (name, bands(name)[number]) if len(step) == 1 else (None, None)
+                lines.append((row, study.task.outputs[output], *label, len(step), value, end := end + value, True))
+        return pd.DataFrame(lines, columns=["row", "output", "feature", "band", "features", "value", "end", "shown"])
+
+    def blurred(self, table: pd.DataFrame) -> pd.DataFrame | None:
+        """The table with each step between `least` and `most`; None if no step tells a value."""
+        least, most, value, end = map(np.concatenate, zip(*self._blurred_cases(), strict=True))
+        return table.assign(value=value, end=end, least=least, most=most) if (least < most).any() else None
+
+    def _blurred_cases(self) -> Iterator[tuple[np.ndarray, ...]]:
+        blur, shapley, names = self._study.once(Blur), self._shapley, np.array(self._study.features, dtype=object)
+        for place, output, steps in self._cases:
+            values = shapley.values[place, :, output]
+            ranges = [blur.effect(values[step].sum(), list(names[step]), output, shapley.scale) for step in steps]
+            least, most = np.array(ranges).T
+            # Every step goes the same part of the way through its range, so that they still reach the prediction.
+            is_free = blur.hides_prediction(output) or not (most - least).any()
+            value = least + (most - least) * (0.5 if is_free else (values.sum() - least.sum()) / (most - least).sum())
+            yield least, most, value, shapley.baseline[output] + value.cumsum()
