@@ -5,7 +5,7 @@ import logging
 import sys
 import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -77,9 +77,12 @@ def _typeset(page: Page, attached: tuple[str, datetime] | None) -> tuple[bytes, 
         about = {"name": ATTACHMENT, "relationship": "Data", "created": date, "modified": date}
         attachments.append(weasyprint.Attachment(file_obj=io.BytesIO(text.encode()), **about))
     html = page.html.replace('"assets/', f'"{_BASE}assets/')
-    with _collecting_log() as records:
+    typefaces = FontConfiguration()
+    with _collecting_log() as records, ExitStack() as after:
+        # It removes its temporary folder only when collected, and the command exits without collecting.
+        after.callback(typefaces.__del__)
         source = weasyprint.HTML(string=html, url_fetcher=AssetsOnly(allowed_protocols={"data"}))
-        content = source.write_pdf(font_config=FontConfiguration(), pdf_variant="pdf/a-3a", attachments=attachments)
+        content = source.write_pdf(font_config=typefaces, pdf_variant="pdf/a-3a", attachments=attachments)
     if errors := [record.getMessage()[:200] for record in records if record.levelno >= logging.ERROR]:
         raise OutputError(f"part of the page could not be laid out: {errors[0]}")
     messages = (record.getMessage() for record in records)
