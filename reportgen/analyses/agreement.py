@@ -11,15 +11,16 @@ from pydantic import Field
 from reportgen.inputs.bundle import Inputs
 from reportgen.settings import Settings
 from reportgen.stats.intervals import Z95, weighted_mean
+from reportgen.stats.surrogate import draw_cells, every_weight, usual_width
 from reportgen.study import Evidence, NotApplicable, Rule, Study
 from reportgen.study.overlap import banded, outside
+from reportgen.study.profile import CASE_BANDS
 
 NEEDS = ("permutation_importance", "shap")
 RULES = {"rankings_differ": Rule("note", 4)}
 
 _MOST_FEATURES = 40
 _LEADING = 5
-_BANDS = 4
 
 
 class Options(Settings):
@@ -67,28 +68,23 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
 
 def _lime(study: Study, features: list[str], rows: int, samples: int, rng: np.random.Generator) -> pd.DataFrame:
-    """The mean size of each feature's LIME term. Samples do not depend on the row, so one set serves all.
+    """The mean size of each feature's LIME term.
 
     A weight sets a row's band against the others; a term sets it against the average, as SHAP does.
     Bare weights would rank a feature high for a band that hardly any row is outside.
     """
     pool, data = study.pool, study.rows(rows)
-    drawn = rng.choice(len(pool), (samples, len(study.features)), p=pool.weight / pool.weight.sum())
+    drawn = draw_cells(pool.weight, (samples, len(study.features)), rng)
     answers = study.engine.predict(pool.X, drawn)
     sampled, own = [], []
     for name in features:
-        bands = study.case_profile(name).bands(_BANDS)
+        bands = study.case_profile(name).bands(CASE_BANDS)
         sampled.append(bands.codes(pool.X[name])[drawn[:, study.features.index(name)]])
         own.append(bands.codes(data.X[name]))
-    codes, width, sizes = np.column_stack(sampled), 0.75 * np.sqrt(len(features)), []
+    codes, width, sizes = np.column_stack(sampled), usual_width(len(features)), []
     for row in np.column_stack(own):
-        same = (codes == row).astype(float)
-        kernel = np.exp(-(len(features) - same.sum(axis=1)) / (2 * width**2))
-        apart = 1 - same.mean(axis=0)
-        same -= kernel @ same / kernel.sum()
-        weighted = same.T * kernel
-        weights = np.linalg.solve(weighted @ same + np.eye(len(features)), weighted @ answers)
-        sizes.append(apart * np.abs(weights).mean(axis=1))
+        same = codes == row
+        sizes.append((1 - same.mean(axis=0)) * np.abs(every_weight(same, answers, width)).mean(axis=1))
     mean, error = weighted_mean(np.array(sizes), data.weight)
     # With every row fitted on the same samples, their noise does not average out over rows.
     error = np.hypot(error, 2 * answers.std(axis=0).mean() / np.sqrt(samples))

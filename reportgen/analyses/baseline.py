@@ -15,11 +15,12 @@ from reportgen.inputs import Inputs
 from reportgen.results.record import Result
 from reportgen.review.comparison import side_by_side
 from reportgen.settings import Settings
+from reportgen.stats.bins import rows_by_code
 from reportgen.stats.intervals import Bootstrap, percentile_interval
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, NotApplicable, Rule, Study
-from reportgen.study.partitions import fewest_rows, groups_of, rows_by_code
+from reportgen.study.partitions import fewest_rows, groups_of
 
 RULES = {"worse_than_baseline": Rule("warning")}
 

@@ -10,11 +10,11 @@ from pydantic import Field
 
 from reportgen.inputs import Inputs
 from reportgen.settings import Settings
+from reportgen.stats.bins import equal_bins, rows_by_code
 from reportgen.stats.intervals import Z95, Bootstrap, Estimate, effective_rows, weighted_mean, wilson
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, NotApplicable, Rule, Study
-from reportgen.study.partitions import equal_bins, rows_by_code
 
 RULES = {"miscalibrated": Rule("warning", 0.04)}
 

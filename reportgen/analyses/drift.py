@@ -14,13 +14,14 @@ from reportgen.inputs import Inputs
 from reportgen.inputs.dataset import Dataset
 from reportgen.progress import advance
 from reportgen.settings import Settings
+from reportgen.stats.bins import rows_by_code
 from reportgen.stats.comparisons import FALSE_ALARMS, critical_z, differences
 from reportgen.stats.intervals import Bootstrap
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.stats.shift import Shift, shares_of, shift
 from reportgen.study import Evidence, NotApplicable, Rule, Study
-from reportgen.study.partitions import fewest_rows, rows_by_code, safe_bands
+from reportgen.study.partitions import fewest_rows, safe_bands
 from reportgen.study.profile import Profile
 from reportgen.study.study import REFERENCE_ROWS
 

@@ -13,7 +13,7 @@ from pydantic import Field
 from reportgen.progress import advance
 from reportgen.results.marks import MISSING, RARE, TEXT
 from reportgen.settings import Settings
-from reportgen.stats.surrogate import Surrogate, fit_surrogates
+from reportgen.stats.surrogate import Surrogate, draw_cells, fit_surrogates, usual_width
 from reportgen.study import Evidence, NotApplicable, Rule, Study
 from reportgen.study.cases import CasesOption
 from reportgen.study.profile import Profile
@@ -56,12 +56,11 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     pool = pd.concat([cases.data.X, source.X], ignore_index=True)
     terms = [_terms(study.case_profile(name), pool[name], len(cases), options.bins) for name in features]
 
-    # Each cell is drawn on its own from the data, whatever the case, so one set of samples serves all.
-    drawn = _draw(source.weight, (options.samples, len(features)), rng) + len(cases)
+    drawn = draw_cells(source.weight, (options.samples, len(features)), rng) + len(cases)
     themselves = np.repeat(np.arange(len(cases))[:, None], len(features), axis=1)
     predictions = engine.predict(pool, np.vstack([themselves, drawn]))
     codes = np.column_stack([term.codes[drawn[:, place]] for place, term in enumerate(terms)])
-    width = options.kernel_width or 0.75 * np.sqrt(len(features))
+    width = options.kernel_width or usual_width(len(features))
     redraws = rng.multinomial(options.seeds, np.full(options.seeds, 1 / options.seeds), size=40)
 
     weights, fits = [], []
@@ -102,12 +101,6 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         },
         {"unreliable_lime": {"unreliable": poor, "cases": len(cases)}} if poor else {},
     )
-
-
-def _draw(weight: np.ndarray, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
-    if np.ptp(weight) == 0:
-        return rng.integers(len(weight), size=shape)
-    return rng.choice(len(weight), shape, p=weight / weight.sum())
 
 
 def _terms(profile: Profile, column: pd.Series, cases: int, bins: int) -> _Terms:

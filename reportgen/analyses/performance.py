@@ -6,12 +6,13 @@ from pydantic import Field
 
 from reportgen.rounding import significant
 from reportgen.settings import Settings
+from reportgen.stats.bins import equal_bins, rows_by_code, weighted_quantiles
 from reportgen.stats.intervals import Bootstrap
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored, from_the_top
 from reportgen.study import Evidence, Rule, Study
 from reportgen.study.long_tables import along, long_form, stack
-from reportgen.study.profile import FEWEST_ROWS, weighted_quantiles
+from reportgen.study.profile import FEWEST_ROWS
 
 RULES = {
     "no_skill": Rule("critical"),
@@ -117,10 +118,9 @@ def _residuals(scored: Scored) -> pd.DataFrame:
     """The errors (predicted less actual) within bands of the prediction, each of several rows."""
     predicted = scored.predictions[:, 0]
     count = int(np.clip(len(scored) // (8 * FEWEST_ROWS), 2, 20))
-    edges = np.unique(weighted_quantiles(predicted, scored.weight, np.arange(1, count) / count))
-    band, lines = np.searchsorted(edges, predicted), []
-    for place in range(len(edges) + 1):
-        part = scored.take(band == place)
+    lines = []
+    for _, rows in rows_by_code(equal_bins(predicted, scored.weight, count, rows=FEWEST_ROWS)):
+        part = scored.take(rows)
         if np.count_nonzero(part.weight) >= FEWEST_ROWS:
             error = part.predictions[:, 0] - part.y
             means = np.average([part.predictions[:, 0], part.y, error], weights=part.weight, axis=1)

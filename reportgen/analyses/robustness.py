@@ -14,12 +14,13 @@ from pydantic import Field
 from reportgen.engine.base import Change
 from reportgen.inputs.dataset import Dataset
 from reportgen.settings import Feature, OneOrMore, Settings
+from reportgen.stats.bins import weighted_quantiles
 from reportgen.stats.intervals import Z95, Estimate, effective_rows, influence, weighted_mean, wilson
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, Rule, Study
 from reportgen.study.blanks import blank, blanked, takes_blanks
-from reportgen.study.profile import Profile, weighted_quantiles
+from reportgen.study.profile import Profile
 
 RULES = {"sensitive_to_noise": Rule("note", 0.1)}
 

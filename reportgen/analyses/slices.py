@@ -14,11 +14,12 @@ from reportgen.inputs import Inputs
 from reportgen.results.marks import MISSING, RARE
 from reportgen.settings import Settings
 from reportgen.stats.association import chance_error, halves, separation
+from reportgen.stats.bins import rows_by_code
 from reportgen.stats.comparisons import critical_z, differences, widest_gap
 from reportgen.stats.intervals import Bootstrap
 from reportgen.stats.metrics import metrics_for
 from reportgen.study import Evidence, NotApplicable, Rule, Study
-from reportgen.study.partitions import Partition, crossed, fewest_rows, groups_of, rows_by_code, safe_bands
+from reportgen.study.partitions import Partition, crossed, fewest_rows, groups_of, safe_bands
 
 RULES = {
     "group_gap": Rule("warning", 0.1),

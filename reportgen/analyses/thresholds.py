@@ -13,12 +13,13 @@ from reportgen.inputs import Inputs
 from reportgen.rounding import significant
 from reportgen.settings import OneOrMore, Settings
 from reportgen.stats.association import halves
+from reportgen.stats.bins import weighted_quantiles
 from reportgen.stats.comparisons import critical_z
 from reportgen.stats.intervals import Z95, Bootstrap, Estimate, effective_rows, weighted_mean, wilson
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored, from_the_top
 from reportgen.study import Evidence, NotApplicable, Rule, Study
-from reportgen.study.profile import FEWEST_ROWS, weighted_quantiles
+from reportgen.study.profile import FEWEST_ROWS
 
 RULES = {"costly_threshold": Rule("warning", 0.1)}
 

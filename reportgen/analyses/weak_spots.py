@@ -17,12 +17,13 @@ from reportgen.inputs import Inputs
 from reportgen.results.marks import MISSING, RARE, TEXT
 from reportgen.settings import Settings
 from reportgen.stats.association import halves
+from reportgen.stats.bins import equal_bins
 from reportgen.stats.comparisons import critical_z
 from reportgen.stats.intervals import Z95, Estimate, effective_rows, weighted_mean, wilson
 from reportgen.stats.scored import Scored
 from reportgen.stats.segments import Banded, Search
 from reportgen.study import Evidence, NotApplicable, Rule, Study
-from reportgen.study.partitions import equal_bins, safe_bands
+from reportgen.study.partitions import safe_bands
 from reportgen.study.profile import FEWEST_ROWS
 
 RULES = {"weak_spot": Rule("warning", 1.5), "biased_spot": Rule("warning", 0.5), "hard_spot": Rule("note", 1.75)}

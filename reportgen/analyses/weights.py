@@ -14,6 +14,7 @@ import pandas as pd
 from pydantic import Field
 
 from reportgen.engine.pipeline import unwrap
+from reportgen.inputs.kinds import library_of
 from reportgen.rounding import significant
 from reportgen.settings import Settings
 from reportgen.study import Evidence, NotApplicable, Study
@@ -32,7 +33,7 @@ class Options(Settings):
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     final = unwrap(study.model.estimator)[-1]
-    library = type(final).__module__.partition(".")[0]
+    library = library_of(final)
     is_linear = library not in _BOOSTERS and hasattr(final, "coef_")
     if not (is_linear or library in _BOOSTERS or hasattr(final, "feature_importances_")):
         raise NotApplicable("no_weights")

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, ValidationInfo
 
 from reportgen.analyses import catalogue
 from reportgen.errors import InputError, suggest
-from reportgen.results.card import near_miss
+from reportgen.results.card_fields import near_miss
 from reportgen.review.gate import Gate
 from reportgen.review.readings import OTHER_METRICS, analysis_for
 from reportgen.settings import Settings

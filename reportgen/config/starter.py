@@ -9,7 +9,7 @@ from reportgen.analyses import catalogue
 from reportgen.config.schema import Config
 from reportgen.inputs import Inputs
 from reportgen.render.settings import DOCUMENTS
-from reportgen.results.card import PROMPTS, needed_by
+from reportgen.results.card_fields import PROMPTS, needed_by
 from reportgen.stats.metrics import metrics_for
 from reportgen.task import Task
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.engine.libraries import library, stock_name
+from reportgen.inputs.kinds import BOOSTER_LIBRARIES, booster_of
 
 _UNKNOWN = 5.0
 _TEXT = 30.0
@@ -19,7 +20,7 @@ def step_cost(step: Any) -> float:
         return 0.0
     if name.endswith("Vectorizer"):
         return _TEXT
-    if library(step) in ("xgboost", "lightgbm", "catboost"):
+    if library(step) in BOOSTER_LIBRARIES:
         return 0.3 + _TREE * _boosted_trees(step)
     if not name:
         return _UNKNOWN
@@ -44,11 +45,11 @@ def step_cost(step: Any) -> float:
 def _boosted_trees(booster: Any) -> int:
     match library(booster):
         case "xgboost":
-            rounds = (booster.get_booster() if hasattr(booster, "get_booster") else booster).num_boosted_rounds()
+            rounds = booster_of(booster).num_boosted_rounds()
             classes = getattr(booster, "n_classes_", 1)
             return rounds * (classes if classes > 2 else 1)
         case "lightgbm":
-            return getattr(booster, "booster_", booster).num_trees()
+            return booster_of(booster).num_trees()
     return booster.tree_count_
 
 

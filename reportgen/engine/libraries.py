@@ -1,8 +1,10 @@
-"""Recognising a library's own classes without importing the library."""
+"""Which library class an object answers as. A shortcut is sound only for those."""
 
 from typing import Any
 
-_LIBRARIES = ("sklearn", "imblearn", "xgboost", "lightgbm", "catboost")
+from reportgen.inputs.kinds import BOOSTER_LIBRARIES
+
+_LIBRARIES = ("sklearn", "imblearn", *BOOSTER_LIBRARIES)
 _ANSWERING = ("predict", "predict_proba", "decision_function", "transform")
 
 

@@ -1,24 +1,19 @@
 """Cutting a model in two: an encoder that keeps features apart, and the head that follows it."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 
 from reportgen.engine.libraries import stock_name
 from reportgen.engine.owners import MixesColumns, trace
-from reportgen.inputs.calling import Call, Prepare
+from reportgen.inputs.calling import Call, Prepare, calling_model
+from reportgen.inputs.kinds import SEARCHES
 from reportgen.inputs.model import Model
 
 Table = Any
 """What one step hands the next: an array, a sparse matrix or a DataFrame."""
-
-_SEARCHES = {"GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV"}
 
 
 @dataclass(frozen=True)
@@ -66,20 +61,13 @@ def unwrap(estimator: Any) -> list[Any]:
         case "Pipeline":
             acting = [step for _, step in estimator.steps if step is not None and not isinstance(step, str)]
             return [inner for step in acting if not hasattr(step, "fit_resample") for inner in unwrap(step)]
-        case name if name in _SEARCHES:
+        case name if name in SEARCHES:
             return unwrap(estimator.best_estimator_)
         case "FrozenEstimator":
             return unwrap(estimator.estimator)
         case "FixedThresholdClassifier" | "TunedThresholdClassifierCV":
             return unwrap(getattr(estimator, "estimator_", estimator.estimator))
     return [estimator]
-
-
-@contextmanager
-def calling_model() -> Iterator[None]:
-    """The conditions of `Model.predict`, for calls to a part of the model: no repeated warnings, and no threads."""
-    with warnings.catch_warnings(action="ignore"), joblib.parallel_config(backend="sequential"):
-        yield
 
 
 def _through(steps: tuple[Any, ...], table: Table) -> Table:

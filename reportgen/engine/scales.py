@@ -1,6 +1,5 @@
 """The scale on which each kind of model adds up, and how to ask it for its totals there."""
 
-import json
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,10 +9,11 @@ import numpy as np
 from reportgen.engine.base import Scale
 from reportgen.engine.libraries import library, stock_name
 from reportgen.engine.pipeline import Table
+from reportgen.inputs.boosters import objective_of
+from reportgen.inputs.kinds import BOOSTER_LIBRARIES
 from reportgen.task import Task
 
 _NEAREST_CERTAINTY = 1e-12
-_BOOSTERS = {"xgboost", "lightgbm", "catboost"}
 _LOG_ODDS = {
     "GradientBoostingClassifier",
     "HistGradientBoostingClassifier",
@@ -44,26 +44,13 @@ def additive_scale(final: Any, task: Task) -> Scale:
     name = stock_name(final)
     if task.unit == "probability":
         logistic = name in _LOG_ODDS or (name == "SGDClassifier" and final.loss == "log_loss")
-        return "log_odds" if logistic or library(final) in _BOOSTERS else task.unit
+        return "log_odds" if logistic or library(final) in BOOSTER_LIBRARIES else task.unit
     if task.unit == "score":
         return task.unit
     if name in ("PoissonRegressor", "GammaRegressor", "TweedieRegressor", "HistGradientBoostingRegressor"):
         loss = getattr(final, "_base_loss", None) or final._loss
         return "log" if type(loss.link).__name__ == "LogLink" else task.unit
-    return _LINKS.get(_objective(final), task.unit)
-
-
-def _objective(final: Any) -> str:
-    match library(final):
-        case "xgboost":
-            booster = final.get_booster() if hasattr(final, "get_booster") else final
-            return json.loads(booster.save_config())["learner"]["objective"]["name"]
-        case "lightgbm":
-            dump = getattr(final, "booster_", final).dump_model(num_iteration=1)
-            return dump.get("objective", "").partition(" ")[0]
-        case "catboost":
-            return final.get_all_params().get("loss_function", "").partition(":")[0].lower()
-    return ""
+    return _LINKS.get(objective_of(final), task.unit) if library(final) in BOOSTER_LIBRARIES else task.unit
 
 
 def own_log_odds(final: Any) -> Callable[[Table], np.ndarray] | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.features import Layout, lay_out
 from reportgen.inputs.model import Model
 from reportgen.inputs.predictor import Predictor
-from reportgen.inputs.probe import probe, spread
+from reportgen.inputs.probe import evenly_spaced, probe
 from reportgen.inputs.reading import Features, read_features, used_rows
 from reportgen.inputs.signature import Signature
 from reportgen.inputs.source import Source
@@ -92,7 +91,7 @@ def _ask(
     call = Call(predictor.ask, layout.prepare)
     respell(call, features)
     held = features[0].frame()
-    rows = held.take(spread(len(held)))
+    rows = held.take(evenly_spaced(len(held)))
     answer = probe(call, rows, features, hint="" if predictor.signature.count else _UNNAMED, key=key)
     return features, Answers.of(answer, rows.index, predictor)
 
@@ -112,7 +111,7 @@ def _task(answers: Answers, tables: Sequence[Rows], model: ModelSpec, data: Data
 def _model(predictor: Predictor, layout: Layout, answers: Answers, task: Task) -> Model:
     labels = (answers.classes or task.classes) if answers.name(task.classes) else None
     call = Call(predictor.ask, layout.prepare, labels)
-    return Model(predictor.estimator, task, None if labels else predictor.method, call, predictor.info, layout.prepare)
+    return Model(predictor.estimator, task, None if labels else predictor.method, call, predictor.info)
 
 
 def _dataset(rows: Rows, features: Features, task: Task, data: DataSpec) -> Dataset:
@@ -153,8 +152,7 @@ def _group(name: str, features: Features, data: DataSpec) -> pd.Series:
 
 
 def _with_features(dataset: Dataset, features: Features) -> Dataset:
-    names = ("y", "weight", "groups", "ids", "dates", "predictions")
-    shared: dict[str, Any] = {name: getattr(dataset, name) for name in names}
+    shared = dataset.beside_features
     shared["info"] = dataset.info.model_copy(update={"unseen_categories": features.unseen})
     if features.pool is None:
         return Dataset(features.frame(), **shared)

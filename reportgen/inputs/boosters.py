@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from reportgen.inputs.kinds import booster_of, is_a, library_of
 from reportgen.inputs.optional import need
-from reportgen.inputs.signature import library_of
 
 Unit = Literal["probability", "score", "target", "label"]
 
@@ -30,12 +30,22 @@ _LIGHTGBM_UNITS: dict[str, Unit | None] = {
 }
 
 
-def booster_answers(booster: Any) -> tuple[Any, Unit | None]:
-    """How to ask a bare XGBoost or LightGBM booster, and what it answers with."""
+def objective_of(model: Any) -> str:
+    """What an XGBoost, LightGBM or CatBoost model was fitted to, in its library's word."""
+    booster = booster_of(model)
+    if is_a(booster, "CatBoost"):
+        return booster.get_all_params().get("loss_function", "").partition(":")[0].lower()
     if library_of(booster) == "lightgbm":
         named = re.search(r"^objective=(\w+)", booster.model_to_string(num_iteration=1), re.MULTILINE)
-        return booster.predict, _LIGHTGBM_UNITS.get(named[1] if named else "custom", "target")
-    objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
+        return named[1] if named else "custom"
+    return json.loads(booster.save_config())["learner"]["objective"]["name"]
+
+
+def booster_answers(booster: Any) -> tuple[Any, Unit | None]:
+    """How to ask a bare XGBoost or LightGBM booster, and what it answers with."""
+    objective = objective_of(booster)
+    if library_of(booster) == "lightgbm":
+        return booster.predict, _LIGHTGBM_UNITS.get(objective, "target")
     unit = _XGBOOST_UNITS.get(objective, _XGBOOST_UNITS.get(objective.partition(":")[0], "target"))
     return partial(_ask_xgboost, booster, objective), unit
 

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import pandas as pd
-
 from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.model import Model
 from reportgen.task import Task
@@ -15,11 +13,6 @@ class Baseline:
 
     model: Model
     test: Dataset
-
-    @property
-    def X(self) -> pd.DataFrame:
-        """Every test row's features in one frame; `test.parts()` keeps memory bounded."""
-        return pd.concat(self.test.parts())
 
 
 @dataclass(frozen=True)

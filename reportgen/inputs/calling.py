@@ -1,15 +1,24 @@
 """From rows of features to a model's numbers."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 
 from reportgen.inputs.levels import Levels
 from reportgen.task import Label
+
+
+@contextmanager
+def calling_model() -> Iterator[None]:
+    """With no warnings, which thousands of calls would repeat, and no threads, which add up trees in any order."""
+    with warnings.catch_warnings(action="ignore"), joblib.parallel_config(backend="sequential"):
+        yield
 
 
 @dataclass(frozen=True)
@@ -44,8 +53,7 @@ class Call:
     """The classes of a model that only names one for each row."""
 
     def raw(self, rows: pd.DataFrame) -> Any:
-        # A model's warnings would be repeated for each of thousands of calls.
-        with warnings.catch_warnings(action="ignore"):
+        with calling_model():
             # A function may add to or overwrite the columns that it is given, or join on their index.
             answer = self.ask(self.prepare(rows.reset_index(drop=True)))
         return answer.detach().cpu().numpy() if hasattr(answer, "detach") else answer

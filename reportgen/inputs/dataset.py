@@ -48,6 +48,11 @@ class Dataset:
     def features(self) -> list[str]:
         return self.X.columns.tolist()
 
+    @property
+    def beside_features(self) -> dict[str, Any]:
+        """The other fields that have an entry for each row."""
+        return {name: getattr(self, name) for name in ("y", "weight", "groups", "ids", "dates", "predictions")}
+
     def column(self, feature: str) -> pd.Series:
         """One feature, for every row."""
         return self.X[feature]
@@ -59,9 +64,8 @@ class Dataset:
 
     def take(self, places: np.ndarray) -> "Dataset":
         """The rows at these places, counted from zero in this dataset."""
-        parts = {name: getattr(self, name) for name in ("y", "weight", "groups", "ids", "dates", "predictions")}
         taken: dict[str, Any] = {
-            name: None if part is None else part.take(places, axis=0) for name, part in parts.items()
+            name: None if part is None else part.take(places, axis=0) for name, part in self.beside_features.items()
         }
         return Dataset(X=self._features_at(places), info=self.info, **taken)
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from pydantic import JsonValue
 
+from reportgen.inputs.kinds import is_a, library_of, wrapped
 from reportgen.inputs.optional import DISTRIBUTIONS, KNOWN_LIBRARIES
-from reportgen.inputs.signature import is_a, library_of, wrapped
 from reportgen.results.subject import ModelInfo
 
 _PLAIN_WORD = re.compile(r"[\w+-]{1,40}|(reg|binary|multi|count|rank|survival):\w+", re.ASCII)

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from pydantic import ValidationError
 
 from reportgen.errors import InputError
 from reportgen.inputs.assemble import assemble
@@ -19,6 +18,7 @@ from reportgen.inputs.predictor import Predictor, adapt
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec, ModelSpec
 from reportgen.inputs.table import frame_table
+from reportgen.settings import validated
 from reportgen.task import Label
 
 Spec = TypeVar("Spec", ModelSpec, DataSpec)
@@ -118,11 +118,7 @@ def _updated(spec: Spec, key: str, **changes: Any) -> Spec:
         for name, value in changes.items()
         if value is not None
     }
-    try:
-        checked = type(spec).model_validate(given)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{first['msg']}, not {first['input']!r:.60}.", key=f"{key}.{first['loc'][0]}") from None
+    checked = validated(type(spec), given, key=key)
     return spec.model_copy(update={name: getattr(checked, name) for name in given})
 
 

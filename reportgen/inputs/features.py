@@ -1,4 +1,4 @@
-"""Which columns are a model's features, and reading them from every table in one type."""
+"""Which columns are a model's features."""
 
 import re
 from collections.abc import Sequence

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError
-from reportgen.inputs.signature import library_of
+from reportgen.inputs.kinds import library_of
 
 
 def as_frame(table: Any, names: list[str] | None, *, key: str) -> pd.DataFrame:

@@ -10,7 +10,9 @@ import numpy as np
 from reportgen.errors import InputError
 from reportgen.inputs.boosters import Unit, booster_answers
 from reportgen.inputs.describe import describe
-from reportgen.inputs.signature import Signature, is_a, levels_of, library_of, read_signature, wrapped
+from reportgen.inputs.kinds import is_a, library_of, wrapped
+from reportgen.inputs.signature import Signature, levels_of
+from reportgen.inputs.steps import read_signature
 from reportgen.results.subject import ModelInfo
 from reportgen.task import Label
 

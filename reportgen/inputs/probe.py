@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 
@@ -22,7 +21,7 @@ _REMEDIES = {
 }
 
 
-def spread(count: int, size: int = _ROWS) -> np.ndarray:
+def evenly_spaced(count: int, size: int = _ROWS) -> np.ndarray:
     """Places from the whole length of a table, which may be sorted."""
     return np.unique(np.linspace(0, count - 1, min(size, count)).astype(int))
 
@@ -30,8 +29,7 @@ def spread(count: int, size: int = _ROWS) -> np.ndarray:
 def attempt(call: Call, rows: pd.DataFrame) -> tuple[Any, str | None]:
     """The model's answer, or else what went wrong."""
     try:
-        with joblib.parallel_config(backend="sequential"):
-            answer = call.raw(rows)
+        answer = call.raw(rows)
         values = np.asarray(answer)
     except Exception as error:
         return None, f"{type(error).__name__}: {' '.join(str(error).split()):.200}"
@@ -56,7 +54,7 @@ def probe(call: Call, rows: pd.DataFrame, tables: Sequence[Features], *, hint: s
             raise features.table.fault(cell, [True], _REMEDIES[kind].format(found[1]))
     if failure is not None:
         found = _first_failure(call, rows)
-        if found and any(attempt(call, rows.iloc[[place, place]])[1] is None for place in spread(len(rows), 5)):
+        if found and any(attempt(call, rows.iloc[[place, place]])[1] is None for place in evenly_spaced(len(rows), 5)):
             where = f"{tables[0].table.title}, {tables[0].table.locate(int(rows.index[found[0]]))}"
             raise InputError(f"the model fails on {where} ({found[1]}).", key=key)
         raise InputError(f"the model fails on {tables[0].table.title} ({failure}).{hint}", key=key)

@@ -15,7 +15,7 @@ import pandas as pd
 from reportgen.inputs.calling import Call
 from reportgen.inputs.columns import is_text
 from reportgen.inputs.numbers import MISSING
-from reportgen.inputs.probe import attempt, spread
+from reportgen.inputs.probe import attempt, evenly_spaced
 from reportgen.inputs.reading import Features
 from reportgen.inputs.table import fold
 
@@ -38,7 +38,7 @@ def respell(call: Call | None, tables: Sequence[Features]) -> None:
         if call is None:
             changes = {text: text.strip() for text in counts.index if text != text.strip()}
         elif len(counts) <= _MOST_LEVELS:
-            rows = spelled[0].frame().take(spread(len(cells), _ROWS)) if rows is None else rows
+            rows = spelled[0].frame().take(evenly_spaced(len(cells), _ROWS)) if rows is None else rows
             answer = _asker(call, rows, name)
             changes = _changes(answer, counts.index.tolist(), may_be_missing=reader.expected.kind == "any")
             for features in spelled:

@@ -20,7 +20,7 @@ from reportgen.render.settings import Output
 from reportgen.render.text import printable
 from reportgen.render.tracks import Track
 from reportgen.render.translation import closed_up
-from reportgen.results.card import needed_by
+from reportgen.results.card_fields import needed_by
 from reportgen.results.record import Record
 from reportgen.results.storage import from_json, to_json
 

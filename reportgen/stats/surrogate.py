@@ -25,6 +25,17 @@ class Surrogate:
     """The share of the explanation, by size of weight, whose features another seed also picks."""
 
 
+def usual_width(features: int) -> float:
+    return 0.75 * np.sqrt(features)
+
+
+def draw_cells(weight: np.ndarray, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+    """(samples, features): the row that each cell comes from. It depends on no case, so one set serves all."""
+    if np.ptp(weight) == 0:
+        return rng.integers(len(weight), size=shape)
+    return rng.choice(len(weight), shape, p=weight / weight.sum())
+
+
 def fit_surrogates(
     same: np.ndarray, answers: np.ndarray, own: np.ndarray, width: float, size: int, redraws: np.ndarray
 ) -> list[Surrogate]:
@@ -34,17 +45,15 @@ def fit_surrogates(
     (samples, outputs) and `own` its (outputs,) for the case. `redraws` is (replicates, draws):
     how often each replicate counts each draw.
     """
-    kernel = np.exp(-(same.shape[1] - same.sum(axis=1)) / (2 * width**2))
-    centre = answers.mean(axis=0)
+    kernel, centre = _kernel(same, width), answers.mean(axis=0)
     answers = answers - centre
     candidates = _screen(same, answers, kernel)
-    design = np.column_stack([np.ones(len(same)), same[:, candidates], answers]) * np.sqrt(kernel)[:, None]
+    design = _design(same[:, candidates], answers, kernel)
     by_draw = np.array([part.T @ part for part in np.array_split(design, redraws.shape[1])])
     case = np.concatenate([np.ones(1 + len(candidates)), own - centre])
     sums = np.tensordot(np.vstack([np.ones(redraws.shape[1]), redraws]), by_draw, 1) + np.outer(case, case)
+    means, products = _centred(sums)
 
-    means = sums[:, 0, 1:] / sums[:, :1, 0]
-    products = sums[:, 1:, 1:] - sums[:, :1, :1] * means[:, :, None] * means[:, None, :]
     count = len(candidates)
     gram = products[:, :count, :count]
     surrogates = []
@@ -53,7 +62,7 @@ def fit_surrogates(
         picked = _forward(gram, cross, min(size, count))
         terms = picked[0]
         block = gram[:, terms][:, :, terms]
-        weights = np.linalg.solve(block + _RIDGE * np.eye(len(terms)), cross[:, terms, None])[:, :, 0]
+        weights = _ridge(block, cross[:, terms, None])[:, :, 0]
         best, sizes = weights[0], np.abs(weights[0])
         kept = (picked[1:, :, None] == terms).any(axis=1).mean(axis=0)
         order = np.argsort(-sizes, kind="stable")
@@ -68,6 +77,31 @@ def fit_surrogates(
             )
         )
     return surrogates
+
+
+def every_weight(same: np.ndarray, answers: np.ndarray, width: float) -> np.ndarray:
+    """(features, outputs): the same regression with no feature left out."""
+    design, count = _design(same, answers - answers.mean(axis=0), _kernel(same, width)), same.shape[1]
+    _, (products,) = _centred((design.T @ design)[None])
+    return _ridge(products[:count, :count], products[:count, count:])
+
+
+def _kernel(same: np.ndarray, width: float) -> np.ndarray:
+    return np.exp(-(same.shape[1] - same.sum(axis=1)) / (2 * width**2))
+
+
+def _design(same: np.ndarray, answers: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.ones(len(same)), same, answers]) * np.sqrt(kernel)[:, None]
+
+
+def _centred(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From each replicate's sums of products of a design: the columns' means, and the products about those."""
+    means = sums[:, 0, 1:] / sums[:, :1, 0]
+    return means, sums[:, 1:, 1:] - sums[:, :1, :1] * means[:, :, None] * means[:, None, :]
+
+
+def _ridge(gram: np.ndarray, cross: np.ndarray) -> np.ndarray:
+    return np.linalg.solve(gram + _RIDGE * np.eye(gram.shape[-1]), cross)
 
 
 def _screen(same: np.ndarray, answers: np.ndarray, kernel: np.ndarray) -> np.ndarray:

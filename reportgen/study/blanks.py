@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.engine.pipeline import calling_model
 from reportgen.study.study import Study
 
 
@@ -29,8 +28,7 @@ def takes_blanks(study: Study, features: list[str]) -> bool:
     rows = study.rows(2).X
     trial = blanked(study, rows, dict.fromkeys(features, np.arange(len(rows)) == 0))
     try:
-        with calling_model():
-            study.model.predict(trial)
+        study.model.predict(trial)
     except Exception:  # each library refuses in its own way
         return False
     return True

@@ -95,5 +95,5 @@ class Blur:
         totals = added_up(predictions, self._scale)
         moves = totals - totals.mean(axis=1, keepdims=True)
         usual = np.median(moves, axis=0)
-        unevenness = np.median(np.ptp(moves - usual, axis=1).max(axis=1))
-        return self._study.engine.info.name == "linear" or bool(unevenness < _ALIKE_WITHIN * np.ptp(usual, axis=0).max())
+        uneven = np.median(np.ptp(moves - usual, axis=1).max(axis=1))
+        return self._study.engine.info.name == "linear" or bool(uneven < _ALIKE_WITHIN * np.ptp(usual, axis=0).max())

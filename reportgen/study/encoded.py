@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.engine.pipeline import cut
+from reportgen.engine.tables import is_sparse
 from reportgen.study.profile import FEWEST_ROWS
 from reportgen.study.study import Study
 
@@ -57,7 +58,7 @@ def _detail(name: str, feature: str | None) -> str:
 def _spread_and_support(table: Any, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's standard deviation, and how many rows it sets apart from the rest."""
     share = weight / weight.sum()
-    if hasattr(table, "tocsc"):
+    if is_sparse(table):
         table = table.tocsc().astype(float)
         variance = table.multiply(table).T @ share - (table.T @ share) ** 2
         return np.sqrt(variance.clip(0)), np.diff((table != 0).indptr)

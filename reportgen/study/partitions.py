@@ -1,13 +1,12 @@
 """Ways to part rows, none of which names a part so small that it could point to a person."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from reportgen.results.marks import MISSING, RARE
-from reportgen.study.profile import FEWEST_ROWS, Bands, Profile, weighted_quantiles
+from reportgen.study.profile import FEWEST_ROWS, Bands, Profile
 from reportgen.study.study import Study
 
 _MOST_NUMBERS = 12
@@ -21,15 +20,6 @@ class Partition:
     """Each row's place in `labels`."""
 
 
-def rows_by_code(codes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """Each code that occurs, in rising order, and the places that hold it."""
-    # numpy sorts narrow integers in linear time.
-    order = np.argsort(codes.astype(np.min_scalar_type(codes.max(initial=0))), kind="stable")
-    for code, rows in enumerate(np.split(order, np.cumsum(np.bincount(codes))[:-1])):
-        if len(rows):
-            yield code, rows
-
-
 def fewest_rows(study: Study) -> int:
     """The size from which a part may be named and described."""
     return 1 if study.privacy == "exact" else FEWEST_ROWS
@@ -38,21 +28,6 @@ def fewest_rows(study: Study) -> int:
 def safe_bands(profile: Profile, most: int, *, levels: int) -> Bands:
     """Up to `most` bands, and fewer where there are too few rows to fill them."""
     return profile.bands(int(np.clip(profile.column.count() // (2 * FEWEST_ROWS), 2, most)), levels=levels)
-
-
-def equal_bins(values: np.ndarray, weight: np.ndarray, most: int, *, rows: int = FEWEST_ROWS) -> np.ndarray:
-    """Each value's bin, from the lowest up. Bins weigh about the same, keep ties together, and hold `rows` or more."""
-    count = int(np.clip(np.count_nonzero(weight) // rows, 1, most))
-    edges = np.unique(weighted_quantiles(values, weight, np.arange(1, count + 1) / count))[:-1]
-    codes = np.searchsorted(edges, values)
-    sizes = np.bincount(codes, weight > 0)
-    merged, place, held = [], 0, 0
-    for size, left in zip(sizes, sizes.sum() - sizes.cumsum(), strict=True):
-        merged.append(place)
-        held += size
-        if held >= rows and left >= rows:
-            place, held = place + 1, 0
-    return np.array(merged)[codes]
 
 
 def _nameable(codes: np.ndarray, size: int, study: Study, most: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from pandas.api import types
 
 from reportgen.results.marks import MISSING, RARE, TEXT, number_text
 from reportgen.rounding import significant
+from reportgen.stats.bins import weighted_quantiles
 
 FEWEST_ROWS = 5
 """A value held by fewer rows than this could point to a person."""
@@ -28,14 +29,6 @@ class Bands:
     labels: list[str]
     codes: Callable[[pd.Series], np.ndarray]
     """Each value's place in `labels`."""
-
-
-def weighted_quantiles(values: np.ndarray, weight: np.ndarray, shares: Any) -> np.ndarray:
-    """What numpy's "inverted_cdf" quantiles are, at a tenth of the cost for each of many small calls."""
-    order = np.argsort(values)
-    order = order[weight[order] > 0]
-    reached = np.cumsum(weight[order], dtype=float)
-    return values[order[np.searchsorted(reached / reached[-1], shares)]]
 
 
 def rounded(values: np.ndarray) -> np.ndarray:

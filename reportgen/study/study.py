@@ -30,7 +30,7 @@ T = TypeVar("T")
 REFERENCE_ROWS = 20_000
 """Enough rows to describe a distribution."""
 
-_POOL_ROWS = 5000
+_CASE_POOL_ROWS = 5000
 STEP_SECONDS = 15
 """What one analysis may spend on the model at the usual effort, by the engine's estimate."""
 _CALL_MICROSECONDS = 1e6
@@ -140,14 +140,11 @@ class Study:
         sample = self.background(REFERENCE_ROWS)
         return sample, self.predictions(sample)
 
-    def score(self, data: Dataset) -> Scored:
-        assert data.y is not None
-        return Scored(self.task, data.y, self.predictions(data), data.weight)
-
     @cached_property
     def scored(self) -> Scored:
         """Every test row."""
-        return self.score(self.test)
+        assert self.test.y is not None
+        return Scored(self.task, self.test.y, self.predictions(self.test), self.test.weight)
 
     def scored_sample(self, sample: Dataset) -> Scored:
         """The part of `scored` that a sample of the test data covers."""
@@ -163,7 +160,7 @@ class Study:
     @cached_property
     def pool(self) -> Dataset:
         """The rows that single cases are set against."""
-        return self.background(_POOL_ROWS)
+        return self.background(_CASE_POOL_ROWS)
 
     def case_profile(self, feature: str) -> Profile:
         """A case's values are always put in these bands: two sets that overlapped would narrow a value down."""

@@ -6,7 +6,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.svm import LinearSVC
 
 import reportgen
-from reportgen.study.partitions import equal_bins
+from reportgen.stats.bins import equal_bins
 from tests.loans import fitted, grades, loans
 
 X, y = loans(2000)
@@ -57,7 +57,7 @@ def test_the_brier_score_is_the_one_that_performance_prints():
 @given(st.lists(st.tuples(st.integers(0, 12), st.sampled_from([0.1, 1, 50])), min_size=5, max_size=80))
 def test_bins_rise_keep_ties_together_and_are_never_small(rows):
     values, weight = np.array(sorted(rows), dtype=float).T
-    bins = equal_bins(values, weight, 10)
+    bins = equal_bins(values, weight, 10, rows=5)
     assert set(np.diff(bins)) <= {0, 1}
     assert not np.diff(bins)[np.diff(values) == 0].any()
     assert np.bincount(bins).min() >= 5

@@ -322,6 +322,6 @@ def test_a_baseline_gets_its_own_columns_and_the_same_positive_class(tmp_path):
     path = write_csv(tmp_path, X, y.mask(X.index == 0))
     baseline = take_inputs(fitted(), path, "status", positive_class="bad", baseline=other).baseline
     expected = other.predict_proba(as_categories(X)[["code", "age"]])[1:, 0]
-    assert_array_equal(baseline.model.predict(baseline.X)[:, 0], expected)
+    assert_array_equal(baseline.model.predict(baseline.test.X)[:, 0], expected)
     with pytest.raises(InputError, match=r"^baseline: it predicts the classes"):
         take_inputs(fitted(), X, y, baseline=pipeline().fit(X, X.home))

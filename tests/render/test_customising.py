@@ -14,7 +14,7 @@ import reportgen
 from reportgen import InputError
 from reportgen.render.branding import legible, logo_asset
 from reportgen.render.text import plain_text
-from reportgen.results.card import needed_by
+from reportgen.results.card_fields import needed_by
 from tests.commands import exit_code
 from tests.loans import fitted, loans
 from tests.render.samples import html, report

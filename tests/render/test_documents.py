@@ -8,7 +8,7 @@ from reportgen.render.document import Document
 from reportgen.render.fitting import clipped, first_sentence, length
 from reportgen.render.settings import DOCUMENTS, Output
 from reportgen.render.text import plain_text
-from reportgen.results.card import PROMPTS, needed_by
+from reportgen.results.card_fields import PROMPTS, needed_by
 from tests.browser import opened, pdf_text
 from tests.loans import fitted, loans
 from tests.programs import require_pango

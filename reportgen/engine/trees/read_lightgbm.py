@@ -8,6 +8,7 @@ import pandas as pd
 from reportgen.engine.base import Declined
 from reportgen.engine.pipeline import Table
 from reportgen.engine.trees.forest import Forest, Tree, as_numbers, category_columns, set_bits
+from reportgen.inputs.kinds import booster_of
 
 _ZERO = float(np.float32(1e-35))  # anything this small counts as zero
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2
@@ -15,7 +16,7 @@ _NOTHING_MISSING, _ZERO_MISSING = 0, 1
 
 
 def read(model: Any) -> Forest:
-    booster = getattr(model, "booster_", model)
+    booster = booster_of(model)
     # The text stops at the best iteration, as predictions do.
     header, *saved = map(_fields, booster.model_to_string().partition("\nend of trees")[0].split("\nTree="))
     objective, *options = header.get("objective", "custom").split()

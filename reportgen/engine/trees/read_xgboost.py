@@ -10,10 +10,11 @@ from reportgen.engine.base import Declined
 from reportgen.engine.pipeline import Table
 from reportgen.engine.scales import XGBOOST_LINKS, from_prediction
 from reportgen.engine.trees.forest import Forest, Tree, as_numbers, category_columns
+from reportgen.inputs.kinds import booster_of
 
 
 def read(model: Any) -> Forest:
-    booster = model.get_booster() if hasattr(model, "get_booster") else model
+    booster = booster_of(model)
     learner = json.loads(booster.save_raw("json"))["learner"]
     method, objective = learner["gradient_booster"], learner["objective"]["name"]
     if method["name"] == "gblinear":

@@ -7,7 +7,7 @@ from huggingface_hub import ModelCard
 from markdown_it import MarkdownIt
 
 import reportgen
-from reportgen.results.card import PROMPTS
+from reportgen.results.card_fields import PROMPTS
 from tests.render.samples import KINDS, report, troubled
 
 
