@@ -88,15 +88,18 @@ def _calibration_error(curve: pd.DataFrame, rng: np.random.Generator) -> Estimat
     value = float(share @ np.abs(gap))
     even = np.where(gap < 0, -1.0, 1.0)
 
-    def bound(quantile: float, shape: np.ndarray) -> float:
-        low, high = 0.0, value + 2 / np.sqrt(size.min())
+    def seen(gaps: np.ndarray | float, quantile: float) -> float:
+        rate = np.clip(predicted + gaps, 0.5 / size, 1 - 0.5 / size)
+        return float(np.quantile(np.abs(gaps + noise * np.sqrt(rate * (1 - rate) / size)) @ share, quantile))
+
+    def bound(quantile: float, shape: np.ndarray, error: float) -> float:
+        low, high = 0.0, error + 2 / np.sqrt(size.min())
         for _ in range(_HALVINGS):
             middle = (low + high) / 2
-            rate = np.clip(predicted + middle * shape, 0.5 / size, 1 - 0.5 / size)
-            seen = np.abs(middle * shape + noise * np.sqrt(rate * (1 - rate) / size)) @ share
-            low, high = (middle, high) if np.quantile(seen, quantile) < value else (low, middle)
+            low, high = (middle, high) if seen(middle * shape, quantile) < error else (low, middle)
         return low
 
     # Noise adds least to gaps of one size, so those allow the highest true error.
-    low, high = bound(0.975, gap / value if value else even), bound(0.025, even)
+    # An error below a perfect model's usual one is luck, and must not buy a tighter limit.
+    low, high = bound(0.975, gap / value if value else even, value), bound(0.025, even, max(value, seen(0, 0.5)))
     return Estimate(value, min(low, value), min(max(high, value), 1))

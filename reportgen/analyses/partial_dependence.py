@@ -131,6 +131,8 @@ def _effect(study: Study, feature: str, values: list, mean: np.ndarray) -> dict:
         "low": float(curve[low]),
         "high_at": values[high],
         "high": float(curve[high]),
+        "tried": present,
+        "untried": 0 if study.profile(feature).is_ordered else study.profile(feature).column.nunique() - present,
     }
 
 

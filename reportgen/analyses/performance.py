@@ -7,7 +7,7 @@ from pydantic import Field
 from reportgen.rounding import significant
 from reportgen.settings import Settings
 from reportgen.stats.bins import equal_bins, rows_by_code, weighted_quantiles
-from reportgen.stats.intervals import Bootstrap
+from reportgen.stats.intervals import Bootstrap, wilson
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored, from_the_top
 from reportgen.study import Evidence, Rule, Study
@@ -159,4 +159,15 @@ def _findings(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, dict]:
         recall = tables["metrics"].set_index("metric").loc["recall"]
         if recall["high"] < study.thresholds["low_recall"]:
             found["low_recall"] = {"missed": 1 - recall["value"]}
+    elif study.task.kind == "multiclass" and len(missed := _missed_classes(study, tables["classes"])):
+        worst = missed.loc[missed["recall"].idxmin()]
+        found["low_recall"] = {"missed": 1 - worst["recall"], "label": worst["label"], "count": len(missed)}
     return found
+
+
+def _missed_classes(study: Study, classes: pd.DataFrame) -> pd.DataFrame:
+    """The threshold falls with the number of classes, as the recall of a blind guess does."""
+    weight, squares = (np.bincount(study.scored.y, study.scored.weight**power, len(classes)) for power in (1, 2))
+    sizes = weight**2 / np.where(squares > 0, squares, 1)
+    highest = np.array([wilson(*one).high if one[1] else 1 for one in zip(classes["recall"], sizes, strict=True)])
+    return classes[highest < study.thresholds["low_recall"] * 2 / len(classes)]

@@ -144,7 +144,7 @@ def _proxies(study: Study, columns: dict[str, Partition], small: int, rng: np.ra
 
 
 def _clear_gaps(study: Study, metrics: pd.DataFrame) -> list[dict]:
-    """For each column and watched metric, the surest gap that is both beyond chance and beyond its threshold."""
+    """For each column and watched metric, the widest gap that is both beyond chance and beyond its threshold."""
     watched = metrics["metric"].isin(_WATCHED[study.task.kind]) & metrics["value"].notna()
     compared = list(metrics[watched & ~metrics["small"] & (metrics["group"] != RARE)].groupby(["column", "metric"]))
     beyond_chance = critical_z(sum(len(lines) * (len(lines) - 1) for _, lines in compared))
@@ -160,7 +160,7 @@ def _clear_gaps(study: Study, metrics: pd.DataFrame) -> list[dict]:
             code, large = "group_gap", gap > study.thresholds["group_gap"]
         sureness = np.where(large, gap / np.maximum(error, 1e-12), 0)
         if sureness.max() > beyond_chance:
-            higher, lower = np.unravel_index(sureness.argmax(), sureness.shape)
+            higher, lower = np.unravel_index((gap * (sureness > beyond_chance)).argmax(), gap.shape)
             worse, other = (lower, higher) if metrics_for(study.task)[metric].better > 0 else (higher, lower)
             groups = lines["group"].to_numpy()
             values = {"column": column, "metric": metric, "group": groups[worse], "value": value[worse]}

@@ -32,7 +32,7 @@ _CANDIDATES = 2
 """For each kind of segment, on each half."""
 _SUREST = 0.98
 _CONDITIONS = ["feature", "band", "negated", "other_feature", "other_band", "other_negated"]
-_NUMBERS = ["share", "rows", "value", "low", "high", "expected"]
+_NUMBERS = ["share", "rows", "value", "low", "high", "expected", "predicted"]
 
 
 class Options(Settings):
@@ -175,8 +175,12 @@ def _measured(measure: _Measure, rows: np.ndarray, kind: str, *, is_share: bool)
     estimate = Estimate(value, value - Z95 * error, value + Z95 * error)
     if is_share:
         estimate, expected = wilson(min(value, 1), effective_rows(weight[rows])), np.clip(expected, 0, 1)
-    size, unit = value, expected
+    size, unit, predicted = value, expected, np.nan
     if kind == "biased_spot":
-        size, unit = abs(value - expected), np.sqrt(np.average(variance[rows], weights=weight[rows]))
+        predicted = np.average(np.asarray(measure.offset)[rows], weights=weight[rows])
+        # A segment that only escapes an error made everywhere else is not the one at fault.
+        size = abs(np.median([value - expected, value - predicted, 0]))
+        unit = np.sqrt(np.average(variance[rows], weights=weight[rows]))
     size /= max(unit, 1e-9 * size) or 1
-    return {"rows": int(rows.sum()), **estimate._asdict(), "expected": expected, "size": size, "z": z}
+    compared = {"expected": expected, "predicted": predicted}
+    return {"rows": int(rows.sum()), **estimate._asdict(), **compared, "size": size, "z": z}

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import logging
 import sys
 from pathlib import Path
@@ -34,6 +35,9 @@ Model = Annotated[Path | None, option("The fitted model's file, or module:functi
 Data = Annotated[Path | None, option("Test data: rows that the model was not trained on.", "FILE")]
 Target = Annotated[str | None, option("The column that the model predicts.", "COLUMN")]
 Train = Annotated[Path | None, option("Training data.", "FILE")]
+PositiveClass = Annotated[str | None, option("The class to explain. Default: the second.", "LABEL")]
+Threshold = Annotated[float | None, option("The decision threshold. Default: the model's own.", "NUMBER")]
+Groups = Annotated[list[str] | None, option("A column to compare groups by; may be repeated.", "COLUMN", "--group")]
 Out = Annotated[Path | None, option("The folder to write to. Default: report.", "DIR")]
 Formats = Annotated[
     str | None,
@@ -73,11 +77,9 @@ def run(
     data: Data = None,
     target: Target = None,
     train: Train = None,
-    positive_class: Annotated[str | None, option("The class to explain. Default: the second.", "LABEL")] = None,
-    threshold: Annotated[float | None, option("The decision threshold. Default: the model's own.", "NUMBER")] = None,
-    groups: Annotated[
-        list[str] | None, option("A column to compare groups by; may be repeated.", "COLUMN", "--group")
-    ] = None,
+    positive_class: PositiveClass = None,
+    threshold: Threshold = None,
+    groups: Groups = None,
     baseline: Annotated[Path | None, option("A model, or an earlier report, to compare with.", "FILE")] = None,
     title: Annotated[str | None, option("The report's title.", "TEXT")] = None,
     privacy: Annotated[str | None, option("bands (default), aggregate or exact.", "LEVEL")] = None,
@@ -100,13 +102,7 @@ def run(
     log_to_terminal(debug)
     draft = (Draft.read(config) if config else Draft({})).overridden(
         {
-            "model.path": model,
-            "model.positive_class": positive_class,
-            "model.threshold": threshold,
-            "data.test": data,
-            "data.target": target,
-            "data.train": train,
-            "data.groups": groups or None,
+            **_inputs(model, positive_class, threshold, data, target, train, groups),
             "baseline": baseline,
             "title": title,
             "privacy": privacy,
@@ -130,6 +126,9 @@ def init(
     data: Data = ...,  # type: ignore[assignment]
     target: Target = ...,  # type: ignore[assignment]
     train: Train = None,
+    positive_class: PositiveClass = None,
+    threshold: Threshold = None,
+    groups: Groups = None,
     out: Annotated[Path, option("The file to write. Default: report.yaml.", "FILE")] = Path("report.yaml"),
     template: Template = None,
     language: Language = None,
@@ -138,7 +137,7 @@ def init(
     from reportgen.api import write_starter
     from reportgen.config import Draft
 
-    draft = Draft({}).overridden({"model.path": model, "data.test": data, "data.target": target, "data.train": train})
+    draft = Draft({}).overridden(_inputs(model, positive_class, threshold, data, target, train, groups))
     write_starter(draft.overridden({"output.template": template, "output.language": language}), out)
     print(f"Wrote {out}. Fill in `card:`, then run: reportgen run {out}")
 
@@ -192,6 +191,12 @@ def schema(of: Annotated[str, typer.Argument(help="report or config.", metavar="
     print(json.dumps((Record if of == "report" else Config).model_json_schema(), indent=2))
 
 
+def _inputs(*options: Any) -> dict[str, Any]:
+    """The options that `run` and `init` share, by the settings that they stand for."""
+    keys = "model.path model.positive_class model.threshold data.test data.target data.train data.groups"
+    return {key: None if value == [] else value for key, value in zip(keys.split(), options, strict=True)}
+
+
 def _template(given: str | None) -> str | Path | None:
     """A path on the command line is relative to the working folder, not to the config."""
     from reportgen.render.settings import DOCUMENTS
@@ -207,7 +212,8 @@ def log_to_terminal(debug: bool) -> None:
 
 def main() -> None:
     for stream in sys.stdout, sys.stderr:
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
     # Python would otherwise spend a second at exit looking for cycles in memory that is about to be freed whole.
     atexit.register(gc.freeze)
     try:

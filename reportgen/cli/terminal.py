@@ -54,6 +54,16 @@ class _Bars(Progress):
 
 @contextmanager
 def watching(quiet: bool) -> Iterator[Progress]:
+    try:
+        with _display(quiet) as progress:
+            yield progress
+    except KeyboardInterrupt:
+        print("Interrupted. No report was left half written.", file=sys.stderr)
+        raise
+
+
+@contextmanager
+def _display(quiet: bool) -> Iterator[Progress]:
     if quiet or not sys.stderr.isatty():
         yield Progress() if quiet else _Lines()
         return

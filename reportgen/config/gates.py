@@ -35,10 +35,21 @@ def _check_task(gate: Gate, task: Task) -> None:
     _check_name(gate.output, task.outputs, "the report has no curve for", "output")
 
 
+def _check_limits(gate: Gate) -> None:
+    """A limit typed as a percentage would let every model through."""
+    known = ALL_METRICS.get(str(gate.metric))
+    if gate.metric in OTHER_METRICS or (known and known.bounds == (0, 1)):
+        for key in "max", "max_gap", "max_drop":
+            if (limit := getattr(gate, key) or 0) > 1:
+                problem = f"{gate.metric} is never above 1, so this gate could not fail."
+                raise InputError(f"{problem} For {limit:g}%, write {limit / 100:g}.", key=key)
+
+
 def _checked(gate: Gate, info: ValidationInfo) -> Gate:
     for field in gate.card or ():
         if meant := near_miss(field):
             raise InputError(f"there is no field {field!r}; did you mean {meant!r}?", key="card")
+    _check_limits(gate)
     if not (inputs := (info.context or {}).get("inputs")):
         return gate
     _check_task(gate, inputs.task)

@@ -10,6 +10,7 @@ from reportgen.config.schema import Config
 from reportgen.inputs import Inputs
 from reportgen.render.settings import DOCUMENTS
 from reportgen.results.card_fields import PROMPTS, needed_by
+from reportgen.settings import Settings
 from reportgen.stats.metrics import metrics_for
 from reportgen.task import Task
 
@@ -20,6 +21,11 @@ def _line(setting: str, comment: str) -> str:
 
 def _quoted(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _optional(block: Settings, name: str) -> str:
+    setting = f"{name}: {_quoted(getattr(block, name))}" if name in block.model_fields_set else f"# {name}:"
+    return _line(f"  {setting}", type(block).model_fields[name].description or "")
 
 
 def _gates(task: Task) -> list[str]:
@@ -67,9 +73,11 @@ def starter(config: Config, inputs: Inputs, folder: Path) -> str:
         f"  path: {path(config.model.path)}",
     ]
     if task.kind == "binary":
+        given = config.model.threshold
+        threshold = f"# threshold: {task.threshold:.9g}" if given is None else f"threshold: {given}"
         lines += [
             _line(f"  positive_class: {_quoted(task.outputs[0])}", f"One of {_quoted(task.classes)}."),
-            _line(f"  # threshold: {task.threshold}", "The prediction from which a row counts as positive."),
+            _line(f"  {threshold}", "The prediction from which a row counts as positive."),
         ]
     lines += [
         "",
@@ -79,10 +87,7 @@ def starter(config: Config, inputs: Inputs, folder: Path) -> str:
             f"  train: {path(data.train)}" if data.train else "  # train:", "The rows that the model was trained on."
         ),
         f"  target: {_quoted(data.target)}",
-        *(
-            _line(f"  # {name}:", type(data).model_fields[name].description or "")
-            for name in ("weight", "id", "groups")
-        ),
+        *(_optional(data, name) for name in ("weight", "id", "groups")),
     ]
     lines += ["", _line("card:", "Markdown, or the path of a .md file. The report says where a field is empty.")]
     lines += [_line(f"  {name}:", PROMPTS[name]) for name in needed_by(output.template)]
@@ -102,10 +107,7 @@ def starter(config: Config, inputs: Inputs, folder: Path) -> str:
         *([f"  templates: {path(output.templates)}"] if output.templates else []),
         _line(f"  language: {output.language}", "en or zh."),
         _line(f"  paper: {output.paper}", "a4 or letter."),
-        *(
-            _line(f"  # {name}:", type(output).model_fields[name].description or "")
-            for name in ("logo", "accent", "footer")
-        ),
+        *(_optional(output, name) for name in ("logo", "accent", "footer")),
         "",
         _line("privacy: bands", "Or aggregate (no single cases), or exact (true values and ids)."),
         "seed: 0",

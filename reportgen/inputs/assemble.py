@@ -92,7 +92,10 @@ def _ask(
     respell(call, features)
     held = features[0].frame()
     rows = held.take(evenly_spaced(len(held)))
-    answer = probe(call, rows, features, hint="" if predictor.signature.count else _UNNAMED, key=key)
+    hint = "" if predictor.signature.count else _UNNAMED
+    if hint and data.target and data.target not in rows and tables[0].source.table.find(data.target) is not None:
+        hint += f" The target's column, {data.target!r}, is not among them."
+    answer = probe(call, rows, features, hint=hint, key=key)
     return features, Answers.of(answer, rows.index, predictor)
 
 
@@ -165,7 +168,8 @@ def _baseline(
 ) -> Baseline:
     """A second model, held to the first one's task. It keeps its own threshold unless one was set."""
     signature = predictor.signature
-    chosen = test.features if not signature.names and signature.count in (None, len(test.features)) else None
+    is_unnamed = not (signature.names or signature.mentioned)
+    chosen = test.features if is_unnamed and signature.count in (None, len(test.features)) else None
     spec = ModelSpec(task=task.kind, classes=list(task.classes) or None, threshold=model.threshold)
     if task.kind == "binary":
         spec = spec.model_copy(update={"positive_class": task.outputs[0]})

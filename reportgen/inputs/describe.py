@@ -31,7 +31,7 @@ def describe(estimator: Any) -> ModelInfo:
         return ModelInfo(name="function" if estimator.__name__ == "<lambda>" else estimator.__name__)
     library = library_of(estimator)
     return ModelInfo(
-        name=type(estimator).__name__,
+        name=type(estimator.model if library == "statsmodels" else estimator).__name__,
         library=DISTRIBUTIONS.get(library, library) if library in KNOWN_LIBRARIES else "",
         steps=steps,
         parameters=_parameters(estimator),

@@ -35,7 +35,7 @@ class Layout:
 
 def lay_out(signature: Signature, test: Source, spec: DataSpec, chosen: Sequence[str] | None, *, key: str) -> Layout:
     table = test.table
-    names = signature.names or list(chosen or _other_columns(test, spec, signature.count))
+    names = signature.names or list(chosen or _other_columns(test, spec, signature))
     if chosen and list(map(fold_name, chosen)) != list(map(fold_name, names)):
         raise InputError("the model names its own columns; remove this.", key="model.features")
     check_limit(len(names), MAX_COLUMNS, "features", key=key)
@@ -103,9 +103,12 @@ def _own_name(name: str, table: Table) -> str:
     return given if name in (given.replace(" ", "_"), re.sub(r"\W", "_", given)) else name
 
 
-def _other_columns(test: Source, spec: DataSpec, count: int | None) -> list[str]:
+def _other_columns(test: Source, spec: DataSpec, signature: Signature) -> list[str]:
     """The features of a model that does not name them: the columns that have no other job."""
-    table = test.table
+    table, count = test.table, signature.count
+    if signature.mentioned:
+        names = (name.strip() if table.spelled else name for name in table.names)
+        return [name for name in names if name in signature.mentioned]
     roles = [spec.target, spec.weight, spec.id, spec.date, *spec.predictions]
     roles += [str(vector.name) for vector in test.predictions]
     taken = {table.find(name) for name in roles if name}

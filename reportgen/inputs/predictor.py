@@ -41,6 +41,7 @@ def adapt(model: Any, *, key: str) -> Predictor:
     if (owner := getattr(model, "__self__", None)) is not None and hasattr(owner, "predict"):
         if model.__name__ == "predict_proba":
             return adapt(owner, key=key)
+        _check_no_offset(owner, key)
         return Predictor(model, model, describe(owner), read_signature(owner))
     if any(hasattr(model, name) for name in ("predict", "predict_proba", "decision_function")):
         return _estimator(model, key)
@@ -54,6 +55,7 @@ def adapt(model: Any, *, key: str) -> Predictor:
 
 def _estimator(model: Any, key: str) -> Predictor:
     _check_fitted(model, key)
+    _check_no_offset(model, key)
     info, signature = describe(model), read_signature(model)
     layers = _layers(model)
     known = partial(Predictor, model, info=info, signature=signature)
@@ -95,6 +97,15 @@ def _check_fitted(model: Any, key: str) -> None:
         return
     if not fitted:
         raise InputError(f"the {type(model).__name__} is not fitted. Call its fit method first.", key=key)
+
+
+def _check_no_offset(results: Any, key: str) -> None:
+    """statsmodels leaves these out of a prediction unless it is given them, and does not keep their columns' names."""
+    for term in ("exposure", "offset") if library_of(results) == "statsmodels" else ():
+        if getattr(getattr(results, "model", None), term, None) is not None:
+            remedy = f"lambda rows: results.predict(rows, {term}=rows[COLUMN])"
+            problem = f"the model was fitted with an {term}, and would predict wrongly without it."
+            raise InputError(f"{problem} Give a function that passes it on, such as: {remedy}", key=key)
 
 
 def _layers(model: Any) -> list[Any]:

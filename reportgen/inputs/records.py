@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,9 @@ def read_workbook(path: Path, spec: DataSpec, wanted: Collection[str], **details
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        # Later releases warn of a new default for merged cells, which are not read here.
+        quiet = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
+        with quiet, path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheet = _choose_sheet(book, path, spec, wanted)
             rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
     except CalamineError as error:

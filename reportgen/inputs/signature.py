@@ -39,6 +39,8 @@ class Signature:
     """By name, from steps that follow one of unknown effect."""
     used: set[int] | None = None
     """The inputs that no ColumnTransformer drops; None for all."""
+    mentioned: set[str] | None = None
+    """The words of a formula. Of a table's columns, the model reads only those among them."""
     unplaced: list[Unplaced] = field(default_factory=list)
     """Lists of levels, in column order, whose columns LightGBM did not record."""
 

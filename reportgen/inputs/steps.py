@@ -32,13 +32,23 @@ def read_signature(estimator: Any) -> Signature:
         first = inner
     if is_a(first, "CountVectorizer", "HashingVectorizer"):
         return Signature(count=1, form="series", expected={0: Expected("text")})
-    if library_of(first) == "statsmodels" and not hasattr(first.model, "formula"):
-        return _design_matrix(first.model.exog_names)
+    if library_of(first) == "statsmodels":
+        formula = getattr(first.model, "formula", None)
+        return _design_matrix(first.model.exog_names) if formula is None else _formula(formula)
     names, count = _names(first)
     signature = Signature(names, count, "array" if count and not names else "frame", used=set())
     _follow(estimator, list(range(count)) if count else None, signature)
     signature.used = signature.used or None
     return signature
+
+
+def _formula(formula: Any) -> Signature:
+    terms = formula.partition("~")[2] if isinstance(formula, str) else "."
+    # A lone dot stands for every other column.
+    if re.search(r"(?<![\w)\]])\.(?!\w)", terms):
+        return Signature()
+    quoted = [text for _, text in re.findall(r"""(['"`])(.*?)\1""", terms)]
+    return Signature(mentioned={*quoted, *re.findall(r"\w+", terms)})
 
 
 def _design_matrix(names: list[str]) -> Signature:

@@ -1,5 +1,6 @@
 """The sandbox that templates run in, and the filters that they may use."""
 
+import re
 from base64 import b64encode
 from collections.abc import Iterable
 from hashlib import sha256
@@ -26,6 +27,8 @@ from reportgen.results.marks import MISSING, RARE, TEXT, number_text
 from reportgen.results.record import Record
 
 _LONGEST_NAME = 60
+_FROM_BELOW_ZERO = re.compile(r"(?P<low>−[\d.,e+−]+) – (?P<high>[\d.,e+−]+)")
+"""A band whose dash would be lost among minus signs."""
 
 
 class _Sandbox(SandboxedEnvironment):
@@ -77,6 +80,8 @@ def environment(record: Record, output: Output) -> SandboxedEnvironment:
         """A feature's value, a band or a class."""
         if isinstance(value, float):
             return number_text(value)
+        if isinstance(value, str) and (ends := _FROM_BELOW_ZERO.fullmatch(value)):
+            return spacing(lambda: _("between %(low)s and %(high)s") % ends.groupdict())()
         return marks[MISSING] if value is None else marks.get(value) or isolated(shortened(str(value), _LONGEST_NAME))
 
     def label(feature: str, *, unit: bool = False) -> str:

@@ -4,7 +4,7 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import filterfalse
 from pathlib import Path
@@ -32,13 +32,18 @@ class _Entry:
     folder: str
     """Its place in the site, named after its content."""
     files: dict[str, bytes]
+    homes: list[str] = field(default_factory=lambda: [""])
+    """How the names of each document's files start. Further documents of the same results get subfolders."""
 
 
 def build_site(sources: Sequence[Path], output: Output) -> Path:
     """Each source is a report or a folder to search. Reports with one title and task are one model's history."""
     output.check_folder()
     check_holds_no_report(output.dir)
-    entries = {entry.folder: entry for source in sources for entry in map(_entry, _reports(source))}
+    entries: dict[str, _Entry] = {}
+    for path in (path for source in sources for path in _reports(source)):
+        entry = _entry(path)
+        _add_document(entries.setdefault(entry.folder, entry), entry.files, path.resolve().parent.name)
     if not entries:
         raise InputError(f"there is no report.json under {', '.join(map(str, sources))}. Name folders that runs wrote.")
     histories: dict[str, list[_Entry]] = defaultdict(list)
@@ -59,7 +64,21 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
 def _reports(source: Path) -> list[Path]:
     if not source.exists():
         raise InputError(f"there is no folder {source}. Name folders that runs wrote.")
-    return [source] if source.is_file() else sorted(source.rglob("report.json"))
+    return [source] if source.is_file() else sorted(source.rglob("report.json"), key=_outermost_first)
+
+
+def _outermost_first(path: Path) -> tuple[str, ...]:
+    return path.parent.parts
+
+
+def _add_document(entry: _Entry, files: dict[str, bytes], name: str) -> None:
+    """Another template or language has the same report.json, and other files."""
+    if not any(all(entry.files.get(home + file) == data for file, data in files.items()) for home in entry.homes):
+        home = re.sub(r"[^\w-]", "_", name) + "/"
+        while any(file.startswith(home) for file in entry.files):
+            home = "_" + home
+        entry.homes.append(home)
+        entry.files.update({home + file: data for file, data in files.items()})
 
 
 def _entry(path: Path) -> _Entry:
@@ -95,7 +114,7 @@ def _history(entries: list[_Entry]) -> SimpleNamespace:
             version=entry.record.card.get("version"),
             status=entry.record.status,
             new_data=run > 1 and entry.record.data["test"].sha256 != entries[run - 2].record.data["test"].sha256,
-            links=dict(_links(entry)),
+            links=list(_links(entry)),
         )
         for run, entry in enumerate(entries, 1)
     ]
@@ -112,6 +131,8 @@ def _history(entries: list[_Entry]) -> SimpleNamespace:
 
 
 def _links(entry: _Entry) -> Iterator[tuple[str, str]]:
-    for kind, names in _LINKS.items():
-        if name := next((name for name in names if name in entry.files), None):
-            yield kind, f"{entry.folder}/{name}"
+    for home in entry.homes:
+        for kind, names in _LINKS.items():
+            found = [home + name for name in names if home + name in entry.files]
+            if found and not (home and kind == "JSON"):
+                yield f"{home[:-1]} {kind}".strip(), f"{entry.folder}/{found[0]}"

@@ -76,8 +76,8 @@ class Blur:
             return []
         self._try(features)
         curves = [found for name in features if (found := self._curves[name]) is not None]
-        # The largest move, since a probability that has rounded to 1 shows none.
-        return [_WIDTH * np.ptp(added_up(one, scale)[:, :, output], axis=1).max() for one in curves]
+        # The upper quartile of the rows' moves, since a probability that has rounded to 1 shows none.
+        return [_WIDTH * np.quantile(np.ptp(added_up(one, scale)[:, :, output], axis=1), 0.75) for one in curves]
 
     def _try(self, features: Iterable[str]) -> None:
         study, grids = self._study, {}
@@ -92,8 +92,13 @@ class Blur:
             self._curves |= {name: one for name, one in zip(grids, varied, strict=True) if self._moves_alike(one)}
 
     def _moves_alike(self, predictions: np.ndarray) -> bool:
-        totals = added_up(predictions, self._scale)
-        moves = totals - totals.mean(axis=1, keepdims=True)
-        usual = np.median(moves, axis=0)
-        uneven = np.median(np.ptp(moves - usual, axis=1).max(axis=1))
-        return self._study.engine.info.name == "linear" or bool(uneven < _ALIKE_WITHIN * np.ptp(usual, axis=0).max())
+        if self._study.engine.info.name == "linear" or _are_parallel(added_up(predictions, self._scale)):
+            return True
+        # A log link that no engine knows.
+        return self._scale == "target" and predictions.min() > 0 and _are_parallel(np.log(predictions))
+
+
+def _are_parallel(curves: np.ndarray) -> bool:
+    moves = curves - curves.mean(axis=1, keepdims=True)
+    usual = np.median(moves, axis=0)
+    return bool(np.median(np.ptp(moves - usual, axis=1).max(axis=1)) < _ALIKE_WITHIN * np.ptp(usual, axis=0).max())

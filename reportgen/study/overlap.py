@@ -19,6 +19,7 @@ _LEVELS = 40
 # and those would be too many for chance to have left it so empty.
 _THIN = 0.1
 _FEWEST_EXPECTED = 5
+_ERRORS = 3
 
 
 def banded(study: Study, features: list[str]) -> tuple[dict[str, np.ndarray], np.ndarray]:
@@ -37,12 +38,16 @@ def cross_table(first: np.ndarray, second: np.ndarray, share: np.ndarray) -> np.
 
 def outside(features: list[str], codes: dict[str, np.ndarray], share: np.ndarray) -> pd.DataFrame:
     """For each feature, the `partner` that it is most tied to and the `share` of shuffled rows that fall outside."""
-    least = _FEWEST_EXPECTED / effective_rows(share)
+    least, rows = _FEWEST_EXPECTED / effective_rows(share), (share > 0).astype(float)
+    counts = {name: np.bincount(bands, rows) for name, bands in codes.items()}
 
     def beyond(first: str, second: str) -> float:
         real = cross_table(codes[first], codes[second], share)
         shuffled = np.outer(real.sum(axis=1), real.sum(axis=0))
-        return float(shuffled[(real < _THIN * shuffled) & (shuffled >= least)].sum())
+        is_small = (shuffled > 0) & (shuffled < least)
+        expected = np.outer(counts[first], counts[second])[is_small] / rows.sum()
+        among_small = _empty_beyond_chance(shuffled[is_small], real[is_small] == 0, expected)
+        return float(shuffled[(real < _THIN * shuffled) & (shuffled >= least)].sum() + among_small)
 
     lines = []
     for name in features:
@@ -50,3 +55,10 @@ def outside(features: list[str], codes: dict[str, np.ndarray], share: np.ndarray
         most = max(shares.values(), default=0.0)
         lines.append((name, max(shares, key=shares.__getitem__) if most else None, most))
     return pd.DataFrame(lines, columns=["feature", "partner", "share"])
+
+
+def _empty_beyond_chance(share: np.ndarray, is_empty: np.ndarray, expected_rows: np.ndarray) -> float:
+    """The part of some small cells' share that no row could be in. One cell tells nothing, but many together do."""
+    chance = np.exp(-expected_rows)
+    excess = share @ (is_empty - chance) - _ERRORS * np.sqrt(share**2 @ (chance * (1 - chance)))
+    return share.sum() * excess / (share @ (1 - chance)) if excess > 0 else 0.0

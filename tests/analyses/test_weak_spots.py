@@ -53,3 +53,10 @@ def test_rows_without_weight_make_no_weak_spot():
     y = 3 * X["signal"] + NOISE * np.where(spoilt, 6, 1)
     assert not spots(y).empty
     assert spots(y, sample_weight=1.0 - spoilt).empty
+
+
+def test_a_segment_that_escapes_an_error_made_elsewhere_is_not_called_biased():
+    inside = X["income"].isna()
+    assert "biased_spot" not in set(spots(3 * X["signal"] + NOISE + np.where(inside, 0.2, 2))["kind"])
+    first = spots(3 * X["signal"] + NOISE + 0.8 * inside).iloc[0]
+    assert first["predicted"] == pytest.approx(3 * X["signal"][inside].mean(), abs=0.5)

@@ -10,6 +10,7 @@ import pytest
 import reportgen
 from reportgen.analyses import ice
 from reportgen.cli import main
+from reportgen.config import Draft
 from tests.loans import fitted, loans
 from tests.programs import require_pango
 
@@ -67,6 +68,21 @@ def test_the_starters_examples_run_once_uncommented(cli, tmp_path):
     statuses = [gate.status for gate in reportgen.load(tmp_path / "report").gates]
     assert len(statuses) == 5
     assert set(statuses) <= {"passed", "failed"}
+
+
+def test_init_keeps_the_class_threshold_and_groups_that_it_is_given(cli, tmp_path):
+    assert cli("init", *FILES, "--positive-class", "bad", "--threshold", "0.3", "--group", "job")[0] == 0
+    config = Draft.read(tmp_path / "report.yaml").config()
+    assert (config.model.positive_class, config.model.threshold, config.data.groups) == ("bad", 0.3, ["job"])
+
+
+def test_ctrl_c_says_so_and_writes_nothing(cli, tmp_path, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("reportgen.analyses.data.run", interrupted)
+    code, output = cli("run", *FILES)
+    assert (code, "Interrupted" in output, (tmp_path / "report").exists()) == (130, True, False)
 
 
 def test_init_never_overwrites(cli, tmp_path):

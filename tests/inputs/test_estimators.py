@@ -176,6 +176,25 @@ def test_statsmodels_results_are_matched_by_name():
         assert_allclose(predictions(inputs), model.predict())
 
 
+def test_a_formulas_features_are_the_columns_that_it_names():
+    rows = X.assign(status=GOOD, other=1, **{"years old": X["age"]})
+    model = sm.OLS.from_formula("status ~ np.log(Q('years old')) + C(home)", rows).fit()
+    inputs = take_inputs(model, rows, "status")
+    assert (set(inputs.test.features), inputs.model.info.name) == ({"years old", "home"}, "OLS")
+    assert_allclose(predictions(inputs), model.predict())
+
+
+@pytest.mark.parametrize("term", ["exposure", "offset"])
+def test_statsmodels_results_that_would_predict_without_their_exposure_are_refused(term):
+    rows = X.assign(status=GOOD, years=np.linspace(1, 2, len(X)))
+    model = sm.GLM.from_formula("status ~ age", rows, family=sm.families.Poisson(), **{term: rows["years"]}).fit()
+    for given in model, model.predict:
+        with pytest.raises(InputError, match=f"fitted with an {term}.*lambda rows"):
+            take_inputs(given, rows, "status")
+    inputs = take_inputs(lambda some: model.predict(some, **{term: some["years"]}), rows, rows["age"].rename("claims"))
+    assert_allclose(predictions(inputs), model.fittedvalues)
+
+
 @pytest.mark.parametrize(
     "model",
     [
@@ -325,3 +344,8 @@ def test_a_baseline_gets_its_own_columns_and_the_same_positive_class(tmp_path):
     assert_array_equal(baseline.model.predict(baseline.test.X)[:, 0], expected)
     with pytest.raises(InputError, match=r"^baseline: it predicts the classes"):
         take_inputs(fitted(), X, y, baseline=pipeline().fit(X, X.home))
+
+
+def test_a_function_that_reads_the_targets_column_is_told_that_it_was_kept_back():
+    with pytest.raises(InputError, match="The target's column, 'age', is not among them"):
+        take_inputs(lambda rows: 2 * rows["age"], X, X["age"] + 1)

@@ -63,3 +63,17 @@ def test_a_site_built_again_holds_just_the_reports_that_are_named(runs, tmp_path
     assert [count(runs / "c"), count("site/reports", runs / "b"), count(runs / "b")] == [1, 2, 1]
     assert exit_code("verify", "site") == 0
     assert exit_code("site", "nowhere") == exit_code("site", runs, "--out", runs / "a") == 2
+
+
+def test_every_document_of_one_run_is_published_and_survives_a_rebuild(runs, tmp_path):
+    report = reportgen.load(runs / "a")
+    report.save(runs / "a", "html")
+    report.save(runs / "slides", "html", template="review")
+    for sources in [runs], ["site/reports"]:
+        assert exit_code("site", *sources, "--out", "site") == 0
+        links = re.findall(r'<a href="([^"]+)">((?:slides )?HTML)<', (tmp_path / "site/index.html").read_text("utf-8"))
+        pages = {text: (tmp_path / "site" / target).read_bytes() for target, text in links}
+        assert pages == {
+            "HTML": (runs / "a/report.html").read_bytes(),
+            "slides HTML": (runs / "slides/report.html").read_bytes(),
+        }

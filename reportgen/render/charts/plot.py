@@ -1,7 +1,7 @@
 """Lines, bands, dots and bars over numbers, dates or categories, with a place apart for missing values."""
 
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -60,8 +60,7 @@ class _Across:
 
     def _ticks(self, limits: tuple[float, float], room: float, whole: bool) -> tuple[list[float], list[str]]:
         if self.plot.kind == "date":
-            days = np.unique(np.linspace(*style.padded(limits, -0.12, -0.12), max(int(room / 0.8), 2)).round())
-            return list(days), [(_EPOCH + timedelta(day)).isoformat() for day in days]
+            return style.date_ticks(limits, room)
         for most in (6, 5, 4, 3, 2):
             values, labels = style.ticks(limits, self.plot.x_unit, most, whole=whole and self.plot.x_unit == "number")
             if len(labels) * (style.widest(labels) + 0.12) <= room:

@@ -82,6 +82,19 @@ def ticks(limits: Limits, unit: Unit, most: int, *, whole: bool = False) -> tupl
     return values, [format(value, spec).replace("-", "−") + "%" * (unit == "percent") for value in shown]
 
 
+def date_ticks(limits: Limits, room: float) -> tuple[list[float], list[str]]:
+    """The first days of years or months where two or more fit, else days. Limits are in days since 1970."""
+    days = np.ceil(padded(limits, -0.06, -0.06)).astype("datetime64[D]")
+    for unit in "YMD":
+        first, last = days.astype(f"datetime64[{unit}]")
+        starts = np.arange(first + (first < days[0]), last + 1)
+        if len(starts) > 1:
+            break
+    most = max(int(room / (inches(str(starts[0])) + 0.2)), 2)
+    starts = starts[:: -(-len(starts) // min(most, 7))]
+    return starts.astype("datetime64[D]").astype(float).tolist(), list(map(str, starts))
+
+
 def frame(chart: Chart, *, left: float, bottom: float, right: float = 0.14, top: float = 0.07) -> Axes:
     """Axes within margins given in inches. Measuring labels beforehand is far quicker than automatic layout."""
     across, down = INCHES[chart.columns], chart.height

@@ -1,0 +1,78 @@
+"""What a page says must be what its numbers support."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import reportgen
+from reportgen.render.text import plain_text
+
+RNG = np.random.default_rng(0)
+ROWS = 1500
+X = pd.DataFrame({"x": RNG.normal(size=ROWS), "town": RNG.choice([f"t{n:02}" for n in range(40)], ROWS)})
+PLACE = X["town"].str[1:].astype(int)
+
+
+def said(tmp_path, *inputs, **settings):
+    reportgen.run(*inputs, **settings).save(tmp_path, "html")
+    return plain_text((tmp_path / "report.html").read_text("utf-8"))
+
+
+def by_town(rows):
+    return rows["town"].str[1:].astype(float) + rows["x"]
+
+
+def test_a_range_over_some_categories_says_how_many_were_tried(tmp_path):
+    text = said(tmp_path, by_town, X, by_town(X), suite=["partial_dependence"])
+    assert "among the 30 commonest of its 40 categories" in text
+
+
+def test_a_band_that_starts_below_zero_is_put_in_words(tmp_path):
+    middling = int((X["x"] + 0.3).abs().argmin())
+    text = said(tmp_path, by_town, X, by_town(X), suite={"lime": {"cases": [middling]}})
+    assert "x between −0.6" in text
+
+
+def test_the_groups_answer_speaks_of_the_gate_that_failed(tmp_path):
+    groups = pd.DataFrame({"first": np.arange(ROWS) % 2, "second": np.arange(ROWS) % 3})
+    gates = [{"metric": "rmse", "by": "second", "max_gap": 1e-6}]
+    y = by_town(X) + RNG.normal(size=ROWS)
+    assert "By second, RMSE runs from" in said(tmp_path, by_town, X, y, groups=groups, gates=gates, suite=["slices"])
+
+
+def test_a_gap_between_many_groups_names_the_worst_and_lists_the_next(tmp_path):
+    y = by_town(X) + RNG.choice([-1, 1], ROWS) * np.select([PLACE == 7, PLACE == 8], [RNG.uniform(5, 45, ROWS), 9], 1)
+    report = reportgen.run(by_town, X, y, groups="town", suite={"slices": {"small": 10}})
+    assert next(one for one in report.findings if one.code == "group_error").values["group"] == "t07"
+    report.save(tmp_path, "html")
+    assert ">t08<" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_class_that_is_never_predicted_is_a_finding(tmp_path):
+    y = np.digitize(X["x"], [0, 1.5])
+
+    def model(rows):
+        return np.where((rows["x"] > 0).to_numpy()[:, None], [0.1, 0.8, 0.1], [0.8, 0.1, 0.1])
+
+    assert "The model misses 100.0% of the “2” rows." in said(tmp_path, model, X, y, suite=["performance"])
+
+
+@pytest.mark.parametrize(("tied", "least", "most"), [(True, 0.5, 1), (False, 0, 0.01)])
+def test_a_tie_with_many_categories_is_seen_though_each_cell_is_small(tied, least, most):
+    rows = X.assign(x=X["x"] + tied * PLACE)
+    shares = reportgen.run(by_town, rows, by_town(rows), suite=["ale"]).table("ale.outside")["share"]
+    assert shares.between(least, most).all()
+
+
+def test_luck_does_not_make_the_calibration_interval_end_at_its_estimate():
+    chance = np.repeat(np.arange(0.05, 1, 0.1), 100)
+    y = (np.tile(np.arange(100), 10) < np.round(100 * chance)).astype(int)
+    report = reportgen.run(None, pd.DataFrame({"p": chance}), y, predictions="p", suite=["calibration"])
+    error = report.table("calibration.metrics").iloc[0]
+    assert error["value"] < 1e-9 and 0.02 < error["high"] < 0.08
+
+
+@pytest.mark.parametrize("gate", [{"metric": "recall", "by": "town", "max_gap": 10}, {"metric": "ks", "max": 5}])
+def test_a_limit_typed_as_a_percentage_is_refused(gate):
+    with pytest.raises(reportgen.InputError, match=r"could not fail. For \d+%, write 0\."):
+        reportgen.run(lambda rows: rows["x"] > 0, X, X["x"] > 0, gates=[gate])
