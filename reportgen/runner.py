@@ -15,6 +15,7 @@ from reportgen.config.gates import plan_for_gates
 from reportgen.config.suite import FindingSettings, rules
 from reportgen.engine.pipeline import unwrap
 from reportgen.errors import InputError
+from reportgen.garbage import collecting_seldom
 from reportgen.inputs import Inputs
 from reportgen.progress import Progress
 from reportgen.report import Report
@@ -38,7 +39,7 @@ def run_suite(inputs: Inputs, config: Config, progress: Progress, earlier: Recor
     if earlier:
         check_comparable(earlier.task, inputs.task, key="baseline")
     run = _Run(inputs, config, progress, baseline=bool(inputs.baseline or earlier))
-    with computing(config.compute, _model_parts(inputs)):
+    with computing(config.compute, _model_parts(inputs)), collecting_seldom():
         if config.time_budget:
             with progress.step("timing the model"):
                 run.pace(config.time_budget)

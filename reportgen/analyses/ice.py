@@ -64,8 +64,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
 def _effect(study: Study, trace: Trace, weight: np.ndarray) -> tuple[int, dict]:
     """How much rows differ in their response, for the output where the average response is largest."""
-    predictions = trace.predictions[:, trace.grid.notna().to_numpy()]
-    mean = np.average(predictions, axis=0, weights=weight)
+    predictions = trace.predictions[:, : trace.grid.count()]
+    mean = np.einsum("r,rgo->go", weight / weight.sum(), predictions)
     output = int(np.ptp(mean, axis=0).argmax())
     curves, mean = predictions[:, :, output], mean[:, output]
     start, end = sorted([int(mean.argmin()), int(mean.argmax())])
@@ -96,7 +96,7 @@ def _summary(study: Study, trace: Trace, output: int, weight: np.ndarray) -> dic
         feature=trace.feature,
         form=along(["plain", "centered"], 1),
         value=along(saved_values(trace.grid)),
-        mean=np.average(forms, axis=0, weights=weight),
+        mean=np.einsum("r,rfg->fg", weight / weight.sum(), forms),
         low=low,
         high=high,
     )

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Literal
 
 import numpy as np
@@ -43,8 +44,11 @@ def to_prediction(totals: np.ndarray, scale: Scale) -> np.ndarray:
     if totals.shape[-1] == 1:
         with np.errstate(over="ignore"):
             return 1 / (1 + np.exp(-totals))
-    odds = np.exp(totals - totals.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
+    # Class by class, since numpy is slow to reduce a short last axis.
+    odds = totals - reduce(np.maximum, np.moveaxis(totals, -1, 0))[..., None]
+    np.exp(odds, out=odds)
+    odds /= reduce(np.add, np.moveaxis(odds, -1, 0))[..., None]
+    return odds
 
 
 class Declined(Exception):

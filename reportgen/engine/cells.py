@@ -73,8 +73,7 @@ class CellEngine(Engine):
         tolerance: float = 0.03,
     ) -> Shapley:
         share = weight[weight > 0] / weight.sum()
-        counted = background[weight > 0]
-        table = pd.DataFrame({name: _join([rows[name], counted[name]]) for name in rows}, copy=False)
+        table = _stacked(rows, background if weight.all() else background[weight > 0])
         if not as_predicted or self.scale == self.unit:
             return self.additive_shapley(table, share, rng, tolerance)
         cells = self.encode(table)
@@ -142,6 +141,12 @@ def _with_values(rows: pd.DataFrame, changes: list[Change]) -> tuple[pd.DataFram
 def take(column: pd.Series, places: np.ndarray) -> pd.Series:
     """The values at these places, in the same type and counted from zero."""
     return pd.Series(column.array.take(places), dtype=column.dtype, copy=False)
+
+
+def _stacked(upper: pd.DataFrame, lower: pd.DataFrame) -> pd.DataFrame:
+    if upper.dtypes.equals(lower.dtypes):
+        return pd.concat([upper, lower], ignore_index=True)
+    return pd.DataFrame({name: _join([upper[name], lower[name]]) for name in upper}, copy=False)
 
 
 def _join(parts: Sequence[pd.Series]) -> pd.Series:

@@ -45,7 +45,8 @@ def weighted_mean(values: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, n
     """The mean of (rows, ...) values, and its standard error."""
     share = weight / weight.sum()
     mean = np.tensordot(share, values, 1)
-    return mean, np.sqrt(np.tensordot(share**2, (values - mean) ** 2, 1))
+    squares = values - mean
+    return mean, np.sqrt(np.tensordot(share**2, np.square(squares, out=squares), 1))
 
 
 def deal(rows: int, units: int, rng: np.random.Generator) -> np.ndarray:

@@ -12,7 +12,7 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.progress import advance
 from reportgen.results.tables import plain
 from reportgen.study.contract import NotApplicable
-from reportgen.study.profile import Profile
+from reportgen.study.profile import Profile, level_places
 from reportgen.study.study import Study
 
 _HISTOGRAM_BARS = 24
@@ -30,11 +30,6 @@ class Trace:
 def saved_values(grid: pd.Series) -> list[Any]:
     """Grid values as tables hold them: numbers, text, dates as text, and None for missing."""
     return [plain(value) for value in grid.tolist()]
-
-
-def level_places(levels: pd.Series, column: pd.Series) -> np.ndarray:
-    """Each value's place among the levels, or -1."""
-    return pd.Index(levels, dtype=object).get_indexer(column.astype(object))
 
 
 def traces(study: Study, data: Dataset, features: list[str], size: int) -> Iterator[Trace]:

@@ -31,13 +31,20 @@ class Bands:
     """Each value's place in `labels`."""
 
 
+def level_places(levels: pd.Series | pd.Index, column: pd.Series, *, other: int = -1, missing: int = -1) -> np.ndarray:
+    """Each value's place among the levels."""
+    codes, distinct = pd.factorize(column)
+    known = pd.Index(levels, dtype=object).get_indexer(pd.Index(distinct, dtype=object))
+    return np.append(np.where(known < 0, other, known), missing)[codes]
+
+
 def rounded(values: np.ndarray) -> np.ndarray:
     """Rising values to three significant figures, or as many more as keep them apart and in place."""
     if len(values) == 0:
         return values
     slack = 0.01 * (np.ptp(values) or abs(values[0]))
     for digits in range(3, 16):
-        short = np.array([significant(value, digits) for value in values])
+        short = np.array([significant(value, digits) for value in values.tolist()])
         if np.abs(short - values).max() <= slack and len(set(short)) >= 0.8 * len(values):
             break
     return np.unique(short)
@@ -49,16 +56,17 @@ class Profile:
     def __init__(self, column: pd.Series, weight: np.ndarray, *, exact: bool = False) -> None:
         self.column = column
         self.exact = exact
-        present = column.notna().to_numpy() & (weight > 0)
-        self.has_missing = bool(column.isna().any())
-        self._values, self._weight = column[present], weight[present]
+        missing = np.asarray(pd.isna(column.array))
+        present = ~missing & (weight > 0)
+        self.has_missing = bool(missing.any())
+        self._values, self._weight = (column, weight) if present.all() else (column[present], weight[present])
 
     @cached_property
     def kind(self) -> Literal["number", "date", "category", "text"]:
         """Free text and identifiers are "text"."""
-        if types.is_datetime64_any_dtype(self.column):
+        if types.is_datetime64_any_dtype(dtype := self.column.dtype):
             return "date"
-        if types.is_numeric_dtype(self.column) and not types.is_bool_dtype(self.column):
+        if types.is_numeric_dtype(dtype) and not types.is_bool_dtype(dtype):
             return "number"
         counts = self._counts
         if len(counts) <= _MANY_LEVELS:
@@ -72,7 +80,8 @@ class Profile:
 
     @cached_property
     def _counts(self) -> pd.Series:
-        counts = self._values.astype(object).value_counts(sort=False)
+        codes, distinct = pd.factorize(self._values)
+        counts = pd.Series(np.bincount(codes, minlength=len(distinct)), pd.Index(distinct, dtype=object))
         return counts.sort_values(ascending=False, kind="stable")
 
     def levels(self, most: int) -> list[Any]:
@@ -96,7 +105,9 @@ class Profile:
         if self.kind == "date":
             series = pd.to_datetime(series.astype(float), unit="D")
             series = series.dt.tz_localize(pd.to_datetime(self.column.head(1)).dt.tz)
-        return series.where(series.notna(), self._blank).astype(self.column.dtype)
+        if series.hasnans:
+            series = series.where(series.notna(), self._blank)
+        return series.astype(self.column.dtype)
 
     @cached_property
     def _blank(self) -> Any:
@@ -182,9 +193,7 @@ class Profile:
         named = pd.Index(self.levels(most), dtype=object)
 
         def codes(values: pd.Series) -> np.ndarray:
-            place, distinct = pd.factorize(values)
-            known = named.get_indexer(pd.Index(distinct, dtype=object))
-            return np.append(np.where(known < 0, len(named), known), len(named) + 1)[place]
+            return level_places(named, values, other=len(named), missing=len(named) + 1)
 
         return Bands([*map(self.text, named), TEXT if self.kind == "text" else RARE, MISSING], codes)
 

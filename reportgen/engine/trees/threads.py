@@ -1,5 +1,6 @@
 """Spreading calls to compiled code over the cores."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -25,9 +26,9 @@ def in_threads(work: Callable[[Job], Answer], jobs: Sequence[Job]) -> Iterator[A
     if workers <= 1:
         yield from map(work, jobs)
         return
-    pool = ThreadPoolExecutor(workers)
+    pool = _pool(os.getpid(), worker_count())
+    started: deque[Future[Answer]] = deque()
     try:
-        started: deque[Future[Answer]] = deque()
         for job in jobs:
             started.append(pool.submit(work, job))
             if len(started) > 2 * workers:
@@ -35,7 +36,14 @@ def in_threads(work: Callable[[Job], Answer], jobs: Sequence[Job]) -> Iterator[A
         while started:
             yield started.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in started:
+            future.cancel()
+
+
+@cache
+def _pool(process: int, workers: int) -> ThreadPoolExecutor:
+    """Starting threads takes as long as a small job. A forked process has none of its parent's, so each has its own."""
+    return ThreadPoolExecutor(workers)
 
 
 def spans(count: int, step: float) -> list[slice]:
