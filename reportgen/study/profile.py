@@ -59,7 +59,7 @@ class Profile:
         missing = np.asarray(pd.isna(column.array))
         present = ~missing & (weight > 0)
         self.has_missing = bool(missing.any())
-        self._values, self._weight = (column, weight) if present.all() else (column[present], weight[present])
+        self._values, self._weight = column if present.all() else column[present], weight[present]
 
     @cached_property
     def kind(self) -> Literal["number", "date", "category", "text"]:
