@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from reportgen.inputs.bundle import Inputs
-from reportgen.rounding import significant
+from reportgen.rounding import round_range, significant
 from reportgen.settings import Settings
-from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, NotApplicable, Study
-from reportgen.study.blur import Blur
+from reportgen.study.blur import TAIL, Blur
+from reportgen.study.cases import Cases
 from reportgen.study.profile import Profile
 
 
@@ -45,7 +45,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
             "prediction": cases.scored.predictions[np.arange(len(cases)), cases.outputs],
             "decided": decided,
             "actual": actual,
-            "error": [_rough_error(cases.scored, place, kind) for place, kind in enumerate(cases.kinds)],
+            **_rough_errors(cases),
             "shown": True,
         }
     )
@@ -53,6 +53,11 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     return Evidence({"list": table}, {"count": len(cases)}, stand_ins={} if blurred is None else {"list": blurred})
 
 
-def _rough_error(scored: Scored, place: int, kind: str) -> float | None:
-    """For the worst misses of a regression, to one figure: more would give the true value away."""
-    return significant(scored.predictions[place, 0] - scored.y[place], 1) if kind in ("too_high", "too_low") else None
+def _rough_errors(cases: Cases) -> dict[str, list[float | None]]:
+    """For the worst misses of a regression: one figure, and a range for its size. More would tell the true value."""
+    misses = cases.scored.predictions[:, 0] - cases.scored.y
+    lines = [
+        (significant(miss, 1), *round_range(abs(miss), TAIL * abs(miss))) if kind.startswith("too_") else (None,) * 3
+        for miss, kind in zip(misses, cases.kinds, strict=True)
+    ]
+    return dict(zip(("error", "size_from", "size_to"), map(list, zip(*lines, strict=True)), strict=True))

@@ -69,6 +69,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     columns = ["kind", "feature", "level", "moved", "low", "high", "value", "change", "change_low", "change_high"]
     table = pd.DataFrame(lines, columns=columns)
     facts = {"rows": len(data), "metric": name, "value": own, "takes_blanks": takes_all, "refused": refused}
+    facts["tried"] = len(single)
     return Evidence({"trials": table}, facts, _findings(study, scored, table[table["kind"] == "noise"]))
 
 

@@ -40,7 +40,7 @@ Threshold = Annotated[float | None, option("The decision threshold. Default: the
 Groups = Annotated[list[str] | None, option("A column to compare groups by; may be repeated.", "COLUMN", "--group")]
 Out = Annotated[Path | None, option("The folder to write to. Default: report.", "DIR")]
 Formats = Annotated[
-    str | None,
+    list[str] | None,
     option(
         "Any of html, pdf, markdown, junit, metrics, csv, html_assets, huggingface, cyclonedx. Default: html,pdf.",
         "LIST",
@@ -108,7 +108,7 @@ def run(
             "privacy": privacy,
             "seed": seed,
             "output.dir": out,
-            "output.formats": formats,
+            "output.formats": joined(formats),
             "output.template": _template(template),
             "output.language": language,
         }
@@ -170,7 +170,7 @@ def render(
         from reportgen.config.revision import revised
 
         saved, settings = revised(saved, config, card)
-    changes = {"dir": folder, "formats": formats, "template": template, "language": language}
+    changes = {"dir": folder, "formats": joined(formats), "template": template, "language": language}
     output = output_for(saved, settings | {name: value for name, value in changes.items() if value is not None})
     with watching(quiet) as progress:
         published = publish(saved, output, progress)
@@ -189,6 +189,11 @@ def schema(of: Annotated[str, typer.Argument(help="report or config.", metavar="
     if of not in ("report", "config"):
         raise InputError(f"there is no schema of {of!r}; choose 'report' or 'config'.")
     print(json.dumps((Record if of == "report" else Config).model_json_schema(), indent=2))
+
+
+def joined(lists: list[str] | None) -> str | None:
+    """`--format html --format pdf` is `--format html,pdf`."""
+    return ",".join(lists) if lists else None
 
 
 def _inputs(*options: Any) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from reportgen.cli.commands import INCOMPLETE, Debug, Language, Quiet, app, log_to_terminal, option
+from reportgen.cli.commands import INCOMPLETE, Debug, Language, Quiet, app, joined, log_to_terminal, option
 
 _CHANGED = 1
 _MOST_UNLISTED = 20
@@ -24,7 +24,7 @@ def compare(
     old: Annotated[Path, typer.Argument(help="The baseline's report.json, or its folder.")],
     new: Annotated[Path, typer.Argument(help="The new model's.")],
     out: Annotated[Path, option("The folder to write to. Default: comparison.", "DIR")] = Path("comparison"),
-    formats: Annotated[str, option("Default: html,pdf,markdown.", "LIST", "--format")] = "html,pdf,markdown",
+    formats: Annotated[list[str] | None, option("Default: html,pdf,markdown.", "LIST", "--format")] = None,
     language: Language = None,
     quiet: Quiet = False,
     debug: Debug = False,
@@ -35,7 +35,7 @@ def compare(
     from reportgen.report import load
 
     log_to_terminal(debug)
-    output = _output(dir=out, formats=formats, language=language)
+    output = _output(dir=out, formats=joined(formats) or "html,pdf,markdown", language=language)
     with watching(quiet) as progress:
         published = publish_comparison(load(old), load(new), output, progress)
     summarise(published, "ci/comparison_terminal.html.j2")

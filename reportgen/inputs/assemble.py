@@ -21,7 +21,7 @@ from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec, ModelSpec
 from reportgen.inputs.spellings import respell
 from reportgen.inputs.stored import StoredDataset
-from reportgen.inputs.tasks import Answers, check_direction, find_task
+from reportgen.inputs.tasks import Answers, check_direction, check_response, find_task
 from reportgen.results.subject import DataInfo
 from reportgen.task import Task
 
@@ -54,6 +54,8 @@ def assemble(
         rows.source.table.key: _dataset(rows, found, task, data) for rows, found in zip(tables, features, strict=True)
     }
     test = datasets["data.test"]
+    if predictor and test.y is not None:
+        check_response(predictor.signature.response, answers, test.y, task)
     return Inputs(
         task,
         _model(predictor, layout, answers, task) if predictor else None,

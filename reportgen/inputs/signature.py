@@ -41,6 +41,8 @@ class Signature:
     """The inputs that no ColumnTransformer drops; None for all."""
     mentioned: set[str] | None = None
     """The words of a formula. Of a table's columns, the model reads only those among them."""
+    response: str = ""
+    """The left side of a formula."""
     unplaced: list[Unplaced] = field(default_factory=list)
     """Lists of levels, in column order, whose columns LightGBM did not record."""
 

@@ -43,12 +43,12 @@ def read_signature(estimator: Any) -> Signature:
 
 
 def _formula(formula: Any) -> Signature:
-    terms = formula.partition("~")[2] if isinstance(formula, str) else "."
+    response, _, terms = (formula if isinstance(formula, str) else "~.").partition("~")
     # A lone dot stands for every other column.
     if re.search(r"(?<![\w)\]])\.(?!\w)", terms):
-        return Signature()
+        return Signature(response=response.strip())
     quoted = [text for _, text in re.findall(r"""(['"`])(.*?)\1""", terms)]
-    return Signature(mentioned={*quoted, *re.findall(r"\w+", terms)})
+    return Signature(mentioned={*quoted, *re.findall(r"\w+", terms)}, response=response.strip())
 
 
 def _design_matrix(names: list[str]) -> Signature:

@@ -32,9 +32,12 @@ def _publishable(table: pd.DataFrame, privacy: Privacy) -> pd.DataFrame:
     if "shown" in table:
         table = table[table["shown"].astype(bool)]
     if "row" in table:
-        # A range's ends are round already, and three figures could move one past the number that it holds.
-        numbers = table.select_dtypes("float").drop(columns=["least", "most"], errors="ignore")
-        table = table.assign(**{name: numbers[name].map(_as_printed) for name in numbers})
+        numbers = table.select_dtypes("float")
+        short = {name: numbers[name].map(_as_printed) for name in numbers}
+        if {"least", "most"} <= short.keys():
+            # A range's ends are round already, and three figures could move one past the number that it holds.
+            short |= {end: short[end].mask(table["least"] < table["most"], table[end]) for end in ("least", "most")}
+        table = table.assign(**short)
     return table
 
 

@@ -19,6 +19,8 @@ FEWEST_ROWS = 5
 CASE_BANDS = 4
 _BULK = 0.025, 0.975
 _MANY_LEVELS = 20
+_SHORT_FIGURES = 6
+_COMMON = 0.05
 _DAY = pd.Timedelta(days=1)
 
 
@@ -138,6 +140,10 @@ class Profile:
     def is_whole(self) -> bool:
         return self.is_ordered and bool((self._distinct[0] % 1 == 0).all())
 
+    def _as_stored(self, numbers: np.ndarray) -> np.ndarray:
+        """A float32 0.1 is above the float64 0.1 that a label shows."""
+        return numbers.astype("float32") if str(self.column.dtype).lower() == "float32" else numbers
+
     def _printable(self, numbers: np.ndarray) -> np.ndarray:
         return numbers if self.kind == "date" else rounded(numbers)
 
@@ -162,6 +168,11 @@ class Profile:
         chosen = np.unique(chosen.clip(self._inner[0], self._inner[-1]))
         # A value that many rows share is nobody's own, and the model may treat it specially.
         shared = rows[chosen] >= FEWEST_ROWS
+        if not self.is_whole:
+            # But a long one is hard to read, so it takes more rows to earn its digits.
+            is_common = rows[chosen] >= _COMMON * rows.sum()
+            short = [significant(value, _SHORT_FIGURES) for value in distinct[chosen]]
+            shared &= (self._as_stored(np.array(short)) == distinct[chosen]) | is_common
         return np.union1d(distinct[chosen[shared]], self._printable(distinct[chosen[~shared]]))
 
     def text(self, value: Any) -> str:
@@ -206,8 +217,7 @@ class Profile:
             lowest = inner[0] - (self.is_whole and inner[0] == distinct[-1])
             edges = np.unique(np.minimum(cuts, distinct[-2]).clip(lowest, inner[-1]))
         edges = self._printable(edges)
-        # A float32 0.1 is above the float64 0.1 that its label shows.
-        limits = edges.astype("float32") if str(self.column.dtype).lower() == "float32" else edges
+        limits = self._as_stored(edges)
 
         def codes(values: pd.Series) -> np.ndarray:
             numbers = self.numbers(values)

@@ -56,11 +56,11 @@ class Waterfalls:
 
     def _blurred_cases(self) -> Iterator[tuple[np.ndarray, ...]]:
         blur, shapley, names = self._study.once(Blur), self._shapley, np.array(self._study.features, dtype=object)
-        for place, output, steps in self._cases:
+        for case, (place, output, steps) in enumerate(self._cases):
             values = shapley.values[place, :, output]
             ranges = [blur.effect(values[step].sum(), list(names[step]), output, shapley.scale) for step in steps]
             least, most = np.array(ranges).T
             # Every step goes the same part of the way through its range, so that they still reach the prediction.
-            is_free = blur.hides_prediction(output) or not (most - least).any()
+            is_free = blur.prediction_width(case, output) or not (most - least).any()
             value = least + (most - least) * (0.5 if is_free else (values.sum() - least.sum()) / (most - least).sum())
             yield least, most, value, shapley.baseline[output] + value.cumsum()

@@ -85,6 +85,11 @@ def test_ctrl_c_says_so_and_writes_nothing(cli, tmp_path, monkeypatch):
     assert (code, "Interrupted" in output, (tmp_path / "report").exists()) == (130, True, False)
 
 
+def test_the_format_may_be_repeated(cli, tmp_path):
+    assert cli("run", *FILES, "--format", "junit", "--format", "markdown")[0] == 0
+    assert {"junit.xml", "report.md"} <= {path.name for path in (tmp_path / "report").iterdir()}
+
+
 def test_init_never_overwrites(cli, tmp_path):
     (tmp_path / "report.yaml").write_text("mine")
     assert cli("init", *FILES)[0] == 2

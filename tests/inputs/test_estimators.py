@@ -184,6 +184,13 @@ def test_a_formulas_features_are_the_columns_that_it_names():
     assert_allclose(predictions(inputs), model.predict())
 
 
+def test_a_formula_of_the_targets_logarithm_is_scored_only_against_that():
+    model = sm.OLS.from_formula("np.log(age) ~ C(home)", X).fit()
+    with pytest.raises(InputError, match=r"predicts np.log\(age\), which is not on the scale of 'age'"):
+        take_inputs(model, X, "age")
+    assert take_inputs(model, X, np.log(X["age"])).task.kind == "regression"
+
+
 @pytest.mark.parametrize("term", ["exposure", "offset"])
 def test_statsmodels_results_that_would_predict_without_their_exposure_are_refused(term):
     rows = X.assign(status=GOOD, years=np.linspace(1, 2, len(X)))

@@ -1,5 +1,7 @@
 """What a page says must be what its numbers support."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -76,3 +78,18 @@ def test_luck_does_not_make_the_calibration_interval_end_at_its_estimate():
 def test_a_limit_typed_as_a_percentage_is_refused(gate):
     with pytest.raises(reportgen.InputError, match=r"could not fail. For \d+%, write 0\."):
         reportgen.run(lambda rows: rows["x"] > 0, X, X["x"] > 0, gates=[gate])
+
+
+def test_grid_values_that_a_few_rows_share_are_not_printed_with_twelve_digits():
+    rows = X.assign(x=RNG.choice(RNG.uniform(40, 170, 60), ROWS))
+    curves = reportgen.run(by_town, rows, by_town(rows), suite=["partial_dependence"]).table(
+        "partial_dependence.curves"
+    )
+    assert max(len(str(value)) for value in curves["value"]) <= 5
+
+
+def test_a_lime_term_for_an_unused_feature_is_marked_as_chance(tmp_path):
+    rows = X.assign(unused=RNG.normal(size=ROWS))
+    text = said(tmp_path, by_town, rows, by_town(rows), suite={"lime": {"cases": 1}})
+    assert re.search(r"unused[^†]{1,30}†.*May be chance alone", text)
+    assert not re.search(r"town: t\d+ †", text)

@@ -59,7 +59,10 @@ def test_the_saved_waterfall_reaches_the_prediction_and_keeps_what_gives_nothing
     assert totals.to_numpy() == pytest.approx(model.predict(X.loc[totals.index]), abs=0.02)
     flags = steps["feature"] == "flag"
     assert flags.any()
-    assert steps.loc[flags, "least"].tolist() == report.table("shap.steps").loc[flags, "value"].tolist()
+    assert steps.loc[flags, "least"].tolist() == steps.loc[flags, "most"].tolist()
+    assert steps.loc[flags, "least"].tolist() == [
+        float(f"{one:.3g}") for one in report.table("shap.steps")["value"][flags]
+    ]
     assert "least" not in saved.table("cases.list")
     assert "a range that holds it is shown" in (tmp_path / "report.html").read_text()
 
@@ -86,7 +89,6 @@ def test_a_prediction_that_rests_on_one_number_is_a_range_too(tmp_path, as_funct
     ("model", "privacy"),
     [
         (RandomForestRegressor(10, random_state=0).fit(X, NOISY), "bands"),
-        (lambda rows: (rows["a"] - 50) * (rows["b"] - 50), "bands"),
         (LinearRegression().fit(X, NOISY), "exact"),
     ],
 )
@@ -94,6 +96,29 @@ def test_numbers_that_tell_no_value_are_saved_as_they_are(tmp_path, model, priva
     report, saved = both_forms(tmp_path, model, X, NOISY, privacy=privacy)
     assert "least" not in saved.table("shap.steps")
     assert saved.table("shap.steps")["value"].tolist() == pytest.approx(report.table("shap.steps")["value"], rel=0.005)
+
+
+def test_a_count_that_its_band_gives_away_is_no_cover_for_the_other_number(tmp_path):
+    few = X[["a"]].assign(rooms=(X["b"] / 8).round().clip(3, 9))
+    y = (few["a"] + 12 * few["rooms"] + X["c"] / 10).rename("y")
+    cases = both_forms(tmp_path, LinearRegression().fit(few, y), few, y)[1].table("cases.list")
+    assert (cases["most"] - cases["least"]).min() > 2
+
+
+def test_behind_a_link_even_a_categorys_effect_is_a_range(tmp_path):
+    def model(rows):
+        return np.exp(rows["a"] / 20 + rows["flag"])
+
+    few = X[["a", "flag"]]
+    steps = both_forms(tmp_path, model, few, model(few).rename("y"))[1].table("shap.steps")
+    assert (steps["most"] - steps["least"] >= 0.2 * steps["value"].abs()).all()
+
+
+def test_a_large_miss_is_given_as_a_range_that_holds_it(tmp_path):
+    model = LinearRegression().fit(X, NOISY)
+    cases = both_forms(tmp_path, model, X, NOISY)[1].table("cases.list").dropna(subset="error")
+    sizes = np.abs(model.predict(X.loc[cases["row"]]) - NOISY[cases["row"]].to_numpy())
+    assert len(cases) > 1 and ((cases["size_from"] <= sizes) & (sizes <= cases["size_to"])).all()
 
 
 @settings(derandomize=True, max_examples=200)
