@@ -29,6 +29,9 @@ class Trace:
 
 def saved_values(grid: pd.Series) -> list[Any]:
     """Grid values as tables hold them: numbers, text, dates as text, and None for missing."""
+    if str(grid.dtype).lower() == "float32":
+        # By way of text, or 0.1 would become 0.10000000149.
+        grid = pd.Series(grid.to_numpy(np.float32, na_value=np.nan).astype(str).astype(float))
     return [plain(value) for value in grid.tolist()]
 
 

@@ -80,12 +80,13 @@ def test_a_limit_typed_as_a_percentage_is_refused(gate):
         reportgen.run(lambda rows: rows["x"] > 0, X, X["x"] > 0, gates=[gate])
 
 
-def test_grid_values_that_a_few_rows_share_are_not_printed_with_twelve_digits():
-    rows = X.assign(x=RNG.choice(RNG.uniform(40, 170, 60), ROWS))
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_grid_values_are_not_printed_with_twelve_digits(dtype):
+    rows = X.assign(x=RNG.choice(np.geomspace(41.3, 171.9, 60) * np.pi / 3, ROWS).astype(dtype))
     curves = reportgen.run(by_town, rows, by_town(rows), suite=["partial_dependence"]).table(
         "partial_dependence.curves"
     )
-    assert max(len(str(value)) for value in curves["value"]) <= 5
+    assert max(len(str(value)) for value in curves["value"]) <= 7
 
 
 def test_a_lime_term_for_an_unused_feature_is_marked_as_chance(tmp_path):

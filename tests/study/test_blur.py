@@ -126,4 +126,4 @@ def test_a_large_miss_is_given_as_a_range_that_holds_it(tmp_path):
 def test_a_round_range_holds_its_value_and_is_wide_enough(value, width):
     low, high = round_range(value, width)
     assert low - 1e-9 <= value <= high + 1e-9
-    assert width * (1 - 1e-6) <= high - low <= 2.5 * width * (1 + 1e-6)
+    assert width * (1 - 1e-6) <= high - low <= 2 * width * (1 + 1e-6)
