@@ -7,6 +7,8 @@ data and favour features with many distinct values.
 import re
 import warnings
 from collections.abc import Iterator
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,7 @@ from reportgen.study.encoded import encoded_columns
 from reportgen.study.profile import FEWEST_ROWS
 
 _BOOSTERS = {"xgboost": "gain", "lightgbm": "gain", "catboost": "prediction_change"}
+_GONE_FROM_SKLEARN = ("PassiveAggressiveClassifier", "PassiveAggressiveRegressor")
 _SAVED_LINES = 200
 _HIGHLIGHTED_CHARACTERS = 1500
 
@@ -59,10 +62,23 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     return Evidence(tables, facts | {"kind": "importances", "measure": _BOOSTERS.get(library, "impurity")})
 
 
+def import_eli5() -> ModuleType:
+    """eli5 0.16 imports two classes that scikit-learn 1.10 no longer has, so empty ones are lent for that moment."""
+    from sklearn import linear_model
+
+    gone = [name for name in _GONE_FROM_SKLEARN if not hasattr(linear_model, name)]
+    vars(linear_model).update({name: type(name, (), {}) for name in gone})
+    try:
+        return import_module("eli5")
+    finally:
+        for name in gone:
+            delattr(linear_model, name)
+
+
 def _explain(final: Any, is_linear: bool, is_regression: bool, width: int) -> Any:
     """eli5's explanation, with each column named by its place: the user's text never passes through it."""
     with warnings.catch_warnings(action="ignore"):
-        import eli5
+        eli5 = import_eli5()
         from eli5.sklearn import explain_linear_classifier_weights, explain_linear_regressor_weights
 
         explain = eli5.explain_weights

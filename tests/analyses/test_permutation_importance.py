@@ -6,6 +6,7 @@ from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import reportgen
+from reportgen.analyses.weights import import_eli5
 from tests.loans import amounts, fitted, grades, loans
 
 X, y = loans()
@@ -40,7 +41,7 @@ def test_importance_agrees_with_scikit_learns(target, estimator, scorer):
 
 
 def test_importance_agrees_with_eli5s():
-    from eli5.sklearn import PermutationImportance
+    PermutationImportance = import_eli5().sklearn.PermutationImportance
 
     numbers = X[["age", "noise"]].assign(income=np.log(X["income"].fillna(36_000)))
     model = LogisticRegression(max_iter=500).fit(numbers.to_numpy(), y)

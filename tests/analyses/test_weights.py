@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -84,3 +87,12 @@ def test_free_text_shows_its_strongest_words_and_marks_them_only_when_exact(tmp_
     assert "&lt;i&gt;<mark>defaulted</mark>" in pages["exact"]
     assert "<mark>" not in pages["bands"]
     assert not any(f"ref{number}" in pages["bands"] for number in range(100, 600))
+
+
+def test_eli5_loads_beside_a_scikit_learn_that_has_dropped_classes_it_names():
+    script = (
+        "from sklearn import linear_model as lm; from reportgen.analyses.weights import import_eli5\n"
+        "[vars(lm).pop(f'PassiveAggressive{kind}', None) for kind in ('Classifier', 'Regressor')]\n"
+        "assert import_eli5().explain_weights and not hasattr(lm, 'PassiveAggressiveRegressor')"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
