@@ -7,7 +7,7 @@ from pydantic import Field
 from reportgen.rounding import significant
 from reportgen.settings import Settings
 from reportgen.stats.bins import equal_bins, rows_by_code, weighted_quantiles
-from reportgen.stats.intervals import Bootstrap, wilson
+from reportgen.stats.intervals import Bootstrap, effective_rows, wilson
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored, from_the_top
 from reportgen.study import Evidence, Rule, Study
@@ -167,7 +167,8 @@ def _findings(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, dict]:
 
 def _missed_classes(study: Study, classes: pd.DataFrame) -> pd.DataFrame:
     """The threshold falls with the number of classes, as the recall of a blind guess does."""
-    weight, squares = (np.bincount(study.scored.y, study.scored.weight**power, len(classes)) for power in (1, 2))
-    sizes = weight**2 / np.where(squares > 0, squares, 1)
-    highest = np.array([wilson(*one).high if one[1] else 1 for one in zip(classes["recall"], sizes, strict=True)])
+    highest = np.ones(len(classes))
+    for label, rows in rows_by_code(study.scored.y):
+        if size := effective_rows(study.scored.weight[rows]):
+            highest[label] = wilson(classes["recall"][label], size).high
     return classes[highest < study.thresholds["low_recall"] * 2 / len(classes)]

@@ -54,10 +54,8 @@ class Options(Settings):
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     features, outputs, as_predicted = study.features, study.task.outputs, options.scale == "probability"
     sizes = default_sizes(study, as_predicted=as_predicted)
-    background, tolerance = (
-        study.background(options.background or sizes.background),
-        options.tolerance or sizes.tolerance,
-    )
+    background = study.background(options.background or sizes.background)
+    tolerance = options.tolerance or sizes.tolerance
     most = int(np.clip(_MOST_VALUES // (len(features) * len(outputs)), 50, 1000))
     rows, weight, predictions = _rows(
         study, options.rows or study.affordable(sizes.calls * len(background), most=most, least=20)

@@ -196,10 +196,25 @@ def joined(lists: list[str] | None) -> str | None:
     return ",".join(lists) if lists else None
 
 
-def _inputs(*options: Any) -> dict[str, Any]:
+def _inputs(
+    model: Model,
+    positive_class: PositiveClass,
+    threshold: Threshold,
+    data: Data,
+    target: Target,
+    train: Train,
+    groups: Groups,
+) -> dict[str, Any]:
     """The options that `run` and `init` share, by the settings that they stand for."""
-    keys = "model.path model.positive_class model.threshold data.test data.target data.train data.groups"
-    return {key: None if value == [] else value for key, value in zip(keys.split(), options, strict=True)}
+    return {
+        "model.path": model,
+        "model.positive_class": positive_class,
+        "model.threshold": threshold,
+        "data.test": data,
+        "data.target": target,
+        "data.train": train,
+        "data.groups": groups or None,
+    }
 
 
 def _template(given: str | None) -> str | Path | None:

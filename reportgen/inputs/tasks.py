@@ -109,9 +109,10 @@ def check_direction(answers: Answers, y: np.ndarray, task: Task) -> None:
 def check_response(response: str, answers: Answers, y: np.ndarray, task: Task) -> None:
     """Refuse to score a formula such as `np.log(price) ~ …` against the price itself."""
     is_transformed = "(" in response and not response.startswith("Q(") and task.target in re.findall(r"\w+", response)
+    if task.kind != "regression" or not is_transformed:
+        return
     # The target may have been transformed too, and kept its name.
-    is_far = task.kind == "regression" and abs(answers.values.mean() - y.mean()) > np.abs(y - y.mean()).mean() / 2
-    if is_transformed and is_far:
+    if abs(answers.values.mean() - y.mean()) > np.abs(y - y.mean()).mean() / 2:
         raise InputError(
             f"the model predicts {response}, which is not on the scale of {task.target!r}. Give a function that "
             "undoes that, such as: lambda rows: np.exp(results.predict(rows)). Or name a target on the model's scale.",

@@ -13,14 +13,13 @@ import pandas as pd
 from reportgen.engine.base import Change, Scale
 from reportgen.engine.scales import added_up
 from reportgen.rounding import round_range
+from reportgen.study.profile import COMMON_SHARE
 from reportgen.study.study import Study
 
 TAIL = 0.25
 """Far from the middle rows are few, so a range is at least this share of its distance from there."""
 _WIDTH = 0.06
 """The narrowest range, as a share of how far the feature moves a prediction over the bulk of its values."""
-_COMMON = 0.05
-"""A value that this share of the rows hold can be guessed."""
 _ROWS = 12
 _POINTS = 5
 _LEADING = 30
@@ -39,11 +38,13 @@ class Blur:
 
     def effect(self, value: float, features: list[str], output: int, scale: Scale) -> tuple[float, float]:
         """The range for the joint effect of some features; both ends are the value where it gives none away."""
-        among = features if len(features) == 1 else set(features).intersection(self._leading)
+        leading = self._leading
+        among = features if len(features) == 1 else set(features).intersection(leading)
         widths = list(self._widths(among, output, scale).values())
         # Unless the model adds up on this scale, even a category's effect depends on the case's numbers.
         adds_up = self._study.engine.info.name == "linear" and scale == self._study.engine.scale
-        if not (widths or (not adds_up and self._widths(self._leading, output, scale))):
+        rests_on_numbers = not adds_up and any(self._curves[name] for name in leading)
+        if not (widths or rests_on_numbers):
             return value, value
         return round_range(value, max([TAIL * abs(value), *widths]))
 
@@ -53,7 +54,7 @@ class Blur:
         widths = sorted(
             width
             for name, width in self._widths(self._leading, output, self._scale).items()
-            if own[name].notna().all() and pool[name].isin(own[name]).mean() < _COMMON
+            if own[name].notna().all() and pool[name].isin(own[name]).mean() < COMMON_SHARE
         )
         return widths[-1] if widths and sum(widths[:-1]) < widths[-1] / 2 else 0.0
 
@@ -77,13 +78,14 @@ class Blur:
 
     @cached_property
     def _leading(self) -> list[str]:
+        """Traced together, since each call to the model has a cost of its own."""
         features = self._study.leading(_LEADING) if self._is_needed else []
         self._trace(features)
         return features
 
     def _widths(self, features: Iterable[str], output: int, scale: Scale) -> dict[str, float]:
         """The narrowest range for each of the features whose value is shown as a band."""
-        if not self._leading:
+        if not self._is_needed:
             return {}
         self._trace(features)
         curves = {name: found for name in features if (found := self._curves[name])}

@@ -12,7 +12,7 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.progress import advance
 from reportgen.results.tables import plain
 from reportgen.study.contract import NotApplicable
-from reportgen.study.profile import Profile, level_places
+from reportgen.study.profile import Profile, is_float32, level_places
 from reportgen.study.study import Study
 
 _HISTOGRAM_BARS = 24
@@ -29,7 +29,7 @@ class Trace:
 
 def saved_values(grid: pd.Series) -> list[Any]:
     """Grid values as tables hold them: numbers, text, dates as text, and None for missing."""
-    if str(grid.dtype).lower() == "float32":
+    if is_float32(grid):
         # By way of text, or 0.1 would become 0.10000000149.
         grid = pd.Series(grid.to_numpy(np.float32, na_value=np.nan).astype(str).astype(float))
     return [plain(value) for value in grid.tolist()]

@@ -16,11 +16,12 @@ from reportgen.stats.bins import weighted_quantiles
 FEWEST_ROWS = 5
 """A value held by fewer rows than this could point to a person."""
 
+COMMON_SHARE = 0.05
+"""A value held by this share of the rows is a fact about the data, and can be guessed."""
 CASE_BANDS = 4
 _BULK = 0.025, 0.975
 _MANY_LEVELS = 20
 _SHORT_FIGURES = 6
-_COMMON = 0.05
 _DAY = pd.Timedelta(days=1)
 
 
@@ -31,6 +32,10 @@ class Bands:
     labels: list[str]
     codes: Callable[[pd.Series], np.ndarray]
     """Each value's place in `labels`."""
+
+
+def is_float32(column: pd.Series) -> bool:
+    return str(column.dtype).lower() == "float32"
 
 
 def level_places(levels: pd.Series | pd.Index, column: pd.Series, *, other: int = -1, missing: int = -1) -> np.ndarray:
@@ -142,7 +147,7 @@ class Profile:
 
     def _as_stored(self, numbers: np.ndarray) -> np.ndarray:
         """A float32 0.1 is above the float64 0.1 that a label shows."""
-        return numbers.astype("float32") if str(self.column.dtype).lower() == "float32" else numbers
+        return numbers.astype("float32") if is_float32(self.column) else numbers
 
     def _printable(self, numbers: np.ndarray) -> np.ndarray:
         return numbers if self.kind == "date" else rounded(numbers)
@@ -170,7 +175,7 @@ class Profile:
         shared = rows[chosen] >= FEWEST_ROWS
         if not self.is_whole:
             # But a long one is hard to read, so it takes more rows to earn its digits.
-            is_common = rows[chosen] >= _COMMON * rows.sum()
+            is_common = rows[chosen] >= COMMON_SHARE * rows.sum()
             short = [significant(value, _SHORT_FIGURES) for value in distinct[chosen]]
             shared &= (self._as_stored(np.array(short)) == distinct[chosen]) | is_common
         return np.union1d(distinct[chosen[shared]], self._printable(distinct[chosen[~shared]]))

@@ -8,6 +8,7 @@ from reportgen.render.document import Document
 from reportgen.render.exports.checks import gate_checks
 from reportgen.render.text import printable
 from reportgen.results.record import SEVERITIES, Record
+from reportgen.rounding import significant
 
 _MOST_LINES = 50
 
@@ -55,7 +56,7 @@ def _sample(name: str, labels: dict[str, str], value: float) -> str:
     escapes = {ord("\\"): "\\\\", ord('"'): '\\"', ord("\n"): "\\n"}
     pairs = ",".join(f'{label}="{printable(text).translate(escapes)}"' for label, text in labels.items())
     # GitLab compares values as text, so a change in the last digits would show as news.
-    number = int(value) if value == int(value) else f"{float(f'{value:.4g}'):.12g}"
+    number = int(value) if value == int(value) else f"{significant(value, 4):.12g}"
     return f"{name}{{{pairs}}} {number}" if pairs else f"{name} {number}"
 
 
