@@ -38,12 +38,13 @@ def test_a_band_that_starts_below_zero_is_put_in_words(tmp_path):
 def test_the_groups_answer_speaks_of_the_gate_that_failed(tmp_path):
     groups = pd.DataFrame({"first": np.arange(ROWS) % 2, "second": np.arange(ROWS) % 3})
     gates = [{"metric": "rmse", "by": "second", "max_gap": 1e-6}]
-    y = by_town(X) + RNG.normal(size=ROWS)
+    y = by_town(X) + np.random.default_rng(1).normal(size=ROWS)
     assert "By second, RMSE runs from" in said(tmp_path, by_town, X, y, groups=groups, gates=gates, suite=["slices"])
 
 
 def test_a_gap_between_many_groups_names_the_worst_and_lists_the_next(tmp_path):
-    y = by_town(X) + RNG.choice([-1, 1], ROWS) * np.select([PLACE == 7, PLACE == 8], [RNG.uniform(5, 45, ROWS), 9], 1)
+    rng = np.random.default_rng(1)
+    y = by_town(X) + rng.choice([-1, 1], ROWS) * np.select([PLACE == 7, PLACE == 8], [rng.uniform(5, 45, ROWS), 9], 1)
     report = reportgen.run(by_town, X, y, groups="town", suite={"slices": {"small": 10}})
     assert next(one for one in report.findings if one.code == "group_error").values["group"] == "t07"
     report.save(tmp_path, "html")
@@ -82,7 +83,7 @@ def test_a_limit_typed_as_a_percentage_is_refused(gate):
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
 def test_grid_values_are_not_printed_with_twelve_digits(dtype):
-    rows = X.assign(x=RNG.choice(np.geomspace(41.3, 171.9, 60) * np.pi / 3, ROWS).astype(dtype))
+    rows = X.assign(x=np.random.default_rng(1).choice(np.geomspace(41.3, 171.9, 60) * np.pi / 3, ROWS).astype(dtype))
     curves = reportgen.run(by_town, rows, by_town(rows), suite=["partial_dependence"]).table(
         "partial_dependence.curves"
     )
@@ -90,7 +91,7 @@ def test_grid_values_are_not_printed_with_twelve_digits(dtype):
 
 
 def test_a_lime_term_for_an_unused_feature_is_marked_as_chance(tmp_path):
-    rows = X.assign(unused=RNG.normal(size=ROWS))
+    rows = X.assign(unused=np.random.default_rng(1).normal(size=ROWS))
     text = said(tmp_path, by_town, rows, by_town(rows), suite={"lime": {"cases": 1}})
     assert re.search(r"unused[^†]{1,30}†.*May be chance alone", text)
     assert not re.search(r"town: t\d+ †", text)
