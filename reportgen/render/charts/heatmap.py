@@ -21,7 +21,7 @@ def draw(heatmap: Heatmap) -> Axes:
     low, high = style.padded((np.nanmin(grid), np.nanmax(grid)), 0, 0)
     values, labels = style.ticks((low, high), heatmap.unit, 4)
 
-    rows = [style.fitted(label, 0.8) for label in down]
+    rows = [style.fitted(label, 1) for label in down]
     left, right = style.widest(rows) + 0.08 + style.LINE_INCHES, style.widest(labels) + 0.3
     room = INCHES[heatmap.columns] - left - right
     columns, slant, height = style.slanted(across, room / len(across))

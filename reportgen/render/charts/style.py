@@ -1,5 +1,6 @@
 """The look that all charts share: palette, ticks and margins."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from reportgen.render.charts.specs import INCHES, Chart, Limits, Unit
-from reportgen.render.fonts import lacking, width
+from reportgen.render.fonts import FILES, lacking, width
 from reportgen.render.text import RIGHT_TO_LEFT, printable, shortened
 
 INK, MUTED, RULE, FAINT = "#1b2433", "#586273", "#e1e5eb", "#b7c0cc"
@@ -23,6 +24,9 @@ OUTLINE_FONT = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"
 
 TEXT_POINTS = 8.5
 LINE_INCHES = 0.19
+
+_BETWEEN_WORDS = re.compile(r" |(?<=[^\W\d])[_-](?=[^\W\d])")
+"""Where a label may break. A hyphen beside a digit may be a minus sign or part of a date."""
 
 SETTINGS = {
     "font.family": "Source Sans Pro",
@@ -123,9 +127,22 @@ def widest(labels: Sequence[str]) -> float:
     return max(map(inches, labels), default=0)
 
 
+def folded(text: str, room: float) -> list[str] | None:
+    """Text as one or two whole lines that fit a width in inches, if it can be."""
+    if inches(text) <= room:
+        return [text]
+    # matplotlib centres two lines by its own measure, which is wrong for letters that its font lacks.
+    if lacking(FILES["regular"], text):
+        return None
+    pairs = [[text[: gap.end()].rstrip(), text[gap.end() :]] for gap in _BETWEEN_WORDS.finditer(text)]
+    return min((pair for pair in pairs if widest(pair) <= room), key=widest, default=None)
+
+
 def slanted(labels: Sequence[str], room: float) -> tuple[list[str], dict, float]:
     """Labels for slots of `room` inches: upright if they fit, else at a slant. With their style and height."""
-    if widest(labels) <= room - 0.03:
-        return [fitted(label, room) for label in labels], {}, LINE_INCHES
+    upright = [lines for label in labels if (lines := folded(label, room - 0.03))]
+    if len(upright) == len(labels):
+        height = LINE_INCHES + 0.14 * any(len(lines) > 1 for lines in upright)
+        return ["\n".join(fitted(line, room) for line in lines) for lines in upright], {}, height
     short = [fitted(label, 0.8) for label in labels]
     return short, {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}, 0.65 * widest(short) + LINE_INCHES
