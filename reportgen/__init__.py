@@ -8,13 +8,13 @@ from reportgen.version import __version__
 
 if TYPE_CHECKING:
     from reportgen.api import run
+    from reportgen.integrations.mlflow import log_to_mlflow
     from reportgen.report import Report, load
-    from reportgen.tracking import log_to_mlflow
 
 __all__ = ["InputError", "OutputError", "Report", "__version__", "load", "log_to_mlflow", "run"]
 
 # Imported on first use, so that `--help` is quick and rendering never loads scikit-learn.
-_HOMES = {"run": "api", "load": "report", "Report": "report", "log_to_mlflow": "tracking"}
+_HOMES = {"run": "api", "load": "report", "Report": "report", "log_to_mlflow": "integrations.mlflow"}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,7 +11,7 @@ from reportgen.errors import InputError
 from reportgen.inputs import read_inputs, take_inputs
 from reportgen.progress import Progress
 from reportgen.report import Report
-from reportgen.runner import run_suite
+from reportgen.runner.suite import run_suite
 
 
 def run(

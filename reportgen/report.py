@@ -30,7 +30,7 @@ class Report(Record):
         Raises:
             OutputError: A format could not be made. The others have been written.
         """
-        from reportgen.render.publish import publish
+        from reportgen.outputs.publish import publish
 
         published = publish(self, output_for(self, self._output | {"dir": folder, "formats": formats, **settings}))
         if published.failures:

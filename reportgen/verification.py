@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from reportgen.digests import file_hash
 from reportgen.errors import InputError
-from reportgen.inputs.columnar import open_parquet
-from reportgen.inputs.model_files import fingerprint
-from reportgen.inputs.paths import read_bytes
-from reportgen.render.folder import MANIFEST, is_inside, manifest
+from reportgen.inputs.files.columnar import open_parquet
+from reportgen.inputs.files.paths import read_bytes
+from reportgen.models.model_files import fingerprint
+from reportgen.outputs.folder import MANIFEST, is_inside, manifest
 from reportgen.results.record import Record
 from reportgen.results.storage import read
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import reportgen
-from reportgen.inputs import pickles
+from reportgen.models import pickles
 from tests.commands import exit_code
 from tests.loans import fitted, loans
 

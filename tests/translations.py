@@ -10,8 +10,8 @@ from babel.messages import Catalog
 from babel.messages.extract import extract_from_file
 from babel.messages.pofile import read_po, write_po
 
-from reportgen.render.loading import EXTENSIONS, TEMPLATES
-from reportgen.render.translation import CATALOGUES
+from reportgen.render.templating.loading import EXTENSIONS, TEMPLATES
+from reportgen.render.templating.translation import CATALOGUES
 
 ROOT = Path(__file__).parent.parent
 _JINJA = {"extensions": ",".join(EXTENSIONS), "trimmed": "true", "newstyle_gettext": "true", "silent": "false"}
@@ -20,7 +20,7 @@ _JINJA = {"extensions": ",".join(EXTENSIONS), "trimmed": "true", "newstyle_gette
 def used():
     """Every message in the templates and the rendering code."""
     messages = Catalog()
-    for method, paths in ("jinja2", TEMPLATES.rglob("*.j2")), ("python", (ROOT / "reportgen/render").rglob("*.py")):
+    for method, paths in ("jinja2", TEMPLATES.rglob("*.j2")), ("python", (ROOT / "reportgen").rglob("*.py")):
         for path in sorted(paths):
             for _, text, _, _ in extract_from_file(method, path, options=_JINJA):
                 messages.add(text[:2] if isinstance(text, tuple) else text, locations=[(path.name, None)])

@@ -13,11 +13,11 @@ from pydantic import Field
 from reportgen.engine.base import Change
 from reportgen.inputs.dataset import Dataset
 from reportgen.progress import advance
+from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.intervals import Z95, effective_rows, weighted_mean
 from reportgen.study import Evidence, NotApplicable, Rule, Study
 from reportgen.study.effects import distribution, saved_values
-from reportgen.study.long_tables import along, long_form, stack
 from reportgen.study.overlap import banded, cross_table, outside
 from reportgen.study.profile import level_places
 

@@ -9,8 +9,8 @@ from reportgen.inputs.bundle import Inputs
 from reportgen.rounding import round_range, significant
 from reportgen.settings import Settings
 from reportgen.study import Evidence, NotApplicable, Study
-from reportgen.study.blur import TAIL, Blur
 from reportgen.study.cases import Cases
+from reportgen.study.coarsen import TAIL, Blur
 from reportgen.study.profile import Profile
 
 

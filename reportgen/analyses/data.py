@@ -9,13 +9,13 @@ from pandas.api import types
 
 from reportgen.inputs.dataset import Dataset
 from reportgen.progress import advance
+from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Settings
 from reportgen.stats.association import chance_error, explained, halves, separation
 from reportgen.stats.bins import weighted_quantiles
 from reportgen.stats.comparisons import critical_z
 from reportgen.stats.intervals import effective_rows, wilson
 from reportgen.study import Evidence, Rule, Study
-from reportgen.study.long_tables import along, long_form, stack
 from reportgen.study.partitions import safe_bands
 from reportgen.study.profile import FEWEST_ROWS, Profile, rounded
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.bins import weighted_quantiles
 from reportgen.study import Evidence, Study
 from reportgen.study.effects import Trace, distribution, saved_values, traces
-from reportgen.study.long_tables import along, long_form, stack
 
 _DEFAULT_FEATURES = 6
 _LINES_DRAWN = 40

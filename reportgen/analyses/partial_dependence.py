@@ -11,11 +11,11 @@ from pydantic import Field, field_validator
 from reportgen.engine.base import Change
 from reportgen.errors import InputError
 from reportgen.inputs.dataset import Dataset
+from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.intervals import Z95, weighted_mean
 from reportgen.study import Evidence, Rule, Study
 from reportgen.study.effects import distribution, saved_values, traces
-from reportgen.study.long_tables import along, long_form, stack
 from reportgen.study.spikes import Spike, find_spikes
 
 RULES = {"imputation_spike": Rule("warning", 0.1)}

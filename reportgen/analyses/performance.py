@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from reportgen.results.long_tables import along, long_form, stack
 from reportgen.rounding import significant
 from reportgen.settings import Settings
 from reportgen.stats.bins import equal_bins, rows_by_code, weighted_quantiles
@@ -11,7 +12,6 @@ from reportgen.stats.intervals import Bootstrap, effective_rows, wilson
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored, from_the_top
 from reportgen.study import Evidence, Rule, Study
-from reportgen.study.long_tables import along, long_form, stack
 from reportgen.study.profile import FEWEST_ROWS
 
 RULES = {

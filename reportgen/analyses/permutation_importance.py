@@ -19,8 +19,8 @@ from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.intervals import Z95, deal, influence
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
+from reportgen.stats.scorers import check_scorer, sklearn_scorer
 from reportgen.study import Evidence, NotApplicable, Rule, Study
-from reportgen.study.scorers import check_scorer, sklearn_scorer
 
 RULES = {"dominant_feature": Rule("note", 0.6), "unused_features": Rule("note")}
 

@@ -15,10 +15,10 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.settings import Settings
 from reportgen.stats.intervals import Z95
 from reportgen.study import Evidence, NotApplicable, Study
-from reportgen.study.blur import Blur
 from reportgen.study.cases import CasesOption
+from reportgen.study.coarsen import Blur
+from reportgen.study.counterfactuals import MOST_CHANGES, Flips, changeable, find_flips
 from reportgen.study.effects import saved_values
-from reportgen.study.flips import MOST_CHANGES, Flips, changeable, find_flips
 from reportgen.study.shapley import default_sizes
 
 _SLIGHT = 0.01

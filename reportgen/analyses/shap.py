@@ -12,13 +12,13 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from reportgen.engine.base import Shapley, to_prediction
 from reportgen.errors import InputError
+from reportgen.results.long_tables import along, long_form, stack
 from reportgen.rounding import significant
 from reportgen.settings import Settings
 from reportgen.stats.intervals import Z95, weighted_mean
 from reportgen.study import Evidence, Study
 from reportgen.study.cases import CasesOption
-from reportgen.study.dots import dots
-from reportgen.study.long_tables import along, long_form, stack
+from reportgen.study.quantile_points import dots
 from reportgen.study.shapley import default_sizes
 from reportgen.study.waterfalls import Waterfalls
 

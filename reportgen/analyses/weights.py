@@ -16,7 +16,7 @@ import pandas as pd
 from pydantic import Field
 
 from reportgen.engine.pipeline import unwrap
-from reportgen.inputs.kinds import library_of
+from reportgen.models.wrappers import library_of
 from reportgen.rounding import significant
 from reportgen.settings import Settings
 from reportgen.study import Evidence, NotApplicable, Study

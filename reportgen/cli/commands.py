@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from reportgen.errors import InputError, OutputError
-from reportgen.garbage import collecting_seldom
+from reportgen.gc_threshold import collecting_seldom
 from reportgen.version import __version__
 
 GATE_FAILED, BAD_INPUT, INCOMPLETE = 1, 2, 3
@@ -97,7 +97,7 @@ def run(
     from reportgen.api import run_draft
     from reportgen.cli.terminal import summarise, watching
     from reportgen.config import Draft
-    from reportgen.render.publish import publish
+    from reportgen.outputs.publish import publish
 
     log_to_terminal(debug)
     draft = (Draft.read(config) if config else Draft({})).overridden(
@@ -156,8 +156,8 @@ def render(
 ) -> None:
     """Make documents from a saved report. No model is loaded."""
     from reportgen.cli.terminal import summarise, watching
-    from reportgen.render.folder import is_edited
-    from reportgen.render.publish import publish
+    from reportgen.outputs.folder import is_edited
+    from reportgen.outputs.publish import publish
     from reportgen.render.settings import output_for
     from reportgen.report import load
 

@@ -31,7 +31,7 @@ def compare(
 ) -> None:
     """Say what changed between two reports. No model is loaded."""
     from reportgen.cli.terminal import summarise, watching
-    from reportgen.render.comparison import publish_comparison
+    from reportgen.outputs.comparison import publish_comparison
     from reportgen.report import load
 
     log_to_terminal(debug)
@@ -49,7 +49,7 @@ def site(
     language: Language = None,
 ) -> None:
     """Build a static index of reports, with each model's history."""
-    from reportgen.render.site import build_site
+    from reportgen.outputs.site import build_site
 
     print(f"Wrote {build_site(folders, _output(dir=out, language=language))}")
 
@@ -66,7 +66,7 @@ def verify(
 
     Exits 1 if not. This detects changes, and is no signature: whoever can edit the files can edit their manifest.
     """
-    from reportgen.render.text import printable
+    from reportgen.render.templating.text import printable
     from reportgen.verification import Check, check_files, check_inputs, unlisted
 
     checks = list(check_files(folder))

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from reportgen.outputs.publish import Published
 from reportgen.progress import Progress, listening
-from reportgen.render.publish import Published
-from reportgen.render.text import plain_text
+from reportgen.render.templating.text import plain_text
 
 _QUIET_SECONDS = 30
 

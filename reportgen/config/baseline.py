@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.errors import InputError
-from reportgen.inputs.paths import read_bytes
+from reportgen.inputs.files.paths import read_bytes
 from reportgen.results.record import Record
 from reportgen.results.storage import read
 

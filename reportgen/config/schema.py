@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, field_validator
 
-from reportgen.compute import Compute
+from reportgen.cluster import Compute
 from reportgen.config.gates import CheckedGate
 from reportgen.config.suite import FindingSettings, rules
 from reportgen.errors import InputError, suggest

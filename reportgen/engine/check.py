@@ -11,7 +11,7 @@ from reportgen.engine.cells import whole_rows
 from reportgen.engine.libraries import library
 from reportgen.engine.pipeline import unwrap
 from reportgen.engine.tables import mixer_for
-from reportgen.inputs.model import Model
+from reportgen.models.model import Model
 
 _ROWS = 200
 _LEVELS = 50

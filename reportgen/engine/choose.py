@@ -9,11 +9,11 @@ from reportgen.engine.general import GeneralEngine
 from reportgen.engine.libraries import display_name
 from reportgen.engine.linear import LinearEngine, is_linear
 from reportgen.engine.pipeline import Parts, cut
-from reportgen.engine.routes import additive_route, predicted_route, whole_model
 from reportgen.engine.scales import additive_scale
+from reportgen.engine.shortcuts import additive_route, predicted_route, whole_model
 from reportgen.engine.trees.layout import Layout
 from reportgen.engine.trees.readers import for_task, reader_for
-from reportgen.inputs.model import Model
+from reportgen.models.model import Model
 from reportgen.results.subject import EngineInfo
 
 _MOST_TREE_CELLS = 40_000_000

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.engine.libraries import library, stock_name
-from reportgen.inputs.kinds import BOOSTER_LIBRARIES, booster_of
+from reportgen.models.wrappers import BOOSTER_LIBRARIES, booster_of
 
 _UNKNOWN = 5.0
 _TEXT = 30.0

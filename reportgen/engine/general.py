@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from reportgen.compute import spread
+from reportgen.cluster import spread
 from reportgen.engine.base import Scale, Shapley
 from reportgen.engine.cells import CellEngine, Cells
 from reportgen.engine.pipeline import Table
 from reportgen.engine.sampling import ENUMERATED, sample_shapley
 from reportgen.engine.tables import Mixer, mixer_for
-from reportgen.inputs.calling import calling_model
+from reportgen.models.calling import calling_model
 from reportgen.results.subject import EngineInfo
 from reportgen.task import Task
 

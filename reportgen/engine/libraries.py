@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from reportgen.inputs.kinds import BOOSTER_LIBRARIES
+from reportgen.models.wrappers import BOOSTER_LIBRARIES
 
 _LIBRARIES = ("sklearn", "imblearn", *BOOSTER_LIBRARIES)
 _ANSWERING = ("predict", "predict_proba", "decision_function", "transform")

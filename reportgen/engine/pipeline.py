@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.engine.column_sources import MixesColumns, trace
 from reportgen.engine.libraries import stock_name
-from reportgen.engine.owners import MixesColumns, trace
-from reportgen.inputs.calling import Call, Prepare, calling_model
-from reportgen.inputs.kinds import SEARCHES
-from reportgen.inputs.model import Model
+from reportgen.models.calling import Call, Prepare, calling_model
+from reportgen.models.model import Model
+from reportgen.models.wrappers import SEARCHES
 
 Table = Any
 """What one step hands the next: an array, a sparse matrix or a DataFrame."""

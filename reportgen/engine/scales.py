@@ -9,8 +9,8 @@ import numpy as np
 from reportgen.engine.base import Scale
 from reportgen.engine.libraries import library, stock_name
 from reportgen.engine.pipeline import Table
-from reportgen.inputs.boosters import objective_of
-from reportgen.inputs.kinds import BOOSTER_LIBRARIES
+from reportgen.models.libraries.boosters import objective_of
+from reportgen.models.wrappers import BOOSTER_LIBRARIES
 from reportgen.task import Task
 
 _NEAREST_CERTAINTY = 1e-12

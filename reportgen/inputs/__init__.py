@@ -3,7 +3,7 @@
 from reportgen.inputs.bundle import Baseline, Inputs
 from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.entry import read_inputs, take_inputs
-from reportgen.inputs.model import Model
 from reportgen.inputs.specs import DataSpec, ModelSpec
+from reportgen.models.model import Model
 
 __all__ = ["Baseline", "DataSpec", "Dataset", "Inputs", "Model", "ModelSpec", "read_inputs", "take_inputs"]

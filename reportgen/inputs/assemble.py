@@ -7,21 +7,21 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError
-from reportgen.inputs import outcomes
 from reportgen.inputs.bundle import Baseline, Inputs
-from reportgen.inputs.calling import Call
+from reportgen.inputs.columns import outcomes
+from reportgen.inputs.columns.reading import Features, read_features, used_rows
 from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.features import Layout, lay_out
-from reportgen.inputs.model import Model
-from reportgen.inputs.predictor import Predictor
-from reportgen.inputs.probe import evenly_spaced, probe
-from reportgen.inputs.reading import Features, read_features, used_rows
-from reportgen.inputs.signature import Signature
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec, ModelSpec
 from reportgen.inputs.spellings import respell
 from reportgen.inputs.stored import StoredDataset
-from reportgen.inputs.tasks import Answers, check_direction, check_response, find_task
+from reportgen.models.calling import Call
+from reportgen.models.model import Model
+from reportgen.models.predictor import Predictor
+from reportgen.models.probe import evenly_spaced, probe
+from reportgen.models.signature import Signature
+from reportgen.models.tasks import Answers, check_direction, check_response, find_task
 from reportgen.results.subject import DataInfo
 from reportgen.task import Task
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from reportgen.inputs.dataset import Dataset
-from reportgen.inputs.model import Model
+from reportgen.models.model import Model
 from reportgen.task import Task
 
 

@@ -11,13 +11,13 @@ import pandas as pd
 from reportgen.errors import InputError
 from reportgen.inputs.assemble import assemble
 from reportgen.inputs.bundle import Inputs
-from reportgen.inputs.data_files import open_table
-from reportgen.inputs.memory import as_frame, as_vector
-from reportgen.inputs.model_files import open_model
-from reportgen.inputs.predictor import Predictor, adapt
+from reportgen.inputs.files.data_files import open_table
+from reportgen.inputs.files.memory import as_frame, as_vector
+from reportgen.inputs.files.table import frame_table
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec, ModelSpec
-from reportgen.inputs.table import frame_table
+from reportgen.models.model_files import open_model
+from reportgen.models.predictor import Predictor, adapt
 from reportgen.settings import validated
 from reportgen.task import Label
 

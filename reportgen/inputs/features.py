@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from reportgen.errors import InputError, suggest
-from reportgen.inputs.calling import Prepare
-from reportgen.inputs.columns import share_known
-from reportgen.inputs.limits import MAX_COLUMNS, check_limit
-from reportgen.inputs.signature import Expected, Signature, Unplaced, levels_of
+from reportgen.inputs.columns.convert import share_known
+from reportgen.inputs.files.limits import MAX_COLUMNS, check_limit
+from reportgen.inputs.files.table import Table, fold_name
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
-from reportgen.inputs.table import Table, fold_name
+from reportgen.models.calling import Prepare
+from reportgen.models.signature import Expected, Signature, Unplaced, levels_of
 
 _LEFTOVER_INDEX = re.compile(r"|unnamed:_[\d_]+|_index_level_\d+_")
 _INDEX_NAMES = ("index", "level_0", "rownames", "row", "#")

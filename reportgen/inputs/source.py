@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from reportgen.digests import content_hash
-from reportgen.inputs.table import Table
+from reportgen.inputs.files.table import Table
 
 
 @dataclass(frozen=True)

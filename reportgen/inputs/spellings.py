@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.inputs.calling import Call
-from reportgen.inputs.columns import is_text
-from reportgen.inputs.numbers import MISSING
-from reportgen.inputs.probe import attempt, evenly_spaced
-from reportgen.inputs.reading import Features
-from reportgen.inputs.table import fold
+from reportgen.inputs.columns.convert import is_text
+from reportgen.inputs.columns.numbers import MISSING
+from reportgen.inputs.columns.reading import Features
+from reportgen.inputs.files.table import fold
+from reportgen.models.calling import Call
+from reportgen.models.probe import attempt, evenly_spaced
 
 _ROWS = 64
 _MOST_LEVELS = 300

@@ -8,10 +8,10 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from reportgen.inputs.columnar import Stretch, to_series
-from reportgen.inputs.columns import Reader
+from reportgen.inputs.columns.convert import Reader
 from reportgen.inputs.dataset import Dataset
-from reportgen.inputs.table import Table
+from reportgen.inputs.files.columnar import Stretch, to_series
+from reportgen.inputs.files.table import Table
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,15 @@ from reportgen.render import fonts
 from reportgen.render.branding import logo_asset
 from reportgen.render.charts.gallery import Gallery
 from reportgen.render.charts.specs import Marks
-from reportgen.render.environment import environment
-from reportgen.render.loading import locating_mistakes
-from reportgen.render.outline import Outline
 from reportgen.render.page import Page
-from reportgen.render.sections import Section, worded
 from reportgen.render.settings import Output
-from reportgen.render.text import printable
+from reportgen.render.templating.environment import environment
+from reportgen.render.templating.loading import locating_mistakes
+from reportgen.render.templating.outline import Outline
+from reportgen.render.templating.sections import Section, worded
+from reportgen.render.templating.text import printable
+from reportgen.render.templating.translation import closed_up
 from reportgen.render.tracks import Track
-from reportgen.render.translation import closed_up
 from reportgen.results.card_fields import needed_by
 from reportgen.results.record import Record
 from reportgen.results.storage import from_json, to_json

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from reportgen.errors import InputError, suggest
-from reportgen.render.folder import check_manifest_is_ours
+from reportgen.outputs.folder import check_manifest_is_ours
 from reportgen.results.record import Record
 from reportgen.settings import Location, Settings, beside_config, validated
 
@@ -85,7 +85,8 @@ class Output(Settings):
     @field_validator(*_FILES)
     @classmethod
     def _usable(cls, path: Path | None, info: ValidationInfo) -> Path | None:
-        from reportgen.render import branding, fonts, loading
+        from reportgen.render import branding, fonts
+        from reportgen.render.templating import loading
 
         if path:
             checks = {"templates": loading.check_syntax, "logo": branding.logo_asset, "font": fonts.check}

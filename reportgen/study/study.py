@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from reportgen.compute import spread
+from reportgen.cluster import spread
 from reportgen.engine import choose_engine
 from reportgen.engine.base import Change, Engine
-from reportgen.engine.routes import whole_model
+from reportgen.engine.shortcuts import whole_model
 from reportgen.inputs.bundle import Inputs
 from reportgen.inputs.dataset import Dataset
-from reportgen.inputs.model import Model
+from reportgen.models.model import Model
 from reportgen.progress import advance
 from reportgen.results.record import Result
 from reportgen.rounding import significant

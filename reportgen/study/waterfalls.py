@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.engine.base import Shapley
-from reportgen.study.blur import Blur
+from reportgen.study.coarsen import Blur
 from reportgen.study.study import Study
 
 _NAMED = 6

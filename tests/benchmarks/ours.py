@@ -9,7 +9,7 @@ import pandas as pd
 from reportgen.config import Draft
 from reportgen.inputs import take_inputs
 from reportgen.progress import Progress
-from reportgen.runner import run_suite
+from reportgen.runner.suite import run_suite
 from reportgen.study import Study
 from tests.benchmarks.measure import measured
 from tests.benchmarks.workloads import BACKGROUND, CASES, EFFECT_ROWS, GRID, REPEATS, SAMPLES, TERMS
@@ -54,7 +54,7 @@ def suite(workload):
         "lime": {"cases": list(range(CASES)), "samples": SAMPLES, "features": TERMS},
     }
     watch = Stopwatch()
-    with measured() as whole, patch("reportgen.runner.Study", watch.start_study):
+    with measured() as whole, patch("reportgen.runner.suite.Study", watch.start_study):
         inputs = take_inputs(workload.model, workload.test, workload.recipe.target, train=workload.train)
         report = run_suite(inputs, Draft({"suite": analyses, "privacy": "exact"}).config(inputs), watch)
     assert all(report.results[name].status == "done" for name in analyses)

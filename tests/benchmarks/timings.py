@@ -13,7 +13,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import train_test_split
 
 import reportgen
-from reportgen.render.publish import FORMATS
+from reportgen.outputs.publish import FORMATS
 from tests.benchmarks.measure import measured, timed_command
 
 TABLES = {

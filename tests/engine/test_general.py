@@ -20,7 +20,7 @@ from reportgen import progress
 from reportgen.engine import Change, cells, choose_engine, general, sampling
 from reportgen.engine.pipeline import cut
 from reportgen.engine.tables import is_sparse
-from reportgen.inputs.model import Model
+from reportgen.models.model import Model
 from reportgen.results.subject import ModelInfo
 from reportgen.task import Task
 from tests.engine.support import (

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from reportgen.inputs.optional import switch_off_telemetry
+from reportgen.models.optional import switch_off_telemetry
 
 # The tests import MLflow and ONNX Runtime themselves, to make models.
 switch_off_telemetry()

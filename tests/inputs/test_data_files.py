@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 from reportgen.errors import InputError
 from reportgen.inputs import DataSpec, take_inputs
-from reportgen.inputs.numbers import spelled_number
+from reportgen.inputs.columns.numbers import spelled_number
 from tests.inputs.samples import fitted, loans, predictions, write_csv
 
 X, y = loans()

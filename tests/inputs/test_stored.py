@@ -30,7 +30,7 @@ def both(request, tmp_path, monkeypatch):
     TABLE.to_parquet(tmp_path / "t", **options)
     model = lightgbm.LGBMClassifier(n_estimators=3, verbose=-1).fit(as_categories(X), y)
     held = take_inputs(model, tmp_path / "t", "status", sample_weight="exposure", groups="region").test
-    monkeypatch.setattr("reportgen.inputs.reading.HELD_CELLS", 0)
+    monkeypatch.setattr("reportgen.inputs.columns.reading.HELD_CELLS", 0)
     stored = take_inputs(model, tmp_path / "t", "status", sample_weight="exposure", groups="region").test
     assert isinstance(stored, StoredDataset) and not isinstance(held, StoredDataset)
     return stored, held

@@ -13,7 +13,7 @@ import yaml
 import reportgen
 from reportgen import InputError
 from reportgen.render.branding import legible, logo_asset
-from reportgen.render.text import plain_text
+from reportgen.render.templating.text import plain_text
 from reportgen.results.card_fields import needed_by
 from tests.commands import exit_code
 from tests.loans import fitted, loans

@@ -5,9 +5,9 @@ from pypdf import PdfReader
 
 import reportgen
 from reportgen.render.document import Document
-from reportgen.render.fitting import clipped, first_sentence, length
 from reportgen.render.settings import DOCUMENTS, Output
-from reportgen.render.text import plain_text
+from reportgen.render.templating.fitting import clipped, first_sentence, length
+from reportgen.render.templating.text import plain_text
 from reportgen.results.card_fields import PROMPTS, needed_by
 from tests.browser import opened, pdf_text
 from tests.loans import fitted, loans

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from reportgen import InputError, OutputError
-from reportgen.render.folder import replace_report
+from reportgen.outputs.folder import replace_report
 from reportgen.render.settings import Output
 
 
@@ -59,7 +59,7 @@ def test_a_run_killed_while_writing_leaves_the_earlier_report_and_the_next_clear
     replace_report(tmp_path, edition("old"))
     before = contents(tmp_path)
     killed = (
-        "import os, pathlib, sys; from reportgen.render.folder import replace_report\n"
+        "import os, pathlib, sys; from reportgen.outputs.folder import replace_report\n"
         "os.fsync = lambda _: os._exit(9)\n"
         "replace_report(pathlib.Path(sys.argv[1]), {'report.html': b'new', 'report.json': b'new'})"
     )

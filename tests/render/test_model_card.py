@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 import reportgen
 from reportgen.render.document import Document
 from reportgen.render.settings import Output
-from reportgen.render.text import plain_text
+from reportgen.render.templating.text import plain_text
 from tests.browser import opened, pdf_text
 from tests.loans import amounts, fitted, grades, loans
 from tests.programs import require_pango

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reportgen.render.numbers import number, percent
+from reportgen.render.templating.numbers import number, percent
 
 
 @pytest.mark.parametrize(

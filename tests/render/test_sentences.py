@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import reportgen
-from reportgen.render.text import plain_text
+from reportgen.render.templating.text import plain_text
 
 RNG = np.random.default_rng(0)
 ROWS = 1500

@@ -6,8 +6,8 @@ from markupsafe import Markup
 
 from reportgen.render.document import Document
 from reportgen.render.settings import DOCUMENTS, Output
-from reportgen.render.text import plain_text
-from reportgen.render.translation import CATALOGUES, closed_up
+from reportgen.render.templating.text import plain_text
+from reportgen.render.templating.translation import CATALOGUES, closed_up
 from tests import translations
 from tests.render.samples import KINDS, report
 

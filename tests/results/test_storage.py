@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import reportgen
+from reportgen.privacy.scrub import scrubbed
 from reportgen.results.record import Record
-from reportgen.results.scrub import scrubbed
 from tests.loans import fitted, loans
 
 X, y = loans(300)

@@ -10,12 +10,13 @@ from sklearn.metrics import recall_score, roc_auc_score
 from sklearn.svm import LinearSVC
 
 import reportgen
-from reportgen import InputError, runner
+from reportgen import InputError
 from reportgen.analyses import slices
 from reportgen.render.document import Document
-from reportgen.render.numbers import against
 from reportgen.render.settings import Output
-from reportgen.render.text import plain_text
+from reportgen.render.templating.numbers import against
+from reportgen.render.templating.text import plain_text
+from reportgen.runner import suite as runner
 from tests.loans import amounts, fitted, grades, loans
 
 X, y = loans(500)

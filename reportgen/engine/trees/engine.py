@@ -6,9 +6,9 @@ import pandas as pd
 from reportgen.engine.base import Scale, Shapley
 from reportgen.engine.cells import CellEngine, Cells, whole_rows
 from reportgen.engine.pipeline import Parts
-from reportgen.engine.trees.ahead import await_compiling, start_compiling
 from reportgen.engine.trees.layout import Layout
 from reportgen.engine.trees.masks import MaskedCells, Masks, suits
+from reportgen.engine.trees.precompile import await_compiling, start_compiling
 from reportgen.engine.trees.shapley import forest_shapley
 from reportgen.engine.trees.walk import WalkedCells, trees_by_feature
 from reportgen.results.subject import EngineInfo

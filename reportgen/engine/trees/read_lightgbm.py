@@ -8,7 +8,7 @@ import pandas as pd
 from reportgen.engine.base import Declined
 from reportgen.engine.pipeline import Table
 from reportgen.engine.trees.forest import Forest, Tree, as_numbers, category_columns, set_bits
-from reportgen.inputs.kinds import booster_of
+from reportgen.models.wrappers import booster_of
 
 _ZERO = float(np.float32(1e-35))  # anything this small counts as zero
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2

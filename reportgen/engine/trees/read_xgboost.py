@@ -10,7 +10,7 @@ from reportgen.engine.base import Declined
 from reportgen.engine.pipeline import Table
 from reportgen.engine.scales import XGBOOST_LINKS, from_prediction
 from reportgen.engine.trees.forest import Forest, Tree, as_numbers, category_columns
-from reportgen.inputs.kinds import booster_of
+from reportgen.models.wrappers import booster_of
 
 
 def read(model: Any) -> Forest:

@@ -6,8 +6,8 @@ from typing import Any
 from markupsafe import Markup
 
 from reportgen.render.charts.specs import INCHES, MOST_CATEGORIES, Chart, Heatmap, Layer, Legend, Plot, Swarm
-from reportgen.render.rows import Rows
-from reportgen.render.text import plain_text
+from reportgen.render.templating.rows import Rows
+from reportgen.render.templating.text import plain_text
 from reportgen.results.marks import MISSING, RARE, TEXT
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from reportgen.render.rows import Rows
+from reportgen.render.templating.rows import Rows
 
 Unit = Literal["number", "percent", "points"]
 Limits = tuple[float, float]

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from reportgen.render.charts.specs import INCHES, Chart, Limits, Unit
 from reportgen.render.fonts import FILES, lacking, width
-from reportgen.render.text import RIGHT_TO_LEFT, printable, shortened
+from reportgen.render.templating.text import RIGHT_TO_LEFT, printable, shortened
 
 INK, MUTED, RULE, FAINT = "#1b2433", "#586273", "#e1e5eb", "#b7c0cc"
 BLUE, ORANGE = "#1f63a8", "#c4571a"

@@ -15,7 +15,7 @@ from matplotlib.text import Text
 from reportgen.render import fonts
 from reportgen.render.charts import heatmap, legend, plot, style, swarm
 from reportgen.render.charts.specs import Chart, Heatmap, Legend, Plot, Swarm
-from reportgen.render.text import RIGHT_TO_LEFT
+from reportgen.render.templating.text import RIGHT_TO_LEFT
 
 _DRAWERS: dict[type, Callable[[Any], Any]] = {
     Plot: plot.draw,

@@ -1,0 +1,182 @@
+"""Giving a column the type that the model expects of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from reportgen.errors import InputError
+from reportgen.inputs.columns.dates import read_dates
+from reportgen.inputs.columns.levels import ABSENT, UNSEEN, Levels
+from reportgen.inputs.columns.numbers import MISSING, read_numbers, try_numbers
+from reportgen.inputs.files.table import Table, fold
+from reportgen.inputs.specs import DataSpec
+from reportgen.models.signature import Expected, levels_of
+
+_LOOKED_AT = 10_000
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads any part of one feature's column into the type that the whole of it has."""
+
+    expected: Expected
+    dtype: Any
+    spec: DataSpec
+
+    def __call__(self, cells: pd.Series, table: Table) -> pd.Series:
+        return as_type(convert(cells, self.expected, table, self.spec), self.dtype)
+
+
+def is_text(cells: pd.Series) -> bool:
+    return types.infer_dtype(cells, skipna=True) == "string"
+
+
+def as_text(cells: pd.Series) -> pd.Series:
+    return cells.astype(str).where(cells.notna())
+
+
+def known_levels(expected: Expected) -> list[Any]:
+    return [level for level in expected.levels if not pd.isna(level)]
+
+
+def share_known(cells: pd.Series, levels: Sequence[Any]) -> float:
+    """The share of a column's first values that stand for one of the levels."""
+    counts = cells.head(_LOOKED_AT).value_counts().drop("", errors="ignore")
+    known = Levels(levels)
+    return float(sum(n for value, n in counts.items() if known.candidates(value)) / counts.sum()) if counts.any() else 1
+
+
+def settle(expected: Expected, columns: Sequence[tuple[pd.Series, Table]], spec: DataSpec) -> Expected:
+    """What to read a column as, from the model's word and, where it has none, from all the tables at once."""
+    if not expected.sure:
+        cells, table = columns[0]
+        if table.spelled and share_known(cells, known_levels(expected)) > 0.9:
+            return expected
+        expected = Expected()
+    if expected.coded and expected.kind == "any":
+        return _levels_by_code(expected, columns, spec)
+    spelled = [(cells, table) for cells, table in columns if table.spelled and is_text(cells)]
+    if expected.kind != "any" or not spelled:
+        return expected
+    typed_text = any(is_text(cells) for cells, table in columns if not table.spelled)
+    # A column of nothing but "NA" and "None" is text; one of empty cells is numbers, as pandas reads it.
+    only_words = all(_only_missing(cells) for cells, _ in spelled) and any(
+        cells.str.contains(r"\S", na=False).any() for cells, _ in spelled
+    )
+    numeric = not (typed_text or only_words) and all(
+        # Leading zeros mark a code, such as a postcode.
+        not cells.str.match(r"\s*0\d+\s*$").any() and try_numbers(cells, table, decimal=spec.decimal) is not None
+        for cells, table in spelled
+    )
+    return replace(expected, kind="number") if numeric else expected
+
+
+def _only_missing(cells: pd.Series) -> bool:
+    return all(fold(text) in MISSING for text in cells.dropna().unique())
+
+
+def _levels_by_code(expected: Expected, columns: Sequence[tuple[pd.Series, Table]], spec: DataSpec) -> Expected:
+    """The levels of an XGBoost model that cannot list them, from the data's type or the training data."""
+    for cells, table in sorted(columns, key=lambda column: column[1].key != "data.train"):
+        if expected.garbled or table.key == "data.train" or isinstance(cells.dtype, pd.CategoricalDtype):
+            values = convert(cells, settle(Expected(), [(cells, table)], spec), table, spec)
+            levels = values.astype("category").cat.categories.tolist()
+            if not expected.garbled or _garble(levels) == expected.garbled:
+                return replace(levels_of(levels, category=True), coded=True)
+    problem = f"the XGBoost model did not keep the names of the categories in {columns[0][0].name!r}."
+    raise InputError(f"{problem} Give its training data, or a Parquet file that keeps their type.", key="data.train")
+
+
+def _garble(levels: Sequence[Any]) -> tuple[bytes, ...]:
+    joined = "".join(map(str, levels)).encode()
+    cuts = accumulate((len(str(level)) for level in levels), initial=0)
+    return tuple(joined[start:end] for start, end in pairwise(cuts))
+
+
+def convert(cells: pd.Series, expected: Expected, table: Table, spec: DataSpec, *, key: str = "") -> pd.Series:
+    """A column's values as the model knows them. Values that already have a fitting type are left alone."""
+    if cells.dtype == object and not all(map(types.is_hashable, cells.head(100))):
+        raise table.fault(
+            cells, ~cells.map(types.is_hashable), "is not a single value. Give each part its own column.", key=key
+        )
+    if expected.kind == "number":
+        return _numbers(cells, table, spec, key)
+    if expected.kind == "levels":
+        return _levels(cells, expected, table)
+    if expected.kind == "date":
+        return read_dates(cells, table, date_format=spec.date_format, key=key)
+    if not table.spelled:
+        return cells
+    if expected.kind == "text":
+        return as_text(cells).fillna("")
+    return cells.where(cells.str.strip() != "") if is_text(cells) else cells
+
+
+def _numbers(cells: pd.Series, table: Table, spec: DataSpec, key: str) -> pd.Series:
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biufmM":
+        return cells
+    if types.is_numeric_dtype(cells.dtype):
+        plain = getattr(cells.dtype, "numpy_dtype", np.dtype(float))
+        return cells.astype(float if plain.kind == "O" or (cells.hasnans and plain.kind != "f") else plain)
+    if is_text(cells):
+        return read_numbers(cells, table, decimal=spec.decimal, key=key)
+    return read_numbers(as_text(cells), table, decimal=".", key=key)
+
+
+def _levels(cells: pd.Series, expected: Expected, table: Table) -> pd.Series:
+    levels = known_levels(expected)
+    textual = any(isinstance(level, str) for level in levels)
+    values = cells.cat.categories.to_series() if isinstance(cells.dtype, pd.CategoricalDtype) else cells
+    as_fitted = not table.spelled and (is_text(values) == textual or values.dtype == object)
+    if as_fitted and (not table.file or None not in expected.levels):
+        return cells
+    places = Levels(levels).places(cells, table)
+    unseen = places == UNSEEN
+    codes, others = pd.factorize(as_text(cells[unseen]).str.strip() if unseen.any() else cells[unseen])
+    places[unseen] = len(levels) + codes
+    if not textual and len(others) and (numbers := try_numbers(pd.Series(others), table, decimal=None)) is not None:
+        others = pd.Index(numbers)
+    choices = [*levels, *others.tolist()]
+    if (places == ABSENT).any():
+        # scikit-learn's encoders tell None from NaN.
+        choices.append(None if None in expected.levels else np.nan)
+    holder = pd.Series(choices, dtype=object if None in choices else None)
+    return holder.take(places).set_axis(cells.index).rename(cells.name)
+
+
+def shared_type(columns: Sequence[pd.Series], expected: Expected) -> Any:
+    """One type that holds this feature in every table. The model's own levels come first, in its order."""
+    if expected.coded:
+        return pd.CategoricalDtype(known_levels(expected))
+    dtypes = [column.dtype for column in columns]
+    given = [dtype for dtype in dtypes if isinstance(dtype, pd.CategoricalDtype)]
+    if expected.category or given:
+        first = known_levels(expected) if expected.category else []
+        levels = dict.fromkeys(first + [level for dtype in given for level in dtype.categories.tolist()])
+        met = {value for column in columns for value in column.dropna().unique().tolist()} - levels.keys()
+        others = sorted(met, key=lambda value: (isinstance(value, str), value))
+        return pd.CategoricalDtype([*levels, *others], ordered=bool(given and given[0].ordered))
+    if all(dtype == dtypes[0] for dtype in dtypes):
+        return dtypes[0]
+    if all(types.is_numeric_dtype(dtype) for dtype in dtypes):
+        return np.result_type(*(dtype if isinstance(dtype, np.dtype) else float for dtype in dtypes))
+    return np.dtype(object)
+
+
+def as_type(cells: pd.Series, dtype: Any) -> pd.Series:
+    if isinstance(dtype, pd.CategoricalDtype) and isinstance(cells.dtype, pd.CategoricalDtype):
+        # `astype` would keep the old order of the same categories.
+        return cells.cat.set_categories(dtype.categories, ordered=dtype.ordered)
+    return cells.astype(dtype)
+
+
+def unseen_in(cells: pd.Series, expected: Expected) -> np.ndarray:
+    """Marks the cells that hold a category the model was not fitted on."""
+    if expected.kind != "levels" or not expected.sure:
+        return np.zeros(len(cells), bool)
+    return (cells.notna() & ~cells.isin(known_levels(expected))).to_numpy()

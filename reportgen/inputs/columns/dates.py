@@ -1,0 +1,65 @@
+"""Dates, read in one spelling for the whole column."""
+
+import re
+import warnings
+
+import pandas as pd
+from pandas.api import types
+from pandas.tseries.api import guess_datetime_format
+
+from reportgen.inputs.columns.numbers import MISSING
+from reportgen.inputs.files.table import Table
+
+_DAY_ORDERS = ("%d{0}%m{0}%y", "%m{0}%d{0}%y")
+_OTHER_FORMATS = ("%d-%b-%y", "%d %b %y", "%b-%y", "%Y年%m月%d日", "%Y年%m月", "%Y%m")
+_SPREADSHEET_DAYS = (20_000, 80_000)
+"""The serial numbers of days from 1954 to 2119."""
+
+
+def read_dates(cells: pd.Series, table: Table, *, date_format: str | None, key: str = "") -> pd.Series:
+    if types.is_datetime64_any_dtype(cells.dtype):
+        return cells
+    if isinstance(cells.dtype, pd.PeriodDtype):
+        return cells.dt.to_timestamp()
+    codes, distinct = pd.factorize(cells)
+    text = pd.Series([re.sub(r"^(\d+)\.0$", r"\1", " ".join(str(value).split())) for value in distinct], dtype=object)
+    text = text[~text.str.casefold().isin(MISSING)]
+    if text.empty:
+        return pd.Series(pd.NaT, cells.index, name=cells.name)
+    readings = _readings(text, date_format)
+    best = min(readings, key=lambda dates: dates.isna().sum())
+    if best.hasnans:
+        problem = "is not a date like the others. Correct it, or set data.date_format, such as '%d/%m/%Y'."
+        raise table.fault(cells, pd.Series(codes).isin(best.index[best.isna()]), problem, key=key)
+    for other in readings:
+        if not other.hasnans and not (other == best).all():
+            problem = "could have the day or the month first. Set data.date_format, such as '%d/%m/%Y' or '%m/%d/%Y'."
+            raise table.fault(cells, pd.Series(codes).isin(best.index[other != best]), problem, key="data.date_format")
+    return best.reindex(codes).set_axis(cells.index).rename(cells.name)
+
+
+def _readings(text: pd.Series, date_format: str | None) -> list[pd.Series]:
+    """The column under each format that its first cell could be in."""
+    first = text.iloc[0]
+    iso = _parse(text, "ISO8601")
+    if not iso.hasnans and not (date_format and not _parse(text, date_format).hasnans):
+        return [iso]
+    if date_format:
+        return [_parse(text, date_format)]
+    if (days := pd.to_numeric(text, errors="coerce")).between(*_SPREADSHEET_DAYS).all():
+        return [pd.to_datetime(days, unit="D", origin="1899-12-30").dt.round("s").dt.as_unit("us")]
+    with warnings.catch_warnings(action="ignore"):
+        # Nobody writes year, day, month.
+        orders = (False,) if re.match(r"\d{4}", first) else (False, True)
+        formats = [guess_datetime_format(first, dayfirst=order) for order in orders]
+    if short := re.fullmatch(r"\d\d?([./-])\d\d?\1\d\d", first):
+        formats = [order.format(short[1]) for order in _DAY_ORDERS]
+    found = [one for one in dict.fromkeys(formats) if one] or list(_OTHER_FORMATS)
+    # "May" is both a full and a short name.
+    found += [one.replace("%B", "%b") for one in found if "%B" in one]
+    return [iso, *(_parse(text, one) for one in found)]
+
+
+def _parse(text: pd.Series, date_format: str) -> pd.Series:
+    dates = pd.to_datetime(text, format=date_format, errors="coerce", utc=True)
+    return dates.dt.tz_localize(None).dt.as_unit("us")

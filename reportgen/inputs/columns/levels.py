@@ -1,0 +1,67 @@
+"""Matching what a table holds to the categories and classes that a model knows."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.inputs.columns.numbers import MISSING, TRUTH, spelled_number
+from reportgen.inputs.files.table import Table, fold
+
+UNSEEN = -2
+ABSENT = -1
+_YES_NO = TRUTH | {"yes": True, "no": False, "y": True, "n": False, "t": True, "f": False}
+
+
+class Levels:
+    """A model's levels, found by exact value, then by text in any case and spacing, then by meaning."""
+
+    def __init__(self, levels: Sequence[Any]) -> None:
+        self.levels = list(levels)
+        self._exact = {level: place for place, level in enumerate(levels)}
+
+    @cached_property
+    def _near(self) -> dict[tuple[str, Any], list[int]]:
+        near: dict[tuple[str, Any], list[int]] = {}
+        for place, level in enumerate(self.levels):
+            for form in _forms(level):
+                near.setdefault(form, []).append(place)
+        return near
+
+    def candidates(self, value: Any) -> list[int]:
+        """The places of the levels that a value could stand for."""
+        if value in self._exact:
+            return [self._exact[value]]
+        return next((self._near[form] for form in _forms(value) if form in self._near), [])
+
+    def places(self, cells: pd.Series, table: Table, *, key: str = "") -> np.ndarray:
+        """Each cell's place among the levels, or ABSENT, or UNSEEN."""
+        table.check_encoding(cells, self.candidates)
+        codes, distinct = pd.factorize(cells)
+        places = []
+        for code, value in enumerate(distinct.tolist()):
+            found = self.candidates(value)
+            if len(found) > 1:
+                choices = " or ".join(repr(self.levels[place]) for place in found[:3])
+                raise table.fault(cells, codes == code, f"could be {choices}. Write it as the model knows it.", key=key)
+            absent = isinstance(value, str) and fold(value) in MISSING
+            places.append(found[0] if found else ABSENT if absent else UNSEEN)
+        return np.array([*places, ABSENT])[codes]
+
+
+def _forms(value: Any) -> list[tuple[str, Any]]:
+    """What a value may be recognised by, from the strictest form to the loosest."""
+    text = fold(value)
+    forms: list[tuple[str, Any]] = [("trimmed", str(value).strip()), ("folded", text)]
+    if text in _YES_NO:
+        # True equals 1, so this also matches a model that was fitted on zeros and ones.
+        forms.append(("number", _YES_NO[text]) if text in TRUTH else ("truth", _YES_NO[text]))
+        if isinstance(value, bool):
+            forms.append(("truth", value))
+    elif text not in MISSING and (text[0].isdigit() or text[0] in "+-−.,"):
+        numbers = (spelled_number(text, mark) for mark in ".,")
+        # Long codes that differ only past a float's precision are not the same level.
+        forms += [("number", one) for one in dict.fromkeys(numbers) if one is not None and abs(one) < 2**53]
+    return forms

@@ -1,0 +1,118 @@
+"""Numbers and truth values, as people and spreadsheets spell them."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reportgen.inputs.files.table import Table, fold
+
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "nat", "#n/a", "\\n", "-", "–", "—", "?", "."}
+)
+TRUTH = {"true": True, "false": False}
+_CURRENCY = "$€£¥"
+_EVIDENCE_ROWS = 1_000
+
+
+def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    mark, group = re.escape(decimal), f"[{thousands} '’]"
+    whole = rf"[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}|\d+"
+    return re.compile(rf"[+-]?(?:(?:(?:{whole})(?:{mark}\d*)?|{mark}\d+)(?:e[+-]?\d+)?|inf|infinity)", re.ASCII)
+
+
+_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+def spelled_number(text: str, decimal: str) -> float | None:
+    """The number that text spells with this decimal mark: NaN for a missing one, None if it is no number."""
+    text = fold(text).replace("−", "-")
+    if text in MISSING:
+        return np.nan
+    if text[0] == "(" and text[-1] == ")":
+        text = "-" + text[1:-1]
+    text = re.sub(rf"^([+-]?)[{_CURRENCY}] ?| ?[{_CURRENCY}]$", r"\1", text)
+    if not _PATTERNS[decimal].fullmatch(text):
+        return None
+    return float(re.sub(rf"[^\w+\-{decimal}]", "", text).replace(",", "."))
+
+
+def read_numbers(cells: pd.Series, table: Table, *, decimal: str | None, key: str = "") -> pd.Series:
+    """A column of text as integers, floats or truth values; an error names the first cell that is none."""
+    numbers = try_numbers(cells, table, decimal=decimal)
+    if numbers is not None:
+        return numbers
+    spellings = cells.dropna().unique()
+    mark = decimal or _file_decimal(table) or "."
+    wrong = [text for text in spellings if spelled_number(text, mark) is None]
+    remedy = "Correct it, or empty the cell if the value is missing."
+    if spelled_number(wrong[0], "," if mark == "." else ".") is not None:
+        remedy = f"The decimal mark is taken to be {mark!r}; use one mark throughout, and name it in data.decimal."
+    raise table.fault(cells, cells.isin(wrong), f"is not a number. {remedy}", key=key)
+
+
+def try_numbers(cells: pd.Series, table: Table, *, decimal: str | None) -> pd.Series | None:
+    """A column of text as integers, floats or truth values, or None if it holds anything else."""
+    plain = _plain_numbers(cells)
+    if plain is not None and (plain.dtype.kind == "i" or (decimal != "," and _shows_point(cells))):
+        return plain
+    codes, distinct = pd.factorize(cells)
+    spellings = distinct.tolist()
+    if all(fold(text) in TRUTH or fold(text) in MISSING for text in spellings):
+        values = np.array([TRUTH.get(fold(text), np.nan) for text in spellings] + [np.nan])[codes]
+        return pd.Series(values if np.isnan(values).any() else values.astype(bool), cells.index, name=cells.name)
+    readings = {mark: one for mark in decimal or ".," if (one := _reading(spellings, mark)) is not None}
+    if not readings:
+        return None
+    mark = next(iter(readings))
+    if len(readings) == 2 and not np.array_equal(readings["."], readings[","], equal_nan=True):
+        if not (settled := _file_decimal(table) or table.decimal):
+            unclear = np.abs(readings["."] - readings[","]) > 0
+            problem = "could hold a decimal mark or a thousands separator. Set data.decimal to '.' or ','."
+            raise table.fault(cells, np.append(unclear, False)[codes], problem, key="data.decimal")
+        mark = settled
+    values = np.append(readings[mark], np.nan)[codes]
+    whole = not any(mark in text for text in spellings) and np.all(
+        (np.abs(values) < 2**53) & (values == values.round())
+    )
+    return pd.Series(values.astype(np.int64) if whole else values, cells.index, name=cells.name)
+
+
+def _plain_numbers(cells: pd.Series) -> pd.Series | None:
+    """The quick way, for numbers as a program writes them. Arrow reads back every bit of a float."""
+    text = pa.array(cells, pa.large_string(), from_pandas=True)
+    text = pc.if_else(pc.equal(text, ""), None, text)
+    for kind in (pa.int64(), pa.float64()):
+        with suppress(pa.ArrowInvalid):
+            pc.cast(text[:100], kind)  # Arrow goes on to the last cell even after one has failed.
+            return pd.Series(np.array(pc.cast(text, kind)), cells.index, name=cells.name)
+    return None
+
+
+def _shows_point(cells: pd.Series) -> bool:
+    """Whether an early cell has a point that cannot be a thousands separator."""
+    text = pa.array(cells.array[:_EVIDENCE_ROWS], pa.large_string(), from_pandas=True)
+    grouped = pc.match_substring_regex(text, r"^[+-]?[1-9]\d{0,2}\.\d{3}([eE].*)?$")
+    return bool(pc.any(pc.and_not(pc.match_substring(text, "."), grouped)).as_py())
+
+
+def _reading(spellings: list[str], decimal: str) -> np.ndarray | None:
+    values = []
+    for text in spellings:
+        if (value := spelled_number(text, decimal)) is None:
+            return None
+        values.append(value)
+    return np.array(values)
+
+
+def _file_decimal(table: Table) -> str | None:
+    """The decimal mark that the table's unambiguous columns agree on."""
+    marks: set[str] = set()
+    for place in range(min(len(table.names), 200) if table.spelled else 0):
+        spellings = [text for text in table.read(place).head(_EVIDENCE_ROWS).unique() if isinstance(text, str)]
+        fits = [mark for mark in ".," if _reading(spellings, mark) is not None]
+        marks.update(fits if len(fits) == 1 else ())
+    return marks.pop() if len(marks) == 1 else None

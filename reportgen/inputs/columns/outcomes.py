@@ -1,0 +1,145 @@
+"""The columns that are not features: target, weights, groups, ids, dates and given predictions."""
+
+from collections.abc import Sequence
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import InputError, suggest
+from reportgen.inputs.columns.convert import convert, is_text, settle
+from reportgen.inputs.columns.dates import read_dates
+from reportgen.inputs.columns.levels import ABSENT, UNSEEN, Levels
+from reportgen.inputs.columns.numbers import MISSING, try_numbers
+from reportgen.inputs.columns.reading import used_rows
+from reportgen.inputs.files.table import Table, fold
+from reportgen.inputs.source import Source
+from reportgen.inputs.specs import DataSpec
+from reportgen.models.calling import votes
+from reportgen.models.signature import Expected
+from reportgen.models.tasks import Answers
+from reportgen.task import Task
+
+_NUMBER = Expected("number")
+
+
+def read_target(source: Source, spec: DataSpec, classes: Sequence[Any], *, numeric: bool) -> pd.Series | None:
+    """The target's values, missing where a row has none. `classes` are those known so far."""
+    table = source.table
+    cells = source.role("target", spec.target, required=table.key != "data.current")
+    if cells is None:
+        return None
+    if numeric:
+        return convert(cells, _NUMBER, table, spec, key="data.target")
+    if not is_text(cells):
+        return cells
+    if not classes and table.spelled and (numbers := try_numbers(cells, table, decimal=spec.decimal)) is not None:
+        return numbers
+    known = Levels(classes)
+    # Where the classes are not known, "None" may well be one of them.
+    absent = MISSING if classes else {"", "na", "n/a", "nan", "null", "#n/a"}
+    return cells.mask(
+        cells.isin([text for text in cells.dropna().unique() if fold(text) in absent and not known.candidates(text)])
+    )
+
+
+def distinct_labels(targets: Sequence[pd.Series | None]) -> list[Any]:
+    """The labels met, each in its commonest spelling. A regression's are cut short."""
+    labels: dict[str, Any] = {}
+    for target in targets:
+        counts = pd.Series() if target is None else target.head(1_000_000).value_counts()
+        for label in counts[counts > 0].index[:10_000].tolist():
+            label = int(label) if isinstance(label, float) and label.is_integer() else label
+            labels.setdefault(fold(label), label.strip() if isinstance(label, str) else label)
+    return list(labels.values())
+
+
+def encode_target(cells: pd.Series, task: Task, table: Table, spec: DataSpec) -> np.ndarray:
+    if task.kind == "regression":
+        numbers = convert(cells, _NUMBER, table, spec, key="data.target").to_numpy(float)
+        if not np.isfinite(numbers).all():
+            raise table.fault(
+                cells, ~np.isfinite(numbers), "cannot be a target. Correct it or empty the cell.", key="data.target"
+            )
+        return numbers
+    places = Levels(task.classes).places(cells, table, key="data.target")
+    if (unknown := np.isin(places, (UNSEEN, ABSENT))).any():
+        hint = suggest(cells[unknown].iloc[0], task.classes)
+        if task.classes == tuple(range(len(task.classes))):
+            hint += " If the model was fitted on codes, list the labels in their order in model.classes."
+        raise table.fault(cells, unknown, f"is not one of the model's classes; {hint}", key="data.target")
+    return places
+
+
+def read_weight(source: Source, spec: DataSpec, index: pd.Index) -> np.ndarray | None:
+    cells = source.role("weight", spec.weight, required=source.is_test)
+    if cells is None:
+        return None
+    cells = used_rows(cells, index)
+    weight = convert(cells, _NUMBER, source.table, spec, key="data.weight").to_numpy(float)
+    if (wrong := ~(np.isfinite(weight) & (weight >= 0))).any():
+        raise source.table.fault(cells, wrong, "cannot be a weight; give a number from 0 up.", key="data.weight")
+    if not weight.any():
+        raise InputError(f"every weight in {source.table.title} is zero.", key="data.weight")
+    return weight
+
+
+def read_plain(cells: pd.Series, table: Table, spec: DataSpec) -> pd.Series:
+    """A column that no model reads: numbers if it spells them, else text in its commonest spelling."""
+    if not table.spelled or not is_text(cells):
+        return cells
+    expected = Expected() if spec.types.get(str(cells.name)) == "text" else settle(Expected(), [(cells, table)], spec)
+    cells = convert(cells, expected, table, spec)
+    if not is_text(cells):
+        return cells
+    usual: dict[str, str] = {}
+    spellings = cells.value_counts().index
+    return cells.map({text: usual.setdefault(fold(text), normalize("NFC", text).strip()) for text in spellings})
+
+
+def read_ids(source: Source, spec: DataSpec, index: pd.Index) -> pd.Series | None:
+    cells = source.role("id", spec.id, required=source.is_test)
+    if cells is None or not (source.table.spelled and is_text(cells)):
+        return None if cells is None else used_rows(cells, index)
+    # An id is a number only if nothing of its spelling is lost.
+    cells = used_rows(cells, index).str.strip()
+    return cells.astype("int64") if cells.str.fullmatch(r"0|[1-9][0-9]{0,17}").all() else cells
+
+
+def read_row_dates(source: Source, spec: DataSpec, index: pd.Index) -> pd.Series | None:
+    cells = source.role("date", spec.date, required=source.is_test)
+    return (
+        None
+        if cells is None
+        else read_dates(used_rows(cells, index), source.table, date_format=spec.date_format, key="data.date")
+    )
+
+
+def read_predictions(source: Source, spec: DataSpec, index: pd.Index) -> pd.DataFrame | None:
+    """The columns that stand in for a model, as numbers or as labels."""
+    table = source.table
+    if not source.is_test and any(table.find(name) is None for name in spec.predictions):
+        return None
+    columns = {}
+    for cells in source.predictions or [table.column(name, key="data.predictions") for name in spec.predictions]:
+        cells = columns[cells.name] = read_plain(used_rows(cells, index), table, spec)
+        if (wrong := cells.isna() | cells.isin([np.inf, -np.inf])).any():
+            raise table.fault(
+                cells, wrong, "is not a prediction. Correct it or remove the row.", key="data.predictions"
+            )
+        if is_text(cells) and pd.to_numeric(cells.head(1_000), errors="coerce").notna().mean() > 0.9:
+            columns[cells.name] = convert(cells, _NUMBER, table, spec, key="data.predictions")
+    return pd.DataFrame(columns) if columns else None
+
+
+def encode_predictions(given: pd.DataFrame, task: Task, table: Table, spec: DataSpec) -> np.ndarray:
+    answers = Answers.of(given, given.index, None)
+    if task.unit == "score" and answers.name(task.classes):
+        encode_target(given.iloc[:, 0], task, table, spec)
+        return task.select(votes(answers.values, task.classes))
+    if task.unit == "probability" and not answers.are_probabilities():
+        raise InputError(
+            f"those in {table.title} are not probabilities, as the test data's are.", key="data.predictions"
+        )
+    return task.select(answers.values)

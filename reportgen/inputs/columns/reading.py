@@ -1,0 +1,73 @@
+"""Reading a model's features from every table, one column at a time and in one type."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from reportgen.inputs.columns.convert import Reader, as_type, convert, settle, shared_type, unseen_in
+from reportgen.inputs.dataset import POOL_ROWS, pool_places
+from reportgen.inputs.features import Layout, require_columns
+from reportgen.inputs.files.table import Table
+from reportgen.inputs.specs import DataSpec
+from reportgen.models.signature import Expected
+
+HELD_CELLS = 20_000_000
+"""The size up to which a Parquet table is held in memory."""
+
+
+@dataclass
+class Features:
+    """The features of one table."""
+
+    table: Table
+    index: pd.Index
+    """The positions of the rows that are used."""
+    pool: np.ndarray | None
+    """The places of the only rows to hold in memory; None for all."""
+    columns: dict[str, pd.Series] = field(default_factory=dict)
+    readers: dict[str, Reader] = field(default_factory=dict)
+    unseen: dict[str, int] = field(default_factory=dict)
+    awkward: list[tuple[str, pd.Series]] = field(default_factory=list)
+    """Each feature's first "missing", "infinite" and "unseen" cell, to try the model on."""
+
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.columns, self.index if self.pool is None else self.index[self.pool])
+
+
+def read_features(layout: Layout, rows: Sequence[tuple[Table, pd.Index, np.ndarray]], spec: DataSpec) -> list[Features]:
+    """`rows` gives each table with the positions and weights of the rows to use."""
+    found = []
+    for table, index, weight in rows:
+        require_columns(list(layout.expected), table)
+        large = table.stretches and len(index) > POOL_ROWS and len(index) * len(layout.expected) > HELD_CELLS
+        found.append(Features(table, index, pool_places(weight) if large else None))
+    for name, expected in layout.expected.items():
+        given = [(used_rows(one.table.column(name), one.index), one.table) for one in found]
+        expected = settle(expected, given, spec)
+        columns = [convert(cells, expected, table, spec) for cells, table in given]
+        reader = Reader(expected, shared_type(columns, expected), spec)
+        for features, cells in zip(found, columns, strict=True):
+            _note_awkward(features, cells, expected)
+            cells = cells if features.pool is None else cells.take(features.pool)
+            features.columns[name], features.readers[name] = as_type(cells, reader.dtype), reader
+    return found
+
+
+def used_rows(cells: pd.Series, index: pd.Index) -> pd.Series:
+    return cells if len(cells) == len(index) else cells.take(index)
+
+
+def _note_awkward(features: Features, cells: pd.Series, expected: Expected) -> None:
+    marks = {"missing": cells.isna().to_numpy(), "unseen": unseen_in(cells, expected)}
+    if cells.dtype.kind == "f":
+        marks["infinite"] = np.isinf(cells.to_numpy(float, na_value=np.nan))
+    if marks["unseen"].any():
+        if expected.coded:
+            problem = (
+                "is a category that the model was not fitted on, and XGBoost refuses those. Correct or empty the cell."
+            )
+            raise features.table.fault(cells, marks["unseen"], problem)
+        features.unseen[str(cells.name)] = int(marks["unseen"].sum())
+    features.awkward += [(kind, cells.take([marked.argmax()])) for kind, marked in marks.items() if marked.any()]

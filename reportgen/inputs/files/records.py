@@ -1,0 +1,111 @@
+"""Workbooks and JSON Lines, where each cell has a type of its own."""
+
+import json
+import re
+import warnings
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from reportgen.errors import InputError, suggest
+from reportgen.inputs.files.delimited import HEADER_ROWS, find_header
+from reportgen.inputs.files.limits import MAX_COLUMNS, check_limit
+from reportgen.inputs.files.table import Table, fold
+from reportgen.inputs.specs import DataSpec
+
+
+def read_workbook(path: Path, spec: DataSpec, wanted: Collection[str], **details: Any) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        # Later releases warn of a new default for merged cells, which are not read here.
+        quiet = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
+        with quiet, path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            sheet = _choose_sheet(book, path, spec, wanted)
+            rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+    except CalamineError as error:
+        problem = f"{path.name} cannot be read as a workbook ({error}). Check that it is whole and has no password."
+        raise InputError(problem, key=details["key"]) from error
+    above = find_header(rows, wanted)[1]
+    header = [str(_whole(cell)) for cell in rows[above]] if rows else []
+    numbers = [n for n, row in enumerate(rows, 1) if n > above + 1 and any(str(cell).strip() for cell in row)]
+    return Table(
+        header,
+        len(numbers),
+        lambda place: _column([None if (cell := rows[n - 1][place]) == "" else _whole(cell) for n in numbers], spec),
+        spelled=True,
+        locate=lambda position: f"sheet {sheet!r}, row {numbers[position]:,}",
+        **details,
+    )
+
+
+def _choose_sheet(book: Any, path: Path, spec: DataSpec, wanted: Collection[str]) -> str:
+    names = book.sheet_names
+    if spec.sheet is not None:
+        if not (named := [name for name in names if fold(name) == fold(spec.sheet)]):
+            raise InputError(f"{path.name} has no sheet {spec.sheet!r}; {suggest(spec.sheet, names)}", key="data.sheet")
+        return named[0]
+    if len(names) == 1:
+        return names[0]
+    found = {
+        name: find_header(book.get_sheet_by_name(name).to_python(nrows=HEADER_ROWS), wanted)[0][0] for name in names
+    }
+    best = [name for name in names if found[name] == max(found.values())]
+    if len(best) > 1 and found[best[0]]:
+        raise InputError(f"{path.name} has the columns on {len(best)} sheets; {suggest('', best)}", key="data.sheet")
+    return best[0]
+
+
+def _whole(cell: Any) -> Any:
+    """A workbook stores every number as a float."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell
+
+
+def read_json(text: str, spec: DataSpec, **details: Any) -> Table:
+    """One object on each line, or one array of objects."""
+    records: list[Any] = []
+    starts: list[int] = []
+    decoder, gap, at = json.JSONDecoder(), re.compile(r"[\s,\x1a]*"), 0
+    try:
+        while (at := gap.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+            start = at
+            value, at = decoder.raw_decode(text, at)
+            values = value if isinstance(value, list) else [value]
+            if not all(isinstance(one, dict) for one in values):
+                raise json.JSONDecodeError("each row must be an object of column names and values", text, start)
+            records += values
+            starts += [-1 if isinstance(value, list) else start] * len(values)
+    except (json.JSONDecodeError, RecursionError) as error:
+        where = (
+            f", line {error.lineno:,}: {error.msg}" if isinstance(error, json.JSONDecodeError) else " nests too deeply"
+        )
+        raise InputError(f"{details['file']}{where}.", key=details["key"]) from None
+    names = list(dict.fromkeys(name for record in records for name in record))
+    check_limit(len(names), MAX_COLUMNS, f"columns in {details['file']}", key=details["key"])
+
+    def locate(position: int) -> str:
+        if starts[position] < 0:
+            return f"object {position + 1:,}"
+        return f"line {text.count(chr(10), 0, starts[position]) + 1:,}"
+
+    def read(place: int) -> pd.Series:
+        return _column([record.get(names[place]) for record in records], spec)
+
+    return Table(names, len(records), read, spelled=True, locate=locate, **details)
+
+
+def _column(values: Sequence[Any], spec: DataSpec) -> pd.Series:
+    """Cells of one type keep it. A mixture becomes text, to be read like a CSV file's."""
+    column = pd.Series(values)
+    if column.dtype != object:
+        return column
+    return pd.Series([_spelling(value, spec.decimal or ".") for value in values], dtype=str)
+
+
+def _spelling(value: Any, decimal: str) -> str:
+    if not isinstance(value, float):
+        return "" if value is None else str(value)
+    # A fourth decimal keeps 1.234 from being read as thousands.
+    return re.sub(r"\.\d{3}$", r"\g<0>0", repr(value)).replace(".", decimal)

@@ -1,0 +1,1 @@
+"""A user's model: loading it, asking it, and working out its task."""

@@ -1,0 +1,107 @@
+"""Models saved as Python objects: pickle, joblib, cloudpickle and skops."""
+
+import io
+import re
+import sys
+import warnings
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from reportgen.errors import InputError
+from reportgen.models.optional import KNOWN_LIBRARIES, missing_library, need
+
+# Types that ordinary fitted models hold and that skops does not trust by itself.
+_ORDINARY_TYPES = {
+    "collections.OrderedDict",
+    "numpy.dtype",
+    "lightgbm.basic.Booster",
+    "lightgbm.sklearn.LGBMClassifier",
+    "lightgbm.sklearn.LGBMRegressor",
+    "sklearn.calibration._CalibratedClassifier",
+    "sklearn.calibration._SigmoidCalibration",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
+    "sklearn.tree._tree.Tree",
+    "xgboost.core.Booster",
+    "xgboost.sklearn.XGBClassifier",
+    "xgboost.sklearn.XGBRegressor",
+}
+
+
+def import_from(folder: Path) -> None:
+    """Let a model import the user's modules that lie beside it, after every installed one."""
+    if (name := str(folder.resolve())) not in sys.path:
+        sys.path.append(name)
+
+
+def load_pickle(raw: bytes) -> Any:
+    return joblib.load(io.BytesIO(raw))
+
+
+def load_skops(raw: bytes, trusted: Collection[str]) -> Any:
+    skops = need("skops.io")
+    held = skops.get_untrusted_types(data=raw)
+    if unknown := [name for name in held if name not in _ORDINARY_TYPES and name not in trusted]:
+        problem = f"the file holds types that skops does not trust: {', '.join(unknown)}."
+        raise InputError(f"{problem} If you know them, list them in model.trusted.", key="model.trusted")
+    return skops.loads(raw, trusted=held)
+
+
+def restore(load: Callable[[], Any], name: str, *, any_version: bool, key: str) -> tuple[Any, str | None]:
+    """What `load` returns, and the version of scikit-learn that saved it if that is not the one installed."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            model, failure = load(), None
+        except InputError:
+            raise
+        except Exception as error:
+            model, failure = None, error
+    mismatch: Any = next((one.message for one in caught if hasattr(one.message, "original_sklearn_version")), None)
+    if mismatch is not None:
+        saved, installed = mismatch.original_sklearn_version, mismatch.current_sklearn_version
+        problem = f"{name} was saved with scikit-learn {saved}, and {installed} is installed"
+        remedy = f"Run pip install scikit-learn=={saved}, or fit and save the model again"
+        if failure is not None:
+            raise InputError(f"{problem}, which cannot load it. {remedy}.", key=key) from failure
+        if not any_version and saved.split(".")[:2] != installed.split(".")[:2]:
+            anyway = "To go on regardless, set model.allow_version_mismatch to true."
+            raise InputError(f"{problem}, so it may predict differently. {remedy}. {anyway}", key=key)
+    if failure is not None:
+        raise explain(failure, name, key=key) from failure
+    return model, mismatch and mismatch.original_sklearn_version
+
+
+def explain(error: BaseException, name: str, *, key: str) -> InputError:
+    """Why a model could not be loaded, and what to do about it."""
+    said = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]:.300}"
+    lost = re.search(r"attribute '([\w.]+)' on <module '([\w.]+)'|module '([\w.]+)' has no attribute '(\w+)'", said)
+    thing, module = (lost[1] or lost[4], lost[2] or lost[3]) if lost else (None, None)
+    if isinstance(error, ModuleNotFoundError):
+        module = error.name
+    package = (module or "").partition(".")[0]
+    if package == "__main__":
+        problem = (
+            f"{name} needs {thing}, which was defined in the script or notebook that saved it. Move {thing} to a "
+            "module beside the model, import it from there and save again; or save the model with cloudpickle."
+        )
+    elif package in (*KNOWN_LIBRARIES, "numpy", "pandas", "scipy") and package in sys.modules:
+        problem = (
+            f"{name} was saved with another version of {package} ({said}). Install that version, or save it again."
+        )
+    elif package in KNOWN_LIBRARIES:
+        return missing_library(package, key=key)
+    elif thing:
+        problem = (
+            f"{name} needs {thing}, which the module {module} does not define. Use the code that it was saved with."
+        )
+    elif package:
+        problem = (
+            f"{name} needs the module {module}. Install it, or if it is yours, put it beside {name} or on PYTHONPATH."
+        )
+    else:
+        problem = f"{name} could not be loaded ({said}). Is it whole, and are the versions that saved it here?"
+    return InputError(problem, key=key)

@@ -1,0 +1,216 @@
+"""Working out the task from what the model says, what it answers and what the target holds."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import InputError, suggest
+from reportgen.inputs.columns.levels import Levels
+from reportgen.inputs.files.limits import MAX_CLASSES, check_limit
+from reportgen.inputs.specs import ModelSpec
+from reportgen.models.predictor import Predictor
+from reportgen.task import Label, Task
+
+_ROUNDING = 1e-3
+_PAST_TIES = 1e-12
+_BACKWARDS = -4
+"""Standard errors below chance from which predictions are taken to be for another class."""
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Predictions for some test rows, with what the model says about them."""
+
+    values: np.ndarray
+    """(rows, columns)"""
+    rows: pd.Index
+    headings: list[Any]
+    unit: str | None = None
+    classes: tuple[Label, ...] | None = None
+    tuned: tuple[float, Label | None] | None = None
+
+    @classmethod
+    def of(cls, answer: Any, rows: pd.Index, predictor: Predictor | None) -> Self:
+        values = pd.DataFrame(np.asarray(answer).reshape(len(rows), -1)).infer_objects().to_numpy()
+        told = (predictor.unit, predictor.classes, predictor.tuned) if predictor else ()
+        return cls(values, rows, list(getattr(answer, "columns", [])), *told)
+
+    def name(self, labels: Sequence[Any]) -> bool:
+        """Whether each answer is a class, with no measure of confidence."""
+        if self.unit is not None or self.values.shape[1] > 1 or not labels:
+            return self.unit == "label"
+        if self.values.dtype.kind in "OU":
+            return True
+        known = Levels(labels)
+        whole = self.values.dtype.kind != "f" or 2 < len(labels) <= MAX_CLASSES
+        return whole and all(known.candidates(value) for value in pd.unique(self.values.ravel()).tolist())
+
+    def are_probabilities(self) -> bool:
+        values, columns = self.values, self.values.shape[1]
+        within = bool(np.all((values >= -1e-6) & (values <= 1 + 1e-6)))
+        return within and (columns == 1 or np.allclose(values.sum(axis=1), 1, atol=min(_ROUNDING * 5 * columns, 0.05)))
+
+
+def find_task(answers: Answers, target: str, labels: Sequence[Any], spec: ModelSpec) -> Task:
+    """`labels` are the target's distinct values."""
+    if _is_regression(answers, labels, spec):
+        _refuse(spec, ("positive_class", "threshold", "classes"), "a regression")
+        if answers.values.shape[1] > 1 or answers.values.dtype.kind in "OU":
+            what = "text" if answers.values.dtype.kind in "OU" else f"{answers.values.shape[1]:,} numbers"
+            raise InputError(f"a regression needs one number for each row, but the model gives {what}.", key="model")
+        return Task(kind="regression", target=target, unit="target")
+    classes = _classes(answers, labels, spec)
+    check_limit(len(classes), MAX_CLASSES, "classes", key="model")
+    kind: Literal["binary", "multiclass"] = "binary" if len(classes) == 2 else "multiclass"
+    if spec.task not in (None, kind):
+        raise InputError(f"the model has {len(classes):,} classes, so its task is not {spec.task}.", key="model.task")
+    named = answers.name(classes)
+    columns = answers.values.shape[1]
+    if not named and (
+        columns not in (len(classes), 1 if kind == "binary" else None) or answers.values.dtype.kind in "OU"
+    ):
+        raise InputError(f"{len(classes):,} classes need a number each, but the model gives {columns:,}.", key="model")
+    scores = named or answers.unit == "score" or not answers.are_probabilities()
+    unit: Literal["score", "probability"] = "score" if scores else "probability"
+    if kind == "multiclass":
+        _refuse(spec, ("positive_class", "threshold"), f"a model with {len(classes):,} classes")
+        return Task(kind=kind, target=target, unit=unit, classes=classes)
+    if scores and not named and columns == 2 and not np.allclose(answers.values.sum(axis=1), 0, atol=_ROUNDING):
+        problem = "the model gives two numbers that are not probabilities, so neither decides the class alone."
+        raise InputError(f"{problem} Return their softmax, or the second minus the first.", key="model")
+    if scores and not named and answers.unit != "score" and spec.threshold is None and answers.values.min() >= 0:
+        problem = f"the predictions run up to {answers.values.max():g}, so they are scores and not probabilities."
+        raise InputError(f"{problem} Give the score from which a row is positive.", key="model.threshold")
+    positive = 1 if spec.positive_class is None else _place(spec.positive_class, classes)
+    threshold = _threshold(answers, spec, unit, positive)
+    return Task(kind=kind, target=target, unit=unit, classes=classes, positive=positive, threshold=threshold)
+
+
+def check_direction(answers: Answers, y: np.ndarray, task: Task) -> None:
+    """Refuse a guessed order of classes under which the predictions rank rows clearly backwards."""
+    if answers.name(task.classes):
+        return
+    for place in range(len(task.classes)) if task.kind == "multiclass" else (1,):
+        ranks = pd.Series(answers.values[:, min(place, answers.values.shape[1] - 1)]).rank().to_numpy()
+        inside = y == place
+        spread = np.sqrt(ranks.var() * inside.sum() * (~inside).sum() / max(len(y) - 1, 1))
+        if spread and (ranks[inside] - ranks.mean()).sum() / spread < _BACKWARDS:
+            raise InputError(
+                f"the predictions taken to be for {task.classes[place]!r} are lower on that class's own rows, so they "
+                "seem to be for another. List the labels in the model's order; a single column speaks of the second.",
+                key="model.classes",
+            )
+
+
+def check_response(response: str, answers: Answers, y: np.ndarray, task: Task) -> None:
+    """Refuse to score a formula such as `np.log(price) ~ …` against the price itself."""
+    is_transformed = "(" in response and not response.startswith("Q(") and task.target in re.findall(r"\w+", response)
+    if task.kind != "regression" or not is_transformed:
+        return
+    # The target may have been transformed too, and kept its name.
+    if abs(answers.values.mean() - y.mean()) > np.abs(y - y.mean()).mean() / 2:
+        raise InputError(
+            f"the model predicts {response}, which is not on the scale of {task.target!r}. Give a function that "
+            "undoes that, such as: lambda rows: np.exp(results.predict(rows)). Or name a target on the model's scale.",
+            key="model",
+        )
+
+
+def _is_regression(answers: Answers, labels: Sequence[Any], spec: ModelSpec) -> bool:
+    if answers.classes or answers.unit in ("probability", "score", "label"):
+        return False
+    if spec.task:
+        return spec.task == "regression"
+    if answers.unit == "target":
+        return True
+    if spec.classes or answers.values.shape[1] > 1 or len(labels) <= 2:
+        return False
+    if any(isinstance(label, str | bool) for label in labels):
+        # A stray word among numbers is a fault in a regression's target, which is reported with its line.
+        return len(labels) > 20 and not answers.name(labels)
+    if len(labels) <= MAX_CLASSES and all(isinstance(label, int) for label in labels) and answers.name(labels):
+        raise InputError(
+            "whole numbers could be classes or amounts. Set it to multiclass or regression.", key="model.task"
+        )
+    return True
+
+
+def _refuse(spec: ModelSpec, settings: Sequence[str], what: str) -> None:
+    for setting in settings:
+        # The usual threshold, spelt out, asks for nothing.
+        if getattr(spec, setting) not in (None, 0.5 if setting == "threshold" else None):
+            raise InputError(f"this does not apply to {what}; remove it.", key=f"model.{setting}")
+
+
+def _classes(answers: Answers, labels: Sequence[Any], spec: ModelSpec) -> tuple[Label, ...]:
+    own = answers.classes
+    if spec.classes:
+        if len(set(spec.classes)) != len(spec.classes) or len(spec.classes) != max(len(own or spec.classes), 2):
+            raise InputError("list each of the model's classes once.", key="model.classes")
+        if own and set(own) == set(spec.classes) and list(own) != spec.classes:
+            raise InputError(f"the model's own order is {list(own)!r:.200}; remove this.", key="model.classes")
+        return tuple(spec.classes)
+    if own:
+        if len(own) < 2:
+            raise InputError("the model was fitted on a single class, so it has nothing to decide.", key="model")
+        return own
+    columns = answers.values.shape[1]
+    count = max(columns, 2)
+    if named := answers.name(labels):
+        known = Levels(labels)
+        labels = [*labels, *(one for one in pd.unique(answers.values.ravel()).tolist() if not known.candidates(one))]
+        count = max(len(labels), 2)
+    if columns > 1 and (headed := _headed_classes(answers.headings, labels)):
+        return headed
+    if all(isinstance(label, bool) for label in labels) and count == 2:
+        classes: list[Any] = [False, True]
+    elif set(labels) <= set(range(count)):
+        classes = list(range(count))
+    else:
+        classes = sorted(labels, key=lambda label: (isinstance(label, str), label))
+    if len(classes) != count:
+        raise InputError(
+            f"the predictions are for {count:,} classes, but the target holds {len(labels):,} ({classes[:5]!r:.100}). "
+            "List the labels in the model's order; a regression needs one number for each row and model.task.",
+            key="model.classes",
+        )
+    fitted_on_codes = answers.unit is not None and classes == [0, 1]
+    if columns == 1 and count == 2 and spec.positive_class is not None and not (fitted_on_codes or named):
+        # Nothing else says which class the lone column speaks of.
+        classes.append(classes.pop(_place(spec.positive_class, classes)))
+    return tuple(classes)
+
+
+def _headed_classes(headings: Sequence[Any], labels: Sequence[Any]) -> tuple[Label, ...] | None:
+    """The classes that columns such as "bad" or "p_bad" are named after."""
+    for names in (headings, [re.sub(r"^\W*[^\W_]+[\W_]", "", str(heading)) for heading in headings]):
+        places = [Levels(names).candidates(label) for label in labels]
+        spelled = {found[0]: label for found, label in zip(places, labels, strict=True) if len(found) == 1}
+        if len(spelled) == len(labels):
+            return tuple(spelled.get(place, name) for place, name in enumerate(names))
+    return None
+
+
+def _place(label: Label, classes: Sequence[Label]) -> int:
+    found = Levels(classes).candidates(label)
+    if len(found) != 1:
+        raise InputError(f"the model has no class {label!r}; {suggest(label, classes)}", key="model.positive_class")
+    return found[0]
+
+
+def _threshold(answers: Answers, spec: ModelSpec, unit: str, positive: int) -> float:
+    if spec.threshold is not None:
+        if unit == "probability" and not 0 <= spec.threshold <= 1:
+            raise InputError(f"{spec.threshold:g} is not a probability; give one from 0 to 1.", key="model.threshold")
+        return spec.threshold
+    even_odds = 0.5 if unit == "probability" else 0.0
+    threshold, label = answers.tuned or (even_odds, None)
+    tuned_for = 1 if label is None else (answers.classes or ()).index(label)
+    if tuned_for == positive or threshold == even_odds:
+        return threshold
+    # A row at the threshold belongs to the class that it was tuned for.
+    return 2 * even_odds - threshold + _PAST_TIES

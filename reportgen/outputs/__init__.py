@@ -1,0 +1,1 @@
+"""A file for each format, and replacing a folder's report safely."""

@@ -1,0 +1,138 @@
+"""A static site of many reports: an index of models, each model's history, and copies of its reports."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from itertools import filterfalse
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from reportgen.errors import InputError
+from reportgen.outputs.csv import is_export
+from reportgen.outputs.folder import MANIFEST, check_holds_no_report, listed, replace_report
+from reportgen.render.document import Document
+from reportgen.render.settings import Output
+from reportgen.render.templating.rows import Rows
+from reportgen.results.record import Record
+from reportgen.results.storage import from_json
+from reportgen.results.tables import to_columns
+
+log = logging.getLogger(__name__)
+
+_LINKS = {"HTML": ("report.html", "index.html"), "PDF": ("report.pdf",), "JSON": ("report.json",)}
+
+
+@dataclass(frozen=True)
+class _Entry:
+    record: Record
+    folder: str
+    """Its place in the site, named after its content."""
+    files: dict[str, bytes]
+    homes: list[str] = field(default_factory=lambda: [""])
+    """How the names of each document's files start. Further documents of the same results get subfolders."""
+
+
+def build_site(sources: Sequence[Path], output: Output) -> Path:
+    """Each source is a report or a folder to search. Reports with one title and task are one model's history."""
+    output.check_folder()
+    check_holds_no_report(output.dir)
+    entries: dict[str, _Entry] = {}
+    for path in (path for source in sources for path in _reports(source)):
+        entry = _entry(path)
+        _add_document(entries.setdefault(entry.folder, entry), entry.files, path.resolve().parent.name)
+    if not entries:
+        raise InputError(f"there is no report.json under {', '.join(map(str, sources))}. Name folders that runs wrote.")
+    histories: dict[str, list[_Entry]] = defaultdict(list)
+    for entry in sorted(entries.values(), key=lambda entry: entry.record.created.timestamp()):
+        histories[_page_name(entry.record)].append(entry)
+
+    files = {f"{entry.folder}/{name}": data for entry in entries.values() for name, data in entry.files.items()}
+    lines = []
+    for name, history in sorted(histories.items()):
+        document = _document(history[-1].record, output, "ci/history", history=_history(history), address=name)
+        files[name] = document.page.single_file().encode()
+        lines.append(document.env.get_template("ci/site_parts.html.j2").module.index_line())  # type: ignore[attr-defined]
+    index = _document(history[-1].record, output, "ci/site", lines=lines, total=len(entries))
+    replace_report(output.dir, files | {"index.html": index.page.single_file().encode()}, lead="index.html")
+    return output.dir / "index.html"
+
+
+def _reports(source: Path) -> list[Path]:
+    if not source.exists():
+        raise InputError(f"there is no folder {source}. Name folders that runs wrote.")
+    return [source] if source.is_file() else sorted(source.rglob("report.json"), key=_outermost_first)
+
+
+def _outermost_first(path: Path) -> tuple[str, ...]:
+    return path.parent.parts
+
+
+def _add_document(entry: _Entry, files: dict[str, bytes], name: str) -> None:
+    """Another template or language has the same report.json, and other files."""
+    if not any(all(entry.files.get(home + file) == data for file, data in files.items()) for home in entry.homes):
+        home = re.sub(r"[^\w-]", "_", name) + "/"
+        while any(file.startswith(home) for file in entry.files):
+            home = "_" + home
+        entry.homes.append(home)
+        entry.files.update({home + file: data for file, data in files.items()})
+
+
+def _entry(path: Path) -> _Entry:
+    """Of the files beside a report, only those that a run wrote with it are published."""
+    content = path.read_bytes()
+    record, digest = from_json(content, Record, str(path)), sha256(content).hexdigest()
+    if record.privacy == "exact":
+        log.warning("warning: %s shows single people's values (privacy: exact), and is now part of the site.", path)
+    written = listed(path.parent)
+    names = [*filterfalse(is_export, written), MANIFEST] if written.get("report.json") == digest else []
+    files = {name: file.read_bytes() for name in names if (file := path.parent / name).is_file()}
+    return _Entry(record, f"reports/{digest[:16]}", files | {"report.json": content})
+
+
+def _page_name(record: Record) -> str:
+    title, task = record.title or record.task.target, record.task
+    identity = sha256(repr((title, task.kind, task.target, [*map(str, task.outputs)])).encode()).hexdigest()
+    return "-".join([*re.findall("[a-z0-9]+", title.lower()[:40]), identity[:8]]) + ".html"
+
+
+def _document(record: Record, output: Output, template: str, **context: Any) -> Document:
+    document = Document(record, output.model_copy(update={"template": template}))
+    document.env.globals |= context
+    return document
+
+
+def _history(entries: list[_Entry]) -> SimpleNamespace:
+    """Runs are numbered from the oldest."""
+    runs = [
+        SimpleNamespace(
+            run=run,
+            created=entry.record.created,
+            version=entry.record.card.get("version"),
+            status=entry.record.status,
+            new_data=run > 1 and entry.record.data["test"].sha256 != entries[run - 2].record.data["test"].sha256,
+            links=list(_links(entry)),
+        )
+        for run, entry in enumerate(entries, 1)
+    ]
+
+    def stacked(name: str) -> Rows:
+        tables = [
+            (run, entry.record.table(name)) for run, entry in enumerate(entries, 1) if name in entry.record.tables
+        ]
+        return Rows(line for run, table in tables for line in Rows.from_columns(to_columns(table.assign(run=run))))
+
+    return SimpleNamespace(
+        runs=Rows(runs), metrics=stacked("performance.metrics"), importance=stacked("permutation_importance.scores")
+    )
+
+
+def _links(entry: _Entry) -> Iterator[tuple[str, str]]:
+    for home in entry.homes:
+        for kind, names in _LINKS.items():
+            found = [home + name for name in names if home + name in entry.files]
+            if found and not (home and kind == "JSON"):
+                yield f"{home[:-1]} {kind}".strip(), f"{entry.folder}/{found[0]}"

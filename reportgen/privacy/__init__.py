@@ -1,0 +1,1 @@
+"""What may be saved or shown."""

@@ -1,1 +1,0 @@
-"""Formats for other programs to read."""

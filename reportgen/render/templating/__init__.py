@@ -1,0 +1,1 @@
+"""The Jinja sandbox, and the values and filters that templates are given."""

@@ -1,0 +1,51 @@
+"""Users' text on its way into a page."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from markupsafe import Markup
+
+from reportgen.render.templating.translation import closed_up
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+# Control characters break XML, and direction overrides can make a number read backwards.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+
+
+def isolated(name: str) -> str:
+    """Without this mark, the numbers and signs after an Arabic or Hebrew name would be turned round with it."""
+    return name + "\u200e" if RIGHT_TO_LEFT.search(name) else name
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut in the middle: long names that differ often do so at the end."""
+    return text if len(text) <= most else f"{text[: most - most // 3 - 1]}…{text[len(text) - most // 3 :]}"
+
+
+def plain_text(html: Any) -> str:
+    """A rendered fragment as one line of text."""
+    return closed_up(printable(Markup(html).striptags()))
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+    # The author's headings must not enter the document's outline.
+    parser.add_render_rule("heading_open", lambda *_: '<p class="subhead">')
+    parser.add_render_rule("heading_close", lambda *_: "</p>\n")
+    return parser
+
+
+def markdown(text: str, *, inline: bool = False) -> Markup:
+    """Raw HTML stays text, and images are not fetched."""
+    return Markup(_parser().renderInline(text) if inline else _parser().render(text))

@@ -1,0 +1,145 @@
+"""The smallest change that gives a case another decision (after Wachter, Mittelstadt and Russell 2018).
+
+Fewer features come first, and then the shorter distance: the share of the data that a value passes over.
+Each feature is tried alone at up to 300 values. Two or three are found greedily, so a smaller change may exist.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.base import Change
+from reportgen.inputs.files.table import fold_name
+from reportgen.study.study import Study
+
+MOST_CHANGES = 3
+
+_MOST_FEATURES = 50
+_OTHER_CATEGORY = 0.5
+"""As far as between the two values of a yes-or-no number."""
+
+
+@dataclass(frozen=True)
+class Flips:
+    rows: pd.DataFrame
+    """The cases after their changes."""
+    predictions: np.ndarray
+    """The user's own model's, for `rows`."""
+    distances: list[dict[str, float]]
+    """For each case, the features that changed and how far; none if no change was found."""
+
+
+@dataclass(frozen=True)
+class _Choices:
+    values: pd.Series
+    distance: np.ndarray
+    """(cases, values)"""
+
+
+def changeable(study: Study) -> list[str]:
+    """The features that are neither fixed nor groups; where there are many, the leading ones."""
+    groups = {fold_name(str(name)) for name in study.test.groups}
+    fixed = {name for name, given in study.feature_settings.items() if given.fixed}
+    names = study.leading(_MOST_FEATURES + len(fixed) + len(groups))
+    return [name for name in names if name not in fixed and fold_name(name) not in groups]
+
+
+def find_flips(study: Study, features: list[str]) -> Flips:
+    search = _Search(study, features)
+    for _ in range(MOST_CHANGES):
+        search.add_a_change()
+    for turn in reversed(range(MOST_CHANGES - 1)):
+        search.take_back(turn)
+    rows = search.rows()
+    predictions = study.model.predict(rows)
+    confirmed = study.task.decide(predictions) != search.decided
+    distances = [
+        {name: float(search.choices[name].distance[case, place]) for name, place in made.items() if confirmed[case]}
+        for case, made in enumerate(search.made)
+    ]
+    return Flips(rows, predictions, distances)
+
+
+def _choices(study: Study, feature: str, count: int) -> _Choices:
+    """Values that the data holds."""
+    profile, own = study.case_profile(feature), study.cases.data.X[feature]
+    if not profile.is_ordered:
+        values = profile.typed(profile.levels(count))
+        return _Choices(values, np.full((len(own), len(values)), _OTHER_CATEGORY))
+    numbers = profile.numbers(profile.column)
+    usable = np.flatnonzero(np.isfinite(numbers) & (study.pool.weight > 0))
+    distinct, first, place = np.unique(numbers[usable], return_index=True, return_inverse=True)
+    if not len(distinct):
+        return _Choices(own.iloc[:0], np.empty((len(own), 0)))
+    shares = np.bincount(place, study.pool.weight[usable]) / study.pool.weight[usable].sum()
+    ranks = np.cumsum(shares) - shares / 2
+    kept = np.unique(np.linspace(0, len(distinct) - 1, count).round().astype(int))
+    distance = np.abs(ranks[kept] - np.interp(profile.numbers(own), distinct, ranks)[:, None])
+    return _Choices(profile.column.iloc[usable[first[kept]]], np.where(np.isnan(distance), _OTHER_CATEGORY, distance))
+
+
+class _Search:
+    """All the cases at once, since a call to the model costs more than the rows in it."""
+
+    def __init__(self, study: Study, features: list[str]) -> None:
+        self.study, self.decided = study, study.cases.scored.decided
+        count = study.affordable(25 * len(self.decided) * len(features), most=300, least=20)
+        choices = {name: _choices(study, name, count) for name in features}
+        self.choices = {name: one for name, one in choices.items() if len(one.values)}
+        self.made: list[dict[str, int]] = [{} for _ in self.decided]
+        """For each case, the place in `choices` of each changed feature's new value."""
+        self.flipped = np.zeros(len(self.decided), dtype=bool)
+
+    def rows(self) -> pd.DataFrame:
+        rows = self.study.cases.data.X.copy()
+        for name in set().union(*self.made):
+            both = pd.concat([rows[name], self.choices[name].values])
+            places = [len(rows) + made[name] if name in made else case for case, made in enumerate(self.made)]
+            rows[name] = both.take(places).set_axis(rows.index)
+        return rows
+
+    def add_a_change(self) -> None:
+        """The nearest change that flips each case; failing that, the one that takes it closest to flipping."""
+        if self.flipped.all():
+            return
+        best: dict[int, tuple[tuple[float, float], str, int]] = {}
+        for name, flips, lead in self._tried(list(self.choices)):
+            distance, hold = self.choices[name].distance, np.where(flips, -np.inf, lead)
+            for case in np.flatnonzero(~self.flipped).tolist():
+                place = int(np.lexsort((distance[case], hold[case]))[0])
+                merit = hold[case, place], distance[case, place]
+                if name not in self.made[case] and (case not in best or merit < best[case][0]):
+                    best[case] = merit, name, place
+        for case, (merit, name, place) in best.items():
+            self.made[case][name] = place
+            self.flipped[case] = merit[0] == -np.inf
+
+    def take_back(self, turn: int) -> None:
+        """An early change went as far as it could; undo all or part of it, if the later ones allow."""
+        names = {case: list(made)[turn] for case, made in enumerate(self.made) if turn < len(made) - 1}
+        if not (names := {case: name for case, name in names.items() if self.flipped[case]}):
+            return
+        places = {case: self.made[case].pop(name) for case, name in names.items()}
+        needed = self.study.task.decide(self.study.engine.predict(self.rows())) == self.decided
+        for name, flips, _ in self._tried(list(dict.fromkeys(names.values()))):
+            distance = np.where(flips, self.choices[name].distance, np.inf)
+            for case in (case for case in names if names[case] == name and needed[case]):
+                changes = list(self.made[case].items())
+                changes.insert(turn, (name, int(distance[case].argmin()) if flips[case].any() else places[case]))
+                self.made[case] = dict(changes)
+
+    def _tried(self, features: list[str]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+        """For each feature, (cases, values): whether the decision is another, and how far the first one leads."""
+        task, decided = self.study.task, self.decided[:, None]
+        varied = self.study.engine.vary(
+            self.rows(), (Change(self.choices[name].values.to_frame()) for name in features)
+        )
+        for name, answers in zip(features, varied, strict=True):
+            if task.kind == "binary":
+                lead = np.where(decided == task.positive, 1, -1) * answers[..., 0]
+            else:
+                own = np.arange(answers.shape[2]) == decided[..., None]
+                lead = (answers * own).sum(axis=2) - np.where(own, -np.inf, answers).max(axis=2)
+            yield name, task.decide(answers) != decided, lead
