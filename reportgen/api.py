@@ -8,7 +8,7 @@ from reportgen.config.baseline import model_or_report
 from reportgen.config.gates import compared_columns
 from reportgen.config.starter import starter
 from reportgen.errors import InputError
-from reportgen.inputs import read_inputs, take_inputs
+from reportgen.inputs.entry import read_inputs, take_inputs
 from reportgen.progress import Progress
 from reportgen.report import Report
 from reportgen.runner.suite import run_suite

@@ -11,7 +11,7 @@ import pandas as pd
 from pydantic import Field
 
 from reportgen.analyses import partial_dependence, permutation_importance
-from reportgen.inputs import Inputs
+from reportgen.inputs.bundle import Inputs
 from reportgen.results.record import Result
 from reportgen.review.comparison import side_by_side
 from reportgen.settings import Settings

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reportgen.inputs import Inputs
+from reportgen.inputs.bundle import Inputs
 from reportgen.settings import Settings
 from reportgen.stats.bins import equal_bins, rows_by_code
 from reportgen.stats.intervals import Z95, Bootstrap, Estimate, effective_rows, weighted_mean, wilson
@@ -41,10 +41,10 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     predicted, happened = _claims(scored)
     curve = _curve(predicted, happened, scored.weight, options.bins)
     error = _calibration_error(curve, rng)
-    lean, lean_error = map(float, weighted_mean(predicted - happened, scored.weight))
+    bias, bias_error = map(float, weighted_mean(predicted - happened, scored.weight))
     metrics = {
         "calibration_error": error,
-        "calibration_bias": (lean, lean - Z95 * lean_error, lean + Z95 * lean_error),
+        "calibration_bias": (bias, bias - Z95 * bias_error, bias + Z95 * bias_error),
         # The resamples that `performance` draws, so that the report gives one interval for one number.
         "brier": Bootstrap(len(scored), study.rng("performance")).estimate(metrics_for(study.task)["brier"], scored),
     }
@@ -56,7 +56,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     # Three points matter more where the outcome has a chance of 3% than where it has one of 50%.
     rarity = 2 * np.sqrt(max(observed * (1 - observed), 0.01)) if study.task.kind == "binary" else 1
     found = {"miscalibrated": {"error": error.value, **worst}}
-    facts = {"rows": len(scored), "predicted": observed + lean, "observed": observed, "worst": worst}
+    facts = {"rows": len(scored), "predicted": observed + bias, "observed": observed, "worst": worst}
     is_off = error.low > study.thresholds["miscalibrated"] * rarity
     return Evidence({"metrics": table, "curve": curve.drop(columns="size")}, facts, found if is_off else {})
 

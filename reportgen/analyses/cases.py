@@ -10,7 +10,7 @@ from reportgen.rounding import round_range, significant
 from reportgen.settings import Settings
 from reportgen.study import Evidence, NotApplicable, Study
 from reportgen.study.cases import Cases
-from reportgen.study.coarsen import TAIL, Blur
+from reportgen.study.coarsen import TAIL, Coarsener
 from reportgen.study.profile import Profile
 
 
@@ -49,8 +49,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
             "shown": True,
         }
     )
-    blurred = study.once(Blur).predictions(table, cases.outputs)
-    return Evidence({"list": table}, {"count": len(cases)}, stand_ins={} if blurred is None else {"list": blurred})
+    coarsened = study.once(Coarsener).predictions(table, cases.outputs)
+    return Evidence({"list": table}, {"count": len(cases)}, stand_ins={} if coarsened is None else {"list": coarsened})
 
 
 def _rough_errors(cases: Cases) -> dict[str, list[float | None]]:

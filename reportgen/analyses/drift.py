@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reportgen.inputs import Inputs
+from reportgen.inputs.bundle import Inputs
 from reportgen.inputs.dataset import Dataset
 from reportgen.progress import advance
 from reportgen.settings import Settings

@@ -98,7 +98,14 @@ def _interacting(study: Study) -> list[tuple[str, str]]:
 
 def _spike_tables(study: Study, spikes: list[Spike]) -> dict[str, pd.DataFrame]:
     lines = [
-        (one.feature, one.value, study.task.outputs[one.output], one.jump, one.jump - one.reach, one.jump + one.reach)
+        (
+            one.feature,
+            one.value,
+            study.task.outputs[one.output],
+            one.jump,
+            one.jump - one.half_width,
+            one.jump + one.half_width,
+        )
         for one in spikes
     ]
     table = pd.DataFrame(lines, columns=["feature", "value", "output", "jump", "low", "high"], dtype=object)

@@ -131,8 +131,8 @@ def _residuals(scored: Scored) -> pd.DataFrame:
 def _errors(scored: Scored) -> pd.DataFrame:
     """A histogram of the middle 98% of the errors."""
     error = scored.predictions[:, 0] - scored.y
-    reach = significant(np.abs(weighted_quantiles(error, scored.weight, [0.01, 0.99])).max(), 2) or 1.0
-    shares, edges = np.histogram(error, np.linspace(-reach, reach, 42), weights=scored.weight / scored.weight.sum())
+    limit = significant(np.abs(weighted_quantiles(error, scored.weight, [0.01, 0.99])).max(), 2) or 1.0
+    shares, edges = np.histogram(error, np.linspace(-limit, limit, 42), weights=scored.weight / scored.weight.sum())
     return pd.DataFrame({"start": edges[:-1], "end": edges[1:], "share": shares})
 
 

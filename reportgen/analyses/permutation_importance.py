@@ -16,7 +16,7 @@ from reportgen.engine.base import Change
 from reportgen.errors import InputError
 from reportgen.progress import advance
 from reportgen.settings import Feature, OneOrMore, Settings
-from reportgen.stats.intervals import Z95, deal, influence
+from reportgen.stats.intervals import Z95, assign_units, influence
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.stats.scorers import check_scorer, sklearn_scorer
@@ -75,29 +75,31 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     scored = replace(study.scored_sample(data), predictions=study.engine.predict(data.X))
     metric = options.metric or _default_metric(scored)
     measure = _measure(metric, scored)
-    own, own_pull = measure(scored)
+    own, own_influence = measure(scored)
     if not np.isfinite(own):
         raise NotApplicable("undefined_metric")
 
     donors = _donors(data.weight, options.repeats, rng)
-    unit = deal(len(data), _UNITS, rng)
+    unit = assign_units(len(data), _UNITS, rng)
     varied = study.engine.vary(
         data.X, (Change(data.X[list(dict.fromkeys(members))], donors) for members in players.values())
     )
-    drops, pulls, moved = [], [], []
+    drops, influences, moved = [], [], []
     for predictions in varied:
         moved.append(not np.allclose(predictions, scored.predictions[:, None], rtol=1e-10, atol=0))
-        scores, pull = _shuffled(measure, scored, predictions, donors, own_pull) if moved[-1] else ([own], None)
+        scores, row_influence = (
+            _shuffled(measure, scored, predictions, donors, own_influence) if moved[-1] else ([own], None)
+        )
         drops.append(np.broadcast_to(own - np.array(scores), options.repeats))
-        pulls.append(np.bincount(unit, np.zeros(len(data)) if pull is None else pull, _UNITS))
+        influences.append(np.bincount(unit, np.zeros(len(data)) if row_influence is None else row_influence, _UNITS))
         advance(1 / len(players))
 
-    scores_table = _summary(list(players), np.array(drops), None if own_pull is None else np.array(pulls))
+    scores_table = _summary(list(players), np.array(drops), None if own_influence is None else np.array(influences))
     facts = {
         "metric": _SAME.get(metric, metric),
         "rows": len(data),
         "repeats": options.repeats,
-        "interval": "shuffles" if own_pull is None else "rows",
+        "interval": "shuffles" if own_influence is None else "rows",
         "groups": options.groups,
     }
     unused = [name for name, used in zip(players, moved, strict=True) if not used]
@@ -118,8 +120,8 @@ def _measure(name: str, scored: Scored) -> Measure:
         return lambda rows: (scorer(rows), None)
 
     def measure(rows: Scored) -> tuple[float, np.ndarray]:
-        value, pull = influence(metric, rows)
-        return metric.better * value, metric.better * pull
+        value, row_influence = influence(metric, rows)
+        return metric.better * value, metric.better * row_influence
 
     return measure
 
@@ -137,7 +139,7 @@ def _donors(weight: np.ndarray, repeats: int, rng: np.random.Generator) -> np.nd
 
 
 def _shuffled(
-    measure: Measure, scored: Scored, predictions: np.ndarray, donors: np.ndarray, own_pull: np.ndarray | None
+    measure: Measure, scored: Scored, predictions: np.ndarray, donors: np.ndarray, own_influence: np.ndarray | None
 ) -> tuple[list[float], np.ndarray | None]:
     """The score after each shuffle, and each row's pull on the mean drop.
 
@@ -145,36 +147,36 @@ def _shuffled(
     """
     scores, total = [], np.zeros(len(scored))
     for repeat in range(donors.shape[1]):
-        score, pull = measure(replace(scored, predictions=np.ascontiguousarray(predictions[:, repeat])))
+        score, row_influence = measure(replace(scored, predictions=np.ascontiguousarray(predictions[:, repeat])))
         scores.append(score)
-        if pull is not None and own_pull is not None:
-            drop = own_pull - pull
+        if row_influence is not None and own_influence is not None:
+            drop = own_influence - row_influence
             total += drop + np.bincount(donors[:, repeat], drop, len(scored))
     return scores, total / donors.shape[1]
 
 
-def _summary(names: list[str], drops: np.ndarray, pulls: np.ndarray | None) -> pd.DataFrame:
+def _summary(names: list[str], drops: np.ndarray, influences: np.ndarray | None) -> pd.DataFrame:
     """Each feature's importance, and the `best` and `worst` rank that paired differences allow it.
 
     `pulls` is (features, units); without it, only the noise of shuffling is known.
     """
     repeats = drops.shape[1]
-    mean, reach = drops.mean(axis=1), Z95
-    if pulls is None:
+    mean, half_width = drops.mean(axis=1), Z95
+    if influences is None:
         from scipy.special import stdtrit
 
-        pulls, reach = (drops - mean[:, None]) / np.sqrt(repeats * (repeats - 1)), stdtrit(repeats - 1, 0.975)
-    covariance = pulls @ pulls.T
+        influences, half_width = (drops - mean[:, None]) / np.sqrt(repeats * (repeats - 1)), stdtrit(repeats - 1, 0.975)
+    covariance = influences @ influences.T
     variance = covariance.diagonal()
     gap_error = np.sqrt(np.maximum(variance[:, None] + variance - 2 * covariance, 0))
-    clearly_above = mean[:, None] - mean > reach * gap_error
+    clearly_above = mean[:, None] - mean > half_width * gap_error
     table = pd.DataFrame(
         {
             "feature": names,
             "mean": mean,
             "std": drops.std(axis=1),
-            "low": mean - reach * np.sqrt(variance),
-            "high": mean + reach * np.sqrt(variance),
+            "low": mean - half_width * np.sqrt(variance),
+            "high": mean + half_width * np.sqrt(variance),
             "share": mean.clip(0) / (mean.clip(0).sum() or 1),
         }
     )

@@ -16,8 +16,8 @@ from reportgen.settings import Settings
 from reportgen.stats.intervals import Z95
 from reportgen.study import Evidence, NotApplicable, Study
 from reportgen.study.cases import CasesOption
-from reportgen.study.coarsen import Blur
-from reportgen.study.counterfactuals import MOST_CHANGES, Flips, changeable, find_flips
+from reportgen.study.coarsen import Coarsener
+from reportgen.study.counterfactuals import MOST_CHANGES, Counterfactuals, changeable, find_counterfactuals
 from reportgen.study.effects import saved_values
 from reportgen.study.shapley import default_sizes
 
@@ -47,7 +47,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if len(study.cases):
         tables["principal"] = _reasons(study, study.cases.data, background, options.count, rng).assign(shown=True)
         if study.task.kind != "regression" and free:
-            tables |= _flip_tables(study, find_flips(study, free))
+            tables |= _flip_tables(study, find_counterfactuals(study, free))
     facts = {
         "background": len(background),
         "background_source": study.background_source,
@@ -57,7 +57,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "exported": options.export,
     }
     exports = {"reasons": pd.concat(_every_row(study, background, options.count, rng))} if options.export else {}
-    return Evidence(tables, facts, exports=exports, stand_ins=_blurred(study, tables))
+    return Evidence(tables, facts, exports=exports, stand_ins=_coarsened(study, tables))
 
 
 def _reasons(study: Study, data: Dataset, background: Dataset, count: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -82,7 +82,7 @@ def _reasons(study: Study, data: Dataset, background: Dataset, count: int, rng: 
     for column in np.unique(feature):
         name, lines = study.features[column], feature == column
         bands[lines] = study.case_profile(name).describe(data.X[name].iloc[place[lines]])
-    effect, reach = values[place, feature], Z95 * errors[place, feature]
+    effect, half_width = values[place, feature], Z95 * errors[place, feature]
     return pd.DataFrame(
         {
             "row": data.X.index[place],
@@ -90,13 +90,13 @@ def _reasons(study: Study, data: Dataset, background: Dataset, count: int, rng: 
             "feature": np.array(study.features, dtype=object)[feature],
             "band": bands,
             "effect": effect,
-            "low": effect - reach,
-            "high": effect + reach,
+            "low": effect - half_width,
+            "high": effect + half_width,
         }
     )
 
 
-def _flip_tables(study: Study, flips: Flips) -> dict[str, pd.DataFrame]:
+def _flip_tables(study: Study, flips: Counterfactuals) -> dict[str, pd.DataFrame]:
     """A new value, or the distance to it, would narrow the case's own down, so these are kept apart from its bands."""
     task, cases, shown, exact = study.task, study.cases, [], []
     for case, distances in enumerate(flips.distances):
@@ -116,24 +116,24 @@ def _flip_tables(study: Study, flips: Flips) -> dict[str, pd.DataFrame]:
     }
 
 
-def _blurred(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+def _coarsened(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     """An effect that tells a value becomes the middle of its range, and its interval takes in the whole range."""
     if not tables:
         return {}
-    blur, lines = study.once(Blur), tables["principal"]
+    coarsener, lines = study.once(Coarsener), tables["principal"]
     outputs = dict(zip(study.cases.rows, study.cases.outputs, strict=True))
     ranges = [
-        blur.effect(effect, [feature], outputs[row], study.engine.scale)
+        coarsener.effect(effect, [feature], outputs[row], study.engine.scale)
         for row, feature, effect in zip(lines["row"], lines["feature"], lines["effect"], strict=True)
     ]
     least, most = np.reshape(ranges, (-1, 2)).T
-    reach = lines["high"] - lines["effect"]
-    blurred = {"principal": lines.assign(effect=(least + most) / 2, low=least - reach, high=most + reach)}
+    half_width = lines["high"] - lines["effect"]
+    coarsened = {"principal": lines.assign(effect=(least + most) / 2, low=least - half_width, high=most + half_width)}
     if (flips := tables.get("flips")) is not None:
         several = study.task.kind == "multiclass"
-        after = blur.predictions(flips, [study.task.classes.index(label) * several for label in flips["decided"]])
-        blurred |= {} if after is None else {"flips": after}
-    return blurred
+        after = coarsener.predictions(flips, [study.task.classes.index(label) * several for label in flips["decided"]])
+        coarsened |= {} if after is None else {"flips": after}
+    return coarsened
 
 
 def _every_row(study: Study, background: Dataset, count: int, rng: np.random.Generator) -> Iterator[pd.DataFrame]:

@@ -59,13 +59,13 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     trials += [("blank", name, 1.0, answers[:, 0]) for name, answers in zip(taken, varied, strict=True)]
 
     name, metric = next(pair for pair in metrics_for(study.task).items() if np.isfinite(pair[1](scored)))
-    own, own_pull = influence(metric, scored)
+    own, own_influence = influence(metric, scored)
     lines = []
     for *trial, predictions in trials:
         after = replace(scored, predictions=predictions)
-        value, pull = influence(metric, after)
-        change, reach = value - own, Z95 * np.linalg.norm(pull - own_pull)
-        lines.append((*trial, *_moved(scored, after), value, change, change - reach, change + reach))
+        value, row_influence = influence(metric, after)
+        change, half_width = value - own, Z95 * np.linalg.norm(row_influence - own_influence)
+        lines.append((*trial, *_moved(scored, after), value, change, change - half_width, change + half_width))
     columns = ["kind", "feature", "level", "moved", "low", "high", "value", "change", "change_low", "change_high"]
     table = pd.DataFrame(lines, columns=columns)
     facts = {"rows": len(data), "metric": name, "value": own, "takes_blanks": takes_all, "refused": refused}

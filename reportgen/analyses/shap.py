@@ -18,7 +18,7 @@ from reportgen.settings import Settings
 from reportgen.stats.intervals import Z95, weighted_mean
 from reportgen.study import Evidence, Study
 from reportgen.study.cases import CasesOption
-from reportgen.study.quantile_points import dots
+from reportgen.study.quantile_points import quantile_points
 from reportgen.study.shapley import default_sizes
 from reportgen.study.waterfalls import Waterfalls
 
@@ -91,7 +91,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     stand_ins = {}
     if len(study.cases):
         tables["steps"] = waterfalls.table()
-        stand_ins = _stand_ins(tables["values"], waterfalls.blurred(tables["steps"]))
+        stand_ins = _stand_ins(tables["values"], waterfalls.coarsened(tables["steps"]))
     size = np.linalg.norm(shapley.values)
     facts = {
         "rows": len(rows),
@@ -154,7 +154,9 @@ def _points(study: Study, rows: pd.DataFrame, shapley: Shapley, weight: np.ndarr
     """For the beeswarm and the dependence plots of the outputs that move most."""
     drawn = np.argsort(-(weight @ np.abs(shapley.values).sum(axis=1)), kind="stable")[:_SWARM_OUTPUTS]
     found = {
-        name: dots(study.profile(name), rows[name], weight, shapley.values[:, study.features.index(name), drawn])
+        name: quantile_points(
+            study.profile(name), rows[name], weight, shapley.values[:, study.features.index(name), drawn]
+        )
         for name in names
     }
     return stack(
@@ -172,5 +174,5 @@ def _stand_ins(values: pd.DataFrame, steps: pd.DataFrame | None) -> dict[str, pd
     keys = ["row", "feature", "output"]
     shown = values[values["shown"]].astype({"feature": object, "output": object})
     ranges = shown[keys].merge(steps.astype({"feature": object, "output": object}), how="left")
-    blurred = {name: ranges[name].to_numpy() for name in ("value", "least", "most")}
-    return {"steps": steps, "values": shown.assign(**blurred)}
+    coarsened = {name: ranges[name].to_numpy() for name in ("value", "least", "most")}
+    return {"steps": steps, "values": shown.assign(**coarsened)}

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reportgen.inputs import Inputs
+from reportgen.inputs.bundle import Inputs
 from reportgen.results.marks import MISSING, RARE
 from reportgen.settings import Settings
 from reportgen.stats.association import chance_error, halves, separation

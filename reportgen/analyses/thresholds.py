@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reportgen.inputs import Inputs
+from reportgen.inputs.bundle import Inputs
 from reportgen.rounding import significant
 from reportgen.settings import OneOrMore, Settings
 from reportgen.stats.association import halves
@@ -25,7 +25,7 @@ RULES = {"costly_threshold": Rule("warning", 0.1)}
 
 _SELECTED = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9)
 _RATES = ("selection_rate", "recall", "precision", "false_positive_rate", "accuracy")
-_KS_LEAN = 0.57
+_KS_BIAS = 0.57
 """In simulations, a sample's KS runs high by this times its size to the power of −2/3."""
 _KS_FEW_SCORES = 10
 _KS_CRITICAL = 1.48
@@ -143,11 +143,11 @@ def _ks(scored: Scored) -> Estimate:
     value, sizes = float(gap.max()), np.array([effective_rows(scored.weight[rows]) for rows in (truth, ~truth)])
     # One more row on each side of the cut, or classes that do not overlap would claim certainty.
     shares = (curves[:, gap.argmax()] * sizes + 1) / (sizes + 2)
-    reach, size = Z95 * np.sqrt((shares * (1 - shares) / (sizes + 2)).sum()), 1 / (1 / sizes).sum()
+    half_width, size = Z95 * np.sqrt((shares * (1 - shares) / (sizes + 2)).sum()), 1 / (1 / sizes).sum()
     # With few distinct scores, there are few places where noise could raise the gap.
-    lean = _KS_LEAN * size ** (-2 / 3) if len(gap) > _KS_FEW_SCORES else 0
-    low = value - lean - reach if value * np.sqrt(size) > _KS_CRITICAL else 0
-    return Estimate(value, float(max(low, 0)), float(np.clip(value - lean + reach, value, 1)))
+    bias = _KS_BIAS * size ** (-2 / 3) if len(gap) > _KS_FEW_SCORES else 0
+    low = value - bias - half_width if value * np.sqrt(size) > _KS_CRITICAL else 0
+    return Estimate(value, float(max(low, 0)), float(np.clip(value - bias + half_width, value, 1)))
 
 
 def _lift(scored: Scored) -> pd.DataFrame:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reportgen.inputs import Inputs
+from reportgen.inputs.bundle import Inputs
 from reportgen.results.marks import MISSING, RARE, TEXT
 from reportgen.settings import Settings
 from reportgen.stats.association import halves

@@ -9,7 +9,7 @@ from typing import Any, Self
 from reportgen.config.schema import Config
 from reportgen.config.yaml_file import read_yaml
 from reportgen.errors import InputError
-from reportgen.inputs import Inputs
+from reportgen.inputs.bundle import Inputs
 from reportgen.settings import validated
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from reportgen.analyses import catalogue
 from reportgen.config.schema import Config
-from reportgen.inputs import Inputs
+from reportgen.inputs.bundle import Inputs
 from reportgen.render.settings import DOCUMENTS
 from reportgen.results.card_fields import PROMPTS, needed_by
 from reportgen.settings import Settings

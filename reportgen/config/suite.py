@@ -7,7 +7,7 @@ from pydantic import Field, create_model, model_validator
 
 from reportgen.analyses import catalogue
 from reportgen.errors import InputError
-from reportgen.inputs import Inputs
+from reportgen.inputs.bundle import Inputs
 from reportgen.results.record import Severity
 from reportgen.settings import Settings
 from reportgen.study import Rule

@@ -68,9 +68,9 @@ def _exact_engine(model: Model, parts: Parts, rows: int) -> Engine:
         if scale == "probability":
             raise Declined("unsupported", name)
         return LinearEngine(task, parts, scale)
-    layout = Layout(for_task(read(parts.final), task, scale), parts.owners)
+    layout = Layout(for_task(read(parts.final), task, scale), parts.sources)
     # Trees read a dense table, which thousands of words for each of many rows would overfill.
-    if rows * (len(layout.owners) - len(np.unique(layout.owners))) > _MOST_TREE_CELLS:
+    if rows * (len(layout.sources) - len(np.unique(layout.sources))) > _MOST_TREE_CELLS:
         raise Declined("unsupported", "n_features_in_")
     from reportgen.engine.trees.engine import TreeEngine  # imports numba
 

@@ -36,57 +36,57 @@ class MixesColumns(Exception):
     """A transformer is not known to keep features apart. Its one argument is that transformer's class name."""
 
 
-def trace(step: Any, owners: np.ndarray, width: int | None = None) -> np.ndarray:
+def trace(step: Any, sources: np.ndarray, width: int | None = None) -> np.ndarray:
     """The owner of each column that `step` puts out, given the owners of those it takes.
 
     Whatever a step makes of a single feature belongs to that feature, so there any step of known `width` will do.
     """
-    if width is not None and len(set(owners.tolist())) == 1:
-        return np.full(width, owners[0])
-    traced = owners if step is None or isinstance(step, str) else _by_kind(step, owners)
+    if width is not None and len(set(sources.tolist())) == 1:
+        return np.full(width, sources[0])
+    traced = sources if step is None or isinstance(step, str) else _by_kind(step, sources)
     if traced is None or width not in (None, len(traced)):
         raise MixesColumns(type(step).__name__)
     return traced
 
 
-def _by_kind(step: Any, owners: np.ndarray) -> np.ndarray | None:
+def _by_kind(step: Any, sources: np.ndarray) -> np.ndarray | None:
     match stock_name(step):
         case name if name in _ONE_TO_ONE:
-            return owners
+            return sources
         case name if name in _SELECTORS:
-            return owners[step.get_support()]
+            return sources[step.get_support()]
         case "FunctionTransformer" if step.func is None or isinstance(step.func, np.ufunc):
-            return owners
+            return sources
         case "OneHotEncoder":
-            return np.repeat(owners, step._n_features_outs)
+            return np.repeat(sources, step._n_features_outs)
         case "KBinsDiscretizer":
-            return owners if step.encode == "ordinal" else np.repeat(owners, step.n_bins_)
+            return sources if step.encode == "ordinal" else np.repeat(sources, step.n_bins_)
         case "SplineTransformer":
-            return np.repeat(owners, step.n_features_out_ // len(owners))
+            return np.repeat(sources, step.n_features_out_ // len(sources))
         case "TargetEncoder":
-            return np.repeat(owners, len(step.encodings_) // len(owners))
+            return np.repeat(sources, len(step.encodings_) // len(sources))
         case "MissingIndicator":
-            return owners[step.features_]
+            return sources[step.features_]
         case "SimpleImputer":
-            kept = owners if step.keep_empty_features else owners[~pd.isna(step.statistics_)]
-            return np.concatenate([kept, owners[step.indicator_.features_]]) if step.add_indicator else kept
+            kept = sources if step.keep_empty_features else sources[~pd.isna(step.statistics_)]
+            return np.concatenate([kept, sources[step.indicator_.features_]]) if step.add_indicator else kept
         case "FrozenEstimator":
-            return trace(step.estimator, owners)
+            return trace(step.estimator, sources)
         case "Pipeline":
             for _, inner in step.steps:
-                owners = trace(inner, owners)
-            return owners
+                sources = trace(inner, sources)
+            return sources
         case "FeatureUnion":
-            return np.concatenate([trace(inner, owners) for _, inner in step.transformer_list if inner != "drop"])
+            return np.concatenate([trace(inner, sources) for _, inner in step.transformer_list if inner != "drop"])
         case "ColumnTransformer":
-            return _side_by_side(step, owners)
+            return _side_by_side(step, sources)
     return None
 
 
-def _side_by_side(step: Any, owners: np.ndarray) -> np.ndarray:
+def _side_by_side(step: Any, sources: np.ndarray) -> np.ndarray:
     traced = np.empty(max(span.stop for span in step.output_indices_.values()), int)
     for name, inner, _ in step.transformers_:
         span = step.output_indices_[name]
         if span.stop > span.start:
-            traced[span] = trace(inner, owners[step._transformer_to_input_indices[name]], span.stop - span.start)
+            traced[span] = trace(inner, sources[step._transformer_to_input_indices[name]], span.stop - span.start)
     return traced

@@ -28,7 +28,7 @@ class Route:
     """A way from raw rows to answers on a scale."""
 
     encode: Callable[[pd.DataFrame], Table]
-    owners: np.ndarray
+    sources: np.ndarray
     head: Callable[[Table], np.ndarray]
     scale: Scale
     row_cost: float
@@ -36,7 +36,7 @@ class Route:
     """Whether a call costs so little that batches which fit the processor's cache are fastest."""
 
     def cells(self, rows: pd.DataFrame) -> Cells:
-        return _Batched(self, mixer_for(self.encode(rows), self.owners), rows.shape[1])
+        return _Batched(self, mixer_for(self.encode(rows), self.sources), rows.shape[1])
 
 
 def map_batches(head: Callable[[Table], np.ndarray], batches: Iterable[Table]) -> Iterator[np.ndarray]:

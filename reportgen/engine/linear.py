@@ -61,7 +61,7 @@ class LinearEngine(CellEngine):
         coefficients = np.atleast_2d(coefficients.toarray() if is_sparse(coefficients) else coefficients)
         self._slopes = select_totals(coefficients.T, task)
         self._intercept = select_totals(np.broadcast_to(parts.final.intercept_, (1, len(coefficients))), task)[0]
-        self._columns = {owner: np.flatnonzero(parts.owners == owner) for owner in np.unique(parts.owners).tolist()}
+        self._columns = {owner: np.flatnonzero(parts.sources == owner) for owner in np.unique(parts.sources).tolist()}
         self.row_cost = 0.02 + 0.002 * len(self._columns) * self.outputs
 
     def encode(self, rows: pd.DataFrame) -> _Terms:

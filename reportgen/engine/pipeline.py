@@ -21,7 +21,7 @@ class Parts:
     prepare: Prepare
     encoder: tuple[Any, ...]
     """The leading steps, after which each column still comes from one feature."""
-    owners: np.ndarray
+    sources: np.ndarray
     """That feature's place, for each encoded column."""
     rest: tuple[Any, ...]
     """The steps between the encoder and the final estimator."""
@@ -42,17 +42,17 @@ def cut(model: Model, rows: pd.DataFrame) -> Parts:
     *steps, final = unwrap(model.estimator)
     prepare = model.call.prepare if isinstance(model.call, Call) else Prepare("frame")
     # A spare input is constant, so any feature may own it.
-    owners = np.arange(rows.shape[1]) if prepare.inputs is None else rows.columns.get_indexer(prepare.inputs).clip(0)
+    sources = np.arange(rows.shape[1]) if prepare.inputs is None else rows.columns.get_indexer(prepare.inputs).clip(0)
     table = prepare(rows.reset_index(drop=True))
     for place, step in enumerate(steps):
         table = _through((step,), table)
         try:
             if len(getattr(table, "shape", ())) != 2:
                 raise MixesColumns(type(step).__name__)
-            owners = trace(step, owners, table.shape[1])
+            sources = trace(step, sources, table.shape[1])
         except MixesColumns as mixer:
-            return Parts(prepare, tuple(steps[:place]), owners, tuple(steps[place:]), final, mixer.args[0])
-    return Parts(prepare, tuple(steps), owners, (), final)
+            return Parts(prepare, tuple(steps[:place]), sources, tuple(steps[place:]), final, mixer.args[0])
+    return Parts(prepare, tuple(steps), sources, (), final)
 
 
 def unwrap(estimator: Any) -> list[Any]:

@@ -25,12 +25,12 @@ def predicted_route(model: Model, parts: Parts, probe: Probe) -> Route:
     """Encode once where that is confirmed; otherwise through the whole model."""
     if parts.encoder and model.method:
         answer = getattr(parts.final, model.method, None)
-        cost = 0.002 * min(len(parts.owners), 500) + sum(map(step_cost, (*parts.rest, parts.final)))
+        cost = 0.002 * min(len(parts.sources), 500) + sum(map(step_cost, (*parts.rest, parts.final)))
         light = not parts.rest and (stock_name(parts.final).startswith("MLP") or cost < 0.5)
         if answer:
             route = Route(
                 parts.encode,
-                parts.owners,
+                parts.sources,
                 lambda table: model.task.select(answer(parts.finish(table))),
                 model.task.unit,
                 cost,
@@ -51,7 +51,7 @@ def additive_route(model: Model, parts: Parts, probe: Probe, predicted: Route) -
         own = replace(
             predicted,
             encode=parts.encode,
-            owners=parts.owners,
+            sources=parts.sources,
             head=lambda table: select_totals(totals(parts.finish(table)), model.task),
             scale=scale,
         )

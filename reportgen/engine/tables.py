@@ -19,10 +19,10 @@ class Mixer(ABC):
         """Row i takes the columns of feature j from the table's row `picks[i, j]`."""
 
 
-def mixer_for(table: Table, owners: np.ndarray) -> Mixer:
+def mixer_for(table: Table, sources: np.ndarray) -> Mixer:
     if isinstance(table, pd.DataFrame):
-        return _Frame(table, owners)
-    return _Sparse(table, owners) if is_sparse(table) else _Dense(np.asarray(table), owners)
+        return _Frame(table, sources)
+    return _Sparse(table, sources) if is_sparse(table) else _Dense(np.asarray(table), sources)
 
 
 def is_sparse(table: Table) -> bool:
@@ -30,10 +30,10 @@ def is_sparse(table: Table) -> bool:
 
 
 class _Frame(Mixer):
-    def __init__(self, table: pd.DataFrame, owners: np.ndarray) -> None:
+    def __init__(self, table: pd.DataFrame, sources: np.ndarray) -> None:
         self.names = table.columns
-        self.columns = [(column, owner) for (_, column), owner in zip(table.items(), owners, strict=True)]
-        self.width = len(owners)
+        self.columns = [(column, owner) for (_, column), owner in zip(table.items(), sources, strict=True)]
+        self.width = len(sources)
 
     def mix(self, picks: np.ndarray) -> pd.DataFrame:
         columns = {place: take(column, picks[:, owner]) for place, (column, owner) in enumerate(self.columns)}
@@ -43,11 +43,11 @@ class _Frame(Mixer):
 
 
 class _Dense(Mixer):
-    def __init__(self, table: np.ndarray, owners: np.ndarray) -> None:
+    def __init__(self, table: np.ndarray, sources: np.ndarray) -> None:
         self.columns = np.ascontiguousarray(table.T)
-        edges = [0, *np.flatnonzero(np.diff(owners)) + 1, len(owners)]
-        self.runs = [(slice(start, stop), owners[start]) for start, stop in pairwise(edges)]
-        self.width = len(owners)
+        edges = [0, *np.flatnonzero(np.diff(sources)) + 1, len(sources)]
+        self.runs = [(slice(start, stop), sources[start]) for start, stop in pairwise(edges)]
+        self.width = len(sources)
 
     def mix(self, picks: np.ndarray) -> np.ndarray:
         mixed = np.empty((len(self.columns), len(picks)), self.columns.dtype)
@@ -60,10 +60,10 @@ class _Dense(Mixer):
 class _Sparse(Mixer):
     """Keeps stored zeros apart from absent ones, as XGBoost does."""
 
-    def __init__(self, table: Table, owners: np.ndarray) -> None:
+    def __init__(self, table: Table, sources: np.ndarray) -> None:
         table = table.tocsr()
         self.rows, columns = table.shape
-        self.features, ranks = np.unique(owners, return_inverse=True)
+        self.features, ranks = np.unique(sources, return_inverse=True)
         entries = table.tocoo()
         # One row for each cell of the raw table, so that a new row is a run of these laid end to end.
         cell = ranks[entries.col] * self.rows + entries.row

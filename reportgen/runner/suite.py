@@ -16,7 +16,7 @@ from reportgen.config.suite import FindingSettings, rules
 from reportgen.engine.pipeline import unwrap
 from reportgen.errors import InputError
 from reportgen.gc_threshold import collecting_seldom
-from reportgen.inputs import Inputs
+from reportgen.inputs.bundle import Inputs
 from reportgen.privacy.scrub import scrubbed
 from reportgen.progress import Progress
 from reportgen.report import Report
@@ -42,7 +42,7 @@ def run_suite(inputs: Inputs, config: Config, progress: Progress, earlier: Recor
     with computing(config.compute, _model_parts(inputs)), collecting_seldom():
         if config.time_budget:
             with progress.step("timing the model"):
-                run.pace(config.time_budget)
+                run.fit_budget(config.time_budget)
         results = {name: run.result(name) for name in run.plan}
     study = run.study
     roles = {"test": inputs.test, "train": inputs.train, "current": inputs.current}
@@ -94,7 +94,7 @@ class _Run:
             name = next(name for name, options in self.plan.items() if getattr(options, "cases", None))
             raise InputError(error.problem, key=f"suite.{name}.cases") from None
 
-    def pace(self, seconds: float) -> None:
+    def fit_budget(self, seconds: float) -> None:
         sampling = sum(not {"rows", "samples", "background"}.isdisjoint(dict(one)) for one in self.plan.values())
         self.study.effort = effort_for(self.study, seconds, sampling)
 

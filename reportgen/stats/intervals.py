@@ -29,8 +29,8 @@ def effective_rows(weight: np.ndarray) -> float:
 
 def wilson(rate: float, rows: float) -> Estimate:
     centre = (rate * rows + Z95**2 / 2) / (rows + Z95**2)
-    reach = Z95 * np.sqrt(rate * (1 - rate) * rows + Z95**2 / 4) / (rows + Z95**2)
-    return Estimate(rate, max(0.0, min(rate, centre - reach)), min(1.0, max(rate, centre + reach)))
+    half_width = Z95 * np.sqrt(rate * (1 - rate) * rows + Z95**2 / 4) / (rows + Z95**2)
+    return Estimate(rate, max(0.0, min(rate, centre - half_width)), min(1.0, max(rate, centre + half_width)))
 
 
 def percentile_interval(value: float, draws: np.ndarray) -> Estimate:
@@ -49,7 +49,7 @@ def weighted_mean(values: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, n
     return mean, np.sqrt(np.tensordot(share**2, np.square(squares, out=squares), 1))
 
 
-def deal(rows: int, units: int, rng: np.random.Generator) -> np.ndarray:
+def assign_units(rows: int, units: int, rng: np.random.Generator) -> np.ndarray:
     """Each row's unit: itself, or where there are more rows than units, one drawn at random."""
     return np.arange(rows) if rows <= units else rng.integers(units, size=rows, dtype=np.int32)
 
@@ -85,7 +85,7 @@ class Bootstrap:
     """
 
     def __init__(self, rows: int, rng: np.random.Generator, draws: int = 1000) -> None:
-        self._unit = deal(rows, _MOST_UNITS, rng)
+        self._unit = assign_units(rows, _MOST_UNITS, rng)
         self._shape = draws, min(rows, _MOST_UNITS)
         self._rng = rng
 

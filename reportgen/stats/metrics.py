@@ -101,8 +101,8 @@ def _average_precision_terms(scored: Scored) -> Iterable[np.ndarray]:
     ranking, positive = scored.ranking(), scored.truth()
     called = np.maximum(from_the_top(ranking.positives + ranking.negatives), np.finfo(float).tiny)
     precision = from_the_top(ranking.positives) / called
-    pull = ranking.positives / called
-    as_positive, as_any = precision + np.cumsum(pull), np.cumsum(pull * precision)
+    per_call = ranking.positives / called
+    as_positive, as_any = precision + np.cumsum(per_call), np.cumsum(per_call * precision)
     return positive * as_positive[ranking.level] - as_any[ranking.level], positive
 
 

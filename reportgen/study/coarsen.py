@@ -26,7 +26,7 @@ _LEADING = 30
 _FINEST_PROBABILITY = 0.001
 
 
-class Blur:
+class Coarsener:
     """A case is given by its place among `Study.cases`."""
 
     def __init__(self, study: Study) -> None:

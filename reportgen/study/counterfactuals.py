@@ -22,7 +22,7 @@ _OTHER_CATEGORY = 0.5
 
 
 @dataclass(frozen=True)
-class Flips:
+class Counterfactuals:
     rows: pd.DataFrame
     """The cases after their changes."""
     predictions: np.ndarray
@@ -46,7 +46,7 @@ def changeable(study: Study) -> list[str]:
     return [name for name in names if name not in fixed and fold_name(name) not in groups]
 
 
-def find_flips(study: Study, features: list[str]) -> Flips:
+def find_counterfactuals(study: Study, features: list[str]) -> Counterfactuals:
     search = _Search(study, features)
     for _ in range(MOST_CHANGES):
         search.add_a_change()
@@ -59,7 +59,7 @@ def find_flips(study: Study, features: list[str]) -> Flips:
         {name: float(search.choices[name].distance[case, place]) for name, place in made.items() if confirmed[case]}
         for case, made in enumerate(search.made)
     ]
-    return Flips(rows, predictions, distances)
+    return Counterfactuals(rows, predictions, distances)
 
 
 def _choices(study: Study, feature: str, count: int) -> _Choices:

@@ -23,7 +23,7 @@ def encoded_columns(study: Study) -> pd.DataFrame:
     steps = (*parts.encoder, *parts.rest)
     spread, support = _spread_and_support(parts.finish(parts.encode(data.X)), data.weight)
     names = _names(steps, study.features, len(spread))
-    features = [None] * len(names) if parts.rest else [study.features[owner] for owner in parts.owners]
+    features = [None] * len(names) if parts.rest else [study.features[owner] for owner in parts.sources]
     details = [_detail(name, feature) for name, feature in zip(names, features, strict=True)]
     table = pd.DataFrame({"name": names, "feature": features, "detail": details}, dtype=object)
     is_text: dict[str | None, bool] = {name: study.profile(name).kind == "text" for name in set(features) if name}

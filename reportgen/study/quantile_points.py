@@ -18,7 +18,7 @@ _GRID = 40
 _LEVELS = 10
 
 
-def dots(profile: Profile, column: pd.Series, weight: np.ndarray, numbers: np.ndarray) -> Iterator[dict]:
+def quantile_points(profile: Profile, column: pd.Series, weight: np.ndarray, numbers: np.ndarray) -> Iterator[dict]:
     """For each column of (rows, columns) numbers: where each dot is `at`, its `level` from 0 to 1, and its `value`."""
     # An outlier's dot would stand alone, and for a linear model give its value away.
     if profile.is_ordered and (usual := weight * ~profile.is_extreme(column)).any():

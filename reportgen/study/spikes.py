@@ -38,7 +38,7 @@ class Spike:
     output: int
     jump: float
     """The average prediction at the value, less that at the nearer in height of its two sides."""
-    reach: float
+    half_width: float
     """Half the width of the jump's 95% interval."""
     size: float
     """The jump, in standard deviations of the predictions."""

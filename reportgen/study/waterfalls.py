@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.engine.base import Shapley
-from reportgen.study.coarsen import Blur
+from reportgen.study.coarsen import Coarsener
 from reportgen.study.study import Study
 
 _NAMED = 6
@@ -49,18 +49,22 @@ class Waterfalls:
                 lines.append((row, study.task.outputs[output], *label, len(step), value, end := end + value, True))
         return pd.DataFrame(lines, columns=["row", "output", "feature", "band", "features", "value", "end", "shown"])
 
-    def blurred(self, table: pd.DataFrame) -> pd.DataFrame | None:
+    def coarsened(self, table: pd.DataFrame) -> pd.DataFrame | None:
         """The table with each step between `least` and `most`; None if no step tells a value."""
-        least, most, value, end = map(np.concatenate, zip(*self._blurred_cases(), strict=True))
+        least, most, value, end = map(np.concatenate, zip(*self._coarsened_cases(), strict=True))
         return table.assign(value=value, end=end, least=least, most=most) if (least < most).any() else None
 
-    def _blurred_cases(self) -> Iterator[tuple[np.ndarray, ...]]:
-        blur, shapley, names = self._study.once(Blur), self._shapley, np.array(self._study.features, dtype=object)
+    def _coarsened_cases(self) -> Iterator[tuple[np.ndarray, ...]]:
+        coarsener, shapley, names = (
+            self._study.once(Coarsener),
+            self._shapley,
+            np.array(self._study.features, dtype=object),
+        )
         for case, (place, output, steps) in enumerate(self._cases):
             values = shapley.values[place, :, output]
-            ranges = [blur.effect(values[step].sum(), list(names[step]), output, shapley.scale) for step in steps]
+            ranges = [coarsener.effect(values[step].sum(), list(names[step]), output, shapley.scale) for step in steps]
             least, most = np.array(ranges).T
             # Every step goes the same part of the way through its range, so that they still reach the prediction.
-            is_free = blur.prediction_width(case, output) or not (most - least).any()
+            is_free = coarsener.prediction_width(case, output) or not (most - least).any()
             value = least + (most - least) * (0.5 if is_free else (values.sum() - least.sum()) / (most - least).sum())
             yield least, most, value, shapley.baseline[output] + value.cumsum()

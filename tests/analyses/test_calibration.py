@@ -39,8 +39,8 @@ def test_a_sound_models_interval_reaches_zero_and_a_distorted_ones_does_not():
 
 def test_with_several_classes_the_chosen_class_is_judged():
     model = fitted(X.drop(columns="noise"), grades(X))
-    lean = model.predict_proba(X).max(axis=1).mean() - model.score(X, grades(X))
-    assert metric(run(model, grades(X)), "calibration_bias")["value"] == pytest.approx(lean)
+    bias = model.predict_proba(X).max(axis=1).mean() - model.score(X, grades(X))
+    assert metric(run(model, grades(X)), "calibration_bias")["value"] == pytest.approx(bias)
 
 
 def test_scores_are_skipped_with_the_reason():

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.config import Draft
-from reportgen.inputs import take_inputs
+from reportgen.inputs.entry import take_inputs
 from reportgen.progress import Progress
 from reportgen.runner.suite import run_suite
 from reportgen.study import Study

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from reportgen.engine import Change, choose_engine, to_prediction
-from reportgen.inputs import take_inputs
+from reportgen.inputs.entry import take_inputs
 
 
 def table(seed=0, rows=240, *, kinds="nnic", missing=False):

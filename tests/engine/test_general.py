@@ -90,7 +90,7 @@ def test_each_encoded_column_moves_with_its_own_feature_alone(name):
 
     for place, feature in enumerate(rows):
         moved = (dense(rows.assign(**{feature: rows[feature].to_numpy()[::-1]})) != dense(rows)).any(axis=0)
-        assert set(parts.owners[moved]) <= {place}
+        assert set(parts.sources[moved]) <= {place}
     assert_predicts_as_the_model(engine, model, rows)
     assert_exact_shapley(engine, model, rows)
 
@@ -123,7 +123,7 @@ def test_a_text_column_is_one_wide_sparse_block():
     y = outcome(X, "binary")
     encoder = make_column_transformer((TfidfVectorizer(), "note"), remainder="passthrough")
     model, rows, engine = opened(make_pipeline(encoder, network()).fit(X, y), X, y)
-    assert cut(model, rows).owners.tolist() == [2] * 51 + [0, 1]
+    assert cut(model, rows).sources.tolist() == [2] * 51 + [0, 1]
     assert_predicts_as_the_model(engine, model, rows)
 
 
@@ -143,7 +143,7 @@ def test_a_model_gets_its_columns_as_it_was_fitted_on_them(form):
     X = {"array": X.to_numpy(), "numbered": X.set_axis([5, 6, 7], axis=1), "spare": X}[form]
     encoder = make_column_transformer((pre.StandardScaler(), [2, 1]))
     model, rows, engine = opened(make_pipeline(encoder, network()).fit(X, y), X, y)
-    assert [rows.shape[1] - owner for owner in cut(model, rows).owners] == [1, 2]
+    assert [rows.shape[1] - owner for owner in cut(model, rows).sources] == [1, 2]
     assert_predicts_as_the_model(engine, model, rows)
 
 

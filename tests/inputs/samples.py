@@ -10,7 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from reportgen.inputs import DataSpec, ModelSpec, read_inputs
+from reportgen.inputs.entry import read_inputs
+from reportgen.inputs.specs import DataSpec, ModelSpec
 
 NUMBERS = ["income", "age", "insured"]
 TEXT = ["home", "region", "code"]

@@ -11,8 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from reportgen.errors import InputError
-from reportgen.inputs import DataSpec, take_inputs
 from reportgen.inputs.columns.numbers import spelled_number
+from reportgen.inputs.entry import take_inputs
+from reportgen.inputs.specs import DataSpec
 from tests.inputs.samples import fitted, loans, predictions, write_csv
 
 X, y = loans()

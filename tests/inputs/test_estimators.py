@@ -23,7 +23,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from reportgen.errors import InputError
-from reportgen.inputs import DataSpec, ModelSpec, take_inputs
+from reportgen.inputs.entry import take_inputs
+from reportgen.inputs.specs import DataSpec, ModelSpec
 from tests.inputs.samples import (
     TEXT,
     as_categories,

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from reportgen.errors import InputError
-from reportgen.inputs import take_inputs
+from reportgen.inputs.entry import take_inputs
 from tests.inputs.samples import as_categories, fitted, loans, predictions
 
 X, y = loans()

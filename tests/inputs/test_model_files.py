@@ -20,7 +20,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from reportgen.errors import InputError
-from reportgen.inputs import take_inputs
+from reportgen.inputs.entry import take_inputs
 from tests.inputs.samples import (
     NUMBERS,
     TEXT,

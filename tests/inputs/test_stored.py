@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 from reportgen.errors import InputError
-from reportgen.inputs import take_inputs
+from reportgen.inputs.entry import take_inputs
 from reportgen.inputs.stored import StoredDataset
 from tests.inputs.samples import as_categories, loans
 

@@ -6,7 +6,8 @@ from sklearn.linear_model import Ridge
 from sklearn.naive_bayes import GaussianNB
 
 from reportgen.errors import InputError
-from reportgen.inputs import ModelSpec, take_inputs
+from reportgen.inputs.entry import take_inputs
+from reportgen.inputs.specs import ModelSpec
 from tests.inputs.samples import fitted, loans, pipeline, predictions, write_csv
 
 X, y = loans()

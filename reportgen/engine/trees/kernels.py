@@ -129,7 +129,7 @@ def walk_trees(
 
 @_kernel
 def share_leaves(
-    nodes: Array, lookups: Array, values: Array, roots: Array, outputs: Array, owners: Array, bins: Array,
+    nodes: Array, lookups: Array, values: Array, roots: Array, outputs: Array, sources: Array, bins: Array,
     weight: Array, chance: Array, out: Array,
     patterns: Array, distinct: Array, stack: Array, path: Array, buckets: Array, group: Array, size: Array,
     mass: Array, fitting: Array, gains: Array,
@@ -152,9 +152,9 @@ def share_leaves(
             node, known = stack[top, 0], stack[top, 1]
             column = nodes[node, COLUMN]
             if column >= 0:
-                path[known] = owners[column]
+                path[known] = sources[column]
                 slot = 0
-                while path[slot] != owners[column]:
+                while path[slot] != sources[column]:
                     slot += 1
                 low, high, lookup = nodes[node, LOW], nodes[node, HIGH], nodes[node, LOOKUP]
                 for word in range(patterns.shape[1]):

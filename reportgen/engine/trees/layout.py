@@ -39,7 +39,7 @@ class Column:
 
 
 class Layout:
-    def __init__(self, forest: Forest, owners: np.ndarray) -> None:
+    def __init__(self, forest: Forest, sources: np.ndarray) -> None:
         """`owners` holds the raw feature of each column of the encoded table."""
         trees = sorted(forest.trees, key=lambda tree: tree.output)
         self._numbers, self.base = forest.numbers, forest.base
@@ -65,7 +65,7 @@ class Layout:
 
         splits = np.flatnonzero(~leaf)
         self._used, self.nodes[splits, COLUMN] = np.unique(joined("column")[splits], return_inverse=True)
-        self.owners = (owners if forest.inputs is None else owners[forest.inputs])[self._used].astype(np.int64)
+        self.sources = (sources if forest.inputs is None else sources[forest.inputs])[self._used].astype(np.int64)
         """The raw feature of each column that some split tests."""
         categories = {
             root + node: codes

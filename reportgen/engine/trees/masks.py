@@ -23,7 +23,7 @@ _STEPS_PER_JOB = 1_500_000
 def suits(layout: Layout) -> bool:
     """Whether masks are quicker than walking, and fit in memory."""
     words = int((((layout.sizes + 1) // 2 + 63) // 64).sum())
-    widths = np.unique(layout.owners, return_counts=True)[1]
+    widths = np.unique(layout.sources, return_counts=True)[1]
     return (
         words * layout.values.shape[1] <= _MOST_WORDS_PER_TREE * len(layout.roots)
         and 8 * words * layout.values.shape[1] * sum(column.size for column in layout.columns) <= _MOST_BYTES
@@ -70,7 +70,7 @@ class Masks:
         self.touched = touched.reshape(-1, width * self._words)
         """For each column, the leaves that some value of it rules out."""
         self.columns_of = {
-            owner: np.flatnonzero(layout.owners == owner) for owner in sorted(set(layout.owners.tolist()))
+            owner: np.flatnonzero(layout.sources == owner) for owner in sorted(set(layout.sources.tolist()))
         }
 
     def _runs(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -135,7 +135,7 @@ class MaskedCells(Cells):
     def _score(self, fixed: dict[int, np.ndarray], starts: dict[int, int], places: np.ndarray) -> np.ndarray:
         masks, layout = self.masks, self.masks.layout
         words, tries = masks.table.shape[1], places.shape[1]
-        touched = np.bitwise_or.reduce(masks.touched[np.isin(layout.owners, list(starts))])
+        touched = np.bitwise_or.reduce(masks.touched[np.isin(layout.sources, list(starts))])
         totals = np.empty((len(places), tries, len(layout.base)))
 
         def work(span: slice) -> None:

@@ -20,7 +20,7 @@ def forest_shapley(layout: Layout, bins: np.ndarray, share: np.ndarray, features
     """(rows, features, outputs) for the first rows of `bins` against its last, which weigh `share`."""
     count = bins.shape[1] - len(share)
     depth = len(layout.levels)
-    longest = min(depth, len(set(layout.owners.tolist())))
+    longest = min(depth, len(set(layout.sources.tolist())))
     words, chance = longest // 64 + 1, _chances(longest)
 
     def work(job: tuple[slice, slice, slice]) -> np.ndarray:
@@ -30,7 +30,7 @@ def forest_shapley(layout: Layout, bins: np.ndarray, share: np.ndarray, features
         out = np.zeros((features, len(layout.base), rows.stop - rows.start))
         group, size, fitting = np.zeros((3, everyone), np.uint32)
         share_leaves(
-            layout.nodes, layout.lookups, layout.values, layout.roots[trees], layout.outputs[trees], layout.owners,
+            layout.nodes, layout.lookups, layout.values, layout.roots[trees], layout.outputs[trees], layout.sources,
             block, np.concatenate([np.zeros(out.shape[2]), share[others]]), chance, out,
             np.empty((depth + 1, words, everyone), np.int64), np.empty((words, everyone), np.int64),
             np.empty((depth + 1, 2), np.int64), np.empty(longest + 1, np.int64), np.zeros(BUCKETS, np.uint32),

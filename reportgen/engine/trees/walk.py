@@ -17,7 +17,7 @@ _ROWS_PER_JOB = 2048
 def trees_by_feature(layout: Layout) -> dict[int, np.ndarray]:
     """For each feature that is used, a flag for each tree that tests it."""
     flags: dict[int, np.ndarray] = {}
-    for owner, column in zip(layout.owners.tolist(), layout.columns, strict=True):
+    for owner, column in zip(layout.sources.tolist(), layout.columns, strict=True):
         trees = np.searchsorted(layout.roots, column.splits, side="right") - 1
         flags.setdefault(owner, np.zeros(len(layout.roots), bool))[trees] = True
     return flags
@@ -30,14 +30,14 @@ class WalkedCells(Cells):
         self._own_sums: dict[int, np.ndarray] = {}
 
     def mixed(self, picks: np.ndarray) -> np.ndarray:
-        sums = self._sums(self._every_tree, self.layout.owners, picks.T[:, :, None], len(picks))
+        sums = self._sums(self._every_tree, self.layout.sources, picks.T[:, :, None], len(picks))
         return self.layout.real(sums[:, 0]) + self.layout.base
 
     def varied(self, starts: dict[int, int], places: np.ndarray) -> np.ndarray:
         layout, rows = self.layout, len(places)
-        slots, affected = np.full(len(layout.owners), -1), ~self._every_tree
+        slots, affected = np.full(len(layout.sources), -1), ~self._every_tree
         for slot, feature in enumerate(starts):
-            slots[layout.owners == feature] = slot
+            slots[layout.sources == feature] = slot
             affected |= self.testing.get(feature, False)
         shared = places[:1] if (places == places[0]).all() else places
         sums = self._sums(affected, slots, np.stack([shared + start for start in starts.values()]), rows)
@@ -51,7 +51,7 @@ class WalkedCells(Cells):
         return layout.real(sums) + layout.base
 
     def _unchanged(self, chosen: np.ndarray, rows: int) -> np.ndarray:
-        return self._sums(chosen, np.full(len(self.layout.owners), -1), np.zeros((0, 1, 1), int), rows)
+        return self._sums(chosen, np.full(len(self.layout.sources), -1), np.zeros((0, 1, 1), int), rows)
 
     def _sums(self, chosen: np.ndarray, slots: np.ndarray, tried: np.ndarray, count: int) -> np.ndarray:
         """(rows, tries, outputs): the fixed-point sum of the chosen trees."""
