@@ -12,7 +12,8 @@ import pytest
 from reportgen.analyses import catalogue
 from reportgen.cli import main
 from reportgen.config import Config, Draft
-from reportgen.inputs.specs import DataSpec, ModelSpec
+from reportgen.inputs.specs import DataSpec
+from reportgen.models.spec import ModelSpec
 from reportgen.render.settings import Output
 from tests.loans import fitted, loans
 from tests.programs import require_pango

@@ -120,12 +120,11 @@ def _score(study: Study, current: np.ndarray | None, most: int) -> pd.DataFrame:
 
 
 def _current_scored(study: Study, predictions: np.ndarray | None) -> Scored | None:
-    data = study.inputs.current
-    return (
-        None
-        if not data or data.y is None or predictions is None
-        else Scored(study.task, data.y, predictions, data.weight)
-    )
+    """The current rows whose outcome is known."""
+    data, known = study.inputs.current, study.inputs.current_outcomes
+    if not data or known is None or predictions is None:
+        return None
+    return Scored(study.task, known.y, predictions[known.places], data.weight[known.places])
 
 
 def _days(dates: pd.Series) -> np.ndarray:
@@ -135,8 +134,9 @@ def _days(dates: pd.Series) -> np.ndarray:
 def _dated(study: Study, predictions: np.ndarray | None) -> tuple[Scored, np.ndarray]:
     """The test rows, and the current ones, that have both an outcome and a date."""
     sources = [(study.scored, study.test.dates)]
-    if study.inputs.current and (current := _current_scored(study, predictions)):
-        sources.append((current, study.inputs.current.dates))
+    data, known = study.inputs.current, study.inputs.current_outcomes
+    if data and known and data.dates is not None and (current := _current_scored(study, predictions)):
+        sources.append((current, data.dates.take(known.places)))
     parts = [
         (scored.take(dates.notna().to_numpy()), _days(dates.dropna())) for scored, dates in sources if dates is not None
     ] or [(study.scored.take(np.arange(0)), np.array([], dtype="datetime64[D]"))]

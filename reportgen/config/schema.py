@@ -8,7 +8,8 @@ from reportgen.cluster import Compute
 from reportgen.config.gates import CheckedGate
 from reportgen.config.suite import FindingSettings, rules
 from reportgen.errors import InputError, suggest
-from reportgen.inputs.specs import DataSpec, ModelSpec
+from reportgen.inputs.specs import DataSpec
+from reportgen.models.spec import ModelSpec
 from reportgen.render.settings import Output
 from reportgen.results.card import Card
 from reportgen.settings import Feature, Location, Privacy, Settings

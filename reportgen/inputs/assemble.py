@@ -1,28 +1,26 @@
 """Matching a model with its tables. Files and Python objects both come through here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-
-import numpy as np
-import pandas as pd
 
 from reportgen.errors import InputError
 from reportgen.inputs.bundle import Baseline, Inputs
 from reportgen.inputs.columns import outcomes
-from reportgen.inputs.columns.reading import Features, read_features, used_rows
+from reportgen.inputs.columns.kinds import ColumnKind, feature_kind, group_kind
+from reportgen.inputs.columns.reading import Features, read_features
 from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.features import Layout, lay_out
+from reportgen.inputs.files.table import fold_name
+from reportgen.inputs.rows import Rows, as_dataset, current_outcomes, select_rows, with_features
 from reportgen.inputs.source import Source
-from reportgen.inputs.specs import DataSpec, ModelSpec
+from reportgen.inputs.specs import DataSpec
 from reportgen.inputs.spellings import respell
-from reportgen.inputs.stored import StoredDataset
 from reportgen.models.calling import Call
 from reportgen.models.model import Model
 from reportgen.models.predictor import Predictor
 from reportgen.models.probe import evenly_spaced, probe
 from reportgen.models.signature import Signature
+from reportgen.models.spec import ModelSpec
 from reportgen.models.tasks import Answers, check_direction, check_response, find_task
-from reportgen.results.subject import DataInfo
 from reportgen.task import Task
 
 _UNNAMED = (
@@ -31,53 +29,40 @@ _UNNAMED = (
 )
 
 
-@dataclass(frozen=True)
-class Rows:
-    """The rows of a source that are used: in test and training data, those that have a target."""
-
-    source: Source
-    index: pd.Index
-    target: pd.Series | None
-    weight: np.ndarray
-    weighted: bool
-
-
 def assemble(
     predictor: Predictor | None, sources: Sequence[Source], model: ModelSpec, data: DataSpec, baseline: Predictor | None
 ) -> Inputs:
     """The first source is the test data."""
     layout = lay_out(predictor.signature if predictor else Signature(), sources[0], data, model.features, key="model")
-    tables = [_rows(source, predictor, model, data) for source in sources]
+    tables = [select_rows(source, predictor, model, data) for source in sources]
     features, answers = _ask(predictor, layout, tables, data, key="model")
     task = _task(answers, tables, model, data)
     datasets = {
-        rows.source.table.key: _dataset(rows, found, task, data) for rows, found in zip(tables, features, strict=True)
+        rows.source.table.key: as_dataset(rows, found, task, data) for rows, found in zip(tables, features, strict=True)
     }
     test = datasets["data.test"]
     if predictor and test.y is not None:
         check_response(predictor.signature.response, answers, test.y, task)
+    kinds = _kinds(layout, features[0], data)
     return Inputs(
         task,
         _model(predictor, layout, answers, task) if predictor else None,
         test,
         datasets.get("data.train"),
         datasets.get("data.current"),
+        current_outcomes(tables[-1], task, data),
         _baseline(baseline, tables, test, task, model, data) if baseline else None,
+        kinds,
+        {name: group_kind(cells, kinds.get(name), _declared(name, data)) for name, cells in test.groups.items()},
     )
 
 
-def _rows(source: Source, predictor: Predictor | None, model: ModelSpec, data: DataSpec) -> Rows:
-    table, index = source.table, pd.RangeIndex(source.table.rows)
-    classes = model.classes or (predictor and predictor.classes) or ()
-    regression = model.task == "regression" or bool(predictor and predictor.unit == "target" and not model.task)
-    target = outcomes.read_target(source, data, classes, numeric=regression and not classes)
-    if target is not None and target.hasnans:
-        target = None if table.key == "data.current" else target.dropna()
-        index = index if target is None else target.index
-    if index.empty:
-        raise InputError(f"no row of {table.title} has a target.", key="data.target")
-    weight = outcomes.read_weight(source, data, index)
-    return Rows(source, index, target, np.ones(len(index)) if weight is None else weight, weight is not None)
+def _declared(name: str, data: DataSpec) -> str | None:
+    return next((kind for column, kind in data.types.items() if fold_name(column) == fold_name(name)), None)
+
+
+def _kinds(layout: Layout, test: Features, data: DataSpec) -> dict[str, ColumnKind]:
+    return {name: feature_kind(test.columns[name], one, _declared(name, data)) for name, one in layout.expected.items()}
 
 
 def _ask(
@@ -119,52 +104,6 @@ def _model(predictor: Predictor, layout: Layout, answers: Answers, task: Task) -
     return Model(predictor.estimator, task, None if labels else predictor.method, call, predictor.info)
 
 
-def _dataset(rows: Rows, features: Features, task: Task, data: DataSpec) -> Dataset:
-    source, table, index = rows.source, rows.source.table, rows.index
-    groups = {name: used_rows(cells, index) for name, cells in source.groups.items()}
-    for name in data.groups:
-        if source.is_test or table.find(name) is not None:
-            groups[name] = _group(name, features, data)
-    predictions = outcomes.read_predictions(source, data, index)
-    info = DataInfo(
-        rows=len(index),
-        file=table.file,
-        sha256=source.sha256(),
-        weighted=rows.weighted,
-        rows_without_target=table.rows - len(index),
-    )
-    dataset = Dataset(
-        pd.DataFrame(index=index),
-        None if rows.target is None else outcomes.encode_target(rows.target, task, table, data),
-        rows.weight,
-        pd.DataFrame(groups, index, copy=False),
-        info,
-        outcomes.read_ids(source, data, index),
-        outcomes.read_row_dates(source, data, index),
-        None if predictions is None else outcomes.encode_predictions(predictions, task, table, data),
-    )
-    return _with_features(dataset, features)
-
-
-def _group(name: str, features: Features, data: DataSpec) -> pd.Series:
-    """A group that is also a feature is spelled as the model spells it."""
-    table = features.table
-    cells = used_rows(table.column(name, key="data.groups"), features.index)
-    if not table.spelled:
-        return cells
-    same = (column for feature, column in features.columns.items() if table.find(feature) == table.find(name))
-    return column.rename(name) if (column := next(same, None)) is not None else outcomes.read_plain(cells, table, data)
-
-
-def _with_features(dataset: Dataset, features: Features) -> Dataset:
-    shared = dataset.beside_features
-    shared["info"] = dataset.info.model_copy(update={"unseen_categories": features.unseen})
-    if features.pool is None:
-        return Dataset(features.frame(), **shared)
-    rows = pd.DataFrame(index=features.index)
-    return StoredDataset(rows, **shared, pool=features.frame(), table=features.table, readers=features.readers)
-
-
 def _baseline(
     predictor: Predictor, tables: Sequence[Rows], test: Dataset, task: Task, model: ModelSpec, data: DataSpec
 ) -> Baseline:
@@ -186,4 +125,5 @@ def _baseline(
             check_direction(answers, test.y[tables[0].index.get_indexer(answers.rows)], own_task)
     except InputError as error:
         raise InputError(error.problem, key="baseline") from error
-    return Baseline(_model(predictor, layout, answers, own_task), _with_features(test, features[0]))
+    own_model = _model(predictor, layout, answers, own_task)
+    return Baseline(own_model, with_features(test, features[0]), _kinds(layout, features[0], data))

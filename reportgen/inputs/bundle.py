@@ -1,10 +1,22 @@
 """Everything that a run is about, checked and matched up."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
+import numpy as np
+
+from reportgen.inputs.columns.kinds import ColumnKind
 from reportgen.inputs.dataset import Dataset
 from reportgen.models.model import Model
 from reportgen.task import Task
+
+
+class Outcomes(NamedTuple):
+    """The outcomes of those rows that have one."""
+
+    places: np.ndarray
+    y: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -13,6 +25,7 @@ class Baseline:
 
     model: Model
     test: Dataset
+    kinds: Mapping[str, ColumnKind]
 
 
 @dataclass(frozen=True)
@@ -23,5 +36,9 @@ class Inputs:
     test: Dataset
     train: Dataset | None = None
     current: Dataset | None = None
-    """Recent rows to check for drift; they need no target."""
+    """Recent rows to check for drift; their `y` is None, since some outcomes may be pending."""
+    current_outcomes: Outcomes | None = None
     baseline: Baseline | None = None
+    kinds: Mapping[str, ColumnKind] = field(default_factory=dict)
+    """What each feature is."""
+    group_kinds: Mapping[str, ColumnKind] = field(default_factory=dict)

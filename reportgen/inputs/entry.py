@@ -15,9 +15,10 @@ from reportgen.inputs.files.data_files import open_table
 from reportgen.inputs.files.memory import as_frame, as_vector
 from reportgen.inputs.files.table import frame_table
 from reportgen.inputs.source import Source
-from reportgen.inputs.specs import DataSpec, ModelSpec
+from reportgen.inputs.specs import DataSpec
 from reportgen.models.model_files import open_model
 from reportgen.models.predictor import Predictor, adapt
+from reportgen.models.spec import ModelSpec
 from reportgen.settings import validated
 from reportgen.task import Label
 

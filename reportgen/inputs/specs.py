@@ -1,32 +1,10 @@
-"""The `model:` and `data:` settings."""
+"""The `data:` settings."""
 
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from reportgen.settings import Location, OneOrMore, Settings
-from reportgen.task import Label
-
-
-class ModelSpec(Settings):
-    path: Location | None = None
-    """The model's file, an MLflow model folder, or `module:function` for a function of a DataFrame."""
-    sha256: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$")] | None = None
-    """The SHA-256 that the file must have. It is checked before the file is opened as a model."""
-    task: Literal["binary", "multiclass", "regression"] | None = None
-    """What a function, an ONNX model or a column of predictions predicts. Default: read from its answers."""
-    classes: list[Label] | None = None
-    """The data's labels in the model's order. A single column of predictions speaks of the second."""
-    features: list[str] | None = None
-    """The columns that the model takes, in order, where it does not name them. Default: all the others."""
-    allow_version_mismatch: bool = False
-    """Use a model that another release of scikit-learn saved, although it may predict differently."""
-    trusted: OneOrMore[str] = Field(default=[])
-    """Types of your own that a skops file may load, such as `features.Clipper`."""
-    positive_class: Label | None = None
-    """The class that a binary model is read as predicting. Default: the model's second class."""
-    threshold: float | None = None
-    """The prediction from which a row counts as positive. Default: the model's own, usually 0.5."""
 
 
 class DataSpec(Settings):

@@ -12,7 +12,6 @@ from typing import Any
 from reportgen.digests import file_hash, folder_hash
 from reportgen.errors import InputError
 from reportgen.inputs.files.paths import read_bytes
-from reportgen.inputs.specs import ModelSpec
 from reportgen.models import pickles
 from reportgen.models.functions import find_function, load_function
 from reportgen.models.libraries import boosters
@@ -21,6 +20,7 @@ from reportgen.models.mlflow_folders import load_python_function, read_folder
 from reportgen.models.optional import switch_off_telemetry
 from reportgen.models.predictor import Predictor, adapt
 from reportgen.models.signature import Expected, Signature
+from reportgen.models.spec import ModelSpec
 from reportgen.results.subject import ModelInfo
 
 # A pickle, or one compressed by joblib with zlib, gzip, bz2, xz, lzma or lz4.

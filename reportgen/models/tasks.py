@@ -11,8 +11,8 @@ import pandas as pd
 from reportgen.errors import InputError, suggest
 from reportgen.inputs.columns.levels import Levels
 from reportgen.inputs.files.limits import MAX_CLASSES, check_limit
-from reportgen.inputs.specs import ModelSpec
 from reportgen.models.predictor import Predictor
+from reportgen.models.spec import ModelSpec
 from reportgen.task import Label, Task
 
 _ROUNDING = 1e-3

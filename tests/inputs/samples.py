@@ -11,7 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from reportgen.inputs.entry import read_inputs
-from reportgen.inputs.specs import DataSpec, ModelSpec
+from reportgen.inputs.specs import DataSpec
+from reportgen.models.spec import ModelSpec
 
 NUMBERS = ["income", "age", "insured"]
 TEXT = ["home", "region", "code"]

@@ -24,7 +24,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from reportgen.errors import InputError
 from reportgen.inputs.entry import take_inputs
-from reportgen.inputs.specs import DataSpec, ModelSpec
+from reportgen.inputs.specs import DataSpec
+from reportgen.models.spec import ModelSpec
 from tests.inputs.samples import (
     TEXT,
     as_categories,

@@ -275,7 +275,7 @@ def test_another_release_of_scikit_learn_is_refused_unless_allowed(tmp_path, csv
 
 def test_a_function_needs_no_model_library(tmp_path, csv):
     code = (
-        "import sys; from reportgen.inputs import take_inputs;"
+        "import sys; from reportgen.inputs.entry import take_inputs;"
         f"take_inputs(lambda rows: rows.age / 100, {str(csv)!r}, 'status');"
         "print({'sklearn', 'xgboost', 'lightgbm', 'catboost', 'onnxruntime', 'mlflow', 'skops'} & set(sys.modules))"
     )

@@ -24,7 +24,7 @@ TABLE = X.assign(
 @pytest.fixture(params=["file", "folder"])
 def both(request, tmp_path, monkeypatch):
     """The same Parquet rows left on disk and held in memory, with sizes scaled down."""
-    for name in ("dataset.POOL_ROWS", "reading.POOL_ROWS", "columnar.PART_ROWS"):
+    for name in ("dataset.POOL_ROWS", "columns.reading.POOL_ROWS", "files.columnar.PART_ROWS"):
         monkeypatch.setattr(f"reportgen.inputs.{name}", 400)
     options = {"partition_cols": ["region"]} if request.param == "folder" else {"row_group_size": 700}
     TABLE.to_parquet(tmp_path / "t", **options)

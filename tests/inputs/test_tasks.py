@@ -7,7 +7,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from reportgen.errors import InputError
 from reportgen.inputs.entry import take_inputs
-from reportgen.inputs.specs import ModelSpec
+from reportgen.models.spec import ModelSpec
 from tests.inputs.samples import fitted, loans, pipeline, predictions, write_csv
 
 X, y = loans()

@@ -1,0 +1,101 @@
+"""The rows of a table that are used, with their outcomes, weights and groups."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import InputError
+from reportgen.inputs.bundle import Outcomes
+from reportgen.inputs.columns import outcomes
+from reportgen.inputs.columns.reading import Features, used_rows
+from reportgen.inputs.dataset import Dataset
+from reportgen.inputs.source import Source
+from reportgen.inputs.specs import DataSpec
+from reportgen.inputs.stored import StoredDataset
+from reportgen.models.predictor import Predictor
+from reportgen.models.spec import ModelSpec
+from reportgen.results.subject import DataInfo
+from reportgen.task import Task
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows of a source that are used: in test and training data, those that have a target."""
+
+    source: Source
+    index: pd.Index
+    target: pd.Series | None
+    """In current data, only the outcomes that are known."""
+    weight: np.ndarray
+    weighted: bool
+
+    @property
+    def is_current(self) -> bool:
+        return self.source.table.key == "data.current"
+
+
+def current_outcomes(rows: Rows, task: Task, data: DataSpec) -> Outcomes | None:
+    if not rows.is_current or rows.target is None or rows.target.empty:
+        return None
+    return Outcomes(rows.target.index.to_numpy(), outcomes.encode_target(rows.target, task, rows.source.table, data))
+
+
+def select_rows(source: Source, predictor: Predictor | None, model: ModelSpec, data: DataSpec) -> Rows:
+    table, index = source.table, pd.RangeIndex(source.table.rows)
+    classes = model.classes or (predictor and predictor.classes) or ()
+    regression = model.task == "regression" or bool(predictor and predictor.unit == "target" and not model.task)
+    target = outcomes.read_target(source, data, classes, numeric=regression and not classes)
+    if target is not None and target.hasnans:
+        target = target.dropna()
+        index = index if table.key == "data.current" else target.index
+    if index.empty:
+        raise InputError(f"no row of {table.title} has a target.", key="data.target")
+    weight = outcomes.read_weight(source, data, index)
+    return Rows(source, index, target, np.ones(len(index)) if weight is None else weight, weight is not None)
+
+
+def as_dataset(rows: Rows, features: Features, task: Task, data: DataSpec) -> Dataset:
+    source, table, index = rows.source, rows.source.table, rows.index
+    groups = {name: used_rows(cells, index) for name, cells in source.groups.items()}
+    for name in data.groups:
+        if source.is_test or table.find(name) is not None:
+            groups[name] = _group(name, features, data)
+    predictions = outcomes.read_predictions(source, data, index)
+    info = DataInfo(
+        rows=len(index),
+        file=table.file,
+        sha256=source.sha256(),
+        weighted=rows.weighted,
+        rows_without_target=table.rows - len(index),
+    )
+    dataset = Dataset(
+        pd.DataFrame(index=index),
+        None if rows.target is None or rows.is_current else outcomes.encode_target(rows.target, task, table, data),
+        rows.weight,
+        pd.DataFrame(groups, index, copy=False),
+        info,
+        outcomes.read_ids(source, data, index),
+        outcomes.read_row_dates(source, data, index),
+        None if predictions is None else outcomes.encode_predictions(predictions, task, table, data),
+    )
+    return with_features(dataset, features)
+
+
+def _group(name: str, features: Features, data: DataSpec) -> pd.Series:
+    """A group that is also a feature is spelled as the model spells it."""
+    table = features.table
+    cells = used_rows(table.column(name, key="data.groups"), features.index)
+    if not table.spelled:
+        return cells
+    same = (column for feature, column in features.columns.items() if table.find(feature) == table.find(name))
+    return column.rename(name) if (column := next(same, None)) is not None else outcomes.read_plain(cells, table, data)
+
+
+def with_features(dataset: Dataset, features: Features) -> Dataset:
+    shared = dataset.beside_features
+    shared["info"] = dataset.info.model_copy(update={"unseen_categories": features.unseen})
+    if features.pool is None:
+        return Dataset(features.frame(), **shared)
+    rows = pd.DataFrame(index=features.index)
+    return StoredDataset(rows, **shared, pool=features.frame(), table=features.table, readers=features.readers)
