@@ -25,6 +25,7 @@ def run(
     threshold: float | None = None,
     groups: Any = None,
     id: Any = None,
+    cluster: Any = None,
     date: Any = None,
     current: Any = None,
     predictions: Any = None,
@@ -44,6 +45,7 @@ def run(
         positive_class: The class that a binary model is read as predicting. Default: its second.
         threshold: The prediction from which a row counts as positive. Default: the model's own, usually 0.5.
         groups: Columns to compare groups by: names, a Series or a DataFrame.
+        cluster: What rows that belong together share, such as a customer: values or a column's name. Default: `id`.
         current: Recent rows, to check for drift.
         task: "binary", "multiclass" or "regression", for a function whose answers do not tell.
         classes: The labels in the order of a function's answers.
@@ -67,6 +69,7 @@ def run(
         sample_weight=sample_weight,
         groups=groups,
         id=id,
+        cluster=cluster,
         date=date,
         predictions=predictions,
         positive_class=positive_class,

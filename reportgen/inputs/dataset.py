@@ -40,6 +40,11 @@ class Dataset:
     dates: pd.Series | None = None
     predictions: np.ndarray | None = None
     """(rows, outputs), where a column of predictions stands in for the model."""
+    clusters: np.ndarray | None = None
+    """A code from 0 up that rows which belong together share; None where every row stands alone.
+
+    `take` and `sample` keep the codes, so theirs may have gaps.
+    """
 
     def __len__(self) -> int:
         return len(self.X)
@@ -51,7 +56,8 @@ class Dataset:
     @property
     def beside_features(self) -> dict[str, Any]:
         """The other fields that have an entry for each row."""
-        return {name: getattr(self, name) for name in ("y", "weight", "groups", "ids", "dates", "predictions")}
+        names = ("y", "weight", "groups", "ids", "dates", "predictions", "clusters")
+        return {name: getattr(self, name) for name in names}
 
     def column(self, feature: str) -> pd.Series:
         """One feature, for every row."""

@@ -50,6 +50,7 @@ def take_inputs(
     sample_weight: Any = None,
     groups: Any = None,
     id: Any = None,
+    cluster: Any = None,
     date: Any = None,
     predictions: Any = None,
     positive_class: Label | None = None,
@@ -61,7 +62,7 @@ def take_inputs(
 ) -> Inputs:
     """A model and data given as objects or paths.
 
-    `y`, `sample_weight`, `id`, `date` and `predictions` are column names or vectors. `train` is
+    `y`, `sample_weight`, `id`, `cluster`, `date` and `predictions` are column names or vectors. `train` is
     `(X, y)`, `(X, y, weight)` or one table that holds the target. `groups` is a name, a list of names,
     a vector, a table or a mapping. The two specs carry the rarer settings, such as `classes` or `decimal`.
     `compared` names further columns to read as groups, each with the setting that asks for it.
@@ -74,6 +75,7 @@ def take_inputs(
         "target": y,
         "weight": sample_weight,
         "id": id,
+        "cluster": cluster,
         "date": date,
         "groups": groups,
         "predictions": predictions,
@@ -133,7 +135,7 @@ def _predictor(model: Any, spec: ModelSpec, key: str) -> Predictor | None:
 
 def _source(given: Any, vectors: Mapping[str, Any], data: DataSpec, names: list[str] | None, key: str) -> Source:
     if isinstance(given, str | PathLike):
-        roles = [data.target, data.weight, data.id, data.date, *data.groups, *data.predictions]
+        roles = [data.target, data.weight, data.id, data.cluster, data.date, *data.groups, *data.predictions]
         table = open_table(Path(given), data, [*(names or ()), *filter(None, roles)], key=key)
     else:
         table = frame_table(as_frame(given, names, key=key), key=key)
@@ -158,7 +160,7 @@ def _source(given: Any, vectors: Mapping[str, Any], data: DataSpec, names: list[
 
     single = {
         role: vector(vectors[role], role, role)
-        for role in ("target", "weight", "id", "date")
+        for role in ("target", "weight", "id", "cluster", "date")
         if vectors.get(role) is not None
     }
     return Source(table, single, columns("groups", "group"), list(columns("predictions", "prediction").values()))

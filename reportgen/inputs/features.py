@@ -109,7 +109,7 @@ def _other_columns(test: Source, spec: DataSpec, signature: Signature) -> list[s
     if signature.mentioned:
         names = (name.strip() if table.spelled else name for name in table.names)
         return [name for name in names if name in signature.mentioned]
-    roles = [spec.target, spec.weight, spec.id, spec.date, *spec.predictions]
+    roles = [spec.target, spec.weight, spec.id, spec.cluster, spec.date, *spec.predictions]
     roles += [str(vector.name) for vector in test.predictions]
     taken = {table.find(name) for name in roles if name}
     places = [place for place in range(len(table.names)) if place not in taken and not _is_index(table, place)]

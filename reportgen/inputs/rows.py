@@ -62,6 +62,7 @@ def as_dataset(rows: Rows, features: Features, task: Task, data: DataSpec) -> Da
         if source.is_test or table.find(name) is not None:
             groups[name] = _group(name, features, data)
     predictions = outcomes.read_predictions(source, data, index)
+    ids = outcomes.read_ids(source, data, index)
     info = DataInfo(
         rows=len(index),
         file=table.file,
@@ -75,9 +76,10 @@ def as_dataset(rows: Rows, features: Features, task: Task, data: DataSpec) -> Da
         rows.weight,
         pd.DataFrame(groups, index, copy=False),
         info,
-        outcomes.read_ids(source, data, index),
+        ids,
         outcomes.read_row_dates(source, data, index),
         None if predictions is None else outcomes.encode_predictions(predictions, task, table, data),
+        outcomes.read_clusters(source, data, index, ids),
     )
     return with_features(dataset, features)
 

@@ -20,6 +20,8 @@ class DataSpec(Settings):
     """A column of sample weights."""
     id: str | None = None
     """A column that names each row."""
+    cluster: str | None = None
+    """A column whose value is shared by rows that belong together, such as a customer. Default: `id`, if ids repeat."""
     date: str | None = None
     """A column of dates, to follow performance over time."""
     groups: OneOrMore[str] = Field(default=[])

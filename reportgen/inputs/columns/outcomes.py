@@ -107,6 +107,22 @@ def read_ids(source: Source, spec: DataSpec, index: pd.Index) -> pd.Series | Non
     return cells.astype("int64") if cells.str.fullmatch(r"0|[1-9][0-9]{0,17}").all() else cells
 
 
+def read_clusters(source: Source, spec: DataSpec, index: pd.Index, ids: pd.Series | None) -> np.ndarray | None:
+    """Each row's cluster as a code from 0 up, or None if no two rows share one. A row with no value stands alone."""
+    given = source.role("cluster", spec.cluster, required=source.is_test)
+    cells = ids if given is None else used_rows(given, index)
+    if cells is None:
+        return None
+    if is_text(cells):
+        cells = cells.str.strip()
+        # "NA" may well name a region, but not a person.
+        cells = cells.mask(cells.str.lower().isin(MISSING) if given is None else cells == "")
+    codes, distinct = pd.factorize(cells)
+    alone = codes < 0
+    codes[alone] = len(distinct) + np.arange(alone.sum())
+    return codes if codes.max() + 1 < len(codes) else None
+
+
 def read_row_dates(source: Source, spec: DataSpec, index: pd.Index) -> pd.Series | None:
     cells = source.role("date", spec.date, required=source.is_test)
     return (
