@@ -19,6 +19,8 @@ class Report(Record):
 
     _output: dict[str, Any] = PrivateAttr(default_factory=dict)
     """The run's own `output:` settings, with the paths that a saved report leaves out."""
+    _inputs: list[Path] = PrivateAttr(default_factory=list)
+    """The files that the run read, which saving must not replace."""
 
     def save(
         self, folder: str | PathLike[str] = "report", formats: Sequence[str] | str | None = None, **settings: Any
@@ -28,11 +30,13 @@ class Report(Record):
         `settings` are the other keys of `output:`, such as `template`.
 
         Raises:
+            InputError: Saving would replace an input, or a file that is not as reportgen wrote it.
             OutputError: A format could not be made. The others have been written.
         """
         from reportgen.outputs.publish import publish
 
-        published = publish(self, output_for(self, self._output | {"dir": folder, "formats": formats, **settings}))
+        output = output_for(self, self._output | {"dir": folder, "formats": formats, **settings})
+        published = publish(self, output, inputs=self._inputs)
         if published.failures:
             raise OutputError("\n".join(published.failures))
         return published.paths

@@ -97,7 +97,8 @@ def run(
     from reportgen.api import run_draft
     from reportgen.cli.terminal import summarise, watching
     from reportgen.config import Draft
-    from reportgen.outputs.publish import publish
+    from reportgen.config.sources import input_files
+    from reportgen.outputs.publish import check_destination, publish
 
     log_to_terminal(debug)
     draft = (Draft.read(config) if config else Draft({})).overridden(
@@ -113,9 +114,14 @@ def run(
             "output.language": language,
         }
     )
+    with draft.locating_errors():
+        settings = draft.config()
+        inputs = input_files(draft, settings)
+        exported = getattr(dict(settings.suite)["reasons"], "export", False)
+        check_destination(settings.output, inputs, besides=["reasons.csv"] if exported else [])
     with watching(quiet) as progress:
         report, settings = run_draft(draft, progress)
-        published = publish(report, settings.output, progress)
+        published = publish(report, settings.output, progress, inputs)
     summarise(published)
     raise typer.Exit(INCOMPLETE if report.errored or published.failures else 0 if report.passed else GATE_FAILED)
 
@@ -156,24 +162,28 @@ def render(
 ) -> None:
     """Make documents from a saved report. No model is loaded."""
     from reportgen.cli.terminal import summarise, watching
-    from reportgen.outputs.folder import is_edited
+    from reportgen.outputs.folder import is_ours
     from reportgen.outputs.publish import publish
     from reportgen.render.settings import output_for
     from reportgen.report import load
 
     log_to_terminal(debug)
-    saved, folder = load(report), out or (report if report.is_dir() else report.parent)
-    if report.resolve() == (folder / "report.pdf").resolve() and is_edited(report):
-        raise InputError(f"{report} would be replaced, and may be the only copy. Name another folder with --out.")
+    folder = out or (report if report.is_dir() else report.parent)
+    saved = load(report)
+    if report.suffix.lower() == ".pdf" and is_ours(folder, "report.json"):
+        # A PDF may hold fewer cases than the report.json that was written with it, and must not take that one's place.
+        whole, differing = load(folder), {"results", "privacy"}
+        saved = whole if whole.model_dump(exclude=differing) == saved.model_dump(exclude=differing) else saved
     settings: dict[str, Any] = {}
+    inputs: list[Path] = []
     if config or card:
         from reportgen.config.revision import revised
 
-        saved, settings = revised(saved, config, card)
+        saved, settings, inputs = revised(saved, config, card)
     changes = {"dir": folder, "formats": joined(formats), "template": template, "language": language}
     output = output_for(saved, settings | {name: value for name, value in changes.items() if value is not None})
     with watching(quiet) as progress:
-        published = publish(saved, output, progress)
+        published = publish(saved, output, progress, inputs)
     summarise(published)
     raise typer.Exit(INCOMPLETE if published.failures else 0)
 

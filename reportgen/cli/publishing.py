@@ -37,7 +37,7 @@ def compare(
     log_to_terminal(debug)
     output = _output(dir=out, formats=joined(formats) or "html,pdf,markdown", language=language)
     with watching(quiet) as progress:
-        published = publish_comparison(load(old), load(new), output, progress)
+        published = publish_comparison(load(old), load(new), output, progress, [old, new])
     summarise(published, "ci/comparison_terminal.html.j2")
     raise typer.Exit(INCOMPLETE if published.failures else 0)
 

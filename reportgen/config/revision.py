@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from pydantic import Field
 
 from reportgen.config.draft import Draft
+from reportgen.config.sources import named_files, wording_files
 from reportgen.render.settings import Output
 from reportgen.results.card import Card
 from reportgen.results.record import Record
@@ -20,12 +21,13 @@ class _Wording(Settings):
     output: Output = Field(default_factory=Output)
 
 
-def revised(record: R, config: Path | None, card: Path | None) -> tuple[R, dict[str, Any]]:
-    """The report with the title and card fields that the files give, and the config's `output:` settings.
+def revised(record: R, config: Path | None, card: Path | None) -> tuple[R, dict[str, Any], list[Path]]:
+    """The report with the title and card fields that the files give, the `output:` settings, and the files read.
 
     Fields that they leave out keep their text, so a gate that found a field present stays true.
     """
-    wording = _wording(Draft.read(config)) if config else _Wording()
+    draft = Draft.read(config) if config else Draft({})
+    wording, files = _wording(draft), wording_files(draft) + named_files(card)
     fields = record.card | wording.card
     if card and card.suffix.lower() == ".md":
         fields |= validated(_Wording, {"card": card}).card
@@ -34,8 +36,9 @@ def revised(record: R, config: Path | None, card: Path | None) -> tuple[R, dict[
         if "card" not in draft.values:
             draft = Draft({"card": draft.values}, card, {f"card.{key}": line for key, line in draft.lines.items()})
         fields |= _wording(draft).card
+        files += wording_files(draft)
     settings = wording.output.model_dump(exclude_unset=True, exclude={"dir"})
-    return record.model_copy(update={"title": wording.title or record.title, "card": fields}), settings
+    return record.model_copy(update={"title": wording.title or record.title, "card": fields}), settings, files
 
 
 def _wording(draft: Draft) -> _Wording:

@@ -7,7 +7,7 @@ from urllib.parse import urlparse
 
 from reportgen.errors import InputError
 from reportgen.models.optional import switch_off_telemetry
-from reportgen.outputs.metrics import gauges
+from reportgen.outputs.formats.metrics import gauges
 from reportgen.report import Report
 
 _LONGEST_KEY = 250

@@ -1,1 +1,1 @@
-"""A file for each format, and replacing a folder's report safely."""
+"""Writing a report in each format, and replacing a folder's report safely."""

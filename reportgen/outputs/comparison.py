@@ -1,10 +1,13 @@
 """The document that sets two saved reports side by side."""
 
+from collections.abc import Iterable
+from pathlib import Path
+
 from reportgen.errors import InputError, suggest
-from reportgen.outputs.folder import check_holds_no_report
-from reportgen.outputs.markdown import tidied
-from reportgen.outputs.pdf import to_pdf
-from reportgen.outputs.publish import Formats, Published, write_formats
+from reportgen.outputs.folder import check_holds_no_report, check_replaceable
+from reportgen.outputs.formats.markdown import to_markdown
+from reportgen.outputs.formats.pdf import to_pdf
+from reportgen.outputs.publish import Published, Writers, write_formats
 from reportgen.progress import Progress
 from reportgen.render.document import Document
 from reportgen.render.settings import Output
@@ -12,21 +15,28 @@ from reportgen.results.record import Record
 from reportgen.review.changes import finding_changes, setting_changes
 from reportgen.review.comparison import check_comparable, compare_reports
 
-_FORMATS: Formats = {
+_SUFFIXES = {"markdown": "md"}
+_FORMATS: Writers = {
     "html": lambda document: {"comparison.html": document.page.single_file().encode()},
     "pdf": lambda document: {"comparison.pdf": to_pdf(document.page)},
-    "markdown": lambda document: {"comparison.md": tidied(document.render("ci/comparison.md.j2"))},
+    "markdown": lambda document: {"comparison.md": to_markdown(document, "ci/comparison.md.j2")},
     "json": lambda document: {
         "comparison.json": document.record.results["baseline"].model_dump_json().encode() + b"\n"
     },
 }
 
 
-def publish_comparison(old: Record, new: Record, output: Output, progress: Progress | None = None) -> Published:
+def publish_comparison(
+    old: Record, new: Record, output: Output, progress: Progress | None = None, inputs: Iterable[Path] = ()
+) -> Published:
+    """`inputs` are the two reports' files."""
     for name in set(output.formats) - set(_FORMATS):
         raise InputError(f"a comparison is not written as {name}; {suggest('', _FORMATS)}", key="output.formats")
     check_comparable(old.task, new.task)
+    writers = {name: _FORMATS[name] for name in (*output.formats, "json")}
+    output.check_folder()
     check_holds_no_report(output.dir)
+    check_replaceable(output.dir, [f"comparison.{_SUFFIXES.get(name, name)}" for name in writers], inputs)
     result = compare_reports(old, new)
     changes = {"findings": finding_changes(old, new), "settings": setting_changes(old, new)}
     result = result.model_copy(update={"tables": result.tables | changes})
@@ -38,4 +48,4 @@ def publish_comparison(old: Record, new: Record, output: Output, progress: Progr
         name: {"report": side.env.globals["report"], "findings": {one.code: one for one in side.findings}}
         for name, side in sides.items()
     }
-    return write_formats(document, _FORMATS, progress, lead="comparison.json")
+    return write_formats(document, writers, progress, lead="comparison.json")

@@ -1,15 +1,15 @@
-"""Replacing the report in a folder so that a failure leaves the earlier one whole."""
+"""Replacing the report in a folder, so that no one else's file is lost and a failure leaves the earlier one whole."""
 
 import json
 import os
 import shutil
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
@@ -17,51 +17,72 @@ from reportgen.digests import file_hash
 from reportgen.errors import InputError, OutputError
 
 MANIFEST = "manifest.json"
+_LEADS = "report.json", "comparison.json", "index.html"
+"""A manifest of ours lists one of these: that of a report, of a comparison, or of a site."""
 _ASIDE = ".reportgen-writing-"
+_LOCK = ".reportgen-lock"
+_ELSEWHERE = "name another folder with --out or output.dir"
 
 
-def replace_report(folder: Path, files: dict[str, bytes], *, lead: str = "report.json") -> list[Path]:
-    """Write the files, and a manifest of their SHA-256 hashes.
+def check_replaceable(folder: Path, patterns: Iterable[str], inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before any time is spent, to write files by these names or patterns if something would be lost."""
+    try:
+        names = [name for pattern in patterns for name in _matches(folder, pattern)]
+        _check_inputs(folder, [*names, *listed(folder), MANIFEST], inputs)
+        if any(_obstacles(folder, names)):
+            # Another run may be between two renames.
+            with _locked(folder):
+                _refuse(folder, names)
+    except OSError as error:
+        raise InputError(f"cannot use {error.filename or folder}: {error.strerror}. Name another folder.") from None
+
+
+def replace_report(
+    folder: Path, files: dict[str, bytes], *, lead: str = "report.json", adopted: Collection[str] = ()
+) -> list[Path]:
+    """Write the files and a manifest of their SHA-256 hashes, and return the files' paths.
 
     All are written aside first, so only renames touch the report. Files that an earlier run
     listed stay if the `lead` file is unchanged, and otherwise go: they would speak of other results.
+    `adopted` are files that the caller knows to be reportgen's own, although no manifest lists them.
     """
     hashes = {name: sha256(content).hexdigest() for name, content in files.items()}
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with _lock(folder), TemporaryDirectory(prefix=_ASIDE, dir=folder) as aside:
-            # What a killed run left behind. Under the lock, no other run is writing.
-            for stale in folder.glob(f"{_ASIDE}*"):
-                if stale.name != Path(aside).name:
-                    shutil.rmtree(stale, ignore_errors=True)
-            earlier = listed(folder)
-            same_results = earlier.get(lead) == hashes[lead]
+        with _locked(folder):
+            _refuse(folder, (name for name in files if name not in adopted))
+            earlier, left_by_killed_runs = listed(folder), list(folder.glob(f"{_ASIDE}*"))
+            same_results = earlier.get(lead) == hashes[lead] and is_ours(folder, lead)
             listing = dict(sorted(((earlier if same_results else {}) | hashes).items()))
-            contents = {lead: files[lead], MANIFEST: json.dumps({"sha256": listing}, indent=2).encode() + b"\n"} | files
-            for place, (name, content) in enumerate(contents.items()):
-                _check_replaceable(folder / name)
-                _write(Path(aside, str(place)), content)
-            with _uninterrupted():
-                # In this order, a kill at any point leaves the files of one run alone, its lead among them.
-                for name in earlier.keys() - listing.keys():
-                    _remove_if_unchanged(folder / name, earlier[name])
-                for name in () if same_results else contents.keys() - {lead}:
-                    (folder / name).unlink(missing_ok=True)
-                for place, name in enumerate(contents):
-                    Path(aside, str(place)).replace(folder / name)
+            outdated = {name for name, _ in _written(folder)} - {lead} if not same_results else set()
+            contents = {lead: files[lead]} | files
+            with TemporaryDirectory(prefix=_ASIDE, dir=folder) as aside:
+                for place, (name, content) in enumerate(contents.items()):
+                    _check_writable(folder / name)
+                    _write(Path(aside, str(place)), content)
+                _write(Path(aside, MANIFEST), json.dumps({"sha256": listing}, indent=2).encode() + b"\n")
+                with _uninterrupted():
+                    # In this order, a kill at any point leaves the files of one run alone, its lead among them.
+                    for name in _ours(folder, outdated):
+                        (folder / name).unlink()
+                    for place, name in enumerate(contents):
+                        Path(aside, str(place)).replace(folder / name)
+                    Path(aside, MANIFEST).replace(folder / MANIFEST)
+            for stale in left_by_killed_runs:
+                shutil.rmtree(stale, ignore_errors=True)
     except OSError as error:
         raise OutputError(f"cannot write to {folder}: {error.strerror}. Any earlier report is as it was.") from None
     return [folder / name for name in files]
 
 
 def manifest(folder: Path) -> dict[str, str]:
-    """The hash of each file in a folder's manifest; none if there is no manifest that can be read."""
+    """The hash of each file in a folder's manifest; none if there is no manifest that reportgen could have written."""
     try:
-        return {
-            str(name): digest for name, digest in dict(json.loads((folder / MANIFEST).read_bytes())["sha256"]).items()
-        }
-    except (OSError, ValueError, KeyError, TypeError):
+        content = json.loads((folder / MANIFEST).read_bytes())
+        hashes = {str(name): str(digest) for name, digest in content["sha256"].items()}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return {}
+    return hashes if len(content) == 1 and hashes.keys() & _LEADS else {}
 
 
 def is_inside(folder: Path, name: str) -> bool:
@@ -76,9 +97,9 @@ def listed(folder: Path) -> dict[str, str]:
     return {name: digest for name, digest in manifest(folder).items() if is_inside(folder, name)}
 
 
-def check_manifest_is_ours(folder: Path) -> None:
-    if (folder / MANIFEST).exists() and not manifest(folder) and not (folder / "report.json").exists():
-        raise InputError(f"{folder} holds a {MANIFEST} of something else. Name another folder.", key="output.dir")
+def is_ours(folder: Path, name: str) -> bool:
+    """Whether reportgen wrote this file as it stands."""
+    return bool(_ours(folder, [name]))
 
 
 def check_holds_no_report(folder: Path) -> None:
@@ -87,21 +108,82 @@ def check_holds_no_report(folder: Path) -> None:
         raise InputError(f"{folder} holds a report, which would be replaced. Name another folder with --out.")
 
 
-def is_edited(path: Path) -> bool:
-    """Whether a file is there that no run wrote as it stands, such as a PDF that has since been signed."""
-    return path.is_file() and listed(path.parent).get(path.name) != file_hash(path)
+def _written(folder: Path) -> set[tuple[str, str]]:
+    """The name and hash of each file that was written here, also by a run that was killed before its manifest."""
+    entries = (entry for place in (folder, *folder.glob(f"{_ASIDE}*")) for entry in manifest(place).items())
+    return {(name, digest) for name, digest in entries if is_inside(folder, name)}
 
 
-def _lock(folder: Path) -> FileLock:
-    """Kept out of the folder, which gets published as it is."""
-    name = sha256(os.fsencode(folder.resolve())).hexdigest()[:24]
-    return FileLock(Path(gettempdir(), f"reportgen-{name}.lock"), mode=0o666)
+def _ours(folder: Path, names: Iterable[str]) -> set[str]:
+    written = _written(folder)
+    files = (name for name in names if (folder / name).is_file() and not _link(folder, name))
+    return {name for name in files if (name, file_hash(folder / name)) in written}
 
 
-def _check_replaceable(path: Path) -> None:
+def _steps(folder: Path, name: str) -> list[Path]:
+    """The file, and the folders between it and `folder`."""
+    return [folder / step for step in (name, *Path(name).parents[:-1])]
+
+
+def _link(folder: Path, name: str) -> Path | None:
+    return next(filter(Path.is_symlink, _steps(folder, name)), None)
+
+
+def _matches(folder: Path, pattern: str) -> list[str]:
+    """The pattern itself is among them, so that the folders on its way are checked."""
+    return [pattern, *(path.relative_to(folder).as_posix() for path in sorted(folder.glob(pattern)))]
+
+
+def _obstacles(folder: Path, names: Iterable[str]) -> Iterator[str]:
+    """A clause about each thing that is in the way of these files."""
+    names = list(dict.fromkeys([*names, MANIFEST]))
+    known, ours = listed(folder), _ours(folder, names) | ({MANIFEST} if manifest(folder) else set())
+    for name in names:
+        path, *parents = _steps(folder, name)
+        if link := _link(folder, name):
+            yield f"{link} is a symbolic link"
+        elif files := [parent for parent in parents if parent.exists() and not parent.is_dir()]:
+            yield f"{files[0]} is a file, where a folder is needed"
+        elif path.exists() and name not in ours:
+            yield f"{path} has changed since reportgen wrote it" if name in known else f"{path} is not reportgen's own"
+
+
+def _refuse(folder: Path, names: Iterable[str]) -> None:
+    if found := list(dict.fromkeys(_obstacles(folder, names))):
+        more = f"; and {len(found) - 3} more" if len(found) > 3 else ""
+        them = "it" if len(found) == 1 else "them"
+        raise InputError(f"{'; '.join(found[:3])}{more}. Nothing was replaced. Move {them} away, or {_ELSEWHERE}.")
+
+
+def _check_inputs(folder: Path, names: list[str], inputs: Iterable[Path]) -> None:
+    files = [folder / name for name in names if (folder / name).is_file()]
+    for path in filter(Path.is_file, inputs):
+        if any(map(path.samefile, files)):
+            problem = f"{path} is an input, and writing to {folder} would replace or remove it"
+            raise InputError(f"{problem}. Use a copy that is kept elsewhere, or {_ELSEWHERE}.")
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The lock's file goes with the lock, since the folder gets published as it is."""
+    path, opened = folder / _LOCK, list[int]()
+    while True:
+        with FileLock(path, mode=0o666, on_acquired=opened.append):
+            # A lock on a file that its last holder has removed keeps no one out.
+            if os.fstat(opened[-1]).st_nlink:
+                try:
+                    yield
+                finally:
+                    # Windows refuses, and there FileLock removes it.
+                    with suppress(OSError):
+                        path.unlink()
+                return
+
+
+def _check_writable(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.exists():
-        # Fails for a folder, and on Windows for a PDF that is open in a viewer.
+        # Fails on Windows for a PDF that is open in a viewer.
         path.open("ab").close()
 
 
@@ -110,13 +192,6 @@ def _write(path: Path, content: bytes) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
-
-
-def _remove_if_unchanged(path: Path, digest: str) -> None:
-    """A file that someone has since edited, or signed, is theirs."""
-    with suppress(FileNotFoundError):
-        if file_hash(path) == digest:
-            path.unlink()
 
 
 @contextmanager

@@ -1,43 +1,27 @@
 """Making each format that is asked for, and writing them together."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from reportgen.errors import InputError, OutputError
 from reportgen.gc_threshold import collecting_seldom
-from reportgen.outputs.csv import export_files, table_files
-from reportgen.outputs.cyclonedx import to_bom
-from reportgen.outputs.folder import replace_report
-from reportgen.outputs.huggingface import to_readme
-from reportgen.outputs.junit import to_junit
-from reportgen.outputs.markdown import add_to_job_summary, tidied
-from reportgen.outputs.metrics import to_openmetrics
-from reportgen.outputs.pdf import to_pdf
-from reportgen.outputs.split_html import split_files
+from reportgen.outputs.folder import check_replaceable, is_ours, listed, replace_report
+from reportgen.outputs.formats.csv import export_files, is_export
+from reportgen.outputs.formats.markdown import add_to_job_summary
 from reportgen.progress import Progress
 from reportgen.render.document import Document
 from reportgen.render.settings import Output
 from reportgen.results.record import Record
+from reportgen.results.storage import read
 
 log = logging.getLogger(__name__)
 
-Formats = dict[str, Callable[[Document], dict[str, bytes]]]
-
-FORMATS: Formats = {
-    "html": lambda document: {"report.html": document.page.single_file().encode()},
-    "pdf": lambda document: {"report.pdf": to_pdf(document.page, (document.json, document.record.created))},
-    "markdown": lambda document: {"report.md": tidied(document.render("ci/summary.md.j2"))},
-    "junit": lambda document: {"junit.xml": to_junit(document)},
-    "metrics": lambda document: {"metrics.txt": to_openmetrics(document)},
-    "csv": lambda document: table_files(document.record),
-    "html_assets": lambda document: split_files(document.page),
-    "huggingface": lambda document: {"README.md": to_readme(document)},
-    "cyclonedx": lambda document: {"bom.cdx.json": to_bom(document)},
-    "json": lambda document: {"report.json": document.json.encode()},
-}
-"""Each format's files, by name."""
+Writers = Mapping[str, Callable[[Document], dict[str, bytes]]]
+"""By format, the function that gives its files."""
 
 
 @dataclass(frozen=True)
@@ -48,35 +32,69 @@ class Published:
     """A sentence for each format that could not be made."""
 
 
-def publish(record: Record, output: Output, progress: Progress | None = None) -> Published:
-    return write_formats(Document(record, output), FORMATS, progress, files=export_files(record))
+def check_destination(
+    output: Output, inputs: Iterable[Path] = (), *, besides: Iterable[str] = (), adopted: Collection[str] = ()
+) -> None:
+    """Refuse a folder in which the formats, or the files `besides`, would replace an input or someone else's file."""
+    output.check_folder()
+    patterns = [pattern for module in _formats(output).values() for pattern in module.FILES if pattern not in adopted]
+    check_replaceable(output.dir, [*patterns, *besides], [*inputs, *output.files])
+
+
+def publish(record: Record, output: Output, progress: Progress | None = None, inputs: Iterable[Path] = ()) -> Published:
+    """Write the report. `inputs` are the files that it was made from, which must outlast it."""
+    document, files, folder = Document(record, output), export_files(record), output.dir
+    earlier = listed(folder)
+    exports = [name for name in earlier if is_export(name) and is_ours(folder, name)]
+    # A report.json that came without its manifest loses nothing by being written again.
+    adopted = [] if "report.json" in earlier or not _holds_results_of(document) else ["report.json"]
+    if exports and _holds_results_of(document):
+        # Only a run could make them again, and new wording does not outdate them.
+        files = {name: (folder / name).read_bytes() for name in exports} | files
+    check_destination(output, inputs, besides=files, adopted=adopted)
+    writers = {name: module.write for name, module in _formats(output).items()}
+    return write_formats(document, writers, progress, files=files, adopted=adopted)
 
 
 def write_formats(
     document: Document,
-    formats: Formats,
+    writers: Writers,
     progress: Progress | None,
     *,
     files: dict[str, bytes] | None = None,
     lead: str = "report.json",
+    adopted: Collection[str] = (),
 ) -> Published:
     """A format that fails stops no other. `files` are written besides, and `lead` is the JSON file's name."""
-    output, files, failures = document.output, dict(files or {}), []
-    output.check_folder()
-    for name in dict.fromkeys([*output.formats, "json"]):
+    files, failures = dict(files or {}), []
+    for name, write in writers.items():
         try:
             with (progress or Progress()).step(name), collecting_seldom():
-                files |= formats[name](document)
+                files |= write(document)
         except InputError:
             raise
         except Exception as error:
             log.debug("where it failed", exc_info=True)
             cause = error if isinstance(error, OutputError) else f"{type(error).__name__}: {error}"
             failures.append(f"No {name} was written: {cause}")
-    paths = replace_report(output.dir, files, lead=lead)
+    paths = replace_report(document.output.dir, files, lead=lead, adopted=adopted)
     if summary := files.get(lead.removesuffix("json") + "md"):
         try:
             add_to_job_summary(summary)
         except OutputError as error:
             failures.append(str(error))
     return Published(document, paths, failures)
+
+
+def _formats(output: Output) -> dict[str, ModuleType]:
+    return {name: import_module(f"reportgen.outputs.formats.{name}") for name in (*output.formats, "json")}
+
+
+def _holds_results_of(document: Document) -> bool:
+    """Whether the report.json in the document's folder is of the same run."""
+    path, parts = document.output.dir / "report.json", {"created", "results"}
+    try:
+        saved = read(path, Record) if path.is_file() and not path.is_symlink() else None
+    except InputError:
+        return False
+    return saved is not None and saved.model_dump_json(include=parts) == document.record.model_dump_json(include=parts)

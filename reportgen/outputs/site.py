@@ -12,8 +12,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from reportgen.errors import InputError
-from reportgen.outputs.csv import is_export
-from reportgen.outputs.folder import MANIFEST, check_holds_no_report, listed, replace_report
+from reportgen.outputs.folder import MANIFEST, check_holds_no_report, check_replaceable, listed, replace_report
+from reportgen.outputs.formats.csv import is_export
 from reportgen.render.document import Document
 from reportgen.render.settings import Output
 from reportgen.render.templating.rows import Rows
@@ -51,6 +51,7 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
         histories[_page_name(entry.record)].append(entry)
 
     files = {f"{entry.folder}/{name}": data for entry in entries.values() for name, data in entry.files.items()}
+    check_replaceable(output.dir, ["index.html", *histories, *files])
     lines = []
     for name, history in sorted(histories.items()):
         document = _document(history[-1].record, output, "ci/history", history=_history(history), address=name)

@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from reportgen.errors import InputError, suggest
-from reportgen.outputs.folder import check_manifest_is_ours
 from reportgen.results.record import Record
 from reportgen.settings import Location, Settings, beside_config, validated
 
@@ -93,6 +92,11 @@ class Output(Settings):
             checks[str(info.field_name)](path)
         return path and path.absolute()
 
+    @property
+    def files(self) -> list[Path]:
+        """Those that the settings name."""
+        return [path for name in _FILES if (path := getattr(self, name))]
+
     def check_folder(self) -> None:
         """Refuse a folder that cannot be written, before any time is spent."""
         nearest = next(path for path in (self.dir, *self.dir.absolute().parents) if path.exists())
@@ -100,7 +104,6 @@ class Output(Settings):
             raise InputError(f"{nearest} is a file. Name a folder to write to.", key="output.dir")
         if not os.access(nearest, os.W_OK | os.X_OK):
             raise InputError(f"{nearest} cannot be written to. Name another folder.", key="output.dir")
-        check_manifest_is_ours(self.dir)
 
 
 def output_for(record: Record, changes: dict[str, Any]) -> Output:

@@ -5,6 +5,7 @@ python -m tests.benchmarks.timings
 
 import tempfile
 from pathlib import Path
+from typing import get_args
 
 import joblib
 import pandas as pd
@@ -13,7 +14,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import train_test_split
 
 import reportgen
-from reportgen.outputs.publish import FORMATS
+from reportgen.render.settings import Format
 from tests.benchmarks.measure import measured, timed_command
 
 TABLES = {
@@ -56,7 +57,7 @@ def timings(folder, package, item, target, group):
     found |= {"Python: run": whole["wall"], "Python: load": seconds(reportgen.load, folder / "report")}
     found |= {f"Python: save {name}": seconds(report.save, folder / name, template=name) for name in DOCUMENTS}
     found["Python: save in Chinese"] = seconds(report.save, folder / "zh", language="zh")
-    return found | {f"Python: save {name}": seconds(report.save, folder / name, name) for name in FORMATS}
+    return found | {f"Python: save {name}": seconds(report.save, folder / name, name) for name in get_args(Format)}
 
 
 if __name__ == "__main__":

@@ -1,15 +1,16 @@
 import errno
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from pathlib import Path
 
 import pytest
 
 from reportgen import InputError, OutputError
-from reportgen.outputs.folder import replace_report
-from reportgen.render.settings import Output
+from reportgen.outputs.folder import check_replaceable, replace_report
 
 
 def edition(mark, *more):
@@ -69,28 +70,36 @@ def test_a_run_killed_while_writing_leaves_the_earlier_report_and_the_next_clear
     assert contents(tmp_path) == before
 
 
-def test_another_programs_manifest_is_never_replaced(tmp_path):
-    (tmp_path / "manifest.json").write_text('{"name": "A web app"}')
-    with pytest.raises(InputError, match="of something else"):
-        Output(dir=tmp_path).check_folder()
+def test_a_file_that_appears_while_a_report_is_made_is_not_replaced(tmp_path):
+    check_replaceable(tmp_path, ["report.json", "report.html"])
+    (tmp_path / "report.html").write_text("mine")
+    with pytest.raises(InputError, match=r"report\.html is not reportgen's own"):
+        replace_report(tmp_path, edition("new"))
+    assert contents(tmp_path) == {"report.html": b"mine"}
 
 
-@pytest.mark.parametrize("steps", range(8))
-def test_a_kill_between_any_two_renames_leaves_the_files_of_one_run(tmp_path, monkeypatch, steps):
-    replace_report(tmp_path, edition("old", "report.pdf", "report.md"))
-    left = iter(range(steps))
+def test_the_lock_leaves_no_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    replace_report(tmp_path / "out", edition("old"))
+    assert {path.name for path in tmp_path.rglob("*")} == {"out", "report.json", "report.html", "manifest.json"}
 
-    def until_killed(act):
-        def step(*arguments, **options):
-            if next(left, None) is None:
-                raise SystemExit
-            return act(*arguments, **options)
 
-        return step
+@pytest.mark.parametrize("mark", ["new", "old"])
+@pytest.mark.parametrize("steps", range(4))
+def test_a_kill_between_any_two_renames_leaves_one_runs_files_and_the_next_run_knows_them(
+    tmp_path, monkeypatch, steps, mark
+):
+    replace_report(folder := tmp_path / "out", edition("old", "report.pdf", "report.md"))
+    rename, renames = Path.replace, count()
 
-    for name in "replace", "unlink":
-        monkeypatch.setattr(Path, name, until_killed(getattr(Path, name)))
-    with pytest.raises(SystemExit):
-        replace_report(tmp_path, edition("new", "report.pdf"))
-    found = contents(tmp_path)
-    assert {content for name, content in found.items() if name.startswith("report")} == {found["report.json"]}
+    def copying_what_a_kill_would_leave(path, target):
+        if next(renames) == steps:
+            shutil.copytree(folder, tmp_path / "killed")
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "replace", copying_what_a_kill_would_leave)
+    replace_report(folder, edition(mark, "junit.xml"))
+    killed = tmp_path / "killed"
+    assert {path.read_bytes() for path in killed.glob("report.*")} == {(killed / "report.json").read_bytes()}
+    replace_report(killed, edition("next", "junit.xml"))
+    assert set(contents(killed)) == {"report.json", "report.html", "junit.xml", "manifest.json"}

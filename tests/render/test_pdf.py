@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,7 +18,7 @@ from reportgen.render.settings import DOCUMENTS
 from tests.browser import opened, pdf_text
 from tests.commands import exit_code
 from tests.programs import require, require_pango
-from tests.render.samples import report
+from tests.render.samples import html, report
 
 DEJAVU = Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")
 
@@ -93,8 +94,23 @@ def test_a_pdf_alone_gives_the_same_bytes_again_in_another_process(documents, tm
         check=True,
         capture_output=True,
     )
-    for name in "report.json", "report.html", "report.pdf":
+    for name in "report.html", "report.pdf":
         assert (tmp_path / name).read_bytes() == (original / name).read_bytes(), name
+
+
+@pytest.mark.parametrize(("template", "cases"), [("summary", 0), ("review", 1), ("model_card", 4), ("eu_annex_iv", 4)])
+def test_a_pdf_carries_only_the_cases_that_it_shows_and_still_gives_every_document(documents, template, cases):
+    whole, attached = (reportgen.load(documents / template / name) for name in ("report.json", "report.pdf"))
+    tables = [table for name in attached.tables if "row" in (table := attached.table(name))]
+    assert {row for table in tables for row in table["row"]} == set(whole.table("cases.list")["row"][:cases])
+    assert attached.table("performance.metrics").equals(whole.table("performance.metrics"))
+    assert len(re.findall(r"Case \d+:", html(attached))) == cases
+
+
+def test_rendering_a_summary_pdf_in_its_own_folder_loses_no_case(documents, tmp_path):
+    shutil.copytree(documents / "summary", tmp_path, dirs_exist_ok=True)
+    assert exit_code("render", tmp_path / "report.pdf", "--format", "junit") == 0
+    assert len(reportgen.load(tmp_path).table("cases.list")) == 4
 
 
 def test_compare_accepts_pdfs(documents, tmp_path):

@@ -42,7 +42,7 @@ def test_the_authors_markdown_is_kept_and_their_html_stays_text(tmp_path):
 
 def test_someone_elses_readme_is_not_replaced(tmp_path):
     (tmp_path / "README.md").write_text("Mine")
-    with pytest.raises(reportgen.OutputError, match="written or edited by someone else"):
+    with pytest.raises(reportgen.InputError, match="is not reportgen's own"):
         report("binary").save(tmp_path, "huggingface")
     assert (tmp_path / "README.md").read_text() == "Mine"
 

@@ -16,8 +16,8 @@ from prometheus_client.openmetrics.parser import text_string_to_metric_families
 
 import reportgen
 from reportgen import OutputError
-from reportgen.outputs.csv import to_csv
-from reportgen.outputs.markdown import inline
+from reportgen.outputs.formats.csv import to_csv
+from reportgen.render.blocks.markdown import inline
 from tests.browser import opened
 from tests.loans import fitted, loans
 

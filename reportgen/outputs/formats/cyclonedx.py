@@ -11,10 +11,11 @@ from reportgen.render.document import Document
 from reportgen.render.templating.text import plain_text
 from reportgen.results.subject import DataInfo
 
+FILES = ["bom.cdx.json"]
 _DESCRIBED_BY = {"train": "training_data", "test": "evaluation_data"}
 
 
-def to_bom(document: Document) -> bytes:
+def write(document: Document) -> dict[str, bytes]:
     record = document.record
     tool = {"type": "application", "name": "reportgen", "version": record.versions.get("reportgen")}
     data = [_data(role, info, record.card.get(_DESCRIBED_BY.get(role, ""))) for role, info in record.data.items()]
@@ -26,7 +27,7 @@ def to_bom(document: Document) -> bytes:
         "metadata": {"timestamp": record.created.isoformat(), "tools": {"components": [tool]}},
         "components": [_model(document), *data],
     }
-    return json.dumps(_without_blanks(bom), indent=2, ensure_ascii=False).encode() + b"\n"
+    return {"bom.cdx.json": json.dumps(_without_blanks(bom), indent=2, ensure_ascii=False).encode() + b"\n"}
 
 
 def _model(document: Document) -> dict[str, Any]:

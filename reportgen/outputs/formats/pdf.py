@@ -11,12 +11,15 @@ from datetime import datetime
 from typing import Any
 
 from reportgen.errors import OutputError
+from reportgen.outputs.attachment import attachment
 from reportgen.render import fonts
+from reportgen.render.document import Document
 from reportgen.render.page import MEDIA_TYPES, Page
 from reportgen.results.storage import ATTACHMENT
 
 log = logging.getLogger(__name__)
 
+FILES = ["report.pdf"]
 _BASE = "report://page/"
 _INSTALL_PANGO = {
     "darwin": "brew install pango",
@@ -25,6 +28,10 @@ _INSTALL_PANGO = {
     sys.platform, "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (or: sudo dnf install pango)"
 )
 _MOST_STRAY_LETTERS = 3
+
+
+def write(document: Document) -> dict[str, bytes]:
+    return {"report.pdf": to_pdf(document.page, (attachment(document), document.record.created))}
 
 
 def to_pdf(page: Page, attached: tuple[str, datetime] | None = None) -> bytes:

@@ -3,8 +3,12 @@
 import re
 from html import unescape
 
-from reportgen.render.fonts import FAMILY
-from reportgen.render.page import Page, with_font
+from reportgen.render import fonts
+from reportgen.render.document import Document
+from reportgen.render.page import with_font
+
+FILES = ["index.html", "assets/style.css", "assets/chart-*.svg", "assets/logo.svg", "assets/logo.png"]
+FILES += [f"assets/{style}.ttf" for style in (*fonts.FILES, "own")]
 
 # Users' text holds no bare angle bracket or quotation mark, so only templates can write these.
 _SHEET = re.compile(r"<style>(.*?)</style>", re.DOTALL)
@@ -12,8 +16,9 @@ _INLINE = re.compile(r'(<[a-z][^<>]*?\s)style="([^"]*)"')
 _POLICY = re.compile(r'(?<=http-equiv="Content-Security-Policy" content=")[^"]*')
 
 
-def split_files(page: Page) -> dict[str, bytes]:
+def write(document: Document) -> dict[str, bytes]:
     """index.html and the assets folder."""
+    page = document.page
     styles: dict[str, int] = {}
 
     def numbered(tag: re.Match[str]) -> str:
@@ -21,7 +26,7 @@ def split_files(page: Page) -> dict[str, bytes]:
 
     css = "\n".join(_SHEET.findall(page.html)).replace('url("assets/', 'url("')
     # Jenkins blocks web fonts, and the next in line is a Chinese one, with wide quotation marks.
-    css = css.replace(f"'{FAMILY}',", f"'{FAMILY}',Arial,")
+    css = css.replace(f"'{fonts.FAMILY}',", f"'{fonts.FAMILY}',Arial,")
     html = _SHEET.sub("", _SHEET.sub('<link rel="stylesheet" href="assets/style.css">', page.html, 1))
     html = _INLINE.sub(numbered, html).replace('<link rel="icon" href="data:,">', "")
     html = _POLICY.sub("default-src 'none'; img-src 'self' data:; font-src 'self' data:; style-src 'self'", html)

@@ -10,6 +10,7 @@ from reportgen.render.templating.text import printable
 from reportgen.results.record import SEVERITIES, Record
 from reportgen.rounding import significant
 
+FILES = ["metrics.txt"]
 _MOST_LINES = 50
 
 
@@ -60,7 +61,7 @@ def _sample(name: str, labels: dict[str, str], value: float) -> str:
     return f"{name}{{{pairs}}} {number}" if pairs else f"{name} {number}"
 
 
-def to_openmetrics(document: Document) -> bytes:
+def write(document: Document) -> dict[str, bytes]:
     gates = [({"gate": check.name}, float(check.status == "passed")) for check in gate_checks(document)]
     lines = []
     for gauge in (
@@ -71,4 +72,4 @@ def to_openmetrics(document: Document) -> bytes:
         if gauge.samples:
             lines += [f"# TYPE {name} gauge", f"# HELP {name} {gauge.help}"]
             lines += [_sample(name, *sample) for sample in gauge.samples]
-    return "\n".join([*lines, "# EOF", ""]).encode()
+    return {"metrics.txt": "\n".join([*lines, "# EOF", ""]).encode()}

@@ -5,14 +5,13 @@ from typing import Any
 import yaml
 from markupsafe import Markup
 
-from reportgen.errors import OutputError
-from reportgen.outputs.folder import is_edited
-from reportgen.outputs.markdown import tidied
+from reportgen.outputs.formats.markdown import to_markdown
 from reportgen.outputs.measures import measures, phrase
 from reportgen.render.document import Document
 from reportgen.render.templating.text import markdown
 from reportgen.rounding import significant
 
+FILES = ["README.md"]
 _LIBRARIES = {"scikit-learn": "sklearn"}
 _LICENCES = {
     "apache-2.0",
@@ -31,13 +30,11 @@ _LINE_BREAK = "\u2029"
 """Carries the author's own lines and indentation through `tidied`."""
 
 
-def to_readme(document: Document) -> bytes:
-    if is_edited(path := document.output.dir / "README.md"):
-        raise OutputError(f"{path} was written or edited by someone else. Remove it, or name another folder.")
+def write(document: Document) -> dict[str, bytes]:
     document.env.filters["authored"] = _authored
-    text = tidied(document.render("exports/huggingface.md.j2")).decode().replace(_LINE_BREAK, "\n")
+    text = to_markdown(document, "exports/huggingface.md.j2").decode().replace(_LINE_BREAK, "\n")
     metadata = yaml.safe_dump(_metadata(document), allow_unicode=True, sort_keys=False)
-    return f"---\n{metadata}---\n\n{text}".encode()
+    return {"README.md": f"---\n{metadata}---\n\n{text}".encode()}
 
 
 def _metadata(document: Document) -> dict[str, Any]:

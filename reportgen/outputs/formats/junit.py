@@ -7,6 +7,7 @@ from reportgen.outputs.checks import Check, analysis_checks, gate_checks
 from reportgen.render.document import Document
 from reportgen.render.templating.text import printable
 
+FILES = ["junit.xml"]
 _OUTCOMES = {
     "failed": "failure",
     "not_evaluable": "error",
@@ -22,7 +23,7 @@ def _counts(checks: list[Check]) -> dict[str, str]:
     return {name: str(count) for name, count in counts.items()}
 
 
-def to_junit(document: Document) -> bytes:
+def write(document: Document) -> dict[str, bytes]:
     suites = {"gates": gate_checks(document), "analyses": analysis_checks(document)}
     # The title keeps two models' cases apart: GitLab shows only the first of a name.
     title = document.record.title or document.record.task.target
@@ -36,4 +37,5 @@ def to_junit(document: Document) -> bytes:
             elif check.message:
                 ElementTree.SubElement(case, "system-out").text = check.message
     ElementTree.indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{printable(ElementTree.tostring(root, "unicode"))}\n'.encode()
+    text = printable(ElementTree.tostring(root, "unicode"))
+    return {"junit.xml": f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'.encode()}

@@ -8,10 +8,12 @@ from urllib.parse import quote
 
 import pandas as pd
 
+from reportgen.render.document import Document
 from reportgen.render.templating.text import printable
 from reportgen.results.record import Record
 from reportgen.results.tables import to_columns
 
+FILES = ["tables/*.*.csv"]
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -32,8 +34,9 @@ def to_csv(header: Sequence[str], lines: Iterable[Sequence[Any]]) -> bytes:
     return text.getvalue().encode("utf-8-sig")
 
 
-def table_files(saved: Record) -> dict[str, bytes]:
+def write(document: Document) -> dict[str, bytes]:
     """Each table that has lines, from a report's saved form."""
+    saved = document.record
     return _files("tables/", {name: table for name in saved.tables if len(table := saved.table(name))})
 
 

@@ -1,0 +1,1 @@
+"""Rendered HTML as blocks, from which the formats that are not HTML are written."""

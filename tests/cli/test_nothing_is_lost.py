@@ -1,0 +1,132 @@
+import json
+import shutil
+from pathlib import Path
+
+import joblib
+import pandas as pd
+import pytest
+
+import reportgen
+from tests.commands import exit_code
+from tests.loans import fitted, loans
+
+X, y = loans(120)
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    joblib.dump(fitted(X, y), "model.joblib")
+    pd.concat([X, y], axis=1).to_csv("test.csv", index=False)
+
+
+def run(*formats, **settings):
+    config = {"model": "model.joblib", "data": {"test": "test.csv", "target": "status"}, "suite": ["data"]}
+    config |= {"output": {"dir": "out", "formats": formats}} | settings
+    Path("report.yaml").write_text(json.dumps(config))
+    return exit_code("run", "report.yaml")
+
+
+def place(name, text="mine"):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text)
+
+
+def contents(folder="out"):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def refused(capsys):
+    """Checks that a command exits 2 before any step, names the file and a remedy, and changes nothing."""
+
+    def check(command, name):
+        capsys.readouterr()
+        before, code, said = contents(), command(), capsys.readouterr().err
+        assert (code, contents()) == (2, before)
+        assert said.startswith("error:") and str(Path(name)) in said and "--out" in said
+
+    return check
+
+
+@pytest.mark.parametrize(
+    ("name", "format"),
+    [
+        ("junit.xml", "junit"),
+        ("index.html", "html_assets"),
+        ("assets/style.css", "html_assets"),
+        ("assets/chart-2.svg", "html_assets"),
+        ("assets", "html_assets"),
+        ("README.md", "huggingface"),
+        ("manifest.json", "json"),
+        ("report.json", "json"),
+        ("reasons.csv", "json"),
+        ("tables/data.features.csv", "csv"),
+        ("report.pdf/notes.txt", "pdf"),
+    ],
+)
+def test_someone_elses_file_stops_a_run_before_it_starts(refused, name, format):
+    place(f"out/{name}", '{"sha256": {"app.js": "0"}}')
+    refused(lambda: run(format, suite={"reasons": {"export": True}}), f"out/{name}".removesuffix("/notes.txt"))
+
+
+def test_files_that_are_not_in_the_way_stop_nothing():
+    for name in "README.md", "assets/photo.jpg", "tables/mine.csv":
+        place(f"out/{name}")
+    mine = contents()
+    assert [run("csv", "html_assets", title=title) for title in "ab"] == [0, 0]
+    assert mine.items() <= contents().items()
+
+
+@pytest.mark.parametrize("name", ["junit.xml", "tables"])
+@pytest.mark.parametrize("dangling", [True, False])
+def test_a_link_is_neither_followed_nor_replaced(refused, name, dangling):
+    assert run("junit", "csv") == 0
+    Path("out", name).rename("moved")
+    Path("out", name).symlink_to(Path("nowhere" if dangling else "moved").absolute())
+    refused(lambda: run("junit", "csv"), f"out/{name}")
+    assert run(title="Other results") == 0
+    assert Path("out", name).is_symlink() and Path("moved").exists()
+
+
+def test_a_file_edited_since_stops_run_render_and_save(refused):
+    assert run("junit") == 0
+    place("out/junit.xml", "signed")
+    refused(lambda: run("junit"), "out/junit.xml")
+    refused(lambda: exit_code("render", "out", "--format", "junit"), "out/junit.xml")
+    with pytest.raises(reportgen.InputError, match="has changed since"):
+        reportgen.load("out").save("out", "junit")
+
+
+def test_compare_and_site_leave_other_files_alone(refused):
+    assert run(output={"dir": "old", "formats": []}) == 0
+    place("out/comparison.md")
+    place("out/index.html")
+    refused(lambda: exit_code("compare", "old", "old", "--out", "out"), "out/comparison.md")
+    refused(lambda: exit_code("site", "old", "--out", "out"), "out/index.html")
+
+
+@pytest.mark.parametrize("baseline", ["out", "out/report.json", "out/../out/report.json", "link"])
+def test_a_run_does_not_replace_its_baseline(refused, baseline):
+    assert run() == 0
+    Path("link").symlink_to("out")
+    refused(lambda: run(baseline=baseline), "report.json")
+
+
+def test_no_input_is_removed_as_a_file_of_earlier_results(refused):
+    assert run("markdown", "csv") == 0
+    refused(lambda: run(card={"caveats": "out/report.md"}), "out/report.md")
+    refused(lambda: run(data={"test": "out/tables/data.features.csv", "target": "rows"}), "data.features.csv")
+    place("card.yaml", "caveats: {file: out/report.md}")
+    refused(lambda: exit_code("render", "out", "--card", "card.yaml"), "out/report.md")
+
+
+def test_render_rewords_a_report_in_its_own_folder_and_keeps_its_export():
+    assert run("junit", suite={"reasons": {"export": True}}) == 0
+    place("card.yaml", "owner: Retail risk")
+    place("alone/notes.txt")
+    shutil.copy("out/report.json", "alone")
+    for folder in "out", "alone":
+        assert exit_code("render", folder, "--card", "card.yaml") == exit_code("verify", folder) == 0
+        assert reportgen.load(folder).card == {"owner": "Retail risk"}
+    assert Path("out/reasons.csv").is_file()
