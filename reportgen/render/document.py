@@ -1,9 +1,10 @@
 """A saved report, put through the templates."""
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
-from typing import cast
+from typing import TypeVar, cast
 
 from pydantic import BaseModel
 
@@ -16,13 +17,16 @@ from reportgen.render.settings import Output
 from reportgen.render.templating.environment import environment
 from reportgen.render.templating.loading import locating_mistakes
 from reportgen.render.templating.outline import Outline
-from reportgen.render.templating.sections import Section, worded
+from reportgen.render.templating.sections import Section, set_aside, worded
 from reportgen.render.templating.text import printable
 from reportgen.render.templating.translation import closed_up
 from reportgen.render.tracks import Track
+from reportgen.render.views.overview import Overview
 from reportgen.results.card_fields import needed_by
 from reportgen.results.record import Record
 from reportgen.results.storage import from_json, to_json
+
+T = TypeVar("T")
 
 
 class Document:
@@ -36,10 +40,12 @@ class Document:
         self._gallery = cast(Gallery, env.globals["chart"])
         self._pictures = dict([logo_asset(output.logo)]) if output.logo else {}
         self.sections = {name: Section(env, name, result) for name, result in saved.results.items()}
+        report = _plain(saved, unmet_gates=_plain(saved.unmet_gates), status=saved.status)
         env.globals |= {
-            "report": _view(saved, unmet_gates=_view(saved.unmet_gates), status=saved.status),
-            "task": _view(saved.task, outputs=saved.task.outputs),
-            "output": _view(output),
+            "report": report,
+            "overview": Overview(report, saved.findings, self.sections),
+            "task": _plain(saved.task, outputs=saved.task.outputs),
+            "output": _plain(output),
             "sections": self.sections,
             "card_fields": needed_by,
             "logo": next((f"assets/{name}" for name in self._pictures), None),
@@ -49,17 +55,34 @@ class Document:
             "font_stack": fonts.STACK,
         }
 
+    @property
+    def failures(self) -> list[str]:
+        """A sentence for each section that could not be drawn in what has been rendered so far."""
+        return [f"The section {key} was not drawn: {one.reason}." for key, one in self.sections.items() if one.undrawn]
+
     @cached_property
     def findings(self) -> list[SimpleNamespace]:
-        with locating_mistakes(self.output.templates):
-            return [worded(finding, self.sections[finding.analysis]) for finding in self.record.findings]
+        return self._attempt(lambda: [worded(one, self.sections[one.analysis]) for one in self.record.findings])
 
     def render(self, template: str) -> str:
         """Any template, with this report as its context."""
-        with locating_mistakes(self.output.templates):
+
+        def twice() -> str:
             loaded, first = self.env.get_template(template), Outline()
             loaded.render(findings=self.findings, outline=first)
-            return printable(loaded.render(findings=self.findings, outline=Outline(first))).strip() + "\n"
+            return loaded.render(findings=self.findings, outline=Outline(first))
+
+        return printable(self._attempt(twice)).strip() + "\n"
+
+    def _attempt(self, draw: Callable[[], T]) -> T:
+        """Starts again without any section that cannot be drawn, so that the verdict and every count allow for it."""
+        with locating_mistakes(self.output.templates):
+            while True:
+                try:
+                    return draw()
+                except Exception as error:
+                    if not set_aside(error, self.sections.values(), self.output.templates):
+                        raise
 
     @cached_property
     def page(self) -> Page:
@@ -67,17 +90,19 @@ class Document:
         from reportgen.render.charts.svg import draw_all
 
         html = closed_up(self.render(f"{self.output.template}.html.j2"))
-        used = {chart: name for chart, name in self._gallery.charts.items() if f'src="assets/{name}"' in html}
-        return Page(html, dict(zip(used.values(), draw_all(used), strict=True)), self._pictures, self.output.font)
+        specs = {name: chart for chart, name in self._gallery.charts.items()}
+        used = {name: chart for name, chart in specs.items() if f'src="assets/{name}"' in html}
+        drawn = dict(zip(used, draw_all(used.values()), strict=True))
+        return Page(html, drawn, self._pictures, self.output.font, specs)
 
 
-def _view(value: object, **more: object) -> object:
+def _plain(value: object, **more: object) -> object:
     """Plain attributes in place of a pydantic model, whose methods can read files. Results come through sections."""
     if isinstance(value, dict):
-        return {name: _view(item) for name, item in value.items()}
+        return {name: _plain(item) for name, item in value.items()}
     if isinstance(value, list):
-        return [_view(item) for item in value]
+        return [_plain(item) for item in value]
     if isinstance(value, BaseModel):
-        fields = {name: _view(item) for name, item in value if name != "results" and not isinstance(item, Path)}
+        fields = {name: _plain(item) for name, item in value if name != "results" and not isinstance(item, Path)}
         return SimpleNamespace(**fields, **more)
     return value

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from reportgen.render import fonts
+from reportgen.render.charts.specs import Chart
 
 MEDIA_TYPES = {"svg": "image/svg+xml", "ttf": "font/ttf", "png": "image/png"}
 
@@ -24,6 +25,8 @@ class Page:
     pictures: dict[str, bytes] = field(default_factory=dict)
     font: Path | None = None
     """The user's own."""
+    specs: dict[str, Chart] = field(default_factory=dict)
+    """What each chart shows, by its file's name or, for bars, by its table's `data-chart`."""
 
     @cached_property
     def _letters(self) -> str:

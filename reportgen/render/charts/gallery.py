@@ -5,7 +5,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from reportgen.render.charts.specs import INCHES, MOST_CATEGORIES, Chart, Heatmap, Layer, Legend, Plot, Swarm
+from reportgen.render.charts.specs import INCHES, MOST_CATEGORIES, Bars, Chart, Heatmap, Layer, Legend, Plot, Swarm
+from reportgen.render.templating.grid import Grid
 from reportgen.render.templating.rows import Rows
 from reportgen.render.templating.text import plain_text
 from reportgen.results.marks import MISSING, RARE, TEXT
@@ -41,15 +42,36 @@ class Gallery:
     def legend(self, labels: Iterable[Any], *, alt: str) -> Markup:
         return self._image(Legend(labels=tuple(map(self._spell, labels)), columns=1, height=0.2), alt)
 
+    def bars(self, grid: Grid, limits: Any = None) -> Bars | None:
+        """The chart in a table, if it has a column of bars. The page draws it; other formats may ask for a picture."""
+        rows, column = [], 0
+        for _, name, cells in grid.rows:
+            for column in (place for place, cell in enumerate(cells) if cell.bars):
+                texts = (_words(cell.content) for cell in cells[column + 1 :])
+                rows.append((_words(name.content), cells[column].bars, " · ".join(filter(None, texts))))
+        if not rows:
+            return None
+        every = [bar for _, bars, _ in rows for bar in bars]
+        ends = limits or [
+            x for bar in every for x in (bar.start, bar.end, *bar.rules, *(bar.whisker or ())) if x is not None
+        ]
+        head = _words(grid.heads[column + 1].content) if grid.heads else ""
+        return Bars(
+            rows=tuple(rows), limits=(min(ends), max(ends)), x_label=head, columns=1, height=0.3 + 0.22 * len(rows)
+        )
+
+    def name(self, chart: Chart) -> str:
+        alike = sum(isinstance(other, Bars) == isinstance(chart, Bars) for other in self.charts)
+        return self.charts.setdefault(chart, f"{'bars' if isinstance(chart, Bars) else 'chart'}-{alike + 1}.svg")
+
     def _image(self, chart: Chart, alt: str) -> Markup:
-        name = self.charts.setdefault(chart, f"chart-{len(self.charts) + 1}.svg")
         size = round(96 * INCHES[chart.columns]), round(96 * chart.height)
         tag = Markup('<img class="chart" src="assets/{}" width="{}" height="{}" alt="{}">')
-        return tag.format(name, *size, _words(alt))
+        return tag.format(self.name(chart), *size, _words(alt))
 
 
 def _words(text: str) -> str:
-    return plain_text(text) if isinstance(text, Markup) else text
+    return plain_text(text) if isinstance(text, Markup) else str(text)
 
 
 def _plain(look: dict[str, Any]) -> dict[str, Any]:

@@ -25,6 +25,18 @@ class Layer:
     """Which colour and marker."""
 
 
+@dataclass(frozen=True)
+class Bar:
+    """It runs from `start` to `end`, if that is defined. `rules` are upright lines to compare it with."""
+
+    end: float | None
+    tone: str = ""
+    """Blue, but "up" for what raises a prediction and "faint" for what is less sure."""
+    whisker: Limits | None = None
+    rules: tuple[float, ...] = (0,)
+    start: float = 0
+
+
 class Marks:
     """Layers from the columns of a table. An x of None is the missing value."""
 
@@ -45,6 +57,10 @@ class Marks:
 
     def bars(self, rows: Rows, start: str, end: str, height: str) -> Layer:
         return _layer("bars", rows, start, height, end)
+
+    def bar(self, end: float | None, tone: str = "", whisker: Any = None, rules: Any = (0,), start: float = 0) -> Bar:
+        """A cell for `parts.table`."""
+        return Bar(end, tone or "", whisker if whisker and None not in whisker else None, tuple(rules), start)
 
     def guide(self, x: list[float], y: list[float]) -> Layer:
         """A dashed line to compare with."""
@@ -84,6 +100,16 @@ class Plot(Chart):
     """Where the data lies: (category, start, end, share)."""
     marks: tuple[tuple[str, str], ...] = ()
     """The translations of saved marks such as "(missing)"."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bars(Chart):
+    """A bar chart or a waterfall."""
+
+    rows: tuple[tuple[str, tuple[Bar, ...], str], ...]
+    """(label, bars, the numbers in words)"""
+    limits: Limits
+    x_label: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 import warnings
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -13,17 +14,20 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.text import Text
 
 from reportgen.render import fonts
-from reportgen.render.charts import heatmap, legend, plot, style, swarm
-from reportgen.render.charts.specs import Chart, Heatmap, Legend, Plot, Swarm
+from reportgen.render.charts import bars, heatmap, legend, plot, style, swarm
+from reportgen.render.charts.specs import Bars, Chart, Heatmap, Legend, Plot, Swarm
 from reportgen.render.templating.text import RIGHT_TO_LEFT
 
 _DRAWERS: dict[type, Callable[[Any], Any]] = {
     Plot: plot.draw,
+    Bars: bars.draw,
     Swarm: swarm.draw,
     Heatmap: heatmap.draw,
     Legend: legend.draw,
 }
 _RASTER_DPI = 200
+_ONE_AT_A_TIME = threading.Lock()
+"""matplotlib's settings belong to the process: a thread that finished would restore them under one that had not."""
 
 
 @cache
@@ -33,8 +37,8 @@ def _register_font() -> None:
 
 def draw_all(charts: Iterable[Chart]) -> list[str]:
     """The user's own matplotlib settings are neither used nor changed."""
-    _register_font()
-    with matplotlib.style.context(["default", style.SETTINGS]), warnings.catch_warnings():
+    with _ONE_AT_A_TIME, matplotlib.style.context(["default", style.SETTINGS]), warnings.catch_warnings():
+        _register_font()
         # Text stays text, and whoever shows it finds a font for other scripts.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         return [_to_svg(chart) for chart in charts]

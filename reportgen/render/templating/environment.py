@@ -1,4 +1,4 @@
-"""The sandbox that templates run in, and the filters that they may use."""
+"""The filters and the translations that one report's templates are given."""
 
 import re
 from base64 import b64encode
@@ -8,9 +8,7 @@ from typing import Any
 
 from babel.dates import format_date
 from jinja2 import StrictUndefined, pass_context
-from jinja2.bccache import Bucket, BytecodeCache
-from jinja2.runtime import Context, Macro
-from jinja2.sandbox import SandboxedEnvironment
+from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from reportgen.outputs.markdown import inline
@@ -18,7 +16,9 @@ from reportgen.render.branding import legible
 from reportgen.render.charts.gallery import Gallery
 from reportgen.render.settings import Output
 from reportgen.render.templating import fitting, numbers
-from reportgen.render.templating.loading import EXTENSIONS, loader
+from reportgen.render.templating.grid import Grid
+from reportgen.render.templating.loading import loader
+from reportgen.render.templating.sandbox import Macros, Sandbox
 from reportgen.render.templating.text import isolated, markdown, plain_text, shortened
 from reportgen.render.templating.translation import catalogue, spacing
 from reportgen.render.tracks import shade
@@ -31,43 +31,14 @@ _FROM_BELOW_ZERO = re.compile(r"(?P<low>−[\d.,e+−]+) – (?P<high>[\d.,e+−
 """A band whose dash would be lost among minus signs."""
 
 
-class _Sandbox(SandboxedEnvironment):
-    def call(self, context: Context, callee: Any, /, *args: Any, **kwargs: Any) -> Any:
-        """A macro's result has no space around it, however the macro is laid out."""
-        result = super().call(context, callee, *args, **kwargs)
-        return result.strip() if isinstance(callee, Macro) else result
+@pass_context
+def _each(context: Context, items: Iterable[Any], macro: Any, *arguments: Any) -> list[Any]:
+    """What a macro gives for each item."""
+    return [context.environment.call(context, macro, item, *arguments) for item in items]  # type: ignore[attr-defined]
 
 
-class _Compiled(BytecodeCache):
-    """Compiling takes as long as all the rest of a page, so it is done once in a process."""
-
-    def __init__(self) -> None:
-        self._code: dict[str, bytes] = {}
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        bucket.bytecode_from_string(self._code.get(bucket.key, b""))
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        self._code[bucket.key] = bucket.bytecode_to_string()
-
-
-_COMPILED = _Compiled()
-
-
-def _never_folded(function: Any) -> Any:
-    """Jinja applies a plain filter to a constant while compiling, which would leave one report's words in the next."""
-    return pass_context(lambda _, *arguments, **options: function(*arguments, **options))
-
-
-def environment(record: Record, output: Output) -> SandboxedEnvironment:
-    env = _Sandbox(
-        loader=loader(output.templates),
-        extensions=EXTENSIONS,
-        autoescape=True,
-        undefined=StrictUndefined,
-        bytecode_cache=_COMPILED,
-    )
-    env.policies["ext.i18n.trimmed"] = True
+def environment(record: Record, output: Output) -> Sandbox:
+    env = Sandbox(loader=loader(output.templates), undefined=StrictUndefined)
     translations = catalogue(output.language)
     env.install_gettext_translations(translations, newstyle=True)  # type: ignore[attr-defined]
     env.globals |= {name: spacing(env.globals[name]) for name in ("gettext", "ngettext")}  # type: ignore[arg-type]
@@ -101,7 +72,7 @@ def environment(record: Record, output: Output) -> SandboxedEnvironment:
         is_share = record.task.unit == "probability"
         return numbers.percent(value) if is_share else numbers.number(value, beside=beside)
 
-    filters: dict[str, Any] = {
+    env.filters |= {
         "num": numbers.number,
         "unrounded": numbers.unrounded,
         "against": numbers.against,
@@ -113,6 +84,8 @@ def environment(record: Record, output: Output) -> SandboxedEnvironment:
         "listing": listing,
         "quoted": lambda value: f"“{spell(value)}”",
         "strong": Markup("<strong>{}</strong>").format,
+        "quiet": Markup('<span class="quiet">{}</span>').format,
+        "each": _each,
         "markdown": markdown,
         "md": inline,
         "plain": plain_text,
@@ -126,6 +99,6 @@ def environment(record: Record, output: Output) -> SandboxedEnvironment:
         "script_hash": lambda script: "sha256-" + b64encode(sha256(script.encode()).digest()).decode(),
         "entries": lambda field: entries(field, record.card.get(field, "")),
     }
-    env.filters |= {name: _never_folded(function) for name, function in filters.items()}
-    env.globals["chart"] = Gallery(spell)
+    env.globals |= {name: Macros(env, f"{name}.html.j2") for name in ("words", "parts", "gates")}
+    env.globals |= {"chart": Gallery(spell), "grid": Grid}
     return env

@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +10,6 @@ from pathlib import Path
 from jinja2 import (
     BaseLoader,
     ChoiceLoader,
-    Environment,
     FileSystemLoader,
     FunctionLoader,
     PrefixLoader,
@@ -32,14 +31,20 @@ EXTENSIONS = ["jinja2.ext.i18n", "jinja2.ext.do"]
 def loader(own: Path | None) -> BaseLoader:
     """The user's folder comes first. `builtin/NAME` reaches a template that it replaces."""
     built_in = ChoiceLoader([FileSystemLoader(TEMPLATES), FunctionLoader(_brought_by_analysis)])
-    first = [FileSystemLoader(own.absolute())] if own else []
+    first = [FileSystemLoader(own.resolve())] if own else []
     return ChoiceLoader([*first, built_in, PrefixLoader({"builtin": built_in})])
 
 
-def is_own(env: Environment, template: Template) -> bool:
-    """Whether it came from the user's folder."""
+def replaced_by(template: Template) -> Template | None:
+    """The built-in file of macros that one from the user's folder is laid over."""
+    env, name = template.environment, template.name or ""
     own = env.loader.loaders[0]  # type: ignore[union-attr]
-    return isinstance(own, FileSystemLoader) and Path(template.filename or "").is_relative_to(own.searchpath[0])
+    if isinstance(own, FileSystemLoader) and template.filename == str(Path(own.searchpath[0], name)):
+        default = [f"builtin/sections/default{SUFFIX}"] if name.startswith("sections/") else []
+        with suppress(TemplateNotFound):
+            built_in = env.select_template([f"builtin/{name}", *default])
+            return built_in if built_in.filename != template.filename else None
+    return None
 
 
 def _brought_by_analysis(name: str) -> tuple[str, str, None] | None:
@@ -79,11 +84,15 @@ def locating_mistakes(own: Path | None) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        places = [(file, line) for file, line in _places(error) if own and file.is_relative_to(own.absolute())]
-        if not own or not places:
+        if not own or not (places := own_places(error, own)):
             raise
         file, line = places[-1]
-        raise InputError(f"{own / file.relative_to(own.absolute())}, line {line}: {_in_words(error)}") from None
+        raise InputError(f"{own / file.relative_to(own.resolve())}, line {line}: {_in_words(error)}") from None
+
+
+def own_places(error: Exception, own: Path | None) -> list[tuple[Path, int]]:
+    """The files and lines of the user's templates that an error passed through."""
+    return [(file, line) for file, line in _places(error) if own and file.is_relative_to(own.resolve())]
 
 
 def _places(error: Exception) -> Iterator[tuple[Path, int]]:

@@ -4,8 +4,12 @@ A section template is a set of macros: `name`, `question`, `answer`, `figure` an
 each finding `finding_<code>` and `advice_<code>`. It sets `topic`, which documents arrange sections by.
 """
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache, cached_property
+from itertools import product
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,12 +17,12 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 from reportgen.errors import InputError
-from reportgen.render.templating.loading import is_own
+from reportgen.render.templating.loading import own_places
 from reportgen.render.templating.rows import Rows
+from reportgen.render.views.overview import TOPICS
+from reportgen.render.views.section import view_of
 from reportgen.results.record import Finding, Result
 from reportgen.results.tables import to_columns
-
-TOPICS = ("data", "drift", "performance", "behaviour", "cases")
 
 
 class Tables(Mapping[str, Rows]):
@@ -42,24 +46,44 @@ class Section:
         self.status, self.reason = result.status, result.reason
         self.facts, self.tables = SimpleNamespace(**result.facts), Tables(result)
         self.fact_names = list(result.facts)
+        self.undrawn = False
+        """Whether it counts as errored only because its saved results could not be drawn."""
         self._env = env
         self._said: dict[str, Markup] = {}
 
+    @contextmanager
+    def _signing_errors(self) -> Iterator[None]:
+        """Notes on an error the section that it arose in: one section's macro may call another's."""
+        try:
+            yield
+        except Exception as error:
+            vars(error).setdefault("section", self)
+            raise
+
+    @cached_property
+    def view(self) -> Any:
+        with self._signing_errors():
+            return view_of(self.key)(self.facts, self.tables, self._env.globals) if self.done else None
+
     @cached_property
     def _macros(self) -> Any:
-        """A user's template need only hold the macros that it changes."""
-        name, default = f"sections/{self.key}.html.j2", "sections/default.html.j2"
-        layers = [self._env.select_template([name, default])]
-        if is_own(self._env, layers[0]):
-            layers.insert(0, self._env.select_template([f"builtin/{name}", f"builtin/{default}"]))
-        macros: dict[str, Any] = {}
-        for template in layers:
-            module = template.make_module({"section": self, "facts": self.facts, "tables": self.tables})
-            if stray := str(module).strip():
-                remedy = "Put it in one, such as {% macro answer() %}…{% endmacro %}."
-                raise InputError(f"{template.filename}: {stray[:40]!r} is outside any macro. {remedy}")
-            macros |= vars(module)
-        return SimpleNamespace(**macros)
+        template = self._env.select_template([f"sections/{self.key}.html.j2", "sections/default.html.j2"])
+        module = template.make_module({"section": self, "facts": self.facts, "tables": self.tables, "view": self.view})
+        if stray := str(module).strip():
+            remedy = "Put it in one, such as {% macro answer() %}…{% endmacro %}."
+            raise InputError(f"{template.filename}: {stray[:40]!r} is outside any macro. {remedy}")
+        return module
+
+    def _give_up(self, error: Exception) -> None:
+        lacking = re.search(r"has no attribute ('.*')", str(error))
+        name = lacking[1] if lacking else error if isinstance(error, KeyError) else None
+        self.reason = f"its saved results have no {name}" if name else f"{type(error).__name__}: {error}"
+        self.status, self.undrawn = "errored", True
+
+    def _forget(self) -> None:
+        self._said.clear()
+        for name in "view", "_macros":
+            vars(self).pop(name, None)
 
     @property
     def done(self) -> bool:
@@ -77,17 +101,44 @@ class Section:
         """What one of the template's macros gives; nothing if it has no such macro."""
         if not self.has(macro):
             return Markup()
-        if arguments or macro not in self._said:
-            self._said[macro] = Markup(getattr(self._macros, macro)(*arguments)).strip()
-        return self._said[macro]
+        if not arguments and macro in self._said:
+            return self._said[macro]
+        with self._signing_errors():
+            said = Markup(getattr(self._macros, macro)(*arguments)).strip()
+        return said if arguments else self._said.setdefault(macro, said)
+
+
+def set_aside(error: Exception, sections: Collection[Section], own: Path | None) -> bool:
+    """Marks the sections that cannot be drawn as errored, and says whether there were any.
+
+    An error that passed through the user's templates marks none. It may still have come from saved results, as may
+    one that arose outside any section, so each section is tried by itself too.
+    """
+    errors = [error]
+    for section, macro in product(sections, ("answer", "figure", "details", "slide")):
+        try:
+            if section.done:
+                section.say(macro)
+        except Exception as found:
+            errors.append(found)
+    failed = {vars(one).get("section"): one for one in reversed(errors) if not own_places(one, own)}
+    newly = [section for section in sections if section.done and section in failed]
+    for section in sections:
+        if section in newly:
+            section._give_up(failed[section])
+        section._forget()
+    return bool(newly)
 
 
 def worded(finding: Finding, section: Section) -> SimpleNamespace:
     """A finding with its sentence and its advice."""
     values = SimpleNamespace(**finding.values)
-    sentence = section.say(f"finding_{finding.code}", values) or _bare(finding)
-    advice = section.say(f"advice_{finding.code}", values)
-    return SimpleNamespace(**dict(finding), sentence=sentence, advice=advice)
+    sentence = advice = Markup()
+    # A finding is never lost with its section: at worst it is shown bare.
+    with suppress(Exception) if section.undrawn else nullcontext():
+        sentence = section.say(f"finding_{finding.code}", values)
+        advice = section.say(f"advice_{finding.code}", values)
+    return SimpleNamespace(**dict(finding), sentence=sentence or _bare(finding), advice=advice)
 
 
 def _bare(finding: Finding) -> Markup:

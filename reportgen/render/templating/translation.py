@@ -23,31 +23,33 @@ _AFTER_STOP = re.compile(rf"(<pre>.*?</pre>)|(?<=[{_STOPS}])((?:</(?:strong|span
 class Catalogue(gettext.NullTranslations):
     """Text that it lacks, such as a user's own, stays as written."""
 
-    def __init__(self, messages: dict[str, str]) -> None:
+    def __init__(self, messages: dict[str, list[str]], plural: str) -> None:
         super().__init__()
-        self._messages = messages
+        self._messages, self._form = messages, gettext.c2py(plural)
 
     def gettext(self, message: str) -> str:
-        return self._messages.get(message, message)
+        return self._messages.get(message, [message])[0]
 
     def ngettext(self, msgid1: str, msgid2: str, n: int) -> str:
-        # Chinese has one form for every number.
-        return self._messages.get(msgid1) or super().ngettext(msgid1, msgid2, n)
+        forms = self._messages.get(msgid1, [])
+        return forms[self._form(n)] if self._form(n) < len(forms) else super().ngettext(msgid1, msgid2, n)
 
 
 @cache
 def catalogue(language: str) -> Catalogue:
     if language == "en":
-        return Catalogue({})
+        return Catalogue({}, "n != 1")
     from babel.messages.pofile import read_po
 
     with (CATALOGUES / f"{language}.po").open("rb") as file:
-        pairs = [(_first(entry.id), _first(entry.string)) for entry in read_po(file) if not entry.fuzzy]
-    return Catalogue({english: text.replace(" ", _SOFT) for english, text in pairs if english and text})
+        entries = read_po(file)
+    texts = {_forms(entry.id)[0]: _forms(entry.string) for entry in entries if entry.id and not entry.fuzzy}
+    soft = {english: [form.replace(" ", _SOFT) for form in forms] for english, forms in texts.items() if all(forms)}
+    return Catalogue(soft, entries.plural_expr)
 
 
-def _first(forms: Any) -> str:
-    return forms if isinstance(forms, str) else forms[0]
+def _forms(text: Any) -> list[str]:
+    return [text] if isinstance(text, str) else list(text)
 
 
 def spacing(translate: Callable[..., str]) -> Callable[..., str]:

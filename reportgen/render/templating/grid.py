@@ -1,0 +1,54 @@
+"""The cells of a table, gathered for the `table` macro of parts.html.j2."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from jinja2 import Undefined
+from markupsafe import Markup
+
+from reportgen.render.charts.specs import Bar
+
+
+class Cell(NamedTuple):
+    content: Any
+    style: str
+    span: int = 1
+    bars: tuple[Bar, ...] = ()
+    label: Any = ""
+    """Its column's head, for a phone to show where the style sheet stacks the cells."""
+
+    @property
+    def attributes(self) -> Markup:
+        given = {"class": self.style, "colspan": self.span > 1 and self.span, "data-head": self.label}
+        return Markup().join(Markup(' {}="{}"').format(*pair) for pair in given.items() if pair[1])
+
+
+class Grid:
+    def __init__(self, heads: Sequence[Any], figures: int | None) -> None:
+        self._heads, self._figures = heads, figures
+        self.rows: list[tuple[str, Cell, list[Cell]]] = []
+        self.heads: list[Cell] = []
+        span = 1
+        for cell in self._cells([head[0] if isinstance(head, tuple) else head for head in heads]):
+            self.heads += [] if cell.content is None else [cell._replace(span=span)]
+            span = span + 1 if cell.content is None else 1
+
+    def row(self, first: Any, *others: Any, style: str = "", span: int = 1, shades: Sequence[int] = ()) -> str:
+        """Adds a row. Its `first` cell names it and covers `span` columns; `shades` colour the others."""
+        name, *cells = self._cells([first] * span + [*others])
+        for place, shade in enumerate(shades):
+            cells[place] = cells[place]._replace(style=f"shade-{shade}")
+        self.rows.append((style, name._replace(span=span), cells[span - 1 :]))
+        return ""
+
+    def _cells(self, contents: list[Any]) -> list[Cell]:
+        cells = []
+        for place, (content, head) in enumerate(zip_longest(contents, self._heads, fillvalue="")):
+            usual = "figures" if self._figures is not None and place >= self._figures else ""
+            style = head[1] if isinstance(head, tuple) else usual
+            bars = tuple(content) if isinstance(content, list) else (content,) if isinstance(content, Bar) else ()
+            # `head if condition` gives this exact type. A name that is missing gives a subclass, which raises.
+            if type(head) is not Undefined:
+                cells.append(Cell("" if bars else content, style, 1, bars, head[0] if "labelled" in style else ""))
+        return cells

@@ -1,0 +1,80 @@
+"""Jinja's sandbox, in which a user's file of macros is laid over the built-in file of the same name."""
+
+from functools import cached_property, lru_cache
+from types import CodeType
+from typing import Any
+
+from jinja2 import Environment, Template
+from jinja2.defaults import DEFAULT_FILTERS
+from jinja2.environment import TemplateModule
+from jinja2.runtime import Context, Macro
+from jinja2.sandbox import SandboxedEnvironment
+
+from reportgen.render.templating.loading import EXTENSIONS, replaced_by
+
+
+class _Layered(Template):
+    environment: "Sandbox"
+
+    def make_module(self, vars: Any = None, shared: bool = False, locals: Any = None) -> TemplateModule:
+        if not (built_in := replaced_by(self)):
+            return super().make_module(vars, shared, locals)
+        module = built_in.make_module(vars, shared, locals)
+        inherited = {name: value for name, value in module.__dict__.items() if name[0] != "_"}
+        own = super().make_module(inherited | (vars or {}), shared, locals).__dict__
+        self.environment.overrides[_scope(built_in.name, vars or {})] = own
+        module.__dict__.update(own)
+        return module
+
+
+def _scope(template: str | None, variables: Any) -> tuple:
+    """The default section's file serves many analyses, so its name alone is not enough."""
+    return template, getattr(variables.get("section"), "key", None)
+
+
+class Sandbox(SandboxedEnvironment):
+    template_class = _Layered
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(extensions=EXTENSIONS, autoescape=True, auto_reload=False, **options)
+        self.policies["ext.i18n.trimmed"] = self.newstyle_gettext = True
+        self.overrides: dict[tuple, dict[str, Any]] = {}
+
+    def call(self, context: Context, callee: Any, /, *args: Any, **kwargs: Any) -> Any:
+        """A macro's result has no space around it, however the macro is laid out."""
+        if not isinstance(callee, Macro):
+            return super().call(context, callee, *args, **kwargs)
+        # Jinja binds a call within one file when it compiles it, which would pass the user's macro by.
+        if context.vars.get(callee.name) is callee:
+            callee = self.overrides.get(_scope(context.name, context.parent), {}).get(callee.name, callee)
+        return super().call(context, callee, *args, **kwargs).strip()
+
+    def compile(self, source: Any, name: Any = None, filename: Any = None, *_: Any) -> CodeType:  # type: ignore[override]
+        added = self.filters.keys() - DEFAULT_FILTERS.keys()
+        used = {(key, getattr(self.filters[key], "jinja_pass_arg", None)) for key in added if key in source}
+        return _compiled(source, name, filename, frozenset(used))
+
+
+@lru_cache(maxsize=256)
+def _compiled(source: str, name: str | None, filename: str | None, filters: frozenset) -> CodeType:
+    """Code that holds nothing of any report or language. Compiling takes as long as all the rest of a page.
+
+    Jinja applies filters to constants as it compiles, so it is given stand-ins that cannot be applied.
+    """
+    bare = Sandbox()
+    bare.filters |= {key: type(key, (), {"jinja_pass_arg": passed})() for key, passed in filters}
+    return Environment.compile(bare, source, name, filename)
+
+
+class Macros:
+    """A file's macros as attributes. It is loaded when first used."""
+
+    def __init__(self, env: Environment, template: str) -> None:
+        self._env, self._template = env, template
+
+    @cached_property
+    def _module(self) -> TemplateModule:
+        return self._env.get_template(self._template).module
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._module, name)

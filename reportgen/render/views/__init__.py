@@ -1,0 +1,1 @@
+"""Views select, rank and count what a report holds. Templates word and arrange it."""

@@ -1,0 +1,1 @@
+"""The views of the analyses that explain the model. Each file is named after its analysis."""

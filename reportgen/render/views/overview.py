@@ -1,0 +1,75 @@
+"""The counts and the verdict of a whole report. Every page takes them from here."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from reportgen.render.templating.sections import Section
+
+TOPICS = ("data", "drift", "performance", "behaviour", "cases")
+
+
+class Overview:
+    """What rests on the sections is read afresh, since one may turn out not to be drawable."""
+
+    def __init__(self, report: Any, findings: list[Any], sections: dict[str, "Section"]) -> None:
+        self._report, self._findings, self._sections = report, findings, sections
+        self._open = [finding for finding in findings if not finding.accepted]
+        self.open = Counter(finding.severity for finding in self._open)
+        """How many findings have not been accepted, by severity."""
+        self.to_review = self.open["critical"] + self.open["warning"]
+        self.gates = Counter(gate.status for gate in report.gates)
+        """How many gates there are, by status."""
+        self.blocking = self.gates["failed"] + self.gates["not_evaluable"]
+        self.ranked_gates = report.unmet_gates + [gate for gate in report.gates if gate.status == "passed"]
+
+    def done(self, *keys: str) -> "Section | None":
+        """The first of these analyses that gave results."""
+        return next((one for key in keys if (one := self._sections.get(key)) and one.done), None)
+
+    def statuses(self, some: Iterable["Section"] | None = None) -> Counter[str]:
+        """How many analyses are done, skipped and errored."""
+        return Counter(one.status for one in (self._sections.values() if some is None else some))
+
+    @property
+    def errored(self) -> list["Section"]:
+        return [one for one in self._sections.values() if one.status == "errored"]
+
+    @property
+    def verdict(self) -> str:
+        """That of the gates; where there are none, the severity of the gravest open finding."""
+        if self.errored:
+            return "errored"
+        return self._report.status if self.gates else self._open[0].severity if self._open else "note"
+
+    @property
+    def unsettled(self) -> bool:
+        return bool(self.errored or self.blocking or self.to_review)
+
+    @property
+    def subjects(self) -> dict[str, list["Section"]]:
+        """Every section under one subject: its topic, or "groups"."""
+        subjects: dict[str, list[Section]] = {name: [] for name in (*TOPICS, "groups", "other")}
+        for one in self._sections.values():
+            subjects["groups" if one.key in ("slices", "weak_spots") else one.topic].append(one)
+        return subjects
+
+    def standing(self, some: list["Section"]) -> str:
+        """The gravest state of some analyses and of the gates that rest on them. Having no finding is not a pass."""
+        keys = [one.key for one in some]
+        states = {one.status for one in some}
+        states |= {gate.status for gate in self._report.unmet_gates if gate.analysis in keys}
+        states |= {"accepted" if one.accepted else one.severity for one in self._findings if one.analysis in keys}
+        order = "errored", "failed", "not_evaluable", "critical", "warning", "waived", "note", "accepted", "done"
+        return next((state for state in (*order, "skipped") if state in states), "not_run")
+
+    @property
+    def slides(self) -> list["Section"]:
+        """The sections that get a slide: the leading ones, those in trouble, and any with a `slide` macro."""
+        troubled = {one.analysis for one in self._findings + self._report.unmet_gates}
+        troubled |= {"drift"} if "current" in self._report.data else set()
+        leading = [self.done("performance"), self.done("permutation_importance", "shap")]
+        leading += map(self.done, ["partial_dependence", "baseline", *sorted(troubled & {"calibration", "drift"})])
+        own = [one for one in self._sections.values() if one.done and one.has("slide")]
+        return [one for one in leading if one and one not in own] + own

@@ -1,0 +1,26 @@
+"""The base of an analysis's view, and finding a view by the analysis's name."""
+
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any
+
+from reportgen.render.views import explanations, quality
+
+
+class SectionView:
+    """What a section's template has as `view`. It is made only for an analysis that gave results."""
+
+    def __init__(self, facts: Any, tables: Any, context: Any) -> None:
+        self.facts, self.tables = facts, tables
+        self.report, self.task, self.overview = context["report"], context["task"], context["overview"]
+        self.select()
+
+    def select(self) -> None:
+        """Sets the attributes that the template reads."""
+
+
+def view_of(analysis: str) -> type[SectionView]:
+    for package in quality, explanations:
+        if any(module.name == analysis for module in iter_modules(package.__path__)):
+            return import_module(f"{package.__name__}.{analysis}").View
+    return SectionView
