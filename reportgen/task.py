@@ -21,6 +21,8 @@ class Task(BaseModel):
     """The positive class's place in `classes`; binary tasks only."""
     threshold: float | None = None
     """Binary tasks only."""
+    favourable: int | None = None
+    """The place in `classes` of the decision that people want, where it is known; binary tasks only."""
 
     @property
     def outputs(self) -> tuple[Label, ...]:

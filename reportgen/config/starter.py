@@ -77,6 +77,7 @@ def starter(config: Config, inputs: Inputs, folder: Path) -> str:
         threshold = f"# threshold: {task.threshold:.9g}" if given is None else f"threshold: {given}"
         lines += [
             _line(f"  positive_class: {_quoted(task.outputs[0])}", f"One of {_quoted(task.classes)}."),
+            _line("  # favourable_class:", "The decision that people want. Default: both are judged."),
             _line(f"  {threshold}", "The prediction from which a row counts as positive."),
         ]
     lines += [

@@ -13,6 +13,7 @@ from reportgen.engine.cells import CellEngine, Cells
 from reportgen.engine.pipeline import Table
 from reportgen.engine.sampling import ENUMERATED, sample_shapley
 from reportgen.engine.tables import Mixer, mixer_for
+from reportgen.errors import InputError
 from reportgen.models.calling import calling_model
 from reportgen.results.subject import EngineInfo
 from reportgen.task import Task
@@ -36,7 +37,7 @@ class Route:
     """Whether a call costs so little that batches which fit the processor's cache are fastest."""
 
     def cells(self, rows: pd.DataFrame) -> Cells:
-        return _Batched(self, mixer_for(self.encode(rows), self.sources), rows.shape[1])
+        return _Batched(self, mixer_for(self.encode(rows), self.sources), rows.columns)
 
 
 def map_batches(head: Callable[[Table], np.ndarray], batches: Iterable[Table]) -> Iterator[np.ndarray]:
@@ -50,7 +51,7 @@ def _quietly(head: Callable[[Table], np.ndarray], batch: Table) -> np.ndarray:
 
 
 class _Batched(Cells):
-    def __init__(self, route: Route, mixer: Mixer, features: int) -> None:
+    def __init__(self, route: Route, mixer: Mixer, features: pd.Index) -> None:
         self.scale, self.head, self.mixer, self.features = route.scale, route.head, mixer, features
         numbers = _CACHED_NUMBERS if route.light else _MOST_NUMBERS
         self.batch = int(min(max(numbers / mixer.width, 500), _MOST_ROWS, 1 + _LONGEST_CALL / route.row_cost))
@@ -61,15 +62,29 @@ class _Batched(Cells):
     def varied(self, starts: dict[int, int], places: np.ndarray) -> np.ndarray:
         def picks(start: int, stop: int) -> np.ndarray:
             row, attempt = np.divmod(np.arange(start, stop), places.shape[1])
-            by_feature = np.tile(row, (self.features, 1))
+            by_feature = np.tile(row, (len(self.features), 1))
             by_feature[list(starts)] = np.array(list(starts.values()))[:, None] + places[row, attempt]
             return by_feature.T
 
-        return self._score(places.size, picks).reshape(*places.shape, -1)
+        return self._score(places.size, picks, list(starts)).reshape(*places.shape, -1)
 
-    def _score(self, count: int, picks: Callable[[int, int], np.ndarray]) -> np.ndarray:
+    def _score(
+        self, count: int, picks: Callable[[int, int], np.ndarray], varied: list[int] | None = None
+    ) -> np.ndarray:
         spans = ((start, min(start + self.batch, count)) for start in range(0, count, self.batch))
-        return np.concatenate(list(map_batches(self.head, (self.mixer.mix(picks(*span)) for span in spans))))
+        answers = np.concatenate(list(map_batches(self.head, (self.mixer.mix(picks(*span)) for span in spans))))
+        if not np.isfinite(answers).all():
+            place = int(np.isfinite(answers).all(axis=1).argmin())
+            raise self._not_finite(picks(place, place + 1)[0], varied)
+        return answers
+
+    def _not_finite(self, picks: np.ndarray, varied: list[int] | None) -> InputError:
+        """The error for one row, which has no place in the user's data to be named by."""
+        changed = self.features[varied or picks != np.bincount(picks).argmax()]
+        names = ", ".join(map(repr, changed[:5])) + (" and more" if len(changed) > 5 else "")
+        row = f"a row that was made up by changing {names}" if names else "a row that may have been made up"
+        remedy = "It must answer for any mix of the values that its features take."
+        return InputError(f"the model answers with NaN or infinity for {row}. {remedy}", key="model")
 
 
 class GeneralEngine(CellEngine):

@@ -18,7 +18,7 @@ from reportgen.models.model import Model
 
 def whole_model(model: Model, features: int) -> Route:
     cost = 0.02 * features + sum(map(step_cost, unwrap(model.estimator)))
-    return Route(_unchanged, np.arange(features), model.predict, model.task.unit, cost)
+    return Route(_unchanged, np.arange(features), model.unchecked, model.task.unit, cost)
 
 
 def predicted_route(model: Model, parts: Parts, probe: Probe) -> Route:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from reportgen.errors import InputError
 from reportgen.inputs.bundle import Baseline, Inputs
 from reportgen.inputs.columns import outcomes
@@ -15,6 +17,7 @@ from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
 from reportgen.inputs.spellings import respell
 from reportgen.models.calling import Call
+from reportgen.models.decisions import rows_to_compare, with_own_decisions
 from reportgen.models.model import Model
 from reportgen.models.predictor import Predictor
 from reportgen.models.probe import evenly_spaced, probe
@@ -44,9 +47,10 @@ def assemble(
     if predictor and test.y is not None:
         check_response(predictor.signature.response, answers, test.y, task)
     kinds = _kinds(layout, features[0], data)
+    own = _model(predictor, layout, answers, task, test, model) if predictor else None
     return Inputs(
-        task,
-        _model(predictor, layout, answers, task) if predictor else None,
+        own.task if own else task,
+        own,
         test,
         datasets.get("data.train"),
         datasets.get("data.current"),
@@ -82,7 +86,7 @@ def _ask(
     hint = "" if predictor.signature.count else _UNNAMED
     if hint and data.target and data.target not in rows and tables[0].source.table.find(data.target) is not None:
         hint += f" The target's column, {data.target!r}, is not among them."
-    answer = probe(call, rows, features, hint=hint, key=key)
+    answer = probe(call, rows, features, thorough=predictor.has_user_code, hint=hint, key=key)
     return features, Answers.of(answer, rows.index, predictor)
 
 
@@ -98,10 +102,14 @@ def _task(answers: Answers, tables: Sequence[Rows], model: ModelSpec, data: Data
     return task
 
 
-def _model(predictor: Predictor, layout: Layout, answers: Answers, task: Task) -> Model:
+def _model(predictor: Predictor, layout: Layout, answers: Answers, task: Task, test: Dataset, spec: ModelSpec) -> Model:
     labels = (answers.classes or task.classes) if answers.name(task.classes) else None
     call = Call(predictor.ask, layout.prepare, labels)
-    return Model(predictor.estimator, task, None if labels else predictor.method, call, predictor.info)
+    model = Model(predictor.estimator, task, None if labels else predictor.method, call, predictor.info)
+    if predictor.decide is None or (task.kind == "binary" and spec.threshold is not None):
+        return model
+    sample = test.sample(rows_to_compare(predictor), np.random.default_rng(0))
+    return with_own_decisions(model, predictor, sample.X, test.parts() if len(sample) < len(test) else ())
 
 
 def _baseline(
@@ -113,7 +121,7 @@ def _baseline(
     chosen = test.features if is_unnamed and signature.count in (None, len(test.features)) else None
     spec = ModelSpec(task=task.kind, classes=list(task.classes) or None, threshold=model.threshold)
     if task.kind == "binary":
-        spec = spec.model_copy(update={"positive_class": task.outputs[0]})
+        spec = spec.model_copy(update={"positive_class": task.outputs[0], "favourable_class": model.favourable_class})
     try:
         own = predictor.classes
         if own and own not in (task.classes, tuple(range(len(task.classes)))):
@@ -123,7 +131,9 @@ def _baseline(
         own_task = find_task(answers, task.target, task.classes, spec)
         if task.kind == "binary" and not own and answers.values.shape[1] == 1 and test.y is not None:
             check_direction(answers, test.y[tables[0].index.get_indexer(answers.rows)], own_task)
+        own_test = with_features(test, features[0])
+        own_model = _model(predictor, layout, answers, own_task, own_test, spec)
     except InputError as error:
-        raise InputError(error.problem, key="baseline") from error
-    own_model = _model(predictor, layout, answers, own_task)
-    return Baseline(own_model, with_features(test, features[0]), _kinds(layout, features[0], data))
+        setting = " The setting is model.threshold, and holds for both models." * (error.key == "model.threshold")
+        raise InputError(error.problem + setting, key="baseline") from error
+    return Baseline(own_model, own_test, _kinds(layout, features[0], data))

@@ -16,9 +16,15 @@ from reportgen.task import Label
 
 @contextmanager
 def calling_model() -> Iterator[None]:
-    """With no warnings, which thousands of calls would repeat, and no threads, which add up trees in any order."""
+    """With no warnings, which thousands of calls would repeat, and no threads, which add up trees in any order.
+
+    `sys.exit` becomes an error: left alone, it would end the run with whatever code the model chose.
+    """
     with warnings.catch_warnings(action="ignore"), joblib.parallel_config(backend="sequential"):
-        yield
+        try:
+            yield
+        except SystemExit as stop:
+            raise RuntimeError(f"the model called sys.exit({stop.code!r})") from stop
 
 
 @dataclass(frozen=True)

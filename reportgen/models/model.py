@@ -23,9 +23,13 @@ class Model:
     """The estimator's own answer for rows shaped like `Dataset.X`."""
     info: ModelInfo
 
+    def unchecked(self, rows: pd.DataFrame) -> np.ndarray:
+        """(rows, outputs), in the task's unit, with any NaN or infinity left in."""
+        return self.task.select(self.call(rows))
+
     def predict(self, rows: pd.DataFrame) -> np.ndarray:
-        """(rows, outputs), in the task's unit."""
-        predictions = self.task.select(self.call(rows))
+        """(rows, outputs), in the task's unit, for rows of the user's: an error names one by its index."""
+        predictions = self.unchecked(rows)
         if not np.isfinite(predictions).all():
             row = rows.index[np.isfinite(predictions).all(axis=1).argmin()]
             raise InputError(f"the model answers with NaN or infinity for row {row} (counting from 0).", key="model")

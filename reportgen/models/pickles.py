@@ -58,6 +58,11 @@ def restore(load: Callable[[], Any], name: str, *, any_version: bool, key: str) 
             model, failure = load(), None
         except InputError:
             raise
+        except SystemExit as stop:
+            remedy = 'Put what it does as a script under `if __name__ == "__main__":`.'
+            raise InputError(
+                f"{name} called sys.exit({stop.code!r:.200}) while it was loaded. {remedy}", key=key
+            ) from stop
         except Exception as error:
             model, failure = None, error
     mismatch: Any = next((one.message for one in caught if hasattr(one.message, "original_sklearn_version")), None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from reportgen.models.describe import describe
 from reportgen.models.libraries.boosters import Unit, booster_answers
 from reportgen.models.signature import Signature, levels_of
 from reportgen.models.steps import read_signature
-from reportgen.models.wrappers import is_a, library_of, wrapped
+from reportgen.models.wrappers import has_user_code, is_a, library_of, wrapped
 from reportgen.results.subject import ModelInfo
 from reportgen.task import Label
 
@@ -30,6 +30,12 @@ class Predictor:
     classes: tuple[Label, ...] | None = None
     tuned: tuple[float, Label | None] | None = None
     """The model's own threshold, and the class that it is for if not the second."""
+    decide: Callable[[Any], Any] | None = None
+    """Gives the class that the model itself chooses for each row, where `ask` gives probabilities or scores."""
+
+    @cached_property
+    def has_user_code(self) -> bool:
+        return has_user_code(self.estimator)
 
 
 def adapt(model: Any, *, key: str) -> Predictor:
@@ -59,10 +65,10 @@ def _estimator(model: Any, key: str) -> Predictor:
     info, signature = describe(model), read_signature(model)
     layers = _layers(model)
     known = partial(Predictor, model, info=info, signature=signature)
-    classes = getattr(model, "classes_", None)
+    classes, decide = getattr(model, "classes_", None), getattr(model, "predict", None)
     if classes is None or not len(classes):
         if hasattr(model, "predict_proba") and not is_a(layers[-1], "CatBoostRegressor"):
-            return known(ask=model.predict_proba, method="predict_proba", unit="probability")
+            return known(ask=model.predict_proba, method="predict_proba", unit="probability", decide=decide)
         regressor = is_a(layers[-1], "RegressorMixin", "CatBoostRegressor")
         method = "predict" if hasattr(model, "predict") else "decision_function"
         return known(ask=getattr(model, method), method=method, unit="target" if regressor else None)
@@ -73,12 +79,23 @@ def _estimator(model: Any, key: str) -> Predictor:
     if is_a(model, "CatBoost") and not hasattr(model, "predict_proba"):
         return known(ask=partial(model.predict, prediction_type="Probability"), unit="probability")
     if hasattr(model, "predict_proba") and not on_scores:
-        return known(ask=model.predict_proba, method="predict_proba", unit="probability")
+        return known(ask=model.predict_proba, method="predict_proba", unit="probability", decide=decide)
     if not hasattr(model, "decision_function"):
         return known(ask=model.predict, unit="label")
     if len(classes) > 2 and getattr(layers[-1], "decision_function_shape", None) == "ovo":
         raise InputError("the model scores pairs of classes. Set its decision_function_shape to 'ovr'.", key=key)
-    return known(ask=model.decision_function, method="decision_function", unit="score")
+    by_votes = len(classes) > 2 and is_a(layers[-1], "BaseSVC") and not layers[-1].break_ties
+    ask = partial(_first_of_tied_votes, model) if by_votes else model.decision_function
+    return known(ask=ask, method="decision_function", unit="score", decide=decide)
+
+
+def _first_of_tied_votes(model: Any, rows: Any) -> np.ndarray:
+    """An SVC's scores, which round to its votes, with the class that `predict` takes from a tie raised to the top."""
+    scores = model.decision_function(rows)
+    chosen = scores.round().argmax(axis=1)
+    tied = np.flatnonzero(chosen != scores.argmax(axis=1))
+    scores[tied, chosen[tied]] = scores[tied].max(axis=1) + 1e-9
+    return scores
 
 
 def _check_fitted(model: Any, key: str) -> None:

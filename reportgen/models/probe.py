@@ -1,6 +1,6 @@
 """Trying a model on a few rows, so that its faults are met at the start."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from reportgen.models.calling import Call
 
 _ROWS = 500
 _REPEATED_ROWS = 40
-_TOLERANCE = 1e-4
+_SMALL_CALLS = 48
+_TOLERANCE = 1e-5
 _REMEDIES = {
     "missing": "is a missing value, which the model cannot take ({}). Fill it in, or give the model an imputer.",
     "infinite": "is infinite, which the model cannot take ({}). Correct it, or empty the cell.",
@@ -42,24 +43,40 @@ def attempt(call: Call, rows: pd.DataFrame) -> tuple[Any, str | None]:
     return answer, None
 
 
-def probe(call: Call, rows: pd.DataFrame, tables: Sequence[Features], *, hint: str, key: str) -> Any:
-    """The model's answer for `rows` of the first table, once it has shown that it can take what the tables hold."""
+def probe(call: Call, rows: pd.DataFrame, tables: Sequence[Features], *, thorough: bool, hint: str, key: str) -> Any:
+    """The model's answer for `rows` of the first table, once it has shown that it can take what the tables hold.
+
+    `thorough` also looks for the few rows on which a user's own code may depend on the batch.
+    """
     awkward = [(features, kind, cell) for features in tables for kind, cell in features.awkward]
     answer, failure = attempt(call, rows)
     ordinary = _ordinary_row(rows, [(kind, cell) for _, kind, cell in awkward])
     if awkward and attempt(call, pd.concat([ordinary, ordinary]))[1] is None:
         trials = _with_cells(ordinary, [cell for _, _, cell in awkward])
-        if found := _first_failure(call, trials):
+        if found := _first_failure(call, trials, beside=ordinary):
             features, kind, cell = awkward[found[0]]
             raise features.table.fault(cell, [True], _REMEDIES[kind].format(found[1]))
     if failure is not None:
-        found = _first_failure(call, rows)
-        if found and any(attempt(call, rows.iloc[[place, place]])[1] is None for place in evenly_spaced(len(rows), 5)):
-            where = f"{tables[0].table.title}, {tables[0].table.locate(int(rows.index[found[0]]))}"
-            raise InputError(f"the model fails on {where} ({found[1]}).", key=key)
-        raise InputError(f"the model fails on {tables[0].table.title} ({failure}).{hint}", key=key)
-    _check_repeatable(lambda some: attempt(call, some), rows, np.asarray(answer), key)
+        raise _failed(call, rows, tables[0], failure, hint, key)
+    # Fewer rows in another order, so that the same call also shows whether rows affect each other.
+    some = np.arange(len(rows))[: max(2, min(_REPEATED_ROWS, len(rows) // 2))][::-1]
+    _check_batches(call, rows, np.asarray(answer), [some], key)
+    gaps: set[Any] = set()
+    for features in tables if thorough else ():
+        missing = {cell.name for kind, cell in features.awkward if kind == "missing"}
+        if features is tables[0] or missing - gaps:
+            _check_unusual_rows(call, features, key)
+        gaps |= missing
     return answer
+
+
+def _failed(call: Call, rows: pd.DataFrame, features: Features, failure: str, hint: str, key: str) -> InputError:
+    """The error for a failed call, which names a row if the model takes others."""
+    table, found = features.table, _first_failure(call, rows)
+    if found and any(attempt(call, rows.iloc[[place, place]])[1] is None for place in evenly_spaced(len(rows), 5)):
+        where = f"{table.title}, {table.locate(int(rows.index[found[0]]))}"
+        return InputError(f"the model fails on {where} ({found[1]}).", key=key)
+    return InputError(f"the model fails on {table.title} ({failure}).{hint}", key=key)
 
 
 def _ordinary_row(rows: pd.DataFrame, awkward: Sequence[tuple[str, pd.Series]]) -> pd.DataFrame:
@@ -83,38 +100,84 @@ def _with_cells(row: pd.DataFrame, cells: Sequence[pd.Series]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _first_failure(call: Call, rows: pd.DataFrame) -> tuple[int, str] | None:
-    """The place of a row that the model fails on, found by halving, and how it fails."""
+def _first_failure(call: Call, rows: pd.DataFrame, beside: pd.DataFrame | None = None) -> tuple[int, str] | None:
+    """The place of a row that the model fails on, found by halving, and how it fails. `beside` joins every call."""
+
+    def failure(places: np.ndarray) -> str | None:
+        return attempt(call, pd.concat([rows.take(places), beside]))[1]
+
     places = np.arange(len(rows))
-    if attempt(call, rows)[1] is None:
+    if failure(places) is None:
         return None
     while len(places) > 1:
         first, second = np.array_split(places, 2)
-        places = second if attempt(call, rows.take(first))[1] is None else first
-    failure = attempt(call, rows.take(places))[1]
-    return None if failure is None else (int(places[0]), failure)
+        places = second if failure(first) is None else first
+    return None if (found := failure(places)) is None else (int(places[0]), found)
 
 
-def _check_repeatable(ask: Callable[[pd.DataFrame], Any], rows: pd.DataFrame, answer: np.ndarray, key: str) -> None:
-    # Fewer rows in another order, so that the same call also shows whether rows affect each other.
-    some = np.arange(len(rows))[: max(2, min(_REPEATED_ROWS, len(rows) // 2))][::-1]
-    if agree(ask(rows.take(some))[0], answer[some]):
+def _check_unusual_rows(call: Call, features: Features, key: str) -> None:
+    """Ask for each column's extreme, rare and missing values among ordinary rows, and again among their own kind.
+
+    Whatever is worked out from a batch, such as a mean, a quantile or a list of levels, differs most between the two.
+    """
+    held = features.frame()
+    count = 3 if held.shape[1] <= 100 else 1
+    ends = [end for _, column in held.items() for end in _unusual_batches(column, count)]
+    groups = [np.concatenate(ends[start::_SMALL_CALLS]) for start in range(min(len(ends), _SMALL_CALLS))]
+    places = np.unique(np.concatenate([evenly_spaced(len(held)), *groups]))
+    rows, every = held.take(places), np.arange(len(places))
+    answer, failure = attempt(call, rows)
+    if failure is not None:
+        raise _failed(call, rows, features, failure, "", key)
+    small = [np.searchsorted(places, group).repeat(2) for group in groups]
+    batches = [batch for batch in (every[::-2], every[-2::-2].repeat(2), *small) if len(batch) > 1]
+    _check_batches(call, rows, np.asarray(answer), batches, key)
+
+
+def _unusual_batches(column: pd.Series, count: int) -> list[np.ndarray]:
+    """The places of a column's lowest and highest values, each with some gaps, and of its rarest levels alone."""
+    missing = column.isna().to_numpy()
+    present, gaps = np.flatnonzero(~missing), np.flatnonzero(missing)[: 2 * count]
+    rare = []
+    if column.dtype.kind != "f":
+        codes = pd.factorize(column)[0][present]
+        order = np.bincount(codes)[codes]
+        rare = [present[[np.argmax(codes == code)]] for code in np.bincount(codes).argsort(kind="stable")[:count]]
+    if column.dtype.kind in "iufmM":
+        order = column.iloc[present].to_numpy(float if column.dtype.kind in "iuf" else "int64")
+    if len(present) > 2 * count:
+        present = present[np.argpartition(order, [count, -count])]
+    return [np.concatenate([end, gaps]) for end in (present[:count], present[-count:])] + rare
+
+
+def _check_batches(call: Call, rows: pd.DataFrame, answer: np.ndarray, batches: Sequence[np.ndarray], key: str) -> None:
+    """Refuse a model that does not repeat its `answer` for `rows` when it is given some of them at a time."""
+    # Not the largest answer, which for an outlier would hide every other difference.
+    size = np.quantile(np.abs(answer), 0.95, method="higher") if answer.dtype.kind == "f" else 0
+
+    def repeats(places: np.ndarray) -> bool:
+        batch = rows.take(places)
+        given, failure = attempt(call, batch)
+        if failure is not None:
+            # Sound code, too, may fail on a column with nothing in it.
+            return bool((batch.isna().all() & rows.notna().any()).any())
+        return _agree(np.asarray(given), answer[places], size)
+
+    if all(map(repeats, batches)):
         return
-    if not agree(ask(rows)[0], answer):
+    if not repeats(np.arange(len(rows))):
         remedy = "Fix its random seed, or switch off dropout, as with model.eval()."
         raise InputError(f"the model gives different answers for the same rows on a second call. {remedy}", key=key)
-    remedy = (
-        "Scale and encode with values fixed in training, not with those of the rows passed in, and keep their order."
-    )
+    remedy = "Scale, clip, fill and encode with values fixed in training, not those of the rows passed in."
+    remedy += " Keep the rows' order."
     raise InputError(f"the model's answer for a row depends on the other rows in the call. {remedy}", key=key)
 
 
-def agree(given: Any, expected: np.ndarray) -> bool:
-    """Whether two answers are the same but for rounding. None stands for a failed call."""
-    values = np.asarray(given)
-    if given is None or values.size != expected.size:
+def _agree(given: np.ndarray, expected: np.ndarray, size: float) -> bool:
+    """Whether two answers are the same but for the rounding of numbers as large as `size`."""
+    if given.size != expected.size:
         return False
-    values = values.reshape(expected.shape)
-    if values.dtype.kind != "f" or expected.dtype.kind != "f":
-        return bool((values == expected).all())
-    return np.allclose(values, expected, rtol=_TOLERANCE / 10, atol=_TOLERANCE * np.abs(expected).max() / 10)
+    given = given.reshape(expected.shape)
+    if given.dtype.kind != "f" or expected.dtype.kind != "f":
+        return bool((given == expected).all())
+    return np.allclose(given, expected, rtol=_TOLERANCE, atol=_TOLERANCE * size)

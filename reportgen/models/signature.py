@@ -23,6 +23,8 @@ class Expected:
     """False where a step of unknown effect comes first, so the data must bear the levels out."""
     coded: bool = False
     """Whether the model reads categories by their codes, and so takes no others than its own."""
+    nominal: bool = False
+    """Whether the model takes the values as names with no order, although it is given them in their own type."""
     garbled: tuple[bytes, ...] = ()
     """What XGBoost kept of levels that are not ASCII: their bytes, cut apart at their lengths in characters."""
 

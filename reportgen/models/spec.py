@@ -25,5 +25,7 @@ class ModelSpec(Settings):
     """Types of your own that a skops file may load, such as `features.Clipper`."""
     positive_class: Label | None = None
     """The class that a binary model is read as predicting. Default: the model's second class."""
+    favourable_class: Label | None = None
+    """The decision that people want, such as approval. Default: not known, so both are judged."""
     threshold: float | None = None
     """The prediction from which a row counts as positive. Default: the model's own, usually 0.5."""

@@ -16,7 +16,7 @@ from reportgen.models.spec import ModelSpec
 from reportgen.task import Label, Task
 
 _ROUNDING = 1e-3
-_PAST_TIES = 1e-12
+PAST_TIES = 1e-12
 _BACKWARDS = -4
 """Standard errors below chance from which predictions are taken to be for another class."""
 
@@ -58,7 +58,7 @@ class Answers:
 def find_task(answers: Answers, target: str, labels: Sequence[Any], spec: ModelSpec) -> Task:
     """`labels` are the target's distinct values."""
     if _is_regression(answers, labels, spec):
-        _refuse(spec, ("positive_class", "threshold", "classes"), "a regression")
+        _refuse(spec, ("positive_class", "favourable_class", "threshold", "classes"), "a regression")
         if answers.values.shape[1] > 1 or answers.values.dtype.kind in "OU":
             what = "text" if answers.values.dtype.kind in "OU" else f"{answers.values.shape[1]:,} numbers"
             raise InputError(f"a regression needs one number for each row, but the model gives {what}.", key="model")
@@ -77,7 +77,7 @@ def find_task(answers: Answers, target: str, labels: Sequence[Any], spec: ModelS
     scores = named or answers.unit == "score" or not answers.are_probabilities()
     unit: Literal["score", "probability"] = "score" if scores else "probability"
     if kind == "multiclass":
-        _refuse(spec, ("positive_class", "threshold"), f"a model with {len(classes):,} classes")
+        _refuse(spec, ("positive_class", "favourable_class", "threshold"), f"a model with {len(classes):,} classes")
         return Task(kind=kind, target=target, unit=unit, classes=classes)
     if scores and not named and columns == 2 and not np.allclose(answers.values.sum(axis=1), 0, atol=_ROUNDING):
         problem = "the model gives two numbers that are not probabilities, so neither decides the class alone."
@@ -87,7 +87,16 @@ def find_task(answers: Answers, target: str, labels: Sequence[Any], spec: ModelS
         raise InputError(f"{problem} Give the score from which a row is positive.", key="model.threshold")
     positive = 1 if spec.positive_class is None else _place(spec.positive_class, classes)
     threshold = _threshold(answers, spec, unit, positive)
-    return Task(kind=kind, target=target, unit=unit, classes=classes, positive=positive, threshold=threshold)
+    favourable = None if spec.favourable_class is None else _place(spec.favourable_class, classes, "favourable_class")
+    return Task(
+        kind=kind,
+        target=target,
+        unit=unit,
+        classes=classes,
+        positive=positive,
+        threshold=threshold,
+        favourable=favourable,
+    )
 
 
 def check_direction(answers: Answers, y: np.ndarray, task: Task) -> None:
@@ -195,10 +204,10 @@ def _headed_classes(headings: Sequence[Any], labels: Sequence[Any]) -> tuple[Lab
     return None
 
 
-def _place(label: Label, classes: Sequence[Label]) -> int:
+def _place(label: Label, classes: Sequence[Label], setting: str = "positive_class") -> int:
     found = Levels(classes).candidates(label)
     if len(found) != 1:
-        raise InputError(f"the model has no class {label!r}; {suggest(label, classes)}", key="model.positive_class")
+        raise InputError(f"the model has no class {label!r}; {suggest(label, classes)}", key=f"model.{setting}")
     return found[0]
 
 
@@ -213,4 +222,4 @@ def _threshold(answers: Answers, spec: ModelSpec, unit: str, positive: int) -> f
     if tuned_for == positive or threshold == even_odds:
         return threshold
     # A row at the threshold belongs to the class that it was tuned for.
-    return 2 * even_odds - threshold + _PAST_TIES
+    return 2 * even_odds - threshold + PAST_TIES

@@ -25,6 +25,33 @@ def is_a(thing: Any, *names: str) -> bool:
     return any(base.__name__ in names for base in type(thing).__mro__)
 
 
+def has_user_code(thing: Any) -> bool:
+    """Whether anything but a known library's own classes takes part in a model's answers."""
+    waiting, seen = [thing], set()
+    while waiting:
+        part = waiting.pop()
+        if id(part) in seen:
+            continue
+        seen.add(id(part))
+        if isinstance(part, list | tuple):
+            waiting += part
+        elif is_a(part, "FunctionTransformer") and part.func is not None:
+            return True
+        elif library_of(part) in ("sklearn", "imblearn", *BOOSTER_LIBRARIES):
+            waiting += getattr(part, "__dict__", {}).values()
+        elif (
+            part is thing
+            or any(hasattr(part, name) for name in ("predict", "predict_proba", "transform"))
+            or _is_foreign(part)
+        ):
+            return True
+    return False
+
+
+def _is_foreign(part: Any) -> bool:
+    return callable(part) and not str(getattr(part, "__module__", "")).startswith(("sklearn.", "numpy"))
+
+
 def wrapped(estimator: Any) -> Any | None:
     """The one fitted estimator inside a wrapper that hands it the rows unchanged."""
     if is_a(estimator, "CalibratedClassifierCV"):

@@ -5,19 +5,26 @@ from dataclasses import replace
 from typing import Any
 
 from reportgen.models.signature import Expected, Signature, levels_of
+from reportgen.models.wrappers import booster_of
+
+KEEPS_LEVELS = "keeps_levels"
+"""Marks a booster from a file that would list its levels if it had any."""
 
 
 def lightgbm_columns(booster: Any, found: Signature) -> list[Expected]:
-    expected = [Expected("number")] * booster.num_feature()
-    if not (lists := booster.pandas_categorical):
-        return expected
+    expected, lists = [Expected("number")] * booster.num_feature(), booster.pandas_categorical or []
     text = booster.model_to_string(num_iteration=1)
     ranges = re.findall(r"^feature_infos=(.*)$", text, re.MULTILINE)[0].split()
     listed = "".join(re.findall(r"^\[categorical_feature: ([\d,]*)\]$", text, re.MULTILINE))
     declared = {int(place) for place in listed.split(",") if place}
     # A numeric column is described as [low:high], a category by its codes, and a constant column as "none".
     declared |= {place for place, one in enumerate(ranges) if one[0] != "[" and one != "none"}
-    if len(declared) == len(lists):
+    met = {place: [int(code) for code in re.findall(r"(?<![-\d])\d+", ranges[place])] for place in sorted(declared)}
+    for place, values in met.items():
+        expected[place] = Expected("number", tuple(values), nominal=True)
+    if len(met) == len(lists) and all(
+        max(one, default=-1) < len(levels) for one, levels in zip(met.values(), lists, strict=True)
+    ):
         for place, levels in zip(sorted(declared), lists, strict=True):
             expected[place] = levels_of(levels, category=True)
         return expected
@@ -41,9 +48,14 @@ def _is_whole(level: bytes) -> bool:
     return level.isascii() or (is_mended and level.decode(errors="replace").encode() == level)
 
 
-def xgboost_columns(booster: Any) -> list[Expected]:
+def xgboost_columns(model: Any) -> list[Expected]:
+    booster = booster_of(model)
     types = booster.feature_types or ["float"] * booster.num_features()
-    expected = [Expected(category=True, coded=True) if kind == "c" else Expected("number") for kind in types]
+    # Types that were listed by hand mark plain numbers as categories. Otherwise they came from pandas' category type.
+    by_hand = "q" in types or not booster.feature_names or (model is not booster and model.feature_types)
+    plain = by_hand or booster.attr(KEEPS_LEVELS)
+    category = Expected("number", nominal=True) if plain else Expected(category=True, coded=True)
+    expected = [category if kind == "c" else Expected("number") for kind in types]
     # XGBoost has kept the levels themselves since 3.1.
     if "c" in types and hasattr(booster, "get_categories"):
         kept = booster.get_categories(export_to_arrow=True)
@@ -54,5 +66,5 @@ def xgboost_columns(booster: Any) -> list[Expected]:
             if all(map(_is_whole, raw)):
                 expected[place] = replace(levels_of(levels.to_pylist(), category=True), coded=True)
             else:
-                expected[place] = replace(expected[place], garbled=raw)
+                expected[place] = Expected(category=True, coded=True, garbled=raw)
     return expected

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from reportgen.models.libraries.booster_columns import KEEPS_LEVELS
 from reportgen.models.optional import need
 from reportgen.models.wrappers import booster_of, is_a, library_of
 
@@ -64,7 +65,10 @@ def _ask_xgboost(booster: Any, objective: str, rows: Any) -> np.ndarray:
 
 
 def load_xgboost(raw: bytes) -> Any:
-    return need("xgboost").Booster(model_file=bytearray(raw.strip() if raw[1:2] != b"L" else raw))
+    booster = need("xgboost").Booster(model_file=bytearray(raw.strip() if raw[1:2] != b"L" else raw))
+    if re.search(rb'"cats":\s*\{|\x04cats\{', raw):
+        booster.set_attr(**{KEEPS_LEVELS: "1"})
+    return booster
 
 
 def load_lightgbm(raw: bytes) -> Any:

@@ -1,6 +1,7 @@
 """ONNX models, run by ONNX Runtime."""
 
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -36,9 +37,9 @@ class OnnxModel:
         options.intra_op_num_threads = 1
         return runtime.InferenceSession(self.graph, options, providers=["CPUExecutionProvider"])
 
-    def __call__(self, rows: pd.DataFrame) -> np.ndarray:
+    def __call__(self, rows: pd.DataFrame, *, labels: bool = False) -> np.ndarray:
         if len(rows) > 1 and self.session.get_inputs()[0].shape[:1] == [1]:
-            return np.concatenate([self(rows.iloc[[place]]) for place in range(len(rows))])
+            return np.concatenate([self(rows.iloc[[place]], labels=labels) for place in range(len(rows))])
         feed, start = {}, 0
         for one in self.session.get_inputs():
             width = _width(one) or rows.shape[1]
@@ -46,6 +47,8 @@ class OnnxModel:
             feed[one.name] = values.ravel() if len(one.shape) == 1 else values
             start += width
         outputs = self.session.run(None, feed)
+        if labels:
+            return outputs[0]
         answer = outputs[-1] if self.classes or _is_label(outputs[0]) else outputs[0]
         if isinstance(answer, list):
             answer = np.array([[row[label] for label in self.classes or row] for row in answer])
@@ -80,9 +83,31 @@ def _is_label(output: Any) -> bool:
     return isinstance(output, np.ndarray) and output.dtype.kind != "f"
 
 
+def _encoded_inputs(graph: Any, inputs: list[Any]) -> set[int]:
+    """The places of the input columns that reach an encoder of categories with their values unchanged."""
+    constants = {one.name: one for one in graph.initializer}
+    counter = count()
+    columns: dict[str, list[int]] = {one.name: list(islice(counter, _width(one) or 0)) for one in inputs}
+    encoded: set[int] = set()
+    for node in graph.node:
+        if not node.input or not (taken := columns.get(node.input[0])):
+            continue
+        if node.op_type in ("OneHotEncoder", "LabelEncoder", "CategoryMapper"):
+            encoded.update(taken)
+        elif node.op_type in ("Cast", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Imputer"):
+            columns[node.output[0]] = taken
+        elif node.op_type == "Concat" and all(name in columns for name in node.input):
+            columns[node.output[0]] = [place for name in node.input for place in columns[name]]
+        elif node.op_type in ("ArrayFeatureExtractor", "Gather") and node.input[1] in constants:
+            picked = need("onnx").numpy_helper.to_array(constants[node.input[1]]).ravel()
+            columns[node.output[0]] = [taken[place] for place in picked if place < len(taken)]
+    return encoded
+
+
 def load_onnx(raw: bytes, *, key: str) -> Predictor:
     onnx = need("onnx", key=key)
-    nodes = onnx.load_from_string(raw).graph.node
+    graph = onnx.load_from_string(raw).graph
+    nodes = graph.node
 
     def listed(*names: str) -> list[list[Any]]:
         found = [one for node in nodes for one in node.attribute if one.name in names]
@@ -103,6 +128,9 @@ def load_onnx(raw: bytes, *, key: str) -> Predictor:
     expected = [
         text if _dtype(one) == "object" else Expected("number") for one in inputs for _ in range(_width(one) or 0)
     ]
+    for place in _encoded_inputs(graph, inputs):
+        if expected[place].kind == "number":
+            expected[place] = Expected("number", nominal=True)
     names = [one.name for one in inputs] if 1 < len(inputs) == len(expected) else None
     final = [name for name in operators if name.endswith(("Classifier", "Regressor"))]
     info = ModelInfo(name=final[-1] if final else "ONNX model", library="onnxruntime")
@@ -111,4 +139,5 @@ def load_onnx(raw: bytes, *, key: str) -> Predictor:
         return Predictor(
             model, model, info, signature, unit="target" if final and len(model.session.get_outputs()) == 1 else None
         )
-    return Predictor(model, model, info, signature, unit="probability", classes=classes)
+    decide = partial(model, labels=True) if len(model.session.get_outputs()) > 1 else None
+    return Predictor(model, model, info, signature, unit="probability", classes=classes, decide=decide)
