@@ -16,7 +16,7 @@ from reportgen.results.record import Result
 from reportgen.review.comparison import side_by_side
 from reportgen.settings import Settings
 from reportgen.stats.bins import rows_by_code
-from reportgen.stats.intervals import Bootstrap, percentile_interval
+from reportgen.stats.intervals import Bootstrap
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, NotApplicable, Rule, Study
@@ -78,8 +78,7 @@ def _paired(old: Scored, new: Scored, bootstrap: Bootstrap) -> list[tuple]:
     lines = []
     for name, metric in metrics_for(new.task).items():
         if name in metrics_for(old.task):
-            (was, old_draws), (now, new_draws) = bootstrap.draws(metric, old), bootstrap.draws(metric, new)
-            lines.append((name, was, now, *percentile_interval(now - was, new_draws - old_draws)[1:]))
+            lines.append((name, metric(old), metric(new), *bootstrap.difference(metric, old, new)[1:]))
     return lines
 
 

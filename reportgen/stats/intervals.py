@@ -1,11 +1,14 @@
 """How far a metric would move on other rows from the same source. The row is the unit, whatever its weight."""
 
+from collections.abc import Callable
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from reportgen.stats.metrics import Metric
+from reportgen.stats.pseudo_rows import pseudo_sums, tail_factor
 from reportgen.stats.scored import Scored
 
 Z95 = 1.959963984540054
@@ -55,14 +58,51 @@ def assign_units(rows: int, units: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def influence(metric: Metric, scored: Scored) -> tuple[float, np.ndarray]:
-    """The metric, and how far each row pulls it. The pulls' squares add up to its variance."""
-    terms = np.array(list(metric.terms(scored)), dtype=float) * scored.weight
-    sums = terms.sum(axis=1)
-    steps = np.diag(1e-6 * np.abs(terms).sum(axis=1))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        above, below = metric.combine(np.array([sums + steps, sums - steps]))
-        slopes = (above - below) / (2 * steps.diagonal())
-    return float(metric.of_sums(sums)), np.where(np.isfinite(slopes), slopes, 0) @ terms
+    """The metric, and each row's influence on it. The influences' squares add up to its variance."""
+    remaining, values, total = iter(metric.terms(scored)), [], np.zeros(len(scored))
+    while part := list(islice(remaining, metric.terms_per_class)):
+        terms = np.array(part, dtype=float) * scored.weight
+        sums = terms.sum(axis=1)
+        steps = np.diag(1e-6 * np.abs(terms).sum(axis=1))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            above, below = metric.combine(np.array([sums + steps, sums - steps]))
+            slopes = (above - below) / (2 * steps.diagonal())
+        total += np.where(np.isfinite(slopes), slopes, 0) @ terms
+        values += [value] if np.isfinite(value := metric.of_sums(sums)) else []
+    return (float(np.mean(values)), total / len(values)) if values else (np.nan, total)
+
+
+def _widened(
+    estimate: Estimate, statistic: Callable[[np.ndarray], np.ndarray], sums: np.ndarray, pseudo: np.ndarray
+) -> Estimate:
+    """The interval, with each side's reach added in squares to that of z² pseudo-observations.
+
+    They are like the most influential of the (units, terms) `sums`, or like the `pseudo` rows if those move it more.
+    Without such rows the outcome is a number and has no bound, so the units' tail is extrapolated.
+    """
+    total, value, ends = sums.sum(axis=0), estimate.value, []
+    seen, unseen = (np.nan_to_num(statistic(total + added) - value) for added in (sums, Z95**2 * pseudo))
+    for sign, end in (-1, estimate.low), (1, estimate.high):
+        moves, factor = (sign * unseen).clip(0), 1 if len(pseudo) else tail_factor(sign * seen)
+        # The resamples already allow for a unit as far out as the other side's furthest.
+        factor -= min((-sign * seen).max() / ((sign * seen).max() or 1), factor)
+        furthest = sign * (statistic(total + Z95**2 * factor * sums[(sign * seen).argmax()]) - value)
+        reach = max(moves @ moves / (moves.sum() or 1), np.nan_to_num(furthest))
+        ends.append(value + sign * float(np.hypot(end - value, reach)))
+    return Estimate(value, *ends)
+
+
+def _class_sizes(scored: Scored) -> np.ndarray:
+    """The effective rows of each class that has any."""
+    weight, squares = (np.bincount(scored.y, scored.weight**power) for power in (1, 2))
+    return weight[weight > 0] ** 2 / squares[weight > 0]
+
+
+def _student_factor(sizes: np.ndarray) -> float:
+    """Student's 97.5% point over the normal one, for a sum of means of samples of these sizes (Satterthwaite)."""
+    from scipy.special import stdtrit
+
+    return stdtrit((1 / sizes).sum() ** 2 / (1 / sizes**2 / (sizes - 1).clip(1)).sum(), 0.975) / Z95
 
 
 def _trials(metric: Metric, scored: Scored, value: float, draws: np.ndarray) -> float:
@@ -70,9 +110,9 @@ def _trials(metric: Metric, scored: Scored, value: float, draws: np.ndarray) -> 
     if metric.is_rate:
         _, base = metric.terms(scored)
         return effective_rows(scored.weight * base)
-    weight, squares = (np.bincount(scored.y, scored.weight**power) for power in (1, 2))
+    sizes = _class_sizes(scored)
     # What a mean over the classes rests on. It stands in where the resamples hardly vary.
-    balanced = np.count_nonzero(weight) ** 2 / (squares[weight > 0] / weight[weight > 0] ** 2).sum()
+    balanced = len(sizes) ** 2 / (1 / sizes).sum()
     variance = np.nanvar(draws)
     return min(value * (1 - value) / variance, 1.5 * balanced) if 0 < value < 1 and variance > 0 else balanced
 
@@ -95,17 +135,44 @@ class Bootstrap:
         drawn = self._rng.integers(units, size=self._shape) + units * np.arange(draws)[:, None]
         return np.bincount(drawn.ravel(), minlength=draws * units).reshape(self._shape).astype(float)
 
-    def draws(self, metric: Metric, scored: Scored, rows: np.ndarray | None = None) -> tuple[float, np.ndarray]:
-        """The metric, and its value in each resample. `scored` is all the rows, or those that `rows` picks."""
-        unit = self._unit if rows is None else self._unit[rows]
-        sums = np.array([np.bincount(unit, scored.weight * term, self._shape[1]) for term in metric.terms(scored)]).T
-        return float(metric.of_sums(sums.sum(axis=0))), metric.of_sums(self._counts @ sums)
+    def _sums(self, metric: Metric, scored: Scored) -> np.ndarray:
+        """The metric's weighted terms, as (units, terms)."""
+        units = self._shape[1]
+        return np.array([np.bincount(self._unit, scored.weight * term, units) for term in metric.terms(scored)]).T
 
-    def estimate(self, metric: Metric, scored: Scored, rows: np.ndarray | None = None) -> Estimate:
-        value, draws = self.draws(metric, scored, rows)
-        if metric.bounds == (0, 1) and not np.isnan(value):
-            size = _trials(metric, scored, value, draws)
-            # Resampling 12 hits out of 12 would claim certainty.
-            if min(value, 1 - value) * size < _FEW_EVENTS:
-                return wilson(value, size)
-        return percentile_interval(value, draws)
+    def estimate(self, metric: Metric, scored: Scored) -> Estimate:
+        """The metric and its interval."""
+        sums = self._sums(metric, scored)
+        value, draws = float(metric.of_sums(sums.sum(axis=0))), metric.of_sums(self._counts @ sums)
+        estimate = percentile_interval(value, draws)
+        if np.isnan(value):
+            return estimate
+        if metric.bounds != (0, 1):
+            estimate = _widened(estimate, metric.of_sums, sums, pseudo_sums(metric, scored))
+            return Estimate(*np.clip(estimate, *metric.bounds).tolist())
+        size = _trials(metric, scored, value, draws)
+        # Resampling 12 hits out of 12 would claim certainty.
+        return wilson(value, size) if min(value, 1 - value) * size < _FEW_EVENTS else estimate
+
+    def difference(self, metric: Metric, old: Scored, new: Scored) -> Estimate:
+        """The metric of `new` less that of `old`, on the same rows, and its interval."""
+
+        def change(sums: np.ndarray) -> np.ndarray:
+            was, now = np.split(sums, 2, axis=-1)
+            return metric.of_sums(now) - metric.of_sums(was)
+
+        sums = np.hstack([self._sums(metric, old), self._sums(metric, new)])
+        value = float(change(sums.sum(axis=0)))
+        if np.isnan(value) or (old.task.threshold == new.task.threshold and _alike(old.predictions, new.predictions)):
+            return Estimate(value, value, value)
+        pseudo = np.hstack([pseudo_sums(metric, old, 0), pseudo_sums(metric, new, 1)])
+        draws = change(self._counts @ sums)
+        if metric.reads == "ranks":
+            draws = value + (draws - value) * _student_factor(_class_sizes(new))
+        estimate, span = _widened(percentile_interval(value, draws), change, sums, pseudo), np.ptp(metric.bounds)
+        return Estimate(*np.clip(estimate, -span, span).tolist())
+
+
+def _alike(old: np.ndarray, new: np.ndarray) -> bool:
+    """Whether two sets of predictions differ by no more than rounding."""
+    return np.allclose(old, new, rtol=1e-12, atol=0)

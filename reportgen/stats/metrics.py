@@ -8,6 +8,7 @@ about the data in hand: the value is exact, and resampling them is right to firs
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -32,6 +33,10 @@ class Metric:
     bounds: tuple[float, float] = (0, 1)
     is_rate: bool = False
     """Whether it is the share of some rows (the first term) among others (the second)."""
+    reads: Literal["decisions", "ranks", "values"] = "decisions"
+    """What it takes from the predictions."""
+    terms_per_class: int | None = None
+    """Set where it is a mean over the classes, whose terms come class by class."""
 
     def of_sums(self, sums: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -126,12 +131,16 @@ def _r2(sums: np.ndarray) -> np.ndarray:
     return 1 - sums[..., 0] / (sums[..., 1] - sums[..., 2] ** 2 / sums[..., 3])
 
 
-_LOSS = partial(Metric, better=-1, bounds=(0, np.inf))
+def _macro_metric(kind: str) -> Metric:
+    return Metric(_confusion_terms, partial(_macro, kind), terms_per_class=3)
+
+
+_LOSS = partial(Metric, better=-1, bounds=(0, np.inf), reads="values")
 
 _CLASSES = {
-    "roc_auc": Metric(_auc_terms, _auc),
+    "roc_auc": Metric(_auc_terms, _auc, reads="ranks", terms_per_class=4),
     "accuracy": Metric(_mean(lambda s: s.decided == s.y), is_rate=True),
-    "balanced_accuracy": Metric(_confusion_terms, partial(_macro, "balanced_accuracy")),
+    "balanced_accuracy": _macro_metric("balanced_accuracy"),
 }
 _BINARY = {
     "recall": _rate(lambda actual, called: (actual & called, actual)),
@@ -140,18 +149,18 @@ _BINARY = {
     "specificity": _rate(lambda actual, called: (~actual & ~called, ~actual)),
     "false_positive_rate": _rate(lambda actual, called: (~actual & called, ~actual), better=-1),
     "selection_rate": _rate(lambda actual, called: (called, np.ones_like(called)), better=0),
-    "average_precision": Metric(_average_precision_terms),
+    "average_precision": Metric(_average_precision_terms, reads="ranks"),
 }
-_MULTICLASS = {kind: Metric(_confusion_terms, partial(_macro, kind)) for kind in ("recall", "precision", "f1")}
+_MULTICLASS = {kind: _macro_metric(kind) for kind in ("recall", "precision", "f1")}
 _PROBABILITIES = {
     "log_loss": _LOSS(_mean(lambda s: -np.log(np.clip(s.chance_of_truth, _EPSILON, 1 - _EPSILON)))),
     "brier": _LOSS(_mean(_squared_miss)),
 }
 _REGRESSION = {
-    "r2": Metric(_r2_terms, _r2, bounds=(-np.inf, 1)),
+    "r2": Metric(_r2_terms, _r2, bounds=(-np.inf, 1), reads="values"),
     "rmse": _LOSS(_mean(lambda s: _error(s) ** 2), lambda sums: np.sqrt(_ratio(sums))),
     "mae": _LOSS(_mean(lambda s: np.abs(_error(s)))),
-    "bias": Metric(_mean(_error), better=0, bounds=(-np.inf, np.inf)),
+    "bias": Metric(_mean(_error), better=0, bounds=(-np.inf, np.inf), reads="values"),
 }
 
 ALL_METRICS = {**_CLASSES, **_MULTICLASS, **_BINARY, **_PROBABILITIES, **_REGRESSION}

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -100,6 +102,8 @@ def test_what_is_undefined_is_nan_and_not_zero():
 def test_intervals_match_a_plain_bootstrap(name):
     rng = np.random.default_rng(1)
     scored, metric = binary(rng, 500), metrics_for(BINARY)[name]
+    # A probability of zero would rightly widen log loss beyond any resample.
+    scored = replace(scored, predictions=scored.predictions.clip(0.1, 0.9))
     plain = [metric(scored.take(rng.integers(500, size=500))) for _ in range(1500)]
     _, low, high = Bootstrap(500, rng, 4000).estimate(metric, scored)
     assert [low, high] == pytest.approx(np.quantile(plain, [0.025, 0.975]), abs=0.1 * (high - low))

@@ -1,0 +1,61 @@
+"""Pseudo-observations: rows that a sample could well have held, and by chance does not.
+
+A resample holds only what the sample does, so it is too sure where a metric rests on a few events or on a long
+tail. Wilson's interval for no events reaches as far as z² of them would take the rate. Fay and Feuer (1997) carry
+that over to sums of unequal terms, and Agresti and Min (2005) to pairs. Here it is carried over to any metric.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.stats.metrics import Metric
+from reportgen.stats.scored import Scored
+
+_MOST_ROWS = 1000
+_TAIL_REACH = 60
+_HEAVIEST_TAIL = 1.5
+
+
+def pseudo_sums(metric: Metric, scored: Scored, side: int = 0) -> np.ndarray:
+    """The metric's weighted terms for each pseudo-row, as (rows, terms). `side` is 0 or 1 in a pair of models."""
+    if scored.task.kind == "regression":
+        return np.zeros((0, len(list(metric.terms(scored.take(np.arange(1)))))))
+    weight, squares = (np.bincount(scored.y, scored.weight**power, len(scored.task.classes)) for power in (1, 2))
+    rows = _discordant(scored, weight, side) if metric.reads == "decisions" else _relabelled(scored)
+    # A rank is a place among the real rows.
+    among = _joined(scored, rows) if metric.reads == "ranks" else rows
+    usual = np.divide(squares, weight, out=np.full(len(weight), squares.sum() / weight.sum()), where=weight > 0)
+    return np.array([usual[rows.y] * term[-len(rows) :] for term in metric.terms(among)]).T
+
+
+def _relabelled(scored: Scored) -> Scored:
+    """Some of the rows, without weight, each with another class than it has."""
+    counted = np.flatnonzero(scored.weight)
+    rows = scored.take(counted[:: 1 + len(counted) // _MOST_ROWS])
+    return replace(rows, y=(rows.y.astype(int) + 1) % len(scored.task.classes), weight=np.zeros(len(rows)))
+
+
+def _discordant(scored: Scored, class_weight: np.ndarray, side: int) -> Scored:
+    """Rows of the rarest and the commonest class, each of which one side gets right and the other wrong."""
+    order = np.lexsort((class_weight, class_weight > 0))
+    pair = order[[-max(np.count_nonzero(class_weight), 2), -1]]
+    decided = np.tile(pair[::-1] if side else pair, 2)
+    outputs = [scored.task.positive] if scored.task.kind == "binary" else np.arange(len(class_weight))
+    return Scored(scored.task, pair.repeat(2), np.where(decided[:, None] == outputs, np.inf, -np.inf), np.zeros(4))
+
+
+def _joined(first: Scored, second: Scored) -> Scored:
+    parts = (np.concatenate([getattr(first, name), getattr(second, name)]) for name in ("y", "predictions", "weight"))
+    return Scored(first.task, *parts)
+
+
+def tail_factor(values: np.ndarray) -> float:
+    """How many times the largest value a larger sample would show: Weissman's (1978) quantile, by Hill's index."""
+    # Measured from a low point: from the mean, a short tail would look long.
+    values, count = values - np.quantile(values, 0.25), int(np.sqrt(len(values)))
+    top = np.sort(values[values > 0])[::-1][: count + 1]
+    if len(top) < 2:
+        return 1.0
+    index = min(np.log(top[:-1] / top[-1]).mean(), _HEAVIEST_TAIL)
+    return max(top[-1] * _TAIL_REACH**index / top[0], 1.0)
