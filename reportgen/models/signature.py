@@ -1,32 +1,14 @@
 """What a fitted model knows about its columns: their names, types and category levels."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import numpy as np
+from reportgen.inputs.columns.expected import Expected, levels_of
+
+__all__ = ["Expected", "Signature", "Unplaced", "levels_of"]
 
 Unplaced = tuple[tuple[Any, ...], dict[int, bool]]
 """Levels, and the places of the inputs that could have them, each with whether it is known to be a category."""
-
-
-@dataclass(frozen=True)
-class Expected:
-    """What one column should hold."""
-
-    kind: Literal["any", "number", "levels", "text", "date"] = "any"
-    levels: tuple[Any, ...] = ()
-    """The categories that the model was fitted on, with None or NaN if it met missing values."""
-    category: bool = False
-    """Whether the model needs pandas' category type."""
-    sure: bool = True
-    """False where a step of unknown effect comes first, so the data must bear the levels out."""
-    coded: bool = False
-    """Whether the model reads categories by their codes, and so takes no others than its own."""
-    nominal: bool = False
-    """Whether the model takes the values as names with no order, although it is given them in their own type."""
-    garbled: tuple[bytes, ...] = ()
-    """What XGBoost kept of levels that are not ASCII: their bytes, cut apart at their lengths in characters."""
 
 
 @dataclass
@@ -47,8 +29,3 @@ class Signature:
     """The left side of a formula."""
     unplaced: list[Unplaced] = field(default_factory=list)
     """Lists of levels, in column order, whose columns LightGBM did not record."""
-
-
-def levels_of(values: Iterable[Any], *, category: bool = False) -> Expected:
-    native = tuple(value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value for value in values)
-    return Expected("levels", native, category)
