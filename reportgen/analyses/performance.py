@@ -26,6 +26,8 @@ RULES = {
 # These reproduce their training rows by design, so a gap says little about them.
 _MEMORISERS = ("RandomForest", "ExtraTrees", "Bagging", "KNeighbors")
 _CURVE_POINTS = 120
+_FULL_MATRIX_CLASSES = 100
+"""With more, the confusion table leaves out its empty cells."""
 
 
 class Options(Settings):
@@ -84,7 +86,8 @@ def _confusion(scored: Scored) -> pd.DataFrame:
         share = weight / weight.sum(axis=1, keepdims=True)
     rows = _confusion_matrix(scored, None)
     cells = {"rows": rows, "weight": weight, "share": share, "right": np.eye(len(classes), dtype=bool)}
-    return stack([long_form(actual=along(classes, 1), predicted=along(classes), **cells)])
+    table = stack([long_form(actual=along(classes, 1), predicted=along(classes), **cells)])
+    return table if len(classes) <= _FULL_MATRIX_CLASSES else table[table["rows"] > 0]
 
 
 def _classes(scored: Scored) -> pd.DataFrame:

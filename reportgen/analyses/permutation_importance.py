@@ -86,7 +86,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     )
     drops, influences, moved = [], [], []
     for predictions in varied:
-        moved.append(not np.allclose(predictions, scored.predictions[:, None], rtol=1e-10, atol=0))
+        moved.append(not all(np.allclose(one, scored.predictions, 1e-10, 0) for one in predictions.swapaxes(0, 1)))
         scores, row_influence = (
             _shuffled(measure, scored, predictions, donors, own_influence) if moved[-1] else ([own], None)
         )

@@ -9,6 +9,9 @@ import numpy as np
 import pandas as pd
 
 import reportgen
+from reportgen.stats.intervals import Bootstrap
+from reportgen.stats.metrics import metrics_for
+from tests.benchmarks.hard_samples import SAMPLES
 
 POPULATION = 300_000
 TABLES = {
@@ -94,15 +97,41 @@ def coverage(scenario, simulations, population=POPULATION):
     return pd.concat(held).groupby(level=[0, 1], sort=False).mean()
 
 
+def sample_coverage(name, rows, simulations):
+    """For one of the hard samples, the coverage of each loss and of each metric's change from the baseline."""
+    rng = np.random.default_rng(0)
+    old, new = SAMPLES[name](POPULATION, rng)
+    metrics, held = metrics_for(new.task), []
+    truth = {key: (metric(new), metric(new) - metric(old)) for key, metric in metrics.items()}
+    bootstrap = Bootstrap(rows, rng)
+    for _ in range(simulations):
+        old, new = SAMPLES[name](rows, rng)
+        for key, metric in metrics.items():
+            found = {"changes": (truth[key][1], bootstrap.difference(metric, old, new))}
+            if metric.reads == "values":
+                found["losses"] = truth[key][0], bootstrap.estimate(metric, new)
+            held += [
+                (table, key, low <= true <= high) for table, (true, (_, low, high)) in found.items() if np.isfinite(low)
+            ]
+    return pd.DataFrame(held, columns=["table", "line", "held"]).groupby(["table", "line"])["held"].mean()
+
+
+def _show(title, held):
+    held = 100 * held
+    print(f"\n{title}\n{held.groupby('table', sort=False).agg(['size', 'min', 'mean', 'max']).round(1)}")
+    print("Outside 92 to 98%:", held[~held.between(92, 98)].round(1).to_dict(), flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--simulations", type=int, default=300)
-    parser.add_argument("scenarios", nargs="*", default=list(SCENARIOS))
+    parser.add_argument("scenarios", nargs="*", default=[*SCENARIOS, *SAMPLES])
     options = parser.parse_args()
     for scenario in options.scenarios:
-        held = 100 * coverage(scenario, options.simulations)
-        print(f"\n{scenario}\n{held.groupby('table', sort=False).agg(['size', 'min', 'mean', 'max']).round(1)}")
-        print("Outside 92 to 98%:", held[~held.between(92, 98)].round(1).to_dict(), flush=True)
+        if scenario in SCENARIOS:
+            _show(scenario, coverage(scenario, options.simulations))
+        for rows in (60, 200, 1000) if scenario in SAMPLES else ():
+            _show(f"{scenario}, {rows} rows", sample_coverage(scenario, rows, options.simulations))
 
 
 if __name__ == "__main__":
