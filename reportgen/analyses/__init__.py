@@ -39,7 +39,7 @@ def catalogue() -> dict[str, ModuleType]:
     for entry in sorted(entry_points(group=__name__), key=lambda entry: entry.name):
         try:
             modules.setdefault(entry.name, entry.load())
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(
                 f"the analysis {entry.name!r} ({entry.value}) cannot be imported: {error}. "
                 "Mend or uninstall its package."

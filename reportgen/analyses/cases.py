@@ -11,7 +11,6 @@ from reportgen.settings import Settings
 from reportgen.study import Evidence, NotApplicable, Study
 from reportgen.study.cases import Cases
 from reportgen.study.coarsen import TAIL, Coarsener
-from reportgen.study.profile import Profile
 
 
 class Options(Settings):
@@ -30,7 +29,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         raise NotApplicable("no_cases")
     actual: list[Any]
     if task.kind == "regression":
-        target = Profile(pd.Series(study.reference.y), study.reference.weight, exact=exact)
+        target = study.profile_of(pd.Series(study.reference.y), study.reference)
         actual, decided = target.describe(pd.Series(cases.scored.y)), None
     else:
         actual, decided = (

@@ -3,6 +3,8 @@
 A leak is looked for one feature at a time, so one that takes two features together is missed.
 """
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from pandas.api import types
@@ -17,13 +19,13 @@ from reportgen.stats.comparisons import critical_z
 from reportgen.stats.intervals import effective_rows, wilson
 from reportgen.study import Evidence, Rule, Study
 from reportgen.study.partitions import safe_bands
-from reportgen.study.profile import FEWEST_ROWS, Profile, rounded
+from reportgen.study.profile import FEWEST_ROWS, Profile
 
 RULES = {
-    "leak": Rule("critical", 0.95),
+    "leak": Rule("critical", 0.95, ("feature",)),
     "shared_rows": Rule("critical", 0.02),
-    "mostly_missing": Rule("note", 0.5),
-    "rare_class": Rule("note", 10),
+    "mostly_missing": Rule("note", 0.5, ("feature",)),
+    "rare_class": Rule("note", 10, ("label",)),
 }
 
 _APART = 3
@@ -89,8 +91,8 @@ def _describe(profile: Profile) -> tuple[str, int, str | None, str | None]:
     if counted.sum() < 4 * FEWEST_ROWS:
         return profile.kind, levels, None, None
     ends = weighted_quantiles(numbers[counted], np.ones(counted.sum()), [0.25, 0.75])
-    ends = profile.typed(ends) if profile.kind == "date" else rounded(ends)
-    first, *_, last = [profile.text(end) for end in ends] * 2
+    ends = np.floor(ends) if profile.kind == "date" and np.ptp(ends) > 2 else profile.units.printable(ends)
+    first, *_, last = [profile.units.text(end) for end in ends] * 2
     return profile.kind, levels, first, last
 
 
@@ -150,19 +152,19 @@ def _leaks(study: Study, features: pd.DataFrame) -> pd.DataFrame:
     return ranked.iloc[: np.flatnonzero(strong & apart).max(initial=-1) + 1]
 
 
-def _findings(study: Study, tables: dict[str, pd.DataFrame], facts: dict) -> dict[str, dict]:
-    features, shared, found = tables["features"], facts["shared"], {}
+def _findings(study: Study, tables: dict[str, pd.DataFrame], facts: dict) -> dict[str, Any]:
+    features, shared = tables["features"], facts["shared"]
+    found: dict[str, Any] = {}
     # Without the model, nothing says which of the table's columns it was given.
-    if study.inputs.model and len(leaks := _leaks(study, features)):
-        first, *others = leaks["feature"]
-        found["leak"] = {"feature": first, "value": leaks["alone"].iloc[0], "also": others[:3]}
+    if study.inputs.model:
+        found["leak"] = [
+            {"feature": line.feature, "value": line.alone} for line in _leaks(study, features).itertuples()
+        ]
+        sparse = features[features["missing"] > study.thresholds["mostly_missing"]].nlargest(len(features), "missing")
+        found["mostly_missing"] = [{"feature": line.feature, "share": line.missing} for line in sparse.itertuples()]
     if shared and shared["beyond_chance"] and shared["share"] - shared["chance"] > study.thresholds["shared_rows"]:
         found["shared_rows"] = {key: shared[key] for key in ("rows", "share", "chance")}
-    sparse = features[features["missing"] > study.thresholds["mostly_missing"]]
-    if study.inputs.model and len(sparse):
-        worst = sparse.loc[sparse["missing"].idxmax()]
-        found["mostly_missing"] = {"feature": worst["feature"], "share": worst["missing"], "count": len(sparse)}
-    if "classes" in tables and len(rare := tables["classes"].query(f"rows < {study.thresholds['rare_class']}")):
-        rarest = rare.loc[rare["rows"].idxmin()]
-        found["rare_class"] = {"label": rarest["label"], "rows": rarest["rows"], "count": len(rare)}
+    if (classes := tables.get("classes")) is not None:
+        rare = classes[classes["rows"] < study.thresholds["rare_class"]].sort_values("rows", kind="stable")
+        found["rare_class"] = rare[["label", "rows"]].to_dict("records")
     return found

@@ -12,10 +12,9 @@ from pydantic import Field
 
 from reportgen.progress import advance
 from reportgen.results.marks import MISSING, RARE, TEXT
-from reportgen.settings import Settings
 from reportgen.stats.surrogate import Surrogate, draw_cells, fit_surrogates, usual_width
 from reportgen.study import Evidence, NotApplicable, Rule, Study
-from reportgen.study.cases import CasesOption
+from reportgen.study.cases import CaseOptions
 from reportgen.study.profile import Profile
 
 RULES = {"unreliable_lime": Rule("note", 0.3)}
@@ -24,9 +23,7 @@ _STABLE = 0.7
 _MOST_OUTPUTS = 10
 
 
-class Options(Settings):
-    cases: CasesOption | None = None
-    """The cases that SHAP and LIME explain: a count, or a list of ids or positions. Default: 4."""
+class Options(CaseOptions):
     samples: int = Field(5000, ge=100, le=1_000_000)
     """Made-up rows that the imitation is fitted on."""
     features: int = Field(6, ge=1, le=50)

@@ -12,13 +12,11 @@ import pandas as pd
 from pydantic import Field
 
 from reportgen.inputs.dataset import Dataset
-from reportgen.settings import Settings
 from reportgen.stats.intervals import Z95
 from reportgen.study import Evidence, NotApplicable, Study
-from reportgen.study.cases import CasesOption
+from reportgen.study.cases import CaseOptions
 from reportgen.study.coarsen import Coarsener
 from reportgen.study.counterfactuals import MOST_CHANGES, Counterfactuals, changeable, find_counterfactuals
-from reportgen.study.effects import saved_values
 from reportgen.study.shapley import default_sizes
 
 _SLIGHT = 0.01
@@ -26,9 +24,7 @@ _SLIGHT = 0.01
 _VALUES_AT_ONCE = 2_000_000
 
 
-class Options(Settings):
-    cases: CasesOption | None = None
-    """The cases to give reasons for, which SHAP and LIME share: a count, or a list of ids or positions. Default: 4."""
+class Options(CaseOptions):
     count: int = Field(4, ge=1, le=4)
     """The most reasons for one decision."""
     background: int | None = Field(None, ge=1)
@@ -108,7 +104,7 @@ def _flip_tables(study: Study, flips: Counterfactuals) -> dict[str, pd.DataFrame
             rise = np.diff(profile.numbers(both))[0] if profile.is_ordered else np.nan
             direction = "up" if rise > 0 else "down" if rise < 0 else "other"
             shown.append((cases.rows[case], name, *profile.describe(both), direction, *outcome, True))
-            exact.append((cases.rows[case], name, *saved_values(both), distance))
+            exact.append((cases.rows[case], name, *profile.saved(both), distance))
     columns = ["row", "feature", "band", "new_band", "direction", "decided", "prediction", "shown"]
     return {
         "flips": pd.DataFrame(shown, columns=columns),

@@ -94,7 +94,7 @@ def _shaken(profile: Profile, data: Dataset, levels: list[float], rng: np.random
         return None
     noise = np.outer(rng.standard_normal(len(numbers)), levels) * (upper - lower) / _QUARTILES_APART
     shaken = (numbers[:, None] + (noise.round() if profile.is_whole else noise)).clip(low, high)
-    return pd.Series(np.where(finite[:, None], shaken, numbers[:, None]).ravel()).astype(profile.column.dtype)
+    return profile.typed(np.where(finite[:, None], shaken, numbers[:, None]).ravel())
 
 
 def _moved(before: Scored, after: Scored) -> Estimate:

@@ -4,6 +4,7 @@ Gaps and ratios are Fairlearn's `difference` and `ratio` between groups. A gap s
 differ, not why: groups whose outcomes differ are selected at different rates even by a perfect model.
 """
 
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
@@ -12,20 +13,22 @@ from pydantic import Field
 
 from reportgen.inputs.bundle import Inputs
 from reportgen.results.marks import MISSING, RARE
-from reportgen.settings import Settings
+from reportgen.settings import OneOrMore, Settings
 from reportgen.stats.association import chance_error, halves, separation
 from reportgen.stats.bins import rows_by_code
 from reportgen.stats.comparisons import critical_z, differences, widest_gap
 from reportgen.stats.intervals import Bootstrap
 from reportgen.stats.metrics import metrics_for
 from reportgen.study import Evidence, NotApplicable, Rule, Study
-from reportgen.study.partitions import Partition, crossed, fewest_rows, groups_of, safe_bands
+from reportgen.study.partitions import Partition, crossed, every_group, fewest_rows, publishable, safe_bands
+from reportgen.task import Label
 
+_GROUP = "column", "group"
 RULES = {
-    "group_gap": Rule("warning", 0.1),
-    "group_error": Rule("warning", 1.25),
-    "selection_gap": Rule("warning", 0.8),
-    "proxy": Rule("warning", 0.8),
+    "group_gap": Rule("warning", 0.1, _GROUP),
+    "group_error": Rule("warning", 1.25, _GROUP),
+    "selection_gap": Rule("warning", 0.8, _GROUP),
+    "proxy": Rule("warning", 0.8, ("feature", "column")),
 }
 
 _WATCHED = {
@@ -33,7 +36,10 @@ _WATCHED = {
     "multiclass": ["accuracy"],
     "regression": ["mae"],
 }
+_GAP_CODES = {"selection_rate": "selection_gap", "mae": "group_error"}
 _CROSSED_COLUMNS = 4
+_MOST_CROSSED = 60
+_MOST_PAIRED = 1000
 _PROXIES_KEPT = 5
 
 
@@ -42,8 +48,10 @@ class Options(Settings):
     """Also compare the intersections of each two of the first four group columns."""
     small: int = Field(30, ge=1)
     """A group with fewer rows is marked as small, and raises no finding."""
-    most_groups: int = Field(60, ge=2, le=500)
-    """The most groups to name in one column. The rest are pooled."""
+    most_groups: int = Field(1000, ge=2, le=10_000)
+    """The most groups to name in one column. The smallest of the rest are pooled."""
+    every_group: OneOrMore[str] = Field([])
+    """Columns in which no group is pooled for that reason. A gate adds its column here."""
 
 
 def by_default(inputs: Inputs) -> bool:
@@ -53,33 +61,45 @@ def by_default(inputs: Inputs) -> bool:
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if not by_default(study.inputs):
         raise NotApplicable("no_groups")
-    columns = {name: groups_of(study, name, options.most_groups) for name in study.test.groups}
-    measured = [_measure(study, name, partition, options) for name, partition in columns.items()]
+    judged = {
+        name: every_group(study, name, None if name in options.every_group else options.most_groups)
+        for name in study.test.groups
+    }
+    columns = {name: publishable(study, partition) for name, partition in judged.items()}
+    measured = {name: _measure(study, name, partition, options) for name, partition in columns.items()}
+    crossable = [name for name, partition in columns.items() if len(partition.labels) <= _MOST_CROSSED + 2]
     crossings = []
-    for first, second in combinations(list(columns)[:_CROSSED_COLUMNS], 2) if options.intersections else ():
-        partition, pairs = crossed(study, columns[first], columns[second], options.most_groups)
-        name = f"{first} × {second}"
-        measured.append(_measure(study, name, partition, options))
-        crossings += [(name, " × ".join(pair), first, pair[0], second, pair[1]) for pair in pairs]
-
-    metrics = pd.concat(measured, ignore_index=True)
-    tables = {
-        "metrics": metrics,
-        "gaps": _gaps(metrics),
+    for first, second in combinations(crossable[:_CROSSED_COLUMNS], 2) if options.intersections else ():
+        partition, pairs = crossed(study, columns[first], columns[second], min(options.most_groups, _MOST_CROSSED))
+        if pairs:
+            name = f"{first} × {second}"
+            measured[name] = _measure(study, name, partition, options)
+            crossings += [(name, " × ".join(pair), first, pair[0], second, pair[1]) for pair in pairs]
+    tables = _metrics_and_gaps(study, measured) | {
         "intersections": pd.DataFrame(
             crossings, columns=["column", "group", "first_column", "first_group", "second_column", "second_group"]
         ),
         "proxies": _proxies(study, columns, options.small, rng),
     }
-    findings = _findings(study, tables, list(columns))
+    findings = _findings(study, tables)
     facts = {
         "columns": list(columns),
-        "flagged": [findings[code] for code in RULES if code in findings and code != "proxy"],
+        "flagged": [findings[code][0] for code in RULES if findings[code] and code != "proxy"],
         "inputs": [name for name in columns if study.inputs.model and name in study.features],
         "watched": _WATCHED[study.task.kind],
         "small": options.small,
     }
-    return Evidence(tables, facts, findings)
+    tables["proxies"] = tables["proxies"].groupby("column", sort=False).head(_PROXIES_KEPT)
+    whole = {name: _measure(study, name, one, options) for name, one in judged.items() if one is not columns[name]}
+    if not whole:
+        return Evidence(tables, facts, findings)
+    stand_ins = {name: tables[name] for name in ("metrics", "gaps")}
+    return Evidence(tables | _metrics_and_gaps(study, measured | whole), facts, findings, stand_ins=stand_ins)
+
+
+def _metrics_and_gaps(study: Study, measured: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    metrics = pd.concat(measured.values(), ignore_index=True)
+    return {"metrics": metrics, "gaps": _gaps(study, metrics)}
 
 
 def _measure(study: Study, column: str, partition: Partition, options: Options) -> pd.DataFrame:
@@ -98,11 +118,26 @@ def _estimates(lines: pd.DataFrame) -> np.ndarray:
     return np.column_stack([lines[name] for name in ("value", "low", "high")])
 
 
-def _gaps(metrics: pd.DataFrame) -> pd.DataFrame:
+def _outermost(lines: pd.DataFrame) -> pd.DataFrame:
+    """The groups that could bound a gap: all of them, unless there are too many to set each against each."""
+    if len(lines) <= _MOST_PAIRED:
+        return lines
+    ranks = lines[["value", "low", "high"]].rank(method="first")
+    return lines[(np.minimum(ranks, len(lines) + 1 - ranks) <= _MOST_PAIRED // 6).any(axis=1)]
+
+
+def _decision_rates(study: Study, lines: pd.DataFrame) -> Iterator[tuple[Label, np.ndarray]]:
+    """Each group's (value, low, high) rate of the favourable decision, or of each decision if that is not known."""
+    task, rates = study.task, _estimates(lines)
+    for place in (task.positive, 1 - task.positive) if task.favourable is None else (task.favourable,):
+        yield task.classes[place], rates if place == task.positive else 1 - rates[:, [0, 2, 1]]
+
+
+def _gaps(study: Study, metrics: pd.DataFrame) -> pd.DataFrame:
     """A line for every column and metric; it is empty where fewer than two groups have a value."""
     gaps = []
     for (column, metric), every in metrics.groupby(["column", "metric"], sort=False):
-        line, lines = {"column": column, "metric": metric, "small": False}, every[every["value"].notna()]
+        line, lines = {"column": column, "metric": metric, "small": False}, _outermost(every[every["value"].notna()])
         if len(lines) > 1:
             lowest, highest = (lines.iloc[place] for place in lines["value"].to_numpy().argsort(kind="stable")[[0, -1]])
             line |= dict(zip(("gap", "low", "high"), widest_gap(_estimates(lines)), strict=True))
@@ -112,9 +147,25 @@ def _gaps(metrics: pd.DataFrame) -> pd.DataFrame:
                 "highest_group": highest["group"],
                 "small": bool(lowest["small"] or highest["small"]),
             }
+        if len(lines) > 1 and metric == "selection_rate":
+            rates = [(label, one[:, 0]) for label, one in _decision_rates(study, lines) if one[:, 0].any()]
+            ratios = [{"impact_ratio": rate.min() / rate.max(), "impact_class": label} for label, rate in rates]
+            line |= min(ratios, key=lambda ratio: ratio["impact_ratio"], default={})
         gaps.append(line)
-    names = ["column", "metric", "gap", "ratio", "low", "high", "lowest_group", "highest_group", "small"]
-    return pd.DataFrame(gaps, columns=names)
+    names = [
+        "column",
+        "metric",
+        "gap",
+        "ratio",
+        "low",
+        "high",
+        "lowest_group",
+        "highest_group",
+        "small",
+        "impact_ratio",
+    ]
+    classes = pd.Series([line.get("impact_class") for line in gaps], dtype=object)
+    return pd.DataFrame(gaps, columns=names).assign(impact_class=classes)
 
 
 def _proxies(study: Study, columns: dict[str, Partition], small: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -133,54 +184,52 @@ def _proxies(study: Study, columns: dict[str, Partition], small: int, rng: np.ra
         ]
         error = np.array([chance_error(group == place, sample.weight) for place in judged])
         noise = 0.5 + critical_z(len(codes) * len(judged) * len(columns)) * error
+        among_judged = pd.Index(judged).get_indexer(group) + 1
         for feature in codes.keys() - {column} if judged else ():
-            areas = np.nan_to_num(separation(codes[feature], group, size, sample.weight, half)[judged], nan=0.5)
+            areas = separation(codes[feature], among_judged, len(judged) + 1, sample.weight, half)[1:]
+            areas = np.nan_to_num(areas, nan=0.5)
             # Of two groups each is told apart as well as the other, so name the smaller.
             best = np.lexsort((rows[judged], -areas.round(9), areas <= noise))[0]
             lines.append((column, partition.labels[judged[best]], feature, areas[best], areas[best] > noise[best]))
     table = pd.DataFrame(lines, columns=["column", "group", "feature", "roc_auc", "clear"])
-    table = table.sort_values(["clear", "roc_auc", "feature"], ascending=[False, False, True])
-    return table.groupby("column", sort=False).head(_PROXIES_KEPT)
+    return table.sort_values(["clear", "roc_auc", "feature"], ascending=[False, False, True])
 
 
-def _clear_gaps(study: Study, metrics: pd.DataFrame) -> list[dict]:
-    """For each column and watched metric, the widest gap that is both beyond chance and beyond its threshold."""
+def _clear_gaps(study: Study, metrics: pd.DataFrame) -> Iterator[tuple[str, float, dict]]:
+    """The code, sureness and values for each group that is worse off than another, beyond chance and the threshold."""
     watched = metrics["metric"].isin(_WATCHED[study.task.kind]) & metrics["value"].notna()
     compared = list(metrics[watched & ~metrics["small"] & (metrics["group"] != RARE)].groupby(["column", "metric"]))
     beyond_chance = critical_z(sum(len(lines) * (len(lines) - 1) for _, lines in compared))
-    found = []
-    for (column, metric), lines in compared:
-        value = lines["value"].to_numpy()
-        gap, error = differences(_estimates(lines))
-        if metric == "selection_rate":
-            code, large = "selection_gap", value < study.thresholds["selection_gap"] * value[:, None]
-        elif metric == "mae":
-            code, large = "group_error", value[:, None] > study.thresholds["group_error"] * value
-        else:
-            code, large = "group_gap", gap > study.thresholds["group_gap"]
-        sureness = np.where(large, gap / np.maximum(error, 1e-12), 0)
-        if sureness.max() > beyond_chance:
-            higher, lower = np.unravel_index((gap * (sureness > beyond_chance)).argmax(), gap.shape)
-            worse, other = (lower, higher) if metrics_for(study.task)[metric].better > 0 else (higher, lower)
-            groups = lines["group"].to_numpy()
-            values = {"column": column, "metric": metric, "group": groups[worse], "value": value[worse]}
-            values |= {"other": groups[other], "other_value": value[other]}
-            found.append({"code": code, "sureness": sureness.max(), "values": values})
-    return found
+    for (column, metric), every in compared:
+        lines, code = _outermost(every), _GAP_CODES.get(metric, "group_gap")
+        groups, limit = lines["group"].to_numpy(), study.thresholds[code]
+        for label, estimates in (
+            _decision_rates(study, lines) if code == "selection_gap" else [(None, _estimates(lines))]
+        ):
+            value, (gap, error) = estimates[:, 0], differences(estimates)
+            # Each line is a group that may be worse off, and each column one that it is set against.
+            if metrics_for(study.task)[metric].better >= 0:
+                gap, error = gap.T, error.T
+            with np.errstate(divide="ignore", invalid="ignore"):
+                ratio = value[:, None] / value
+            large = {"selection_gap": ratio < limit, "group_error": ratio > limit, "group_gap": gap > limit}[code]
+            sureness = np.where(large, gap / np.maximum(error, 1e-12), 0)
+            clear = gap * (sureness > beyond_chance)
+            for worse in np.argsort(-clear.max(axis=1), kind="stable")[: clear.any(axis=1).sum()]:
+                other = clear[worse].argmax()
+                values = {"column": column, "metric": metric, "group": groups[worse], "value": value[worse]}
+                values |= {"other": groups[other], "other_value": value[other]}
+                yield code, sureness.max(), values | ({} if label is None else {"label": label})
 
 
-def _findings(study: Study, tables: dict[str, pd.DataFrame], plain: list[str]) -> dict[str, dict]:
-    found: dict[str, dict] = {}
-    gaps = _clear_gaps(study, tables["metrics"])
-    # An intersection is named only where no column shows the gap by itself.
-    for gap in sorted(gaps, key=lambda gap: (gap["values"]["column"] not in plain, -gap["sureness"])):
-        column = gap["values"]["column"]
-        others = found.setdefault(gap["code"], gap["values"] | {"also": []})
-        if column in plain and column not in (others["column"], *others["also"]):
-            others["also"].append(column)
-
+def _findings(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, list[dict]]:
+    found: dict[str, list[dict]] = {code: [] for code in RULES}
+    crossings = {line.column: {line.first_column, line.second_column} for line in tables["intersections"].itertuples()}
+    gaps = sorted(_clear_gaps(study, tables["metrics"]), key=lambda gap: (gap[2]["column"] in crossings, -gap[1]))
+    for code, _, values in gaps:
+        # An intersection is named only where neither of its columns shows the gap by itself.
+        if crossings.get(values["column"], set()).isdisjoint(one["column"] for one in found[code]):
+            found[code].append(values)
     proxies = tables["proxies"]
     proxies = proxies[proxies["clear"].astype(bool) & (proxies["roc_auc"] > study.thresholds["proxy"])]
-    if len(proxies):
-        found["proxy"] = dict(proxies.iloc[0].drop("clear")) | {"count": proxies["feature"].nunique()}
-    return found
+    return found | {"proxy": proxies.drop(columns="clear").to_dict("records")}

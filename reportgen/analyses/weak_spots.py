@@ -14,6 +14,8 @@ import pandas as pd
 from pydantic import Field
 
 from reportgen.inputs.bundle import Inputs
+from reportgen.inputs.dataset import Dataset
+from reportgen.privacy.people import people_of
 from reportgen.results.marks import MISSING, RARE, TEXT
 from reportgen.settings import Settings
 from reportgen.stats.association import halves
@@ -23,10 +25,16 @@ from reportgen.stats.intervals import Z95, Estimate, effective_rows, weighted_me
 from reportgen.stats.scored import Scored
 from reportgen.stats.segments import Banded, Search
 from reportgen.study import Evidence, NotApplicable, Rule, Study
-from reportgen.study.partitions import safe_bands
+from reportgen.study.bands import Bands
+from reportgen.study.partitions import fewest_rows, safe_bands
 from reportgen.study.profile import FEWEST_ROWS
 
-RULES = {"weak_spot": Rule("warning", 1.5), "biased_spot": Rule("warning", 0.5), "hard_spot": Rule("note", 1.75)}
+_SEGMENT = "feature", "other_feature"
+RULES = {
+    "weak_spot": Rule("warning", 1.5, _SEGMENT),
+    "biased_spot": Rule("warning", 0.5, _SEGMENT),
+    "hard_spot": Rule("note", 1.75, _SEGMENT),
+}
 
 _CANDIDATES = 2
 """For each kind of segment, on each half."""
@@ -82,12 +90,12 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if len(sample) < 3 * options.min_rows:
         raise NotApplicable("too_few_rows")
     bands = {name: safe_bands(study.profile(name), 10, levels=30) for name in study.features}
-    choices = [list(_choices(one.labels, study.profile(name).is_ordered)) for name, one in bands.items()]
+    choices = [list(_choices(one)) for one in bands.values()]
     banded = Banded(
         np.array([one.codes(sample.X[name]).astype(np.int8) for name, one in bands.items()]),
         [np.array([choice.bands for choice in some]) for some in choices],
     )
-    confirmed = list(_confirmed(study, study.scored_sample(sample), banded, options.min_rows // 2, rng))
+    confirmed = list(_confirmed(study, sample, banded, options.min_rows // 2, rng))
 
     lines, taken = [], np.zeros(len(sample), dtype=bool)
     for line in sorted(confirmed, key=lambda line: (list(RULES).index(line["kind"]), -line["z"])):
@@ -97,35 +105,30 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
             line |= dict(zip(_CONDITIONS, [*named, None, None, False], strict=False))
             lines.append(line | {"share": np.average(rows, weights=sample.weight)})
             taken |= rows
-    found = {line["kind"]: {key: line[key] for key in _CONDITIONS + _NUMBERS} for line in reversed(lines)}
+    found = {
+        kind: [{key: line[key] for key in _CONDITIONS + _NUMBERS} for line in lines if line["kind"] == kind]
+        for kind in RULES
+    }
     table = pd.DataFrame(lines, columns=["kind", *_CONDITIONS, *_NUMBERS, "size", "z"])
     return Evidence({"segments": table}, {"rows": len(sample)}, found)
 
 
-def _choices(labels: list[str], is_ordered: bool) -> Iterator[_Choice]:
+def _choices(bands: Bands) -> Iterator[_Choice]:
     """Each band that can be named; and runs of a number's bands, or all but one category."""
-    places = np.arange(len(labels))
+    labels, places = bands.labels, np.arange(len(bands.labels))
     named = [place for place, label in enumerate(labels) if label not in (RARE, TEXT)]
     for place in named:
         yield _Choice(labels[place], False, places == place)
-        if not is_ordered and len(named) > 3 and labels[place] != MISSING:
+        if not bands.span and len(named) > 3 and labels[place] != MISSING:
             yield _Choice(labels[place], True, places != place)
-    count = len(named) - 1 if is_ordered else 0
+    if not bands.span:
+        return
+    count = len(named) - 1
     for start in range(count):
         for stop in range(start + 2, count + 1):
             # Every run in the middle would give chance too many tries.
             if (start == 0) != (stop == count) or (start and start % 2 == stop % 2 == 0):
-                yield _Choice(_run_label(labels, start, stop), False, (places >= start) & (places < stop))
-
-
-def _run_label(labels: list[str], start: int, stop: int) -> str:
-    """One label for a run of bands, such as "≤ 5" for "≤ 2" and "3 – 5"."""
-    ends = [label.rpartition(" ")[2] for label in labels]
-    if start == 0:
-        return f"≤ {ends[stop - 1]}"
-    if labels[stop - 1].startswith("> "):
-        return f"> {ends[start - 1]}"
-    return f"{labels[start].partition(' ')[0]} – {ends[stop - 1]}"
+                yield _Choice(bands.span(start, stop), False, (places >= start) & (places < stop))
 
 
 def _measures(scored: Scored) -> dict[str, _Measure]:
@@ -145,17 +148,20 @@ def _measures(scored: Scored) -> dict[str, _Measure]:
     return measures | {"hard_spot": _Measure(weight, np.zeros_like(like), loss, error)}
 
 
-def _confirmed(study: Study, scored: Scored, banded: Banded, fewest: int, rng: np.random.Generator) -> Iterator[dict]:
+def _confirmed(study: Study, sample: Dataset, banded: Banded, fewest: int, rng: np.random.Generator) -> Iterator[dict]:
+    scored, people = study.scored_sample(sample), people_of(sample.ids)
+    people = np.arange(len(sample)) if people is None else people
     half = halves(len(scored), rng)
     sides = [
         (replace(banded, codes=banded.codes[:, half == side]), _measures(scored.take(half == side))) for side in (0, 1)
     ]
-    for (seen, to_find), (unseen, to_confirm) in sides, sides[::-1]:
+    for side in 1, 0:
+        (seen, to_find), (unseen, to_confirm) = sides[1 - side], sides[side]
         for kind, measure in to_find.items():
             search = Search(seen, measure.weight, *measure.residuals(), fewest, either_sign=kind == "biased_spot")
             for segment in search.candidates(_CANDIDATES):
                 rows = unseen.members(segment)
-                if rows.sum() >= fewest:
+                if rows.sum() >= fewest and len(pd.unique(people[half == side][rows])) >= fewest_rows(study):
                     result = _measured(to_confirm[kind], rows, kind, is_share=bool(study.task.classes))
                     result["z"] *= np.sign((search.weight * search.residual)[seen.members(segment)].sum())
                     if result["z"] > critical_z(2 * _CANDIDATES) and result["size"] > study.thresholds[kind]:

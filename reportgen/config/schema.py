@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field, field_validator
 
 from reportgen.cluster import Compute
+from reportgen.config.findings import Findings
 from reportgen.config.gates import CheckedGate
-from reportgen.config.suite import FindingSettings, rules
-from reportgen.errors import InputError, suggest
 from reportgen.inputs.specs import DataSpec
 from reportgen.models.spec import ModelSpec
 from reportgen.render.settings import Output
@@ -31,7 +30,7 @@ class Config(Settings):
     """The analyses to run. Default: those that fit the model and data."""
     features: dict[Feature, FeatureSettings] = {}
     """Readable names and units, by column."""
-    findings: dict[str, FindingSettings] = {}
+    findings: Findings = {}
     """Changes to the rules behind findings, by code."""
     card: Card = {}
     """The author's text, in Markdown."""
@@ -60,13 +59,3 @@ class Config(Settings):
         if not isinstance(features, dict):
             return features
         return {name: {"label": given} if isinstance(given, str) else given for name, given in features.items()}
-
-    @field_validator("findings")
-    @classmethod
-    def _known_findings(cls, findings: dict[str, FindingSettings]) -> dict[str, FindingSettings]:
-        for code, settings in findings.items():
-            if code not in rules():
-                raise InputError(f"there is no such finding; {suggest(code, rules())}", key=code)
-            if settings.threshold is not None and rules()[code].threshold is None:
-                raise InputError("this finding has no threshold.", key=f"{code}.threshold")
-        return findings

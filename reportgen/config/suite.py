@@ -1,17 +1,15 @@
-"""Which analyses run, with which options, and what is made of their findings."""
+"""Which analyses run, and with which options."""
 
-from functools import cache
+from collections.abc import Sequence
 from typing import Any
 
-from pydantic import Field, create_model, model_validator
+from pydantic import create_model, model_validator
 
 from reportgen.analyses import catalogue
 from reportgen.errors import InputError
 from reportgen.inputs.bundle import Inputs
-from reportgen.results.record import Severity
 from reportgen.settings import Settings
-from reportgen.study import Rule
-from reportgen.study.cases import CaseChoice
+from reportgen.study.cases import CaseChoice, CaseOptions
 
 _ON = {"true", "yes", "on", "none"}
 _OFF = {"false", "no", "off"}
@@ -45,41 +43,31 @@ class _Suite(Settings):
         return {name: options for name in catalogue() if (options := getattr(self, name)) is not None}
 
     def case_choice(self) -> CaseChoice:
-        choices = {name: given for name, options in self._named().items() if (given := dict(options).get("cases"))}
+        named = self._named().items()
+        choices = {name: options.cases for name, options in named if isinstance(options, CaseOptions) and options.cases}
         first = next(iter(choices), None)
         for name, choice in choices.items():
             if first and choice != choices[first]:
                 raise InputError(f"{first} and {name} explain the same cases; set them once.", key=f"{name}.cases")
         return choices[first] if first else CaseChoice()
 
-    def plan(self, inputs: Inputs) -> dict[str, Settings]:
-        """The analyses to run, in order, each with its options."""
-        chosen = self._named()
-        for name, module in catalogue().items():
-            wanted = self.defaults and (not hasattr(module, "by_default") or module.by_default(inputs))
-            if wanted and name not in self.model_fields_set:
-                chosen[name] = module.Options()
-        for needed in [name for user in chosen for name in getattr(catalogue()[user], "NEEDS", ())]:
-            if needed not in self.model_fields_set:
-                chosen.setdefault(needed, catalogue()[needed].Options())
-        if any(hasattr(options, "cases") for options in chosen.values()):
+    @staticmethod
+    def suited_to(inputs: Inputs) -> list[str]:
+        """The default suite for these inputs."""
+        return [name for name, module in catalogue().items() if getattr(module, "by_default", bool)(inputs)]
+
+    def plan(self, inputs: Inputs, required: Sequence[str] = ()) -> dict[str, Settings]:
+        """The analyses to run, in order, each with its options. The `required` ones run even if turned off."""
+        defaults = [name for name in self.suited_to(inputs) if self.defaults and name not in self.model_fields_set]
+        chosen = {name: catalogue()[name].Options() for name in (*defaults, *required)} | self._named()
+        for user in list(chosen):
+            for needed in getattr(catalogue()[user], "NEEDS", ()):
+                if user in required or needed not in self.model_fields_set:
+                    chosen.setdefault(needed, catalogue()[needed].Options())
+        if any(isinstance(options, CaseOptions) for options in chosen.values()):
             chosen.setdefault("cases", catalogue()["cases"].Options())
         return {name: chosen[name] for name in catalogue() if name in chosen}
 
 
 _fields: dict[str, Any] = {name: (module.Options | None, None) for name, module in catalogue().items()}
 Suite = create_model("Suite", __base__=_Suite, **_fields)
-
-
-class FindingSettings(Settings):
-    threshold: float | None = None
-    """The level at which the finding is raised."""
-    severity: Severity | None = None
-    accept: str | None = Field(None, min_length=1)
-    """A reviewer's reason for accepting the finding. The report prints it."""
-
-
-@cache
-def rules() -> dict[str, Rule]:
-    """Every finding's defaults, by code."""
-    return {code: rule for module in catalogue().values() for code, rule in getattr(module, "RULES", {}).items()}

@@ -9,7 +9,7 @@ _VALUES = re.compile(r"(?<!\w)'.*?(?:'(?!\w)|$)|\".*\"|\[.*|\{.*|\([^)].*|\S+@\S
 _LONGEST = 200
 
 
-def scrubbed(error: Exception, privacy: Privacy) -> str:
+def scrubbed(error: BaseException, privacy: Privacy) -> str:
     """Its type and first line, with no path and, unless privacy is exact, none of the values that it quotes."""
     message = _PATH.sub("…", str(error).strip().partition("\n")[0][: 5 * _LONGEST])
     if privacy != "exact":

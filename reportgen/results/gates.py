@@ -4,13 +4,10 @@ from datetime import date
 from typing import Literal
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from reportgen.results.subject import Saved
 from reportgen.results.tables import Values
-
-Kind = Literal[
-    "metric", "group", "gap", "drop", "direction", "share", "drift", "findings", "card", "top_features", "flips"
-]
 
 
 class Waived(Saved):
@@ -21,7 +18,7 @@ class Waived(Saved):
 
 
 class GateResult(Saved):
-    kind: Kind
+    kind: str
     rule: Values
     """The gate's settings as they were written, less its waiver."""
     status: Literal["passed", "failed", "waived", "not_evaluable"]
@@ -33,9 +30,11 @@ class GateResult(Saved):
     min: float | None = None
     max: float | None = None
     reason: str = ""
-    """A code for why it could not be evaluated."""
+    """A code for why it has no value."""
     details: Values = Field(default={})
     waiver: Waived | None = None
+    stand_in: SkipJsonSchema["GateResult | None"] = Field(default=None, exclude=True, repr=False)
+    """What is saved in its place, where its own number would describe too few people."""
 
     @property
     def blocks(self) -> bool:

@@ -4,44 +4,53 @@ from collections.abc import Mapping
 
 _ORDER = (
     # Whether the evidence can be believed,
-    *("leak", "shared_rows", "one_class", "no_skill", "few_rows"),
+    *("data.leak", "data.shared_rows", "performance.one_class", "performance.no_skill", "performance.few_rows"),
     # who is treated differently,
-    *("group_gap", "group_error", "selection_gap", "proxy"),
+    *("slices.group_gap", "slices.group_error", "slices.selection_gap", "slices.proxy"),
     # and where the model fails.
-    *("decline", "drift", "score_drift", "overfitting", "miscalibrated", "weak_spot", "imputation_spike"),
-    *("biased_spot", "costly_threshold", "low_recall", "memorised"),
+    *(
+        "drift.decline",
+        "drift.drift",
+        "drift.score_drift",
+        "performance.overfitting",
+        "calibration.miscalibrated",
+        "weak_spots.weak_spot",
+        "partial_dependence.imputation_spike",
+    ),
+    *("weak_spots.biased_spot", "thresholds.costly_threshold", "performance.low_recall", "performance.memorised"),
 )
 
 # By (cause, symptom): the two values that must match, or None where the cause always explains the symptom.
 _SYMPTOMS: dict[tuple[str, str], tuple[str, str] | None] = {
-    ("leak", "dominant_feature"): ("feature", "feature"),
-    ("leak", "unused_features"): None,
-    ("one_class", "rare_class"): None,
-    ("one_class", "low_recall"): None,
-    ("no_skill", "low_recall"): None,
-    ("no_skill", "dominant_feature"): None,
-    ("few_rows", "rare_class"): None,
-    ("drift", "score_drift"): None,
-    ("costly_threshold", "low_recall"): None,
-    ("group_gap", "selection_gap"): ("column", "column"),
+    ("data.leak", "permutation_importance.dominant_feature"): ("feature", "feature"),
+    ("data.leak", "permutation_importance.unused_features"): None,
+    ("performance.one_class", "data.rare_class"): None,
+    ("performance.one_class", "performance.low_recall"): None,
+    ("performance.no_skill", "performance.low_recall"): None,
+    ("performance.no_skill", "permutation_importance.dominant_feature"): None,
+    ("performance.few_rows", "data.rare_class"): None,
+    ("drift.drift", "drift.score_drift"): None,
+    ("thresholds.costly_threshold", "performance.low_recall"): None,
+    ("slices.group_gap", "slices.selection_gap"): ("column", "column"),
     **{
         (gap, spot): ("column", "feature")
-        for gap in ("group_gap", "group_error")
-        for spot in ("weak_spot", "biased_spot", "hard_spot")
+        for gap in ("slices.group_gap", "slices.group_error")
+        for spot in ("weak_spots.weak_spot", "weak_spots.biased_spot", "weak_spots.hard_spot")
     },
-    ("weak_spot", "biased_spot"): ("feature", "feature"),
-    ("weak_spot", "hard_spot"): None,
+    ("weak_spots.weak_spot", "weak_spots.biased_spot"): ("feature", "feature"),
+    ("weak_spots.weak_spot", "weak_spots.hard_spot"): None,
 }
 
 
-def urgency(code: str) -> int:
-    """Lower comes first. Codes that are not listed come last, in the order of their analyses."""
-    return _ORDER.index(code) if code in _ORDER else len(_ORDER)
+def urgency(name: str) -> int:
+    """Lower comes first. Findings that are not listed come last, in the order of their analyses."""
+    return _ORDER.index(name) if name in _ORDER else len(_ORDER)
 
 
-def restates(code: str, values: Mapping[str, object], cause: str, cause_values: Mapping[str, object]) -> bool:
-    if (cause, code) not in _SYMPTOMS:
+def restates(name: str, values: Mapping[str, object], cause: str, cause_values: Mapping[str, object]) -> bool:
+    if (cause, name) not in _SYMPTOMS:
         return False
-    keys = _SYMPTOMS[cause, code]
-    # A segment with a second condition says more than a finding about its first.
-    return keys is None or (cause_values.get(keys[0]) == values.get(keys[1]) and values.get("other_feature") is None)
+    keys = _SYMPTOMS[cause, name]
+    # A segment with a second condition, or a further subject, says more than a finding about the first.
+    says_more = values.get("other_feature") is not None or bool(values.get("also"))
+    return keys is None or (cause_values.get(keys[0]) == values.get(keys[1]) and not says_more)

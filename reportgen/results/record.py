@@ -28,8 +28,15 @@ class Finding(Saved):
     code: str
     severity: Severity
     values: Values = {}
+    subjects: list[str] = []
+    """What it is about, such as features, by the names that `accept` takes."""
     accepted: str | None = None
     """The reason that a reviewer gave for accepting it."""
+
+    @property
+    def name(self) -> str:
+        """Its code with its analysis, since two plugins may use one code."""
+        return f"{self.analysis}.{self.code}"
 
     @property
     def standing(self) -> tuple[bool, int]:
@@ -39,7 +46,7 @@ class Finding(Saved):
     def covers(self, other: "Finding") -> bool:
         """Whether it makes the other redundant. It never hides a graver one, nor a reviewer's reason."""
         hideable = other.accepted is None and self.standing <= other.standing
-        return hideable and restates(other.code, other.values, self.code, self.values)
+        return hideable and restates(other.name, other.values, self.name, self.values)
 
 
 class Result(Saved):
@@ -88,7 +95,7 @@ class Record(Saved):
         """The gravest first, and accepted ones last. One that only restates another is left out."""
         found = [finding for result in self.results.values() for finding in result.findings]
         kept = [finding for finding in found if not any(other.covers(finding) for other in found)]
-        return sorted(kept, key=lambda finding: (finding.standing, urgency(finding.code)))
+        return sorted(kept, key=lambda finding: (finding.standing, urgency(finding.name)))
 
     @property
     def errored(self) -> list[str]:

@@ -56,7 +56,8 @@ def to_json(record: Record) -> str:
         name: result.model_copy(update={"tables": _saved_tables(result, record.privacy)})
         for name, result in record.results.items()
     }
-    return record.model_copy(update={"results": results}).model_dump_json() + "\n"
+    gates = [gate.stand_in or gate for gate in record.gates]
+    return record.model_copy(update={"results": results, "gates": gates}).model_dump_json() + "\n"
 
 
 def from_json(text: str | bytes, kind: type[R], source: str = "report.json") -> R:

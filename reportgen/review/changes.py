@@ -13,12 +13,12 @@ def finding_changes(old: Record, new: Record) -> pd.DataFrame:
     """A finding is "gone" only if its analysis ran again, and "new" only if its analysis ran before."""
     lines = []
     for side, other, changed, unknown in (new, old, "new", "first_checked"), (old, new, "gone", "unchecked"):
-        raised = {finding.code for result in other.results.values() for finding in result.findings}
+        raised = {finding.name for result in other.results.values() for finding in result.findings}
         ran = {name for name, result in other.results.items() if result.status == "done"}
         lines += [
             (finding.analysis, finding.code, finding.severity, changed if finding.analysis in ran else unknown)
             for finding in side.findings
-            if finding.code not in raised and finding.analysis != "baseline"
+            if finding.name not in raised and finding.analysis != "baseline"
         ]
     return pd.DataFrame(lines, columns=["analysis", "code", "severity", "change"])
 

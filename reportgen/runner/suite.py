@@ -3,16 +3,17 @@
 import logging
 import os
 import platform
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any
 
-from reportgen.analyses import catalogue
+from reportgen.analyses import BUILT_IN, catalogue
 from reportgen.cluster import computing
 from reportgen.config import Config
+from reportgen.config.findings import rules_in_force, settings_for
 from reportgen.config.gates import plan_for_gates
-from reportgen.config.suite import FindingSettings, rules
 from reportgen.engine.pipeline import unwrap
 from reportgen.errors import InputError
 from reportgen.gc_threshold import collecting_seldom
@@ -22,10 +23,11 @@ from reportgen.progress import Progress
 from reportgen.report import Report
 from reportgen.results.record import FeatureInfo, Finding, Record, Result
 from reportgen.review.comparison import check_comparable, compare_reports
-from reportgen.review.gates import evaluate
+from reportgen.runner.findings import findings_of
 from reportgen.runner.time_budget import effort_for
 from reportgen.study import NotApplicable, Study
-from reportgen.study.cases import named_places
+from reportgen.study.cases import CaseOptions, named_places
+from reportgen.study.study import FeatureSettings
 from reportgen.version import __version__
 
 log = logging.getLogger(__name__)
@@ -53,12 +55,7 @@ def run_suite(inputs: Inputs, config: Config, progress: Progress, earlier: Recor
         model=inputs.model.info if inputs.model else None,
         engine=study.engine.info if "engine" in vars(study) else None,
         data={role: data.info for role, data in roles.items() if data is not None},
-        features={
-            name: FeatureInfo(label=given.label, unit=given.unit)
-            if (given := config.features.get(name))
-            else FeatureInfo()
-            for name in study.features
-        },
+        features={name: _feature_info(study, name) for name in study.features},
         card=config.card,
         privacy=config.privacy,
         results=results,
@@ -68,7 +65,14 @@ def run_suite(inputs: Inputs, config: Config, progress: Progress, earlier: Recor
     if earlier:
         report = report.model_copy(update={"results": results | {"baseline": run.compared(earlier, report)}})
     # The real date, or an old SOURCE_DATE_EPOCH would keep a waiver alive.
-    return report.model_copy(update={"gates": evaluate(config.gates, report, today=datetime.now(UTC).date())})
+    today = datetime.now(UTC).date()
+    return report.model_copy(update={"gates": [gate.judge(report, today) for gate in config.gates]})
+
+
+def _feature_info(study: Study, name: str) -> FeatureInfo:
+    given = study.feature_settings.get(name, FeatureSettings())
+    own_unit = study.profile(name).units.name if study.reference.X[name].dtype.kind in "mO" else None
+    return FeatureInfo(label=given.label, unit=own_unit or given.unit)
 
 
 def _model_parts(inputs: Inputs) -> list[Any]:
@@ -80,18 +84,25 @@ def _model_parts(inputs: Inputs) -> list[Any]:
 class _Run:
     def __init__(self, inputs: Inputs, config: Config, progress: Progress, *, baseline: bool) -> None:
         self.config, self.progress = config, progress
-        self.plan = plan_for_gates(config.suite.plan(inputs), config.gates, baseline=baseline)
+        self.plan = plan_for_gates(inputs, config.suite, config.findings, config.gates, baseline=baseline)
         self.results: dict[str, Result] = {}
-        thresholds = {code: rule.threshold for code, rule in rules().items() if rule.threshold is not None}
-        thresholds |= {code: given.threshold for code, given in config.findings.items() if given.threshold is not None}
+        self.rules = {name: rules_in_force(name, config.findings) for name in catalogue()}
         self.study = Study(
-            inputs, config.seed, config.privacy, thresholds, config.features, config.suite.case_choice(), self.finished
+            inputs,
+            config.seed,
+            config.privacy,
+            self.thresholds(),
+            config.features,
+            config.suite.case_choice(),
+            self.finished,
         )
         self.study.effort = config.effort
         try:
             named_places(self.study.case_choice, inputs.test)
         except InputError as error:
-            name = next(name for name, options in self.plan.items() if getattr(options, "cases", None))
+            name = next(
+                name for name, options in self.plan.items() if isinstance(options, CaseOptions) and options.cases
+            )
             raise InputError(error.problem, key=f"suite.{name}.cases") from None
 
     def fit_budget(self, seconds: float) -> None:
@@ -108,30 +119,44 @@ class _Run:
         return self.results[name]
 
     def attempt(self, name: str) -> Result:
+        # One analysis may run another, and each must see its own thresholds first.
+        outer, self.study.thresholds = self.study.thresholds, self.thresholds(name)
         try:
             evidence = catalogue()[name].run(self.study, self.plan[name], self.study.rng(name))
-            findings = [self.finding(name, code, values) for code, values in evidence.findings.items()]
+            findings = self.findings(name, evidence.findings)
             return Result(**vars(evidence) | {"findings": findings})
         except NotApplicable as skip:
             return Result(status="skipped", reason=str(skip))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return self.errored(name, error)
+        finally:
+            self.study.thresholds = outer
+
+    def thresholds(self, *analysis: str) -> dict[str, float]:
+        """By code: one analysis's own, beside those of the built-in analyses."""
+        rules = {code: rule for name in (*BUILT_IN, *analysis) for code, rule in self.rules[name].items()}
+        return {code: rule.threshold for code, rule in rules.items() if rule.threshold is not None}
 
     def compared(self, earlier: Record, report: Record) -> Result:
         try:
-            return compare_reports(earlier, report)
+            result = compare_reports(earlier, report)
+            lead = result.tables["metrics"].head(1).query("verdict == 'worse'")[["metric", "old", "new"]]
+            found = {"worse_than_baseline": lead.to_dict("records")}
+            return result.model_copy(update={"findings": self.findings("baseline", found)})
         except Exception as error:
             return self.errored("baseline", error)
 
-    def errored(self, name: str, error: Exception) -> Result:
+    def errored(self, name: str, error: BaseException) -> Result:
         log.error("%s failed: %s: %s", name, type(error).__name__, error)
         log.debug("where it failed", exc_info=True)
         return Result(status="errored", reason=scrubbed(error, self.config.privacy))
 
-    def finding(self, analysis: str, code: str, values: dict[str, Any]) -> Finding:
-        given = self.config.findings.get(code, FindingSettings())
-        severity = given.severity or rules()[code].severity
-        return Finding(analysis=analysis, code=code, severity=severity, values=values, accepted=given.accept)
+    def findings(self, analysis: str, found: Mapping[str, Any]) -> list[Finding]:
+        findings = []
+        for code, values in found.items():
+            accept = settings_for(analysis, code, self.config.findings).accept
+            findings += findings_of(analysis, code, self.rules[analysis][code], values, accept)
+        return findings
 
     def resolved_config(self) -> dict[str, Any]:
         """The settings in force, with the sizes that were chosen, and nothing of where files were or went."""
@@ -154,7 +179,7 @@ class _Run:
         for name, options in self.plan.items():
             facts = self.results[name].facts
             chosen = {key: facts.get(key) if value is None else value for key, value in options.model_dump().items()}
-            if "cases" in chosen:
+            if isinstance(options, CaseOptions):
                 choice = self.study.case_choice
                 count = len(choice.ids or choice.rows or choice.named) or choice.count
                 chosen["cases"] = choice.model_dump(exclude_unset=True) or count if config.privacy == "exact" else count

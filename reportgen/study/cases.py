@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from reportgen.errors import InputError
 from reportgen.inputs.dataset import Dataset
+from reportgen.privacy.people import FEWEST_PEOPLE
 from reportgen.settings import OneOrMore, Settings
 from reportgen.stats.scored import Scored
 
@@ -42,6 +43,13 @@ def _spelt_out(given: Any) -> Any:
 
 CasesOption = Annotated[CaseChoice, BeforeValidator(_spelt_out)]
 """A count, a list of ids or positions, or `{ids: [...]}` or `{rows: [...]}`."""
+
+
+class CaseOptions(Settings):
+    """The base of the options of an analysis that explains `Study.cases`."""
+
+    cases: CasesOption | None = None
+    """The cases that SHAP, LIME and reasons share: a count, or a list of ids or positions. Default: 4."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +99,14 @@ def _rising(values: np.ndarray, among: np.ndarray) -> np.ndarray:
 
 def _from_the_middle(values: np.ndarray, among: np.ndarray, share: float = 0.5) -> np.ndarray:
     ordered = _rising(values, among)
-    return ordered[np.argsort(np.abs(np.arange(len(ordered)) - share * (len(ordered) - 1)), kind="stable")]
+    distance = np.abs(np.arange(len(ordered)) - share * (len(ordered) - 1))
+    return _any_of_the_first(ordered[np.argsort(distance, kind="stable")], len(ordered) // 10)
+
+
+def _any_of_the_first(places: np.ndarray, count: int) -> np.ndarray:
+    """The places, with the first few in the data's order. The nearest to a known point has a known value."""
+    count = max(count, FEWEST_PEOPLE)
+    return np.concatenate([np.sort(places[:count]), places[count:]])
 
 
 def _queues(scored: Scored) -> list[tuple[str, np.ndarray]]:
@@ -108,11 +123,12 @@ def _queues(scored: Scored) -> list[tuple[str, np.ndarray]]:
             ("low", _from_the_middle(score, close, 0.05)),
         ]
     right, wrong = counted & (scored.decided == scored.y), counted & (scored.decided != scored.y)
+    near = min(len(scored) // 20, (len(scored) - np.bincount(scored.decided).max()) // 2)
     if task.kind == "binary":
         positive = scored.truth()
         return [
             ("typical", _from_the_middle(score, right & positive)),
-            ("borderline", _rising(np.abs(score - task.threshold), counted)),
+            ("borderline", _any_of_the_first(_rising(np.abs(score - task.threshold), counted), near)),
             ("false_positive", _rising(-score, wrong & ~positive)),
             ("false_negative", _rising(score, wrong & positive)),
             ("typical", _from_the_middle(score, right & ~positive)),
@@ -121,7 +137,7 @@ def _queues(scored: Scored) -> list[tuple[str, np.ndarray]]:
     commonest = np.argsort(-np.bincount(scored.y, scored.weight), kind="stable")
     return [
         ("typical", _from_the_middle(first, right & (scored.y == commonest[0]))),
-        ("borderline", _rising(first - second, counted)),
+        ("borderline", _any_of_the_first(_rising(first - second, counted), near)),
         ("confident_error", _rising(-first, wrong & (scored.y != commonest[0]))),
         ("confident_error", _rising(-first, wrong & (scored.y == commonest[0]))),
         *(("typical", _from_the_middle(first, right & (scored.y == label))) for label in commonest[1:]),

@@ -1,7 +1,7 @@
 """Ranges to save in place of a case's numbers, where those could be solved for the case's values.
 
-In a linear model a feature's effect is its value in another unit, and a report holds the rate of exchange. Any smooth
-model can be read backwards in much the same way. Trees move in steps, so their numbers are saved as they are.
+In a linear model a feature's effect is its value in another unit, and a report holds the rate of exchange. Any other
+model can be read backwards in much the same way, trees too, whose steps are many and small.
 """
 
 from collections.abc import Iterable
@@ -26,12 +26,16 @@ _LEADING = 30
 _FINEST_PROBABILITY = 0.001
 
 
+def _are_parallel(curves: np.ndarray) -> bool:
+    return bool(np.ptp(curves - curves[:, :1], axis=0).max() <= 1e-3 * np.ptp(curves))
+
+
 class Coarsener:
     """A case is given by its place among `Study.cases`."""
 
     def __init__(self, study: Study) -> None:
         self._study = study
-        self._is_needed = study.privacy == "bands" and study.engine.info.name != "tree"
+        self._is_needed = study.privacy == "bands"
         self._scale: Scale = "log_odds" if study.task.unit == "probability" else study.engine.scale
         self._curves: dict[str, tuple[float, np.ndarray] | None] = {}
         """For each banded feature: the share of its curves that a range must span, and (rows, points, outputs)."""
@@ -42,8 +46,8 @@ class Coarsener:
         among = features if len(features) == 1 else set(features).intersection(leading)
         widths = list(self._widths(among, output, scale).values())
         # Unless the model adds up on this scale, even a category's effect depends on the case's numbers.
-        adds_up = self._study.engine.info.name == "linear" and scale == self._study.engine.scale
-        rests_on_numbers = not adds_up and any(self._curves[name] for name in leading)
+        curves = (added_up(found[1], scale)[:, :, output] for name in leading if (found := self._curves[name]))
+        rests_on_numbers = not all(map(_are_parallel, curves))
         if not (widths or rests_on_numbers):
             return value, value
         return round_range(value, max([TAIL * abs(value), *widths]))

@@ -9,6 +9,7 @@ An analysis is a module with:
 - `by_default(inputs) -> bool`, if the default suite should sometimes leave it out.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +24,8 @@ class Rule:
 
     severity: Severity
     threshold: float | None = None
+    subject: tuple[str, ...] = ()
+    """The values that say what the finding is about, from the widest, such as its column and then its group."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +35,8 @@ class Evidence:
     saved files but for the lines that a `shown` column marks."""
     facts: dict[str, Any] = field(default_factory=dict)
     """Single values. One named like an option that was left unset is recorded as that option's value."""
-    findings: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """The values of each finding, by code. Related cases go into one finding."""
+    findings: Mapping[str, dict[str, Any] | list[dict[str, Any]]] = field(default_factory=dict)
+    """The values of each finding, by code. A rule with a subject gives them for each, the clearest first."""
     exports: dict[str, pd.DataFrame] = field(default_factory=dict)
     """Tables that the user asked for as files. Each is saved whole, as NAME.csv, and never enters report.json."""
     stand_ins: dict[str, pd.DataFrame] = field(default_factory=dict)

@@ -10,9 +10,9 @@ import pandas as pd
 from reportgen.engine.base import Change
 from reportgen.inputs.dataset import Dataset
 from reportgen.progress import advance
-from reportgen.results.tables import plain
+from reportgen.study.bands import level_places
 from reportgen.study.contract import NotApplicable
-from reportgen.study.profile import Profile, is_float32, level_places
+from reportgen.study.profile import Profile
 from reportgen.study.study import Study
 
 _HISTOGRAM_BARS = 24
@@ -29,10 +29,7 @@ class Trace:
 
 def saved_values(grid: pd.Series) -> list[Any]:
     """Grid values as tables hold them: numbers, text, dates as text, and None for missing."""
-    if is_float32(grid):
-        # By way of text, or 0.1 would become 0.10000000149.
-        grid = pd.Series(grid.to_numpy(np.float32, na_value=np.nan).astype(str).astype(float))
-    return [plain(value) for value in grid.tolist()]
+    return Profile(grid, np.ones(len(grid))).saved(grid)
 
 
 def traces(study: Study, data: Dataset, features: list[str], size: int) -> Iterator[Trace]:
@@ -75,7 +72,9 @@ def distribution(study: Study, grids: dict[str, pd.Series]) -> pd.DataFrame:
             levels = grid.dropna()
             place = level_places(levels, profile.column)
             shares = np.bincount(place + 1, weight, len(levels) + 1)[1:]
-            lines += [(name, level, None, None, part) for level, part in zip(saved_values(levels), shares, strict=True)]
+            lines += [
+                (name, level, None, None, part) for level, part in zip(profile.saved(levels), shares, strict=True)
+            ]
         if profile.has_missing:
             lines.append((name, None, None, None, weight @ profile.column.isna().to_numpy()))
     table = pd.DataFrame(lines, columns=["feature", "value", "start", "end", "share"], dtype=object)

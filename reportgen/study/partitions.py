@@ -1,15 +1,18 @@
-"""Ways to part rows, none of which names a part so small that it could point to a person."""
+"""Ways to part rows into groups, such that no few people can be told apart, even by subtraction."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from reportgen.privacy.people import FEWEST_PEOPLE, complementary_suppression, count_people
 from reportgen.results.marks import MISSING, RARE
-from reportgen.study.profile import FEWEST_ROWS, Bands, Profile
+from reportgen.study.bands import Bands
+from reportgen.study.profile import Profile
 from reportgen.study.study import Study
 
 _MOST_NUMBERS = 12
+_FEW_NUMBERS = 20
 _GROUP_BANDS = 4
 
 
@@ -17,50 +20,79 @@ _GROUP_BANDS = 4
 class Partition:
     labels: list[str]
     codes: np.ndarray
-    """Each row's place in `labels`."""
+    """Each test row's place in `labels`."""
 
 
 def fewest_rows(study: Study) -> int:
     """The size from which a part may be named and described."""
-    return 1 if study.privacy == "exact" else FEWEST_ROWS
+    return 1 if study.privacy == "exact" else FEWEST_PEOPLE
 
 
-def safe_bands(profile: Profile, most: int, *, levels: int) -> Bands:
+def safe_bands(profile: Profile, most: int, *, levels: int, few: int = _FEW_NUMBERS) -> Bands:
     """Up to `most` bands, and fewer where there are too few rows to fill them."""
-    return profile.bands(int(np.clip(profile.column.count() // (2 * FEWEST_ROWS), 2, most)), levels=levels)
+    return profile.bands(int(np.clip(profile.column.count() // (2 * FEWEST_PEOPLE), 2, most)), levels=levels, few=few)
 
 
-def _nameable(codes: np.ndarray, size: int, study: Study, most: int) -> np.ndarray:
-    """The commonest of the codes that have enough rows, in rising order."""
-    rows = np.bincount(codes, minlength=size)
-    commonest = np.argsort(-rows, kind="stable")[:most]
-    return np.sort(commonest[rows[commonest] >= fewest_rows(study)])
-
-
-def groups_of(study: Study, name: str, most: int) -> Partition:
-    """Every test row's group. Many numbers or dates become quarters, and rare levels are pooled."""
+def every_group(study: Study, name: str, most: int | None = None) -> Partition:
+    """Every test row's group, as gates judge it. Amounts and dates become quarters, and rare levels are pooled."""
     column, sample = study.test.groups[name], study.reference
-    profile = Profile(sample.groups[name], sample.weight)
+    profile = study.profile_of(sample.groups[name], sample, kind=study.inputs.group_kinds.get(name), exact=False)
     codes, distinct = pd.factorize(column)
     if profile.is_ordered and len(distinct) > _MOST_NUMBERS:
-        bands = safe_bands(profile, _GROUP_BANDS, levels=most)
+        bands = safe_bands(profile, _GROUP_BANDS, levels=0, few=0)
         return Partition(bands.labels, bands.codes(column))
-    named = _nameable(codes[codes >= 0], len(distinct), study, 0 if profile.kind == "text" else most).tolist()
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        named.sort(key=lambda code: column.cat.categories.get_loc(distinct[code]))
-    else:
-        named.sort(key=lambda code: distinct[code] if profile.is_ordered else str(distinct[code]))
+    rows = np.bincount(codes[codes >= 0], minlength=len(distinct))
+    commonest = np.argsort(-rows, kind="stable")[:most]
+    code_of = {distinct[code]: code for code in commonest[rows[commonest] >= fewest_rows(study)]}
+    named = profile.in_order(code_of)
     place = np.append(np.full(len(distinct), len(named)), len(named) + 1)
-    place[named] = np.arange(len(named))
-    return Partition([*(profile.text(distinct[code]) for code in named), RARE, MISSING], place[codes])
+    place[[code_of[level] for level in named]] = np.arange(len(named))
+    return Partition([*map(profile.text, named), RARE, MISSING], place[codes])
+
+
+def _people_in(study: Study, codes: np.ndarray, size: int) -> np.ndarray:
+    """The number of people in each part, of those whose rows have weight."""
+    counted = study.test.weight > 0
+    return count_people(codes[counted], size, None if study.people is None else study.people[counted])
+
+
+def publishable(study: Study, partition: Partition) -> Partition:
+    """The partition with its groups of too few people pooled; the very same one if it has none.
+
+    A pool that is still too small would be the total less the other groups, so it joins the largest, as "a + (other)".
+    """
+    size, fewest = len(partition.labels), fewest_rows(study)
+    people = _people_in(study, partition.codes, size)
+    small = (people < fewest) & (np.bincount(partition.codes, minlength=size) > 0)
+    if fewest == 1 or not small.any():
+        return partition
+    labels = partition.labels if RARE in partition.labels else [*partition.labels, RARE]
+    codes = np.where(small[partition.codes], pool := labels.index(RARE), partition.codes)
+    if 0 < _people_in(study, codes, len(labels))[pool] < fewest <= people.max():
+        host = int(people.argmax())
+        labels = [f"{label} + {RARE}" if place == host else label for place, label in enumerate(labels)]
+        codes = np.where(codes == pool, host, codes)
+    return Partition(labels, codes)
+
+
+def groups_of(study: Study, name: str, most: int | None = None) -> Partition:
+    """Every test row's group, as a saved report may show it."""
+    return publishable(study, every_group(study, name, most))
 
 
 def crossed(study: Study, first: Partition, second: Partition, most: int) -> tuple[Partition, list[tuple[str, str]]]:
-    """The intersections of two partitions, with the rare ones pooled last, and the two labels of each named one."""
-    pairs = [(one, other) for one in first.labels for other in second.labels]
-    codes = first.codes * len(second.labels) + second.codes
-    named = _nameable(codes, len(pairs), study, most)
-    place = np.full(len(pairs), len(named))
+    """The intersections of two partitions, with the hidden ones pooled last, and the two labels of each named one."""
+    height, width = len(first.labels), len(second.labels)
+    codes = first.codes * width + second.codes
+    people = _people_in(study, codes, height * width)
+    cells = np.flatnonzero(people)
+    hidden = people[cells] < fewest_rows(study)
+    hidden[np.argsort(-people[cells], kind="stable")[most:]] = True
+    if study.privacy != "exact":
+        ends = np.column_stack([cells // width, height + cells % width])
+        hidden = complementary_suppression(ends, people[cells], hidden)
+    named = cells[~hidden]
+    place = np.full(height * width, len(named))
     place[named] = np.arange(len(named))
-    kept = [pairs[code] for code in named]
+    kept = [(first.labels[cell // width], second.labels[cell % width]) for cell in named]
     return Partition([*map(" × ".join, kept), RARE], place[codes]), kept

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from reportgen.rounding import significant
-from reportgen.study.effects import saved_values
 from reportgen.study.profile import Profile
 
 _MOST_DOTS = 400
@@ -47,4 +46,4 @@ def _bands(profile: Profile, column: pd.Series) -> tuple[np.ndarray, list]:
     grid = profile.grid(_GRID).dropna()
     positions, numbers = profile.numbers(grid), profile.numbers(column)
     band = np.searchsorted((positions[1:] + positions[:-1]) / 2, numbers)
-    return np.where(np.isnan(numbers) | (len(grid) == 0), len(grid), band), [*saved_values(grid), None]
+    return np.where(np.isnan(numbers) | (len(grid) == 0), len(grid), band), [*profile.saved(grid), None]

@@ -7,14 +7,17 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from reportgen.cluster import spread
 from reportgen.engine import choose_engine
 from reportgen.engine.base import Change, Engine
 from reportgen.engine.shortcuts import whole_model
 from reportgen.inputs.bundle import Inputs
+from reportgen.inputs.columns.kinds import ColumnKind
 from reportgen.inputs.dataset import Dataset
 from reportgen.models.model import Model
+from reportgen.privacy.people import people_of
 from reportgen.progress import advance
 from reportgen.results.record import Result
 from reportgen.rounding import significant
@@ -62,8 +65,6 @@ class Study:
     effort: float = 1
     """Scales the default sample sizes of a slow model."""
     _made: dict[Any, Any] = field(default_factory=dict, init=False)
-    _profiles: dict[str, Profile] = field(default_factory=dict, init=False)
-    _case_profiles: dict[str, Profile] = field(default_factory=dict, init=False)
 
     @property
     def task(self) -> Task:
@@ -150,12 +151,26 @@ class Study:
         """The part of `scored` that a sample of the test data covers."""
         return self.scored.take(self.test.groups.index.get_indexer(sample.X.index))
 
+    @cached_property
+    def people(self) -> np.ndarray | None:
+        """A code for each test row's person; None where no id repeats."""
+        return people_of(self.test.ids)
+
+    def profile_of(
+        self, column: pd.Series, data: Dataset, *, kind: ColumnKind | None = None, exact: bool | None = None
+    ) -> Profile:
+        """How a column that has a value for each row of `data` is spread."""
+        exact = self.privacy == "exact" if exact is None else exact
+        return Profile(column, data.weight, kind=kind, people=people_of(data.ids), exact=exact)
+
     def profile(self, feature: str) -> Profile:
         """How a feature is spread in the test data."""
-        if feature not in self._profiles:
-            column, weight = self.reference.X[feature], self.reference.weight
-            self._profiles[feature] = Profile(column, weight, exact=self.privacy == "exact")
-        return self._profiles[feature]
+        return self._profile("test", self.reference, feature)
+
+    def _profile(self, role: str, data: Dataset, feature: str) -> Profile:
+        if (role, feature) not in self._made:
+            self._made[role, feature] = self.profile_of(data.X[feature], data, kind=self.inputs.kinds.get(feature))
+        return self._made[role, feature]
 
     @cached_property
     def pool(self) -> Dataset:
@@ -164,10 +179,7 @@ class Study:
 
     def case_profile(self, feature: str) -> Profile:
         """A case's values are always put in these bands: two sets that overlapped would narrow a value down."""
-        if feature not in self._case_profiles:
-            column, weight = self.pool.X[feature], self.pool.weight
-            self._case_profiles[feature] = Profile(column, weight, exact=self.privacy == "exact")
-        return self._case_profiles[feature]
+        return self._profile("pool", self.pool, feature)
 
     @cached_property
     def ranking(self) -> list[str]:

@@ -1,4 +1,5 @@
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,9 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 import reportgen
+from reportgen.privacy.people import complementary_suppression
+from reportgen.results.record import Record
+from reportgen.results.storage import from_json, to_json
 from reportgen.stats.association import halves, separation
 from reportgen.stats.comparisons import widest_gap
 from tests.loans import fitted, loans
@@ -72,6 +76,58 @@ def test_a_number_with_many_values_is_cut_into_quarters():
     first = next(iter(found))
     assert len(found) == 4
     assert found[first] == (X["age"] <= int(first.removeprefix("≤ "))).sum()
+
+
+@pytest.mark.parametrize(
+    "names",
+    [np.arange(101, 131), np.arange(20.0) * 1000, [f"The regional office of district no. {n}" for n in range(70)]],
+)
+def test_every_group_is_judged_by_its_own_name(names):
+    group = pd.Series(np.resize(names, len(X)), name="office")
+    right = (MODEL.predict(X) == y).groupby(group).mean()
+    report = run(group, gates=[{"metric": "accuracy", "by": "office", "min": 0.99}])
+    assert set(sizes(report)) == {str(name).removesuffix(".0") for name in names}
+    assert report.gates[0].value == pytest.approx(right.min())
+
+
+@pytest.mark.parametrize(("favourable", "ratio", "found"), [(None, 0.5, True), (0, 0.5, True), (1, 0.7 / 0.85, False)])
+def test_the_selection_ratio_is_taken_on_the_favourable_decision(favourable, ratio, found):
+    called = np.r_[np.arange(2000) < 1700, np.arange(2000) < 1400].astype(float)
+    rows = pd.DataFrame({"p": 0.1 + 0.8 * called, "g": np.repeat(["a", "b"], 2000), "y": called.astype(int)})
+    report = reportgen.run(None, rows, "y", predictions="p", groups="g", favourable_class=favourable, suite=["slices"])
+    assert report.table("slices.gaps").set_index("metric").at["selection_rate", "impact_ratio"] == pytest.approx(ratio)
+    assert [finding.subjects for finding in report.findings] == ([["g / a"]] if found else [])
+
+
+def saved(report):
+    return from_json(to_json(report), Record)
+
+
+def test_a_lone_persons_result_is_in_no_difference_of_saved_numbers():
+    group = pd.Series(["f"] * 700 + ["m"] * 499 + ["x"], name="sex")
+    report = run(group, gates=[{"metric": "accuracy", "by": "sex", "max_gap": 0.5}])
+    assert (sizes(report), sizes(saved(report))) == ({"f": 700, "m": 499, "(other)": 1}, {"f + (other)": 701, "m": 499})
+    values = saved(report).table("slices.metrics").query("metric == 'accuracy'")["value"]
+    assert saved(report).gates[0].value == pytest.approx(np.ptp(values)) != report.gates[0].value
+
+
+def test_one_person_with_many_rows_fails_a_gate_and_is_not_described():
+    wrong = np.flatnonzero(MODEL.predict(X) != y)[:8]
+    is_jo = np.isin(np.arange(len(X)), wrong)
+    group, ids = pd.Series(np.where(is_jo, "Jo Bloggs", "rest"), name="g"), np.where(is_jo, -1, np.arange(len(X)))
+    report = run(group, id=ids, gates=[{"metric": "accuracy", "by": "g", "min": 0.5}])
+    assert (saved(report).gates[0].status, saved(report).gates[0].value) == ("failed", None)
+    assert "Bloggs" not in to_json(report)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.sampled_from([1, 2, 5, 9, 40]), min_size=9, max_size=9))
+def test_no_sum_of_margins_and_shown_cells_isolates_a_few_people(cells):
+    people, ends = np.array(cells), np.indices((3, 3)).reshape(2, -1).T + np.array([0, 3])
+    hidden = complementary_suppression(ends, people, people < 5)
+    for side in product([0, 1], repeat=6):
+        across = np.ptp(np.take(side, ends), axis=1) > 0
+        assert not 0 < people[across & hidden].sum() < min(5, people[across].sum())
 
 
 def test_a_proxy_is_named_but_the_group_is_no_proxy_for_itself():

@@ -16,6 +16,7 @@ from reportgen.render.document import Document
 from reportgen.render.settings import Output
 from reportgen.render.templating.numbers import against
 from reportgen.render.templating.text import plain_text
+from reportgen.review.gates import base
 from reportgen.runner import suite as runner
 from tests.loans import amounts, fitted, grades, loans
 
@@ -85,7 +86,7 @@ def test_a_gap_exactly_at_its_limit_passes():
 
 
 def test_a_gap_needs_two_groups_with_a_value():
-    report = gated({"metric": "recall", "by": "outcome", "max_gap": 1}, groups=y.rename("outcome"))
+    report = gated({"metric": "recall", "by": "outcome", "max_gap": 0.9}, groups=y.rename("outcome"))
     assert (report.gates[0].status, report.gates[0].reason) == ("not_evaluable", "one_group")
 
 
@@ -136,9 +137,10 @@ def test_drift_is_gated_for_any_feature_or_for_one():
 
 def test_findings_count_by_severity_unless_accepted_and_the_card_must_be_filled():
     few = {"X": X[:60], "y": y[:60], "card": {"owner": "Risk", "caveats": " "}}
-    gates = {"findings": "note"}, {"findings": "warning"}, {"findings": "note", "max": 1}
-    assert statuses(gated(*gates, **few)) == ["failed", "passed", "passed"]
-    assert gated(*gates, **few, findings={"few_rows": {"accept": "A pilot."}}).passed
+    gates = {"findings": "critical"}, {"findings": "critical", "max": 1}
+    assert statuses(gated(*gates, **few)) == ["passed", "passed"]
+    assert statuses(gated(*gates, **few, findings={"few_rows": {"severity": "critical"}})) == ["failed", "passed"]
+    assert gated(*gates, **few, findings={"few_rows": {"severity": "critical", "accept": "A pilot."}}).passed
     assert statuses(gated({"card": "owner"}, {"card": ["owner", "caveats"]}, **few)) == ["passed", "failed"]
 
 
@@ -146,8 +148,8 @@ def test_what_cannot_be_evaluated_never_passes_even_with_a_waiver(monkeypatch):
     waiver = {"reason": "Known.", "expires": "2999-01-01"}
     report = gated(
         {"metric": "log_loss", "max": 99, "waiver": waiver},
-        {"metric": "calibration_error", "max": 1},
-        {"metric": "roc_auc", "max_drop": 1},
+        {"metric": "calibration_error", "max": 0.9},
+        {"metric": "roc_auc", "max_drop": 0.9},
         model=fitted(X, y, LinearSVC()),
     )
     assert [gate.reason for gate in report.gates] == ["undefined", "skipped", "no_baseline"]
@@ -156,7 +158,7 @@ def test_what_cannot_be_evaluated_never_passes_even_with_a_waiver(monkeypatch):
     assert "The model gives scores, not probabilities." in page(report)
 
     monkeypatch.setattr(slices, "run", lambda *_: 1 / 0)
-    report = gated({"metric": "recall", "by": "job", "max_gap": 1}, {"findings": "critical"})
+    report = gated({"metric": "recall", "by": "job", "max_gap": 0.9}, {"findings": "critical"})
     assert [gate.reason for gate in report.gates] == ["errored", "incomplete"]
 
 
@@ -188,12 +190,61 @@ def test_a_waiver_holds_through_its_last_real_day(monkeypatch):
         ({"feature": "age", "direction": "increasing", "output": "good"}, "no curve for 'good'"),
         ({"card": ["intended_usee"]}, "did you mean 'intended_use'"),
         ({}, "sets no condition"),
+        ({"metric": "recall", "min": 60}, "could not pass. For 60%, write 0.6"),
+        ({"metric": "recall", "min": 0}, "never below 0, so this limit could not fail"),
+        ({"metric": "recall", "min": 0.6, "max": 90}, "For 90%"),
+        ({"metric": "log_loss", "max": -0.3}, "could not pass"),
+        ({"metric": "gini", "min": 45}, "could not pass"),
+        ({"metric": "brier", "max": 1}, "could not fail"),
+        ({"metric": "roc_auc", "max_drop": -2}, "could not pass"),
+        ({"metric": "recall", "by": "job", "max_gap": 1}, "could not fail"),
+        ({"feature": "age", "max_share": 1}, "could not fail"),
+        ({"top_features": 3, "max_changed": 3}, "could not fail"),
+        ({"findings": "critical", "max": 50}, "could not fail"),
+        ({"findings": "critical", "max": -1}, "could not pass"),
     ],
 )
 def test_a_mistake_is_refused_before_anything_is_computed(gate, message, monkeypatch):
     monkeypatch.setattr(runner._Run, "attempt", lambda *_: pytest.fail("an analysis ran"))
     with pytest.raises(InputError, match=message):
         gated(gate)
+
+
+@pytest.mark.parametrize("limit", [{"max": 20}, {"min": -20}])
+def test_a_lone_limit_on_a_bias_holds_on_both_sides(limit):
+    def status(shift):
+        return gated({"metric": "bias", **limit}, model=lambda rows: amounts(rows) + shift, y=amounts(X)).status
+
+    assert [status(shift) for shift in (-30, -10, 10, 30)] == ["failed", "passed", "passed", "failed"]
+
+
+def test_a_findings_gate_turns_on_what_could_fail_it_and_no_more():
+    leaky = X.assign(noise=(y == "bad") + X["noise"] / 10)
+    report = gated(
+        {"findings": "critical"}, model=fitted(leaky, y), X=leaky, suite={"performance": None, "data": False}
+    )
+    assert (report.gates[0].details, list(report.results)) == ({"codes": ["leak"]}, ["data", "performance"])
+    graver = {"drift": {"severity": "critical"}}
+    assert not gated({"findings": "critical"}, current=X.assign(age=X["age"] + 30), findings=graver).passed
+
+
+def test_a_worse_model_is_a_finding_against_an_earlier_report_too():
+    report = gated(model=lambda rows: (rows["age"] + rows["noise"] * 30).clip(1, 99) / 100, baseline=gated())
+    assert "worse_than_baseline" in [finding.code for finding in report.findings]
+
+
+def test_a_new_kind_of_gate_is_one_class(monkeypatch):
+    monkeypatch.setattr(base, "KINDS", kinds := list(base.KINDS))
+    monkeypatch.setattr("reportgen.review.gates.KINDS", kinds)
+
+    class WidthGate(base.Gate):
+        kind, example = "width", "{max_features: 20}"
+        max_features: int
+
+        def read(self, record):
+            return base.Reading(len(record.features), {})
+
+    assert statuses(gated({"max_features": 3}, {"max_features": 4})) == ["failed", "passed"]
 
 
 def test_a_regression_has_no_decisions_to_flip():

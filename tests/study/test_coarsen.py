@@ -85,15 +85,28 @@ def test_a_prediction_that_rests_on_one_number_is_a_range_too(tmp_path, as_funct
     assert np.isclose(ends, report.table("shap.steps").groupby("row")["end"].last(), rtol=0.005).mean() < 0.3
 
 
-@pytest.mark.parametrize(
-    ("model", "privacy"),
-    [
-        (RandomForestRegressor(10, random_state=0).fit(X, NOISY), "bands"),
-        (LinearRegression().fit(X, NOISY), "exact"),
-    ],
-)
-def test_numbers_that_tell_no_value_are_saved_as_they_are(tmp_path, model, privacy):
-    report, saved = both_forms(tmp_path, model, X, NOISY, privacy=privacy)
+def test_a_forests_effects_are_ranges_whichever_engine_explains_it(tmp_path):
+    few = X[["a", "b", "flag"]]
+    forest = RandomForestRegressor(10, random_state=0).fit(few, NOISY)
+    reports = [
+        both_forms(tmp_path / name, model, few, NOISY)[1]
+        for name, model in [("a", forest), ("b", lambda rows: forest.predict(rows))]
+    ]
+    assert [report.engine.name for report in reports] == ["tree", "general"]
+    trees, general = (report.table("shap.steps")[["least", "most"]] for report in reports)
+    assert (trees["least"] < trees["most"]).all()
+    pd.testing.assert_frame_equal(trees, general)
+
+
+def test_the_borderline_case_is_not_the_one_at_the_cut_off():
+    y = NOISY > 0
+    model = LogisticRegression().fit(X[["a"]], y)
+    (row,) = reportgen.run(model, X[["a"]], y, suite=["shap"]).table("cases.list").query("kind == 'borderline'")["row"]
+    assert 2 < pd.Series(np.abs(model.decision_function(X[["a"]]))).rank()[row] <= len(X) / 20
+
+
+def test_exact_privacy_saves_the_numbers_as_they_are(tmp_path):
+    report, saved = both_forms(tmp_path, LinearRegression().fit(X, NOISY), X, NOISY, privacy="exact")
     assert "least" not in saved.table("shap.steps")
     assert saved.table("shap.steps")["value"].tolist() == pytest.approx(report.table("shap.steps")["value"], rel=0.005)
 

@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,10 +73,12 @@ def test_every_value_lies_in_the_band_that_names_it(values, unit):
         words = label.replace("−", "-").replace(",", "").split()
         if np.isnan(value):
             assert label == MISSING
-        elif words[0] in "≤>":
-            assert (value <= float(words[1])) == (words[0] == "≤")
-        else:
-            assert float(words[0]) - 1e-12 <= value <= float(words[-1]) + 1e-12
+        elif len(words) == 2:
+            compare = {"≤": np.less_equal, "<": np.less, "≥": np.greater_equal, ">": np.greater}[words[0]]
+            assert compare(np.float32(value), np.float32(words[1])) or compare(value, float(words[1]))
+        elif label != RARE:
+            ends = [np.float32(word) for word in words if word not in "<>–"]
+            assert ends[0] <= np.float32(value) <= ends[-1]
 
 
 def test_rare_categories_and_free_text_are_named_only_when_privacy_is_exact():
@@ -95,4 +99,45 @@ def test_a_lone_extreme_value_is_in_no_grid_or_band_unless_privacy_is_exact(othe
 
 
 def test_the_few_rows_without_a_common_flag_keep_a_band_of_their_own():
-    assert profile([0, 0, *[1] * 100]).describe(pd.Series([0, 1])) == ["≤ 0", "> 0"]
+    assert profile([0, 0, *[1] * 100]).describe(pd.Series([0, 1])) == ["< 1", "1"]
+
+
+def test_a_dominant_value_has_a_band_of_its_own_between_the_others():
+    column = profile(np.r_[np.linspace(-90.5, -1, 30), np.zeros(940), np.linspace(1, 90.5, 30)])
+    assert column.bands(10).labels == ["< 0", "0", "> 0", MISSING]
+
+
+def test_each_of_a_few_values_has_a_band_even_beside_a_rare_one():
+    values = pd.Series(np.repeat([1.5, 2.5, 3.5, 4.5, 9.25], [900, 20, 20, 20, 1]))
+    assert len(set(profile(values).bands(10).codes(values))) == 5
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.integers(0, 999), st.integers(1, 3), st.sampled_from([3, 12, 400]))
+def test_saving_as_float32_moves_no_row_across_an_edge(seed, digits, distinct):
+    rng = np.random.default_rng(seed)
+    wide = pd.Series(rng.choice(rng.normal(0, 3, distinct).round(digits), 600))
+    narrow = wide.astype("float32")
+    for source in wide, narrow, narrow.astype(float):
+        bands = profile(source).bands(10)
+        assert (bands.codes(wide) == bands.codes(narrow)).all()
+
+
+def test_a_grid_of_timestamps_keeps_the_local_hour_across_a_clock_change():
+    nights = pd.Series(pd.date_range("2025-03-01 02:00", periods=300).drop("2025-03-30 02:00"))
+    grid = profile(nights.dt.tz_localize("Europe/Paris", ambiguous=np.ones(299, bool))).grid(300)
+    assert (set(grid.dt.hour), str(grid.dt.tz)) == ({2}, "Europe/Paris")
+
+
+def test_durations_and_decimals_are_numbers_and_go_back_to_their_type():
+    waits = profile(pd.to_timedelta(RNG.uniform(3, 40, 300), unit="h"))
+    prices = profile([Decimal(f"{value:.2f}") for value in RNG.uniform(3, 40, 300)])
+    assert (waits.kind, prices.kind, waits.units.name) == ("number", "number", "hours")
+    assert (waits.grid(9).dtype, {type(value) for value in prices.grid(9)}) == (waits.column.dtype, {Decimal})
+    assert all(3 < value < 40 for one in (waits, prices) for value in one.saved(one.grid(9)))
+
+
+def test_many_rows_of_one_person_name_no_value():
+    people = np.r_[np.arange(100), [100] * 12]
+    assert profile(["clerk"] * 100 + ["astronaut"] * 12, people=people).levels(9) == ["clerk"]
+    assert profile(np.r_[np.arange(100), [7654] * 12], people=people).grid(200).max() < 100

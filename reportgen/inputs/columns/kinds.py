@@ -57,7 +57,7 @@ def group_kind(column: pd.Series, as_feature: ColumnKind | None, declared: str |
 
 def _is_encoded(column: pd.Series, expected: Expected) -> bool:
     if expected.kind != "levels":
-        return expected.category
+        return expected.category or expected.nominal
     return expected.sure or share_known(column, known_levels(expected)) > 0.9
 
 

@@ -1,0 +1,68 @@
+"""The `findings:` settings: changes to the rules, and what a reviewer has accepted."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from reportgen.analyses import BUILT_IN, catalogue
+from reportgen.errors import InputError, suggest
+from reportgen.results.record import Severity
+from reportgen.settings import Settings
+from reportgen.study import Rule
+
+_Reason = Annotated[str, Field(min_length=1)]
+
+
+class FindingSettings(Settings):
+    threshold: float | None = None
+    """The level at which the finding is raised."""
+    severity: Severity | None = None
+    accept: _Reason | dict[str, _Reason] | None = None
+    """A reviewer's reason for accepting the finding; by subject, where it names a feature, group or class."""
+
+
+def _rules(analysis: str) -> Mapping[str, Rule]:
+    return getattr(catalogue()[analysis], "RULES", {})
+
+
+def settings_for(analysis: str, code: str, findings: Mapping[str, FindingSettings]) -> FindingSettings:
+    """The settings given for a finding, by its code or as `analysis.code`."""
+    is_its_own = _analyses_with(code)[0] == analysis
+    return findings.get(f"{analysis}.{code}") or (findings.get(code) if is_its_own else None) or FindingSettings()
+
+
+def rules_in_force(analysis: str, findings: Mapping[str, FindingSettings]) -> dict[str, Rule]:
+    """An analysis's rules by code, as the settings have changed them."""
+    changes = {code: settings_for(analysis, code, findings) for code in _rules(analysis)}
+    return {
+        code: replace(rule, **changes[code].model_dump(exclude={"accept"}, exclude_none=True))
+        for code, rule in _rules(analysis).items()
+    }
+
+
+def _analyses_with(code: str) -> list[str]:
+    """A built-in one comes first, and the bare code is then its own."""
+    return [name for name in catalogue() if code in _rules(name)]
+
+
+def _known(findings: dict[str, FindingSettings]) -> dict[str, FindingSettings]:
+    for key, settings in findings.items():
+        named, _, code = key.rpartition(".")
+        analyses = [name for name in _analyses_with(code) if named in ("", name)]
+        if not analyses:
+            codes = [code for name in catalogue() for code in _rules(name)]
+            raise InputError(f"there is no such finding; {suggest(code, codes)}", key=key)
+        if len(analyses) > 1 and analyses[0] not in BUILT_IN:
+            names = " or ".join(f"{name}.{code}" for name in analyses)
+            raise InputError(f"several analyses have such a finding. Write {names}.", key=key)
+        rule = _rules(analyses[0])[code]
+        if settings.threshold is not None and rule.threshold is None:
+            raise InputError("this finding has no threshold.", key=f"{key}.threshold")
+        if isinstance(settings.accept, dict) and not rule.subject:
+            raise InputError("this finding names no subject. Give the reason alone.", key=f"{key}.accept")
+    return findings
+
+
+Findings = Annotated[dict[str, FindingSettings], AfterValidator(_known)]

@@ -1,0 +1,160 @@
+"""What every kind of gate has: settings, needs and a number to set against its limits."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
+
+import pandas as pd
+from pydantic import Field
+
+from reportgen.errors import InputError, suggest
+from reportgen.results.gates import GateResult, Waived
+from reportgen.results.record import Record, Result, Severity
+from reportgen.settings import Settings
+from reportgen.task import Task
+
+KINDS: list[type["Gate"]] = []
+
+
+class Reading(NamedTuple):
+    value: float
+    details: dict[str, Any]
+    """What lies behind the number, for the gate's words."""
+
+
+class NotEvaluable(Exception):
+    """The results do not hold the gate's number. The argument is a code that the templates put into words."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a run is about, as far as a gate may name it."""
+
+    task: Task
+    features: Sequence[str] | None
+    """None where recorded predictions stand in for the model."""
+    feature_sets: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The named sets of features that are shuffled as one."""
+    severities: Mapping[str, Sequence[Severity]] = field(default_factory=dict)
+    """For each analysis that suits the inputs, the severity of each finding that it can raise."""
+
+
+class Waiver(Settings):
+    reason: str = Field(pattern=r"\S")
+    """Why the failure is accepted, and by whom. The report prints it."""
+    expires: date
+    """The last day on which the waiver holds, as 2030-06-30, in UTC."""
+
+
+class Gate(Settings):
+    """A subclass that sets `kind` and `example` is a kind of gate. The settings that a user gives pick the kind."""
+
+    kind: ClassVar[str]
+    example: ClassVar[str]
+    analysis: ClassVar[str] = ""
+    """The analysis that holds its evidence."""
+
+    name: str | None = Field(None, min_length=1)
+    """What to call the gate. Default: a name made from its settings."""
+    waiver: Waiver | None = None
+    """Lets a failure through until a date."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        if "kind" in vars(cls):
+            KINDS.append(cls)
+
+    def check(self, scope: Scope) -> None:
+        """Raise an InputError if the gate names what is not there, or could never pass or never fail."""
+
+    def needs(self, scope: Scope) -> dict[str, dict[str, str]]:
+        """The analyses to turn on, each with any name to add to one of its list options."""
+        return {self.source(): {}} if self.source() else {}
+
+    def source(self) -> str:
+        """`analysis`, unless that depends on the settings."""
+        return self.analysis
+
+    def limits(self) -> tuple[float | None, float | None]:
+        """The least and the most that the number may be. By default, the most is the setting named max_…"""
+        return None, next((limit for name, limit in self if name.startswith("max")), 0)
+
+    def read(self, record: Record) -> Reading:
+        """The gate's number. Raises NotEvaluable where the report does not hold it."""
+        raise NotImplementedError
+
+    def result(self, record: Record) -> Result:
+        """The finished result of the gate's analysis."""
+        if (result := record.results.get(self.source())) is None:
+            raise NotEvaluable("undefined")
+        if result.status != "done":
+            raise NotEvaluable(result.status)
+        return result
+
+    def lines(self, record: Record, table: str, obstacle: str = "undefined", **wanted: str | None) -> pd.DataFrame:
+        """The lines of one of the analysis's tables that have the wanted cells; None wants any."""
+        lines = self.result(record).tables.get(table, pd.DataFrame(columns=list(wanted)))
+        for column, value in wanted.items():
+            lines = lines if value is None else lines[lines[column].astype(str) == value]
+        if lines.empty:
+            raise NotEvaluable(obstacle)
+        return lines
+
+    def judge(self, record: Record, today: date) -> GateResult:
+        """The verdict on the whole results, with a stand-in for saving if its number would describe too few people."""
+        whole = self._judged(record, today)
+        result = record.results.get(self.source())
+        if not result or not result.stand_ins:
+            return whole
+        coarse = result.model_copy(update={"tables": result.tables | result.stand_ins})
+        saved = self._judged(record.model_copy(update={"results": record.results | {self.source(): coarse}}), today)
+        if saved.status != whole.status:
+            saved = whole.model_copy(update={"value": None, "details": {}, "reason": whole.reason or "withheld"})
+        return whole.model_copy(update={"stand_in": saved})
+
+    def _judged(self, record: Record, today: date) -> GateResult:
+        waiver = Waived(**dict(self.waiver), expired=today > self.waiver.expires) if self.waiver else None
+        least, most = self.limits()
+        rule = self.model_dump(exclude_unset=True, exclude={"waiver"})
+        result = partial(
+            GateResult, kind=self.kind, rule=rule, analysis=self.source(), min=least, max=most, waiver=waiver
+        )
+        try:
+            value, details = self.read(record)
+            if not math.isfinite(value):
+                raise NotEvaluable("undefined")
+        except NotEvaluable as obstacle:
+            return result(status="not_evaluable", reason=str(obstacle))
+        # A gap between 0.65 and 0.5 comes to 0.15000000000000002, and meets a limit of 0.15.
+        value = next((limit for limit in (least, most) if limit is not None and _is_rounding(value, limit)), value)
+        met = (least is None or value >= least) and (most is None or value <= most)
+        waived = waiver and not waiver.expired
+        return result(status="passed" if met else "waived" if waived else "failed", value=value, details=details)
+
+
+def _is_rounding(value: float, limit: float) -> bool:
+    return math.isclose(value, limit, rel_tol=1e-11, abs_tol=1e-14)
+
+
+def check_name(given: str | None, known: Iterable[Any] | None, what: str, *, key: str) -> None:
+    """Refuse a name that is not among those known, if both are given."""
+    names = [str(name) for name in known or ()]
+    if given is not None and known is not None and given not in names:
+        raise InputError(f"{what} {given!r}; {suggest(given, names)}", key=key)
+
+
+def check_limits(what: str, bounds: tuple[float, float], limits: Mapping[str, float | None]) -> None:
+    """Refuse limits, by their settings' names, that a number within `bounds` could never meet or never miss."""
+    lowest, highest = bounds
+    given = {key: limit for key, limit in limits.items() if limit is not None}
+    could_fail = any(limit > lowest if key == "min" else limit < highest for key, limit in given.items())
+    for key, limit in given.items():
+        could_pass = limit <= highest if key == "min" else limit >= lowest
+        if not (could_pass and could_fail) or limit > highest:
+            end = f"above {highest:g}" if limit >= highest else f"below {lowest:g}"
+            remedy = f"For {limit:g}%, write {limit / 100:g}." if highest == 1 <= limit <= 100 else "Change the limit."
+            outcome = "fail" if could_pass else "pass"
+            raise InputError(f"{what} is never {end}, so this limit could not {outcome}. {remedy}", key=key)

@@ -1,0 +1,90 @@
+"""Gates on what has changed since the baseline."""
+
+from pydantic import Field
+
+from reportgen.errors import InputError
+from reportgen.results.record import Record, Result
+from reportgen.review.gates.base import Gate, NotEvaluable, Reading, Scope, check_limits
+from reportgen.review.gates.metrics import metric_bounds
+from reportgen.stats.metrics import ALL_METRICS
+
+
+class _AgainstBaseline(Gate):
+    analysis = "baseline"
+
+    def needs(self, scope: Scope) -> dict[str, dict[str, str]]:
+        """Nothing: giving a baseline is what turns the comparison on."""
+        return {}
+
+    def result(self, record: Record) -> Result:
+        if "baseline" not in record.results:
+            raise NotEvaluable("no_baseline")
+        return super().result(record)
+
+
+class DropGate(_AgainstBaseline):
+    kind, example = "drop", "{metric: roc_auc, max_drop: 0.01}"
+
+    metric: str
+    max_drop: float
+    """The most that the metric may be worse than the baseline's. Below zero, it asks for a gain."""
+    interval: bool = False
+    """Hold the whole 95% interval to the limit, not only the value."""
+
+    def check(self, scope: Scope) -> None:
+        lowest, highest = metric_bounds(self.metric, scope.task)
+        if not ALL_METRICS[self.metric].better:
+            raise InputError(f"neither more nor less {self.metric} is better. Give it a min and a max.", key="max_drop")
+        check_limits(f"a drop in {self.metric}", (lowest - highest, highest - lowest), {"max_drop": self.max_drop})
+
+    def read(self, record: Record) -> Reading:
+        line = self.lines(record, "metrics", metric=self.metric).iloc[0]
+        changes = line[["low", "high"] if self.interval else ["change"]].to_numpy(float)
+        details = dict(line[["old", "new"]]) | {"same_data": self.result(record).facts["same_data"]}
+        return Reading((-ALL_METRICS[self.metric].better * changes).max() + 0.0, details)
+
+
+class FlipsGate(_AgainstBaseline):
+    kind, example = "flips", "{max_flips: 0.05}"
+
+    max_flips: float
+    """The largest share of decisions that may differ from the baseline model's."""
+
+    def check(self, scope: Scope) -> None:
+        if scope.task.kind == "regression":
+            raise InputError("a regression makes no decisions. Use max_drop on a metric.", key="max_flips")
+        check_limits("a share", (0, 1), {"max_flips": self.max_flips})
+
+    def read(self, record: Record) -> Reading:
+        share = self.result(record).facts.get("flipped")
+        if not isinstance(share, float):
+            raise NotEvaluable("no_baseline_model")
+        return Reading(share, {})
+
+
+class TopFeaturesGate(_AgainstBaseline):
+    kind, example = "top_features", "{top_features: 5, max_changed: 1}"
+
+    top_features: int = Field(ge=1)
+    """How many leading features to compare with the baseline's."""
+    max_changed: int
+    """How many of them may be new among the leaders."""
+
+    def check(self, scope: Scope) -> None:
+        check_limits("the number of changes", (0, self.top_features), {"max_changed": self.max_changed})
+
+    def needs(self, scope: Scope) -> dict[str, dict[str, str]]:
+        return {"permutation_importance": {}}
+
+    def read(self, record: Record) -> Reading:
+        lines = self.lines(record, "importance", "no_importance")
+        old, new = (
+            list(
+                lines[lines[side] > 0].sort_values(side, ascending=False, kind="stable")["feature"][: self.top_features]
+            )
+            for side in ("old", "new")
+        )
+        if not (old and new):
+            raise NotEvaluable("no_importance")
+        entered, left = [name for name in new if name not in old], [name for name in old if name not in new]
+        return Reading(max(len(entered), len(left)), {"entered": entered, "left": left})

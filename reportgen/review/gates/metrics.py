@@ -1,0 +1,125 @@
+"""Gates on a metric: overall, in every group, or on the gap between groups."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reportgen.errors import InputError
+from reportgen.results.record import Record
+from reportgen.review.gates.base import Gate, NotEvaluable, Reading, Scope, check_limits, check_name
+from reportgen.stats.metrics import metrics_for
+from reportgen.task import Task
+
+_ELSEWHERE = {
+    "calibration_error": ("calibration", (0.0, 1.0)),
+    "calibration_bias": ("calibration", (-1.0, 1.0)),
+    "gini": ("thresholds", (-1.0, 1.0)),
+    "ks": ("thresholds", (0.0, 1.0)),
+}
+"""The analysis and the bounds of each metric that `performance` does not give."""
+_SIGNED = ("bias", "calibration_bias")
+
+
+def metric_bounds(metric: str, task: Task, *, elsewhere: bool = False) -> tuple[float, float]:
+    """The least and most that a metric can be. Raises an InputError if the task has no such metric."""
+    # A metric of probabilities is no misspelling for a model that gives scores; its gate is not evaluable.
+    known = {name: one.bounds for name, one in metrics_for(task.model_copy(update={"unit": "probability"})).items()}
+    if task.kind != "regression":
+        known["brier"] = 0, 1 + (task.kind == "multiclass")
+        known |= {name: bounds for name, (_, bounds) in _ELSEWHERE.items() if elsewhere}
+    check_name(metric, known, f"a {task.kind} model has no metric", key="metric")
+    return known[metric]
+
+
+class MetricGate(Gate):
+    kind, example = "metric", "{metric: roc_auc, min: 0.8}"
+
+    metric: str
+    min: float | None = None
+    """The least that the metric may be."""
+    max: float | None = None
+    """The most that it may be. Alone, it limits the size of a bias on both sides of zero."""
+    interval: bool = False
+    """Hold the whole 95% interval to the limit, not only the value."""
+
+    def model_post_init(self, context: Any) -> None:
+        if self.min is None and self.max is None:
+            raise InputError(f"this gate also needs a limit, as in {self.example}.")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise InputError(f"no value is at least {self.min:g} and at most {self.max:g}.", key="min")
+
+    def check(self, scope: Scope) -> None:
+        bounds = metric_bounds(self.metric, scope.task, elsewhere=self.kind == "metric")
+        check_limits(self.metric, bounds, {"min": self.min, "max": self.max})
+
+    def source(self) -> str:
+        return self.analysis or _ELSEWHERE.get(self.metric, ["performance"])[0]
+
+    def limits(self) -> tuple[float | None, float | None]:
+        if self.metric in _SIGNED and self.min is None and self.max is not None and self.max > 0:
+            return -self.max, self.max
+        if self.metric in _SIGNED and self.max is None and self.min is not None and self.min < 0:
+            return self.min, -self.min
+        return self.min, self.max
+
+    def read(self, record: Record) -> Reading:
+        value, line = self._nearest_to_failing(self.lines(record, "metrics", metric=self.metric))
+        return Reading(value, dict(line.reindex(["value", "low", "high"])))
+
+    def _nearest_to_failing(self, lines: pd.DataFrame) -> tuple[float, pd.Series]:
+        """Of some estimates, the value or end of an interval with the least room, and its line."""
+        ends = lines.reindex(columns=["low", "high"] if self.interval else ["value", "value"]).to_numpy(float)
+        if np.isnan(ends).any():
+            raise NotEvaluable("undefined" if lines["value"].hasnans else "no_interval")
+        room = np.nan_to_num((ends - np.array(self.limits(), dtype=float)) * [1, -1], nan=np.inf)
+        place, side = divmod(int(room.argmin()), 2)
+        return ends[place, side], lines.iloc[place]
+
+
+class _ByGroup(Gate):
+    analysis = "slices"
+
+    metric: str
+    by: str
+    """A column of the test data, whose groups are compared."""
+
+    def needs(self, scope: Scope) -> dict[str, dict[str, str]]:
+        return {"slices": {"every_group": self.by}}
+
+    def _groups(self, record: Record) -> tuple[pd.DataFrame, dict[str, Any]]:
+        """The groups in which the metric is defined, and the names of the others."""
+        lines = self.lines(record, "metrics", column=self.by, metric=self.metric)
+        defined = lines["value"].notna()
+        if not defined.any():
+            raise NotEvaluable("undefined")
+        return lines[defined], {"left_out": list(lines.loc[~defined, "group"])}
+
+
+class GroupGate(_ByGroup, MetricGate):
+    kind, example = "group", "{metric: recall, by: COLUMN, min: 0.6}"
+
+    def read(self, record: Record) -> Reading:
+        lines, details = self._groups(record)
+        value, line = self._nearest_to_failing(lines)
+        return Reading(value, details | dict(line[["group", "rows"]]))
+
+
+class GapGate(_ByGroup):
+    kind, example = "gap", "{metric: recall, by: COLUMN, max_gap: 0.15}"
+
+    max_gap: float = Field(ge=0)
+    """The most that the metric may differ between two groups."""
+
+    def check(self, scope: Scope) -> None:
+        lowest, highest = metric_bounds(self.metric, scope.task)
+        check_limits(f"a gap in {self.metric}", (0, highest - lowest), {"max_gap": self.max_gap})
+
+    def read(self, record: Record) -> Reading:
+        lines, details = self._groups(record)
+        if len(lines) < 2:
+            raise NotEvaluable("one_group")
+        order = lines.sort_values("value", kind="stable")[["group", "rows", "value"]]
+        lowest, highest = dict(order.iloc[0]), dict(order.iloc[-1])
+        return Reading(highest["value"] - lowest["value"], details | {"lowest": lowest, "highest": highest})

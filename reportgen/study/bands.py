@@ -1,0 +1,85 @@
+"""Partitions of a column's values into bands that have a label."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.results.marks import MISSING, RARE
+
+
+@dataclass(frozen=True)
+class Bands:
+    """The last band is the missing values, whether or not there are any."""
+
+    labels: list[str]
+    codes: Callable[[pd.Series], np.ndarray]
+    """Each value's place in `labels`."""
+    span: Callable[[int, int], str] | None = None
+    """One label for the ordered bands from a start up to a stop, such as "≤ 5" for "≤ 2" and "3 – 5"."""
+
+
+class Edge(NamedTuple):
+    """Where one band of numbers ends and the next begins."""
+
+    value: float
+    closed: bool = True
+    """Whether the value itself belongs to the band below."""
+
+
+def level_places(levels: pd.Series | pd.Index, column: pd.Series, *, other: int = -1, missing: int = -1) -> np.ndarray:
+    """Each value's place among the levels."""
+    codes, distinct = pd.factorize(column)
+    known = pd.Index(levels, dtype=object).get_indexer(pd.Index(distinct, dtype=object))
+    return np.append(np.where(known < 0, other, known), missing)[codes]
+
+
+def value_bands(
+    values: np.ndarray, limits: np.ndarray, numbers: Callable[[pd.Series], np.ndarray], text: Callable[[float], str]
+) -> Bands:
+    """A band for each of a few rising values, and one for any other. `limits` are they, as `numbers` gives them."""
+    labels = [text(value) for value in values]
+
+    def codes(column: pd.Series) -> np.ndarray:
+        found = numbers(column)
+        place = np.searchsorted(limits, found).clip(max=len(limits) - 1)
+        return np.where(limits[place] == found, place, len(limits) + np.isnan(found))
+
+    def span(start: int, stop: int) -> str:
+        if start and stop < len(labels):
+            return f"{labels[start]} – {labels[stop - 1]}"
+        return f"> {labels[start - 1]}" if start else f"≤ {labels[stop - 1]}"
+
+    return Bands([*labels, RARE, MISSING], codes, span)
+
+
+def range_bands(
+    edges: Sequence[Edge],
+    limits: np.ndarray,
+    numbers: Callable[[pd.Series], np.ndarray],
+    text: Callable[[float], str],
+    *,
+    step: float,
+) -> Bands:
+    """The bands between rising edges. `step` leads from one possible value to the next, or is 0 for fractions."""
+    limits = np.where([edge.closed for edge in edges], limits, np.nextafter(limits, -np.inf, dtype=limits.dtype))
+
+    def codes(column: pd.Series) -> np.ndarray:
+        found = numbers(column)
+        return np.where(np.isnan(found), len(edges) + 1, np.searchsorted(limits, found))
+
+    def span(start: int, stop: int) -> str:
+        low, high = edges[start - 1] if start else None, edges[stop - 1] if stop <= len(edges) else None
+        if low is None:
+            return RARE if high is None else f"{'≤' if high.closed else '<'} {text(high.value)}"
+        if high is None:
+            return f"{'>' if low.closed else '≥'} {text(low.value)}"
+        first, last = text(low.value + step * low.closed), text(high.value - step * (not high.closed))
+        if first == last:
+            return first
+        follows_its_own_band = not step and low.closed and Edge(low.value, closed=False) in edges
+        return f"{'> ' * follows_its_own_band}{first} – {'< ' * (not step and not high.closed)}{last}"
+
+    return Bands([*(span(place, place + 1) for place in range(len(edges) + 1)), MISSING], codes, span)
