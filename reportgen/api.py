@@ -46,7 +46,7 @@ def run(
         threshold: The prediction from which a row counts as positive. Default: the model's own, usually 0.5.
         groups: Columns to compare groups by: names, a Series or a DataFrame.
         cluster: What rows that belong together share, such as a customer: values or a column's name. Default: `id`.
-        current: Recent rows, to check for drift.
+        current: Recent rows, to check for drift: a table, or `(X, y)`. Outcomes that are pending may be missing.
         task: "binary", "multiclass" or "regression", for a function whose answers do not tell.
         classes: The labels in the order of a function's answers.
         baseline: A model to compare with, or an earlier report; either as an object or as a path.

@@ -1,19 +1,22 @@
 """The two ways in: settings that name files, and Python objects."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from reportgen.errors import InputError
 from reportgen.inputs.assemble import assemble
 from reportgen.inputs.bundle import Inputs
 from reportgen.inputs.files.data_files import open_table
 from reportgen.inputs.files.memory import as_frame, as_vector
-from reportgen.inputs.files.table import frame_table
+from reportgen.inputs.files.table import fold_name, frame_table
+from reportgen.inputs.percentages import check_percentages
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
 from reportgen.models.model_files import open_model
@@ -62,9 +65,9 @@ def take_inputs(
 ) -> Inputs:
     """A model and data given as objects or paths.
 
-    `y`, `sample_weight`, `id`, `cluster`, `date` and `predictions` are column names or vectors. `train` is
-    `(X, y)`, `(X, y, weight)` or one table that holds the target. `groups` is a name, a list of names,
-    a vector, a table or a mapping. The two specs carry the rarer settings, such as `classes` or `decimal`.
+    `y`, `sample_weight`, `id`, `cluster`, `date` and `predictions` are column names or vectors. `train` and `current`
+    are `(X, y)`, `(X, y, weight)` or one table. `groups` is a name, a list of names, a vector, a table or a mapping.
+    The two specs carry the rarer settings, such as `classes` or `decimal`.
     `compared` names further columns to read as groups, each with the setting that asks for it.
     """
     if y is None:
@@ -89,22 +92,44 @@ def take_inputs(
         raise InputError(f"{problem}{'' if model is None else ', but not both'}.", key="model")
     predictor = _predictor(model, model_spec, "model.path")
     names = (predictor and predictor.signature.names) or model_spec.features
-    sources = [_source(X, vectors, data, names, "data.test")]
+    sources = [_with_own_target(_source(X, vectors, data, names, "data.test"), y, names)]
     for name, key in (compared or {}).items():
         if name not in (*data.groups, *sources[0].groups):
             sources[0].table.column(name, key=key)
             data = _updated(data, "data", groups=[*data.groups, name])
     data = _updated(data, "data", **sources[0].column_names())
-    if train is not None:
-        table, *rest = train if isinstance(train, tuple | list) and train else (train,)
-        if len(rest) > 2:
-            raise InputError("give (X, y), (X, y, weight) or one table that holds the target.", key="data.train")
-        sources.append(_source(table, dict(zip(("target", "weight"), rest, strict=False)), data, names, "data.train"))
-    if current is not None:
-        sources.append(_source(current, {}, data, names, "data.current"))
-    return assemble(
-        predictor, sources, model_spec, data, _predictor(baseline, ModelSpec(trusted=model_spec.trusted), "baseline")
-    )
+    for key, given in (("data.train", train), ("data.current", current)):
+        if given is not None:
+            table, *rest = given if _is_table_with_vectors(given, key) else (given,)
+            if len(rest) > 2:
+                raise InputError("give (X, y), (X, y, weight) or one table that holds the target.", key=key)
+            sources.append(_source(table, dict(zip(("target", "weight"), rest, strict=False)), data, names, key))
+    champion = _predictor(baseline, ModelSpec(trusted=model_spec.trusted), "baseline")
+    inputs = assemble(predictor, sources, model_spec, data, champion)
+    check_percentages(inputs, [source.table for source in sources], data)
+    del sources
+    # Arrow would keep the memory of a file's text for itself.
+    pa.default_memory_pool().release_unused()
+    return inputs
+
+
+def _is_table_with_vectors(given: Any, key: str) -> bool:
+    """Whether this is a sequence such as `(X, y)`. Current data, which needs no target, may be a list of rows."""
+    if not isinstance(given, tuple | list) or not given:
+        return False
+    is_pair = isinstance(given, tuple) and len(given) <= 3
+    return key == "data.train" or is_pair or isinstance(given[0], PathLike) or len(getattr(given[0], "shape", ())) == 2
+
+
+def _with_own_target(source: Source, y: Any, features: list[str] | None) -> Source:
+    """The source, with its vector of outcomes renamed if a feature has that name."""
+    target = source.given.get("target")
+    if target is None or fold_name(target.name) not in map(fold_name, source.table.names) or source.holds(target):
+        return source
+    # Where the user named the vector, the column holds the same outcomes in another form, unless the model takes it.
+    if target.name == getattr(y, "name", None) and fold_name(target.name) not in map(fold_name, features or ()):
+        return source
+    return replace(source, given=source.given | {"target": target.rename(f"{target.name} (outcome)")})
 
 
 def _is_names(value: Any, role: str) -> bool:

@@ -62,6 +62,9 @@ def lay_out(signature: Signature, test: Source, spec: DataSpec, chosen: Sequence
         for feature, one in expected.items():
             if fold_name(feature) == fold_name(name) and not (one.kind == "levels" and one.sure):
                 expected[feature] = _DECLARED[kind]
+    for name in spec.new_levels:
+        if fold_name(name) not in map(fold_name, table.names):
+            table.column(name, key="data.new_levels")
     own = {} if signature.count or signature.names else {str(label): label for label in table.labels}
     labels = [own.get(name, name) for name in names]
     if list(expected) == labels:
@@ -81,8 +84,7 @@ def require_columns(names: Sequence[str], table: Table) -> None:
             hint = "is this the right file, with a header row?"
         elif not hint.startswith("did you mean"):
             hint = "add it to the data."
-        if table.guessed_encoding and not missing[0].isascii():
-            hint = f"the file was read as {table.guessed_encoding}, which data.encoding can change."
+        hint += table.encoding_hint("".join(missing))
         raise InputError(
             f"{table.title} has no column {missing[0]!r}, which the model takes{more}; {hint}", key=table.key
         )
@@ -110,7 +112,7 @@ def _other_columns(test: Source, spec: DataSpec, signature: Signature) -> list[s
         names = (name.strip() if table.spelled else name for name in table.names)
         return [name for name in names if name in signature.mentioned]
     roles = [spec.target, spec.weight, spec.id, spec.cluster, spec.date, *spec.predictions]
-    roles += [str(vector.name) for vector in test.predictions]
+    roles += [str(vector.name) for vector in test.predictions if test.holds(vector)]
     taken = {table.find(name) for name in roles if name}
     places = [place for place in range(len(table.names)) if place not in taken and not _is_index(table, place)]
     if count is not None and len(places) > count:

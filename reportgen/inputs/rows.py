@@ -13,6 +13,7 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
 from reportgen.inputs.stored import StoredDataset
+from reportgen.inputs.totals import refuse_totals
 from reportgen.models.predictor import Predictor
 from reportgen.models.spec import ModelSpec
 from reportgen.results.subject import DataInfo
@@ -36,9 +37,13 @@ class Rows:
 
 
 def current_outcomes(rows: Rows, task: Task, data: DataSpec) -> Outcomes | None:
-    if not rows.is_current or rows.target is None or rows.target.empty:
+    """The outcomes that are known in current data. A word such as "open" is one only if it is a class."""
+    if not rows.is_current:
         return None
-    return Outcomes(rows.target.index.to_numpy(), outcomes.encode_target(rows.target, task, rows.source.table, data))
+    target = outcomes.read_target(rows.source, data, task.classes, numeric=task.kind == "regression")
+    if target is None or (target := target.dropna()).empty:
+        return None
+    return Outcomes(target.index.to_numpy(), outcomes.encode_target(target, task, rows.source.table, data))
 
 
 def select_rows(source: Source, predictor: Predictor | None, model: ModelSpec, data: DataSpec) -> Rows:
@@ -47,10 +52,12 @@ def select_rows(source: Source, predictor: Predictor | None, model: ModelSpec, d
     regression = model.task == "regression" or bool(predictor and predictor.unit == "target" and not model.task)
     target = outcomes.read_target(source, data, classes, numeric=regression and not classes)
     if target is not None and target.hasnans:
-        target = target.dropna()
+        target = target.dropna().infer_objects()
         index = index if table.key == "data.current" else target.index
     if index.empty:
         raise InputError(f"no row of {table.title} has a target.", key="data.target")
+    if data.check_totals:
+        refuse_totals(source, data, index)
     weight = outcomes.read_weight(source, data, index)
     return Rows(source, index, target, np.ones(len(index)) if weight is None else weight, weight is not None)
 
@@ -91,7 +98,11 @@ def _group(name: str, features: Features, data: DataSpec) -> pd.Series:
     if not table.spelled:
         return cells
     same = (column for feature, column in features.columns.items() if table.find(feature) == table.find(name))
-    return column.rename(name) if (column := next(same, None)) is not None else outcomes.read_plain(cells, table, data)
+    return (
+        column.rename(name)
+        if (column := next(same, None)) is not None
+        else outcomes.read_plain(cells, table, data, is_group=True)
+    )
 
 
 def with_features(dataset: Dataset, features: Features) -> Dataset:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from reportgen.digests import content_hash
-from reportgen.inputs.files.table import Table
+from reportgen.inputs.files.table import Table, fold_name
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,17 @@ class Source:
             return None
         return self.table.column(name, key=f"data.{role}")
 
+    def holds(self, vector: pd.Series) -> bool:
+        """Whether a vector is a copy of the table's column of the same name."""
+        name = str(vector.name)
+        if fold_name(name) not in map(fold_name, self.table.names):
+            return False
+        column = self.table.column(name)
+        return column.equals(vector) or column.astype(object).equals(vector.astype(object))
+
     def column_names(self) -> dict[str, str]:
         """The columns that other tables hold these vectors in: the target's name, and any copied from this table."""
-        names = {role: str(vector.name) for role, vector in self.given.items()}
-        return {
-            role: name
-            for role, name in names.items()
-            if role == "target" or (name in self.table.names and self.table.column(name).equals(self.given[role]))
-        }
+        return {role: str(one.name) for role, one in self.given.items() if role == "target" or self.holds(one)}
 
     def sha256(self) -> str:
         beside = [*self.given.values(), *self.groups.values(), *self.predictions]

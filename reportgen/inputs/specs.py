@@ -30,12 +30,18 @@ class DataSpec(Settings):
     """In place of a model: the column of its predictions, or one column for each class."""
     types: dict[str, Literal["number", "text", "category", "date"]] = Field(default={})
     """How to read columns whose type the model does not tell."""
+    new_levels: OneOrMore[str] = Field(default=[])
+    """Columns in which most rows are meant to hold categories that the model does not know, as in a later period."""
+    check_totals: bool = True
+    """Whether to refuse a row that holds the totals of other rows."""
     encoding: str | None = None
-    """The encoding of text files, such as `cp1251`. Default: Unicode, Windows-1252 or GBK, as detected."""
+    """The encoding of text files, such as `cp1251`. Default: as detected."""
     delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     """The character between cells. Default: the comma, semicolon, tab or bar that yields the expected columns."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, for files in which 1,234 or 1.234 could be read either way."""
+    percent: Literal["fraction", "points"] | None = None
+    """Whether the model takes `20.3%` as 0.203 (`fraction`) or as 20.3 (`points`), where its answers do not tell."""
     date_format: str | None = None
     """How dates are written, such as `%d/%m/%Y`, for files in which 01/02/2024 could be read either way."""
     sheet: str | None = None

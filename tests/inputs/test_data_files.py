@@ -87,18 +87,39 @@ def test_a_file_as_saved_reads_as_the_clean_one(form, tmp_path):
     assert_reads_as_clean(tmp_path / "t.csv")
 
 
-@pytest.mark.parametrize(
-    ("encoding", "levels", "named"),
-    [("gbk", ["自有住房", "租房", "与父母同住"], None), ("cp1251", ["своё", "аренда", "у родителей"], "cp1251")],
-)
-def test_other_scripts_are_read_or_ask_for_their_encoding(encoding, levels, named, tmp_path):
+def homes(levels, folder, encoding):
     rows = pd.DataFrame({"home": levels * 80})
-    model = make_pipeline(make_column_transformer((OneHotEncoder(), ["home"])), LogisticRegression()).fit(rows, y)
-    path = write_csv(tmp_path, rows, y, encoding=encoding)
-    assert take_inputs(model, path, "status", data_spec=DataSpec(encoding=named)).test.X.equals(rows)
-    if named:
-        with pytest.raises(InputError, match=r"^data\.encoding"):
-            take_inputs(model, path, "status")
+    encode = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["home"]))
+    return rows, make_pipeline(encode, LogisticRegression()).fit(rows, y), write_csv(folder, rows, y, encoding=encoding)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "levels"),
+    [
+        ("gbk", ["自有住房", "租房", "与父母同住"]),
+        ("cp1251", ["своё", "аренда", "у родителей"]),
+        ("shift_jis", ["持ち家", "賃貸", "社宅"]),
+        ("cp1252", ["São Paulo", "Brasília", "Belém"]),
+        ("utf-16-le", ["Zürich", "Bern", "Genève"]),
+    ],
+)
+def test_other_encodings_are_read_and_a_guess_is_announced(encoding, levels, tmp_path, caplog):
+    rows, model, path = homes(levels, tmp_path, encoding)
+    assert take_inputs(model, path, "status").test.X.equals(rows)
+    assert ("data.encoding" in caplog.text) == (encoding != "utf-16-le")
+
+
+def guess(encoding, monkeypatch):
+    monkeypatch.setattr("chardet.detect", lambda *_, **__: {"encoding": encoding})
+
+
+@pytest.mark.parametrize("wrong", ["cp1250", "cp1251"])
+def test_a_wrong_guess_that_spoils_a_level_asks_for_the_encoding(wrong, tmp_path, monkeypatch):
+    rows, model, path = homes(["España", "Perú", "México"], tmp_path, "cp1252")
+    guess(wrong, monkeypatch)
+    with pytest.raises(InputError, match=r"^data\.encoding.*line 2"):
+        take_inputs(model, path, "status")
+    assert take_inputs(model, path, "status", data_spec=DataSpec(encoding="cp1252")).test.X.equals(rows)
 
 
 def column_from(text, folder, name="n", **settings):
@@ -177,7 +198,8 @@ def test_a_workbooks_sheet_is_found_by_its_columns_or_named(tmp_path):
     assert_reads_as_clean(tmp_path / "t.xlsx", sheet="Test")
 
 
-def test_a_function_that_knows_no_value_of_a_guessed_encoding_asks_for_it(tmp_path):
+def test_a_function_that_knows_no_value_of_a_guessed_encoding_asks_for_it(tmp_path, monkeypatch):
+    guess("cp1252", monkeypatch)
     path = write_csv(tmp_path, X.assign(home=X.home.replace("café, upstairs", "своё")), y, encoding="cp1251")
     with pytest.raises(InputError, match=r"^data\.encoding.*column 'home'"):
         take_inputs(lambda rows: (rows.home == "своё") / 2, path, "status")

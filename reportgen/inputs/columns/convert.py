@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -10,14 +11,19 @@ import pandas as pd
 from pandas.api import types
 
 from reportgen.errors import InputError
-from reportgen.inputs.columns.dates import read_dates
+from reportgen.inputs.columns.dates import are_durations, read_dates, read_durations
 from reportgen.inputs.columns.levels import ABSENT, UNSEEN, Levels
-from reportgen.inputs.columns.numbers import MISSING, read_numbers, try_numbers
-from reportgen.inputs.files.table import Table, fold
+from reportgen.inputs.columns.numbers import MISSING, are_codes, has_percentages, read_numbers, try_numbers
+from reportgen.inputs.columns.zones import in_type, shared_time_type
+from reportgen.inputs.files.table import Table, fold, fold_name
 from reportgen.inputs.specs import DataSpec
 from reportgen.models.signature import Expected, levels_of
 
 _LOOKED_AT = 10_000
+
+
+class Duration(Expected):
+    """A number that is spelled as a length of time."""
 
 
 @dataclass(frozen=True)
@@ -61,8 +67,17 @@ def settle(expected: Expected, columns: Sequence[tuple[pd.Series, Table]], spec:
     if expected.coded and expected.kind == "any":
         return _levels_by_code(expected, columns, spec)
     spelled = [(cells, table) for cells, table in columns if table.spelled and is_text(cells)]
-    if expected.kind != "any" or not spelled:
+    if not spelled:
         return expected
+    declared = any(fold_name(name) == fold_name(spelled[0][0].name) for name in spec.types)
+    typed = {cells.dtype.kind for cells, _ in columns}
+    may_be_duration = not expected.category and (expected.kind == "any" or (expected.kind == "number" and declared))
+    if may_be_duration and any(are_durations(cells, declared=declared or "m" in typed) for cells, _ in spelled):
+        return Duration("number")
+    if expected.kind != "any":
+        return expected
+    if "M" in typed:
+        return replace(expected, kind="date")
     typed_text = any(is_text(cells) for cells, table in columns if not table.spelled)
     # A column of nothing but "NA" and "None" is text; one of empty cells is numbers, as pandas reads it.
     only_words = all(_only_missing(cells) for cells, _ in spelled) and any(
@@ -73,6 +88,7 @@ def settle(expected: Expected, columns: Sequence[tuple[pd.Series, Table]], spec:
         not cells.str.match(r"\s*0\d+\s*$").any() and try_numbers(cells, table, decimal=spec.decimal) is not None
         for cells, table in spelled
     )
+    numeric = numeric and not are_codes(pd.concat([cells for cells, _ in spelled]))
     return replace(expected, kind="number") if numeric else expected
 
 
@@ -104,10 +120,12 @@ def convert(cells: pd.Series, expected: Expected, table: Table, spec: DataSpec, 
         raise table.fault(
             cells, ~cells.map(types.is_hashable), "is not a single value. Give each part its own column.", key=key
         )
+    if isinstance(expected, Duration) and cells.dtype.kind != "m":
+        return read_durations(cells, table)
     if expected.kind == "number":
         return _numbers(cells, table, spec, key)
     if expected.kind == "levels":
-        return _levels(cells, expected, table)
+        return _levels(cells, expected, table, spec)
     if expected.kind == "date":
         return read_dates(cells, table, date_format=spec.date_format, key=key)
     if not table.spelled:
@@ -124,18 +142,35 @@ def _numbers(cells: pd.Series, table: Table, spec: DataSpec, key: str) -> pd.Ser
         plain = getattr(cells.dtype, "numpy_dtype", np.dtype(float))
         return cells.astype(float if plain.kind == "O" or (cells.hasnans and plain.kind != "f") else plain)
     if is_text(cells):
-        return read_numbers(cells, table, decimal=spec.decimal, key=key)
+        return read_numbers(_on_percent_scale(cells, table, spec), table, decimal=spec.decimal, key=key)
     return read_numbers(as_text(cells), table, decimal=".", key=key)
 
 
-def _levels(cells: pd.Series, expected: Expected, table: Table) -> pd.Series:
+def _on_percent_scale(cells: pd.Series, table: Table, spec: DataSpec) -> pd.Series:
+    """Text whose percent signs are gone if the model takes points. If nothing says, the table notes the column."""
+    signed = cells.str.contains("[%％]", na=False) if has_percentages(cells) else None
+    if signed is None or spec.percent == "fraction":
+        return cells
+    if spec.percent == "points":
+        return cells.str.replace(r"\s*[%％]", "", regex=True)
+    if (bare := ~signed & cells.str.fullmatch(r"[\s\d.,+-]*[1-9][\s\d.,]*", na=False)).any():
+        problem = f"has no percent sign, as {cells[signed].iloc[0]!r} has. Write all alike, or set data.percent."
+        raise table.fault(cells, bare, problem, key="data.percent")
+    table.percentages.add(str(cells.name))
+    return cells
+
+
+def _levels(cells: pd.Series, expected: Expected, table: Table, spec: DataSpec) -> pd.Series:
     levels = known_levels(expected)
+    if levels and all(isinstance(level, np.datetime64 | datetime) for level in levels):
+        return read_dates(cells, table, date_format=spec.date_format)
     textual = any(isinstance(level, str) for level in levels)
     values = cells.cat.categories.to_series() if isinstance(cells.dtype, pd.CategoricalDtype) else cells
-    as_fitted = not table.spelled and (is_text(values) == textual or values.dtype == object)
+    is_mixed = types.infer_dtype(values, skipna=True) not in ("string", "integer", "floating", "boolean")
+    as_fitted = not table.spelled and (is_text(values) == textual or (values.dtype == object and is_mixed))
     if as_fitted and (not table.file or None not in expected.levels):
         return cells
-    places = Levels(levels).places(cells, table)
+    places = Levels(levels).places(as_text(cells) if cells.dtype.kind == "M" else cells, table)
     unseen = places == UNSEEN
     codes, others = pd.factorize(as_text(cells[unseen]).str.strip() if unseen.any() else cells[unseen])
     places[unseen] = len(levels) + codes
@@ -163,6 +198,10 @@ def shared_type(columns: Sequence[pd.Series], expected: Expected) -> Any:
         return pd.CategoricalDtype([*levels, *others], ordered=bool(given and given[0].ordered))
     if all(dtype == dtypes[0] for dtype in dtypes):
         return dtypes[0]
+    if all(isinstance(dtype, np.dtype | pd.DatetimeTZDtype) and dtype.kind == "M" for dtype in dtypes):
+        return shared_time_type(columns)
+    if all(dtype.kind == "m" for dtype in dtypes):
+        return np.dtype("m8[us]")
     if all(types.is_numeric_dtype(dtype) for dtype in dtypes):
         return np.result_type(*(dtype if isinstance(dtype, np.dtype) else float for dtype in dtypes))
     return np.dtype(object)
@@ -172,7 +211,7 @@ def as_type(cells: pd.Series, dtype: Any) -> pd.Series:
     if isinstance(dtype, pd.CategoricalDtype) and isinstance(cells.dtype, pd.CategoricalDtype):
         # `astype` would keep the old order of the same categories.
         return cells.cat.set_categories(dtype.categories, ordered=dtype.ordered)
-    return cells.astype(dtype)
+    return in_type(cells, dtype) if isinstance(cells.dtype, pd.DatetimeTZDtype) else cells.astype(dtype)
 
 
 def unseen_in(cells: pd.Series, expected: Expected) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Dates, read in one spelling for the whole column."""
+"""Dates and durations, read in one spelling for the whole column."""
 
 import re
 import warnings
@@ -8,15 +8,20 @@ from pandas.api import types
 from pandas.tseries.api import guess_datetime_format
 
 from reportgen.inputs.columns.numbers import MISSING
+from reportgen.inputs.columns.zones import split_offsets, with_offsets
 from reportgen.inputs.files.table import Table
 
 _DAY_ORDERS = ("%d{0}%m{0}%y", "%m{0}%d{0}%y")
 _OTHER_FORMATS = ("%d-%b-%y", "%d %b %y", "%b-%y", "%Y年%m月%d日", "%Y年%m月", "%Y%m")
 _SPREADSHEET_DAYS = (20_000, 80_000)
 """The serial numbers of days from 1954 to 2119."""
+_TWELVE_HOURS = re.compile(r"(?i)(?<= )(\d\d?)((?::\d\d){0,2}(?:\.\d+)?) ?([ap])\.?m\b\.?")
+_DURATION = r"-?\d+ days?(?:,? \+?\d\d?:\d\d:\d\d(?:\.\d+)?)?|-?P(?:\d+D)?T(?:\d+H)?(?:\d+M)?(?:[\d.]+S)?"
+_FEW_TERMS = 20
 
 
 def read_dates(cells: pd.Series, table: Table, *, date_format: str | None, key: str = "") -> pd.Series:
+    """A column as timestamps, each with the time of day that is written, and in the zone that its offsets show."""
     if types.is_datetime64_any_dtype(cells.dtype):
         return cells
     if isinstance(cells.dtype, pd.PeriodDtype):
@@ -26,6 +31,11 @@ def read_dates(cells: pd.Series, table: Table, *, date_format: str | None, key: 
     text = text[~text.str.casefold().isin(MISSING)]
     if text.empty:
         return pd.Series(pd.NaT, cells.index, name=cells.name)
+    text, offsets = split_offsets(text)
+    if date_format:
+        date_format = re.sub(r" ?(%:?z|%Z|Z)$", "", date_format)
+    if "%p" not in (date_format or ""):
+        text = text.str.replace(_TWELVE_HOURS, _on_24_hours, regex=True)
     readings = _readings(text, date_format)
     best = min(readings, key=lambda dates: dates.isna().sum())
     if best.hasnans:
@@ -35,7 +45,34 @@ def read_dates(cells: pd.Series, table: Table, *, date_format: str | None, key: 
         if not other.hasnans and not (other == best).all():
             problem = "could have the day or the month first. Set data.date_format, such as '%d/%m/%Y' or '%m/%d/%Y'."
             raise table.fault(cells, pd.Series(codes).isin(best.index[other != best]), problem, key="data.date_format")
-    return best.reindex(codes).set_axis(cells.index).rename(cells.name)
+    return with_offsets(best, offsets).reindex(codes).set_axis(cells.index).rename(cells.name)
+
+
+def are_durations(cells: pd.Series, *, declared: bool) -> bool:
+    """Whether text spells durations as programs write them. A few terms such as "30 days" may be categories."""
+    first = _filled(cells.head(1_000))
+    if first.empty or not first.str.fullmatch(_DURATION).all():
+        return False
+    return declared or first.nunique() > _FEW_TERMS or not first.str.endswith(("day", "days")).all()
+
+
+def read_durations(cells: pd.Series, table: Table) -> pd.Series:
+    text = _filled(cells)
+    durations = pd.to_timedelta(text, errors="coerce")
+    if (wrong := durations.isna() | text.str.fullmatch(r"[\d.+-]+")).any():
+        raise table.fault(text, wrong, "is not a duration like the others, such as '3 days 04:00:00'.")
+    return durations.reindex(cells.index)
+
+
+def _filled(cells: pd.Series) -> pd.Series:
+    text = cells.dropna().astype(str).str.strip()
+    return text[~text.str.lower().isin(MISSING)]
+
+
+def _on_24_hours(time: re.Match[str]) -> str:
+    if int(time[1]) > 12:
+        return time[0]
+    return f"{int(time[1]) % 12 + 12 * (time[3] in 'pP'):02}{time[2] or ':00'}"
 
 
 def _readings(text: pd.Series, date_format: str | None) -> list[pd.Series]:
@@ -51,9 +88,10 @@ def _readings(text: pd.Series, date_format: str | None) -> list[pd.Series]:
     with warnings.catch_warnings(action="ignore"):
         # Nobody writes year, day, month.
         orders = (False,) if re.match(r"\d{4}", first) else (False, True)
-        formats = [guess_datetime_format(first, dayfirst=order) for order in orders]
-    if short := re.fullmatch(r"\d\d?([./-])\d\d?\1\d\d", first):
-        formats = [order.format(short[1]) for order in _DAY_ORDERS]
+        formats = [guess_datetime_format(first.title(), dayfirst=order) for order in orders]
+    if short := re.fullmatch(r"\d\d?([./-])\d\d?\1\d\d(?:(,? )\d\d?:\d\d(:\d\d)?)?", first):
+        time = f"{short[2]}%H:%M{':%S' if short[3] else ''}" if short[2] else ""
+        formats = [order.format(short[1]) + time for order in _DAY_ORDERS]
     found = [one for one in dict.fromkeys(formats) if one] or list(_OTHER_FORMATS)
     # "May" is both a full and a short name.
     found += [one.replace("%B", "%b") for one in found if "%B" in one]
@@ -61,5 +99,4 @@ def _readings(text: pd.Series, date_format: str | None) -> list[pd.Series]:
 
 
 def _parse(text: pd.Series, date_format: str) -> pd.Series:
-    dates = pd.to_datetime(text, format=date_format, errors="coerce", utc=True)
-    return dates.dt.tz_localize(None).dt.as_unit("us")
+    return pd.to_datetime(text, format=date_format, errors="coerce", utc=True).dt.tz_localize(None).dt.as_unit("us")

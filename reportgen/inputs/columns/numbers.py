@@ -1,7 +1,9 @@
 """Numbers and truth values, as people and spreadsheets spell them."""
 
 import re
+import unicodedata
 from contextlib import suppress
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -14,8 +16,12 @@ MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "nat", "#n/a", "\\n", "-", "–", "—", "?", "."}
 )
 TRUTH = {"true": True, "false": False}
-_CURRENCY = "$€£¥"
+_SIGNS = re.escape("".join(sign for sign in map(chr, range(0x10000)) if unicodedata.category(sign) == "Sc"))
+_CURRENCY = re.compile(
+    rf"^([\s(+−-]*)(?:[A-Z]{{0,2}}[{_SIGNS}]|(?:Rs|kr|CHF)[.\s])\s*|\s*(?:[{_SIGNS}元円]|zł|Kč|\s(?:kr\.?|CHF))(?=[\s)]*$)"
+)
 _EVIDENCE_ROWS = 1_000
+_MOST_CODES = 1_000
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -29,15 +35,43 @@ _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 def spelled_number(text: str, decimal: str) -> float | None:
     """The number that text spells with this decimal mark: NaN for a missing one, None if it is no number."""
-    text = fold(text).replace("−", "-")
+    bare = _CURRENCY.sub(r"\1", text, count=1)
+    is_money, text = bare != text, fold(bare).replace("−", "-")
     if text in MISSING:
-        return np.nan
-    if text[0] == "(" and text[-1] == ")":
-        text = "-" + text[1:-1]
-    text = re.sub(rf"^([+-]?)[{_CURRENCY}] ?| ?[{_CURRENCY}]$", r"\1", text)
+        # Accounts write zero as "$ -".
+        return np.nan if not is_money else 0.0 if text == "-" else None
+    if is_percentage := text.endswith(("%", "%)")):
+        text = re.sub(r" ?%(\)?)$", r"\1", text)
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1].strip()
     if not _PATTERNS[decimal].fullmatch(text):
         return None
-    return float(re.sub(rf"[^\w+\-{decimal}]", "", text).replace(",", "."))
+    digits = re.sub(rf"[^\w+\-{decimal}]", "", text).replace(",", ".")
+    # Moving the point gives the float nearest to 0.203, which dividing by 100 may miss.
+    return float(Decimal(digits).scaleb(-2) if is_percentage else digits)
+
+
+def has_percentages(cells: pd.Series) -> bool:
+    """Whether any cell of text has a percent sign."""
+    text = pa.chunked_array(pa.array(cells, pa.large_string(), from_pandas=True))
+    # Searching the bytes is many times quicker than searching each cell; a slice's buffer may hold other cells too.
+    content = (chunk.buffers()[2].to_pybytes() for chunk in text.chunks)
+    return any(b"%" in one or "％".encode() in one for one in content) and bool(cells.str.contains("[%％]").any())
+
+
+def are_codes(cells: pd.Series) -> bool:
+    """Whether text holds codes that would merge as numbers, as `1.1` and `1.10` do."""
+    if len(cells.head(5 * _MOST_CODES).unique()) > _MOST_CODES:
+        return False
+    spellings = {text.strip() for text in cells.dropna().unique()}
+    if len(spellings) > min(_MOST_CODES, max(len(cells) // 2, 20)):
+        return False
+    return any(ends_in_zero(text) and text[0] != "0" and text[:-1] in spellings for text in spellings)
+
+
+def ends_in_zero(text: object) -> bool:
+    """Whether text has a last zero that a number would lose and a code would not, as `1.10` has."""
+    return isinstance(text, str) and re.fullmatch(r"\s*\d+\.\d*[1-9]0+\s*", text) is not None
 
 
 def read_numbers(cells: pd.Series, table: Table, *, decimal: str | None, key: str = "") -> pd.Series:
@@ -75,7 +109,7 @@ def try_numbers(cells: pd.Series, table: Table, *, decimal: str | None) -> pd.Se
             raise table.fault(cells, np.append(unclear, False)[codes], problem, key="data.decimal")
         mark = settled
     values = np.append(readings[mark], np.nan)[codes]
-    whole = not any(mark in text for text in spellings) and np.all(
+    whole = not any(mark in text or "%" in text for text in spellings) and np.all(
         (np.abs(values) < 2**53) & (values == values.round())
     )
     return pd.Series(values.astype(np.int64) if whole else values, cells.index, name=cells.name)
@@ -84,7 +118,8 @@ def try_numbers(cells: pd.Series, table: Table, *, decimal: str | None) -> pd.Se
 def _plain_numbers(cells: pd.Series) -> pd.Series | None:
     """The quick way, for numbers as a program writes them. Arrow reads back every bit of a float."""
     text = pa.array(cells, pa.large_string(), from_pandas=True)
-    text = pc.if_else(pc.equal(text, ""), None, text)
+    if pc.any(empty := pc.equal(text, "")).as_py():
+        text = pc.if_else(empty, None, text)
     for kind in (pa.int64(), pa.float64()):
         with suppress(pa.ArrowInvalid):
             pc.cast(text[:100], kind)  # Arrow goes on to the last cell even after one has failed.

@@ -1,6 +1,6 @@
 """The columns that are not features: target, weights, groups, ids, dates and given predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 from unicodedata import normalize
 
@@ -11,7 +11,7 @@ from reportgen.errors import InputError, suggest
 from reportgen.inputs.columns.convert import convert, is_text, settle
 from reportgen.inputs.columns.dates import read_dates
 from reportgen.inputs.columns.levels import ABSENT, UNSEEN, Levels
-from reportgen.inputs.columns.numbers import MISSING, try_numbers
+from reportgen.inputs.columns.numbers import MISSING, are_codes, has_percentages, try_numbers
 from reportgen.inputs.columns.reading import used_rows
 from reportgen.inputs.files.table import Table, fold
 from reportgen.inputs.source import Source
@@ -22,6 +22,23 @@ from reportgen.models.tasks import Answers
 from reportgen.task import Task
 
 _NUMBER = Expected("number")
+_FEW_GROUPS = 20
+_PENDING = frozenset(
+    {
+        "pending",
+        "open",
+        "unknown",
+        "not known",
+        "not yet known",
+        "tbd",
+        "tba",
+        "tbc",
+        "ongoing",
+        "in progress",
+        "awaiting",
+    }
+    | {"unresolved", "undetermined", "undecided", "too early", "待定", "未知", "未到期"}
+)
 
 
 def read_target(source: Source, spec: DataSpec, classes: Sequence[Any], *, numeric: bool) -> pd.Series | None:
@@ -30,18 +47,24 @@ def read_target(source: Source, spec: DataSpec, classes: Sequence[Any], *, numer
     cells = source.role("target", spec.target, required=table.key != "data.current")
     if cells is None:
         return None
+    known = Levels(classes)
+
+    def without(words: Collection[str]) -> pd.Series:
+        spellings = [text for text in cells.dropna().unique() if isinstance(text, str) and fold(text) in words]
+        return cells.mask(cells.isin([text for text in spellings if not known.candidates(text)]))
+
+    if table.key == "data.current" and cells.dtype.kind in "OU":
+        cells = cells.astype(object)
+        cells = without(_PENDING | MISSING).infer_objects()
     if numeric:
         return convert(cells, _NUMBER, table, spec, key="data.target")
     if not is_text(cells):
         return cells
-    if not classes and table.spelled and (numbers := try_numbers(cells, table, decimal=spec.decimal)) is not None:
-        return numbers
-    known = Levels(classes)
+    may_be_numbers = not classes and table.spelled and not are_codes(cells)
+    if may_be_numbers and try_numbers(cells, table, decimal=spec.decimal) is not None:
+        return convert(cells, _NUMBER, table, spec, key="data.target")
     # Where the classes are not known, "None" may well be one of them.
-    absent = MISSING if classes else {"", "na", "n/a", "nan", "null", "#n/a"}
-    return cells.mask(
-        cells.isin([text for text in cells.dropna().unique() if fold(text) in absent and not known.candidates(text)])
-    )
+    return without(MISSING if classes else {"", "na", "n/a", "nan", "null", "#n/a"})
 
 
 def distinct_labels(targets: Sequence[pd.Series | None]) -> list[Any]:
@@ -85,11 +108,14 @@ def read_weight(source: Source, spec: DataSpec, index: pd.Index) -> np.ndarray |
     return weight
 
 
-def read_plain(cells: pd.Series, table: Table, spec: DataSpec) -> pd.Series:
+def read_plain(cells: pd.Series, table: Table, spec: DataSpec, *, is_group: bool = False) -> pd.Series:
     """A column that no model reads: numbers if it spells them, else text in its commonest spelling."""
     if not table.spelled or not is_text(cells):
         return cells
-    expected = Expected() if spec.types.get(str(cells.name)) == "text" else settle(Expected(), [(cells, table)], spec)
+    # A few percentages, such as rates of tax, are the names of their groups.
+    are_names = is_group and has_percentages(cells) and cells.nunique() <= _FEW_GROUPS
+    is_declared = spec.types.get(str(cells.name)) == "text"
+    expected = Expected() if is_declared or are_names else settle(Expected(), [(cells, table)], spec)
     cells = convert(cells, expected, table, spec)
     if not is_text(cells):
         return cells
@@ -125,11 +151,11 @@ def read_clusters(source: Source, spec: DataSpec, index: pd.Index, ids: pd.Serie
 
 def read_row_dates(source: Source, spec: DataSpec, index: pd.Index) -> pd.Series | None:
     cells = source.role("date", spec.date, required=source.is_test)
-    return (
-        None
-        if cells is None
-        else read_dates(used_rows(cells, index), source.table, date_format=spec.date_format, key="data.date")
-    )
+    if cells is None:
+        return None
+    dates = read_dates(used_rows(cells, index), source.table, date_format=spec.date_format, key="data.date")
+    # A row belongs to the day on its own clock, and tables may differ in their zones.
+    return dates.dt.tz_localize(None)
 
 
 def read_predictions(source: Source, spec: DataSpec, index: pd.Index) -> pd.DataFrame | None:
@@ -144,7 +170,11 @@ def read_predictions(source: Source, spec: DataSpec, index: pd.Index) -> pd.Data
             raise table.fault(
                 cells, wrong, "is not a prediction. Correct it or remove the row.", key="data.predictions"
             )
-        if is_text(cells) and pd.to_numeric(cells.head(1_000), errors="coerce").notna().mean() > 0.9:
+        if (
+            is_text(cells)
+            and not are_codes(cells)
+            and pd.to_numeric(cells.head(1_000), errors="coerce").notna().mean() > 0.9
+        ):
             columns[cells.name] = convert(cells, _NUMBER, table, spec, key="data.predictions")
     return pd.DataFrame(columns) if columns else None
 

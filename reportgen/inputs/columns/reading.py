@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.inputs.columns.convert import Reader, as_type, convert, settle, shared_type, unseen_in
+from reportgen.inputs.columns.new_levels import check_levels
 from reportgen.inputs.dataset import POOL_ROWS, pool_places
 from reportgen.inputs.features import Layout, require_columns
 from reportgen.inputs.files.table import Table
@@ -15,6 +16,7 @@ from reportgen.models.signature import Expected
 
 HELD_CELLS = 20_000_000
 """The size up to which a Parquet table is held in memory."""
+_LONG_ROWS = 50_000
 
 
 @dataclass
@@ -33,7 +35,9 @@ class Features:
     """Each feature's first "missing", "infinite" and "unseen" cell, to try the model on."""
 
     def frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self.columns, self.index if self.pool is None else self.index[self.pool])
+        index = self.index if self.pool is None else self.index[self.pool]
+        # A copy joins the columns into blocks, which makes a wide table quick to use but doubles a long one.
+        return pd.DataFrame(self.columns, index, copy=len(index) < _LONG_ROWS)
 
 
 def read_features(layout: Layout, rows: Sequence[tuple[Table, pd.Index, np.ndarray]], spec: DataSpec) -> list[Features]:
@@ -49,7 +53,7 @@ def read_features(layout: Layout, rows: Sequence[tuple[Table, pd.Index, np.ndarr
         columns = [convert(cells, expected, table, spec) for cells, table in given]
         reader = Reader(expected, shared_type(columns, expected), spec)
         for features, cells in zip(found, columns, strict=True):
-            _note_awkward(features, cells, expected)
+            _note_awkward(features, cells, expected, spec)
             cells = cells if features.pool is None else cells.take(features.pool)
             features.columns[name], features.readers[name] = as_type(cells, reader.dtype), reader
     return found
@@ -59,7 +63,7 @@ def used_rows(cells: pd.Series, index: pd.Index) -> pd.Series:
     return cells if len(cells) == len(index) else cells.take(index)
 
 
-def _note_awkward(features: Features, cells: pd.Series, expected: Expected) -> None:
+def _note_awkward(features: Features, cells: pd.Series, expected: Expected, spec: DataSpec) -> None:
     marks = {"missing": cells.isna().to_numpy(), "unseen": unseen_in(cells, expected)}
     if cells.dtype.kind == "f":
         marks["infinite"] = np.isinf(cells.to_numpy(float, na_value=np.nan))
@@ -69,5 +73,6 @@ def _note_awkward(features: Features, cells: pd.Series, expected: Expected) -> N
                 "is a category that the model was not fitted on, and XGBoost refuses those. Correct or empty the cell."
             )
             raise features.table.fault(cells, marks["unseen"], problem)
+        check_levels(cells, marks["unseen"], expected, features.table, spec)
         features.unseen[str(cells.name)] = int(marks["unseen"].sum())
     features.awkward += [(kind, cells.take([marked.argmax()])) for kind, marked in marks.items() if marked.any()]

@@ -2,46 +2,25 @@
 
 import csv
 import io
-import math
 import re
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import islice
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
-import numpy as np
-import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from reportgen.errors import InputError
 from reportgen.inputs.files.limits import MAX_COLUMNS, check_limit
-from reportgen.inputs.files.table import Table, fold_name, frame_table
+from reportgen.inputs.files.packed import PackedText
+from reportgen.inputs.files.table import Table, fold_name
 from reportgen.inputs.specs import DataSpec
 
 HEADER_ROWS = 50
 """How far down a header is looked for."""
 _DELIMITERS = ",;\t|"
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "gb18030"]
-_BLOCK_BYTES = 1 << 24
-
-
-def decode(raw: bytes, path: Path, spec: DataSpec) -> tuple[str, str | None]:
-    """A file's text, and its encoding where that is a guess."""
-    from charset_normalizer import from_bytes
-
-    remedy = "Save it as UTF-8, or name its encoding, such as cp1251."
-    if spec.encoding:
-        try:
-            return raw.decode(spec.encoding).removeprefix("\ufeff"), None
-        except (LookupError, UnicodeError) as error:
-            raise InputError(f"{path.name} cannot be read ({error}). {remedy}", key="data.encoding") from None
-    # No threshold: a table of codes and symbols is still text, however unlike prose it is.
-    match = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=math.inf).best()
-    if match is None:
-        raise InputError(f"{path.name} is not text in a common encoding. {remedy}", key="data.encoding")
-    return str(match), None if match.encoding.startswith(("utf", "ascii")) else match.encoding
 
 
 def header_score(cells: Sequence[Any], wanted: Collection[str]) -> tuple[int, int]:
@@ -60,75 +39,97 @@ def find_header(rows: Iterable[Sequence[Any]], wanted: Collection[str]) -> tuple
     return best, scores.index(best)
 
 
-def read_delimited(text: str, spec: DataSpec, wanted: Collection[str], **details: Any) -> Table:
-    name = details["file"]
-    text = text.rstrip("\x1a")
+def read_delimited(
+    text: bytes, reread: Callable[[], bytes], spec: DataSpec, wanted: Collection[str], **details: Any
+) -> Table:
+    """The table in UTF-8 text. The text is not kept: `reread` gives it again when an error needs a line's number."""
+    name, key = details["file"], details["key"]
     found = {mark: find_header(_reader(text, mark), wanted) for mark in spec.delimiter or _DELIMITERS}
     delimiter = max(found, key=lambda mark: found[mark][0])
     reader = _reader(text, delimiter)
     header: list[str] = next(islice(reader, found[delimiter][1], None), [])
     if not header:
-        raise InputError(f"{name} is empty.", key=details["key"])
-    check_limit(len(header), MAX_COLUMNS, f"columns in {name}", key=details["key"])
+        raise InputError(f"{name} is empty.", key=key)
+    check_limit(len(header), MAX_COLUMNS, f"columns in {name}", key=key)
     above = reader.line_num
-    body = text[sum(len(line) for line in islice(_lines(text), above)) :]
+    start = sum(len(line.encode()) for line in islice(_lines(text), above))
 
-    def records() -> Iterator[tuple[int, list[str]]]:
-        rows, line = _reader(body, delimiter), above + 1
+    def records(text: bytes) -> Iterator[tuple[int, list[str]]]:
+        rows, line = _reader(text, delimiter, start), above + 1
         for row in rows:
             if any(cell.strip() for cell in row):
                 yield line, row
             line = above + rows.line_num + 1
 
     # A quote that is never closed would swallow every later row into one cell.
-    if body.count('"') % 2 and deque(_reader(f"{body}\nend", delimiter), maxlen=1)[0] != ["end"]:
-        line = deque(records(), maxlen=1)[0][0]
-        raise InputError(f"{name}, line {line:,}: a quote is opened and never closed.", key=details["key"])
-    frame = _read_regular(body, delimiter, len(header))
-    if frame is None:
-        frame = pd.DataFrame([_fit(row, header, line, name, details["key"]) for line, row in records()], dtype=str)
-    return frame_table(
-        frame.reindex(columns=range(len(header))).set_axis(header, axis=1),
+    if text.count(b'"', start) % 2 and deque(_reader(text, delimiter, start, then=["end"]), maxlen=1)[0] != ["end"]:
+        line = deque(records(text), maxlen=1)[0][0]
+        raise InputError(f"{name}, line {line:,}: a quote is opened and never closed.", key=key)
+    schema = pa.schema((str(place), pa.string()) for place in range(len(header)))
+    try:
+        blocks = _packed(_regular_batches(text, start, delimiter, schema))
+    except pa.ArrowInvalid:
+        blocks = _packed(_batches((_fit(row, header, line, name, key) for line, row in records(text)), schema))
+    return Table(
+        header,
+        sum(len(block[0].lengths) for block in blocks),
+        lambda place: pa.chunked_array([block[place].cells() for block in blocks]).to_pandas(),
         spelled=True,
         decimal="." if delimiter == "," else None,
-        locate=lambda position: f"line {next(islice(records(), position, None))[0]:,}",
+        locate=lambda position: f"line {next(islice(records(reread()), position, None))[0]:,}",
         **details,
     )
 
 
-def _lines(text: str) -> Iterator[str]:
-    return (match[0] for match in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
+def _packed(batches: Iterable[pa.RecordBatch]) -> list[list[PackedText]]:
+    return [[PackedText.of(cells) for cells in batch.columns] for batch in batches if len(batch)]
 
 
-def _reader(text: str, delimiter: str) -> Any:
+def _lines(text: bytes, start: int = 0) -> Iterator[str]:
+    file = io.BytesIO(text)
+    file.seek(start)
+    return io.TextIOWrapper(file, "utf-8", newline="")
+
+
+def _reader(text: bytes, delimiter: str, start: int = 0, then: Iterable[str] = ()) -> Any:
     csv.field_size_limit(2**31 - 1)
-    return csv.reader(_lines(text), delimiter=delimiter, skipinitialspace=_pads_quotes(text, delimiter))
+    lines = chain(_lines(text, start), then)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=_pads_quotes(text, delimiter, start))
 
 
-def _pads_quotes(text: str, delimiter: str) -> bool:
+def _pads_quotes(text: bytes, delimiter: str, start: int) -> bool:
     """Whether quoted cells follow a space, as in `1, "a, b"`."""
-    return re.search(rf'(?m)^[^"\n]*{re.escape(delimiter)} +"', text[:100_000]) is not None
+    return re.search(rf'(?m)^[^"\n]*{re.escape(delimiter)} +"'.encode(), text[start : start + 100_000]) is not None
 
 
-def _read_regular(body: str, delimiter: str, width: int) -> pd.DataFrame | None:
-    """The quick way, for a file whose rows all have the header's width."""
-    if _pads_quotes(body, delimiter):
-        return None
-    names = [str(place) for place in range(width)]
-    try:
-        frame = pyarrow.csv.read_csv(
-            io.BytesIO(body.encode()),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        ).to_pandas()
-    except pa.ArrowInvalid:
-        return None
-    empty = np.ones(len(frame), bool)
-    for name in names:
-        if empty.any():
-            empty &= (frame[name].str.strip() == "").to_numpy()
-    return (frame[~empty] if empty.any() else frame).set_axis(range(width), axis=1)
+def _regular_batches(text: bytes, start: int, delimiter: str, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    """The quick way, which raises ArrowInvalid unless every row has the header's width."""
+    if _pads_quotes(text, delimiter, start) or not delimiter.isascii():
+        raise pa.ArrowInvalid
+    for batch in pyarrow.csv.open_csv(
+        pa.BufferReader(pa.py_buffer(text)[start:]),
+        pyarrow.csv.ReadOptions(column_names=schema.names, block_size=_block_bytes(schema), use_threads=False),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+        pyarrow.csv.ConvertOptions(column_types=schema, check_utf8=False),
+    ):
+        filled = pa.scalar(False)
+        for column in batch.columns:
+            filled = pc.or_(filled, pc.not_equal(pc.utf8_trim_whitespace(column), ""))
+            if pc.all(filled).as_py():
+                yield batch
+                break
+        else:
+            yield batch.filter(filled)
+
+
+def _block_bytes(schema: pa.Schema) -> int:
+    """How much text to split at a time: little, but enough that each column gets a good many cells."""
+    return min(max(len(schema) << 13, 1 << 21), 1 << 25)
+
+
+def _batches(rows: Iterator[list[str]], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    while some := list(islice(rows, _block_bytes(schema) // 16 // len(schema))):
+        yield pa.record_batch([pa.array(cells, pa.string()) for cells in zip(*some, strict=True)], schema)
 
 
 def _fit(row: list[str], header: list[str], line: int, name: str, key: str) -> list[str]:

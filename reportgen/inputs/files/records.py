@@ -2,8 +2,8 @@
 
 import json
 import re
-import warnings
 from collections.abc import Collection, Sequence
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,34 +11,68 @@ import pandas as pd
 
 from reportgen.errors import InputError, suggest
 from reportgen.inputs.files.delimited import HEADER_ROWS, find_header
+from reportgen.inputs.files.formulas import Cell, column_letters, failed_formulas
 from reportgen.inputs.files.limits import MAX_COLUMNS, check_limit
-from reportgen.inputs.files.table import Table, fold
+from reportgen.inputs.files.table import Table, fold, fold_name
 from reportgen.inputs.specs import DataSpec
+
+_UNSTORED = (
+    "is a formula with no stored value, as when a program wrote the file. "
+    "Open the workbook in a spreadsheet, recalculate and save it."
+)
 
 
 def read_workbook(path: Path, spec: DataSpec, wanted: Collection[str], **details: Any) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        # Later releases warn of a new default for merged cells, which are not read here.
-        quiet = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
-        with quiet, path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheet = _choose_sheet(book, path, spec, wanted)
-            rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+            rows = _sheet(book, sheet).to_python(skip_empty_area=False, preserve_errors=True)
     except CalamineError as error:
         problem = f"{path.name} cannot be read as a workbook ({error}). Check that it is whole and has no password."
         raise InputError(problem, key=details["key"]) from error
+    failed = _empty_failed(rows, failed_formulas(path, sheet))
     above = find_header(rows, wanted)[1]
     header = [str(_whole(cell)) for cell in rows[above]] if rows else []
-    numbers = [n for n, row in enumerate(rows, 1) if n > above + 1 and any(str(cell).strip() for cell in row)]
-    return Table(
-        header,
-        len(numbers),
-        lambda place: _column([None if (cell := rows[n - 1][place]) == "" else _whole(cell) for n in numbers], spec),
-        spelled=True,
-        locate=lambda position: f"sheet {sheet!r}, row {numbers[position]:,}",
-        **details,
-    )
+    filled = {row for row, cells in enumerate(rows) if any(str(cell).strip() for cell in cells)}
+    used = sorted(row for row in filled | {row for row, _ in failed} if row > above)
+    lacks_names = not set(wanted) <= set(map(fold_name, header))
+    unreadable: dict[int, str] = {}
+    for (row, column), shown in sorted(failed.items()):
+        problem = f"holds the error {shown}. Correct it, or empty it if the value is missing." if shown else _UNSTORED
+        where = f"{path.name}, sheet {sheet!r}, cell {column_letters(column)}{row + 1}"
+        if row == above and lacks_names:
+            raise InputError(f"{where} {problem}", key=details["key"])
+        if row > above:
+            unreadable.setdefault(column, f"{where} {problem}")
+
+    def read(place: int) -> pd.Series:
+        cells = (rows[row][place] if row < len(rows) else "" for row in used)
+        return _column([None if cell == "" else _whole(cell) for cell in cells], spec)
+
+    def locate(position: int) -> str:
+        return f"sheet {sheet!r}, row {used[position] + 1:,}"
+
+    return Table(header, len(used), read, spelled=True, locate=locate, unreadable=unreadable, **details)
+
+
+def _sheet(book: Any, name: str) -> Any:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _empty_failed(rows: list[list[Any]], formulas: dict[Cell, str]) -> dict[Cell, str]:
+    """The cells that hold an error or lack a result, which are emptied. `#N/A` only marks a missing value."""
+    from python_calamine import CellError
+
+    failed = dict(formulas)
+    for row, cells in enumerate(rows):
+        for column, cell in enumerate(cells):
+            if isinstance(cell, CellError):
+                failed[row, column] = cell.value
+            if failed and (row, column) in failed:
+                cells[column] = ""
+    return {cell: shown for cell, shown in failed.items() if shown != "#N/A"}
 
 
 def _choose_sheet(book: Any, path: Path, spec: DataSpec, wanted: Collection[str]) -> str:
@@ -49,9 +83,7 @@ def _choose_sheet(book: Any, path: Path, spec: DataSpec, wanted: Collection[str]
         return named[0]
     if len(names) == 1:
         return names[0]
-    found = {
-        name: find_header(book.get_sheet_by_name(name).to_python(nrows=HEADER_ROWS), wanted)[0][0] for name in names
-    }
+    found = {name: find_header(_sheet(book, name).to_python(nrows=HEADER_ROWS), wanted)[0][0] for name in names}
     best = [name for name in names if found[name] == max(found.values())]
     if len(best) > 1 and found[best[0]]:
         raise InputError(f"{path.name} has the columns on {len(best)} sheets; {suggest('', best)}", key="data.sheet")
@@ -59,7 +91,9 @@ def _choose_sheet(book: Any, path: Path, spec: DataSpec, wanted: Collection[str]
 
 
 def _whole(cell: Any) -> Any:
-    """A workbook stores every number as a float."""
+    """A cell in the type of its column: a workbook stores every number as a float, and midnight as a bare date."""
+    if type(cell) is date:
+        return datetime(cell.year, cell.month, cell.day)
     return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell
 
 
@@ -106,6 +140,7 @@ def _column(values: Sequence[Any], spec: DataSpec) -> pd.Series:
 
 def _spelling(value: Any, decimal: str) -> str:
     if not isinstance(value, float):
-        return "" if value is None else str(value)
+        text = "" if value is None else str(value)
+        return text.removesuffix(" 00:00:00") if isinstance(value, datetime) else text
     # A fourth decimal keeps 1.234 from being read as thousands.
     return re.sub(r"\.\d{3}$", r"\g<0>0", repr(value)).replace(".", decimal)

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -52,6 +52,10 @@ class Table:
     """A Parquet table's runs of row groups."""
     labels: Sequence[Any] = ()
     """A DataFrame's own labels for its columns, which need not be text."""
+    unreadable: Mapping[int, str] = field(default_factory=dict)
+    """By place, why a column cannot be used. It stops only a run that needs the column."""
+    percentages: set[str] = field(default_factory=set)
+    """The columns in which `20.3%` has so far been taken for 0.203 with no setting to say so."""
 
     def __post_init__(self) -> None:
         check_limit(len(self.names), MAX_COLUMNS, f"columns in {self.title}", key=self.key)
@@ -84,7 +88,10 @@ class Table:
     def column(self, name: str, *, key: str = "") -> pd.Series:
         place = self.find(name)
         if place is None:
-            raise InputError(f"{self.title} has no column {name!r}; {suggest(name, self.names)}", key=key or self.key)
+            problem = f"{self.title} has no column {name!r}; {suggest(name, self.names)}"
+            raise InputError(problem + self.encoding_hint(name), key=key or self.key)
+        if place in self.unreadable:
+            raise InputError(self.unreadable[place], key=key or self.key)
         return self.read(place).rename(name)
 
     def fault(self, cells: pd.Series, wrong: Any, problem: str, *, key: str = "") -> InputError:
@@ -93,16 +100,20 @@ class Table:
         value = first.tolist()[0]
         shown = "an empty cell" if pd.isna(value) is True or value == "" else f"{value!r:.80}"
         where = f"{self.title}, {self.locate(int(first.index[0]))}, column {cells.name!r}"
-        return InputError(f"{where}: {shown} {problem}", key=key or self.key)
+        return InputError(f"{where}: {shown} {problem}{self.encoding_hint(value)}", key=key or self.key)
+
+    def encoding_hint(self, text: object) -> str:
+        """A sentence to end an error with, if a wrong guess at the encoding could be its cause."""
+        if not self.guessed_encoding or str(text).isascii():
+            return ""
+        return f" The file was read as {self.guessed_encoding}; set data.encoding, or save it as UTF-8."
 
     def check_encoding(self, cells: pd.Series, known: Callable[[str], object]) -> None:
         """Refuse a guessed encoding under which the model knows none of a column's values beyond ASCII."""
         if self.guessed_encoding:
             foreign = [text for text in cells.unique().tolist() if isinstance(text, str) and not text.isascii()]
             if foreign and not any(map(known, foreign)):
-                problem = f"is not known to the model. The file was read as {self.guessed_encoding}"
-                remedy = "set data.encoding to its true encoding, such as gbk, or save it as UTF-8."
-                raise self.fault(cells, cells.isin(foreign), f"{problem}; {remedy}", key="data.encoding")
+                raise self.fault(cells, cells.isin(foreign), "is not known to the model.", key="data.encoding")
 
 
 def frame_table(frame: pd.DataFrame, *, key: str, **details: Any) -> Table:
