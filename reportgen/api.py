@@ -6,6 +6,7 @@ from typing import Any
 from reportgen.config import Config, Draft
 from reportgen.config.baseline import model_or_report
 from reportgen.config.gates import compared_columns
+from reportgen.config.sources import input_files
 from reportgen.config.starter import starter
 from reportgen.errors import InputError
 from reportgen.inputs.entry import read_inputs, take_inputs
@@ -31,6 +32,7 @@ def run(
     predictions: Any = None,
     task: str | None = None,
     classes: list[Any] | None = None,
+    favourable_class: Any = None,
     baseline: Any = None,
     **settings: Any,
 ) -> Report:
@@ -49,6 +51,7 @@ def run(
         current: Recent rows, to check for drift: a table, or `(X, y)`. Outcomes that are pending may be missing.
         task: "binary", "multiclass" or "regression", for a function whose answers do not tell.
         classes: The labels in the order of a function's answers.
+        favourable_class: The class that a person would want to be given, for comparing groups.
         baseline: A model to compare with, or an earlier report; either as an object or as a path.
         **settings: The other keys of report.yaml: `suite`, `card`, `gates`, `title`, `privacy`, `seed` and so on.
 
@@ -56,7 +59,11 @@ def run(
         InputError: The model, the data or a setting cannot be used.
     """
     draft = Draft(settings).overridden(
-        {"model.task": task, "model.classes": None if classes is None else list(classes)}
+        {
+            "model.task": task,
+            "model.favourable_class": favourable_class,
+            "model.classes": None if classes is None else list(classes),
+        }
     )
     config = draft.config()
     champion, earlier = model_or_report(baseline)
@@ -81,6 +88,7 @@ def run(
     )
     report = run_suite(inputs, draft.config(inputs), Progress(), earlier)
     report._output = config.output.model_dump(exclude={"dir", "formats"})
+    report._inputs = input_files(draft, config, model, X, train, current, baseline)
     return report
 
 

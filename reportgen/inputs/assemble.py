@@ -73,7 +73,7 @@ def _ask(
     predictor: Predictor | None, layout: Layout, tables: Sequence[Rows], data: DataSpec, *, key: str
 ) -> tuple[list[Features], Answers]:
     """Each table's features, and what the model answers for some test rows."""
-    features = read_features(layout, [(rows.source.table, rows.index, rows.weight) for rows in tables], data)
+    features = read_features(layout.expected, [(rows.source.table, rows.index, rows.weight) for rows in tables], data)
     if predictor is None:
         respell(None, features)
         given = outcomes.read_predictions(tables[0].source, data, tables[0].index)

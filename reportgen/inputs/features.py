@@ -6,14 +6,16 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from reportgen.errors import InputError, suggest
+from reportgen.errors import InputError
 from reportgen.inputs.columns.convert import share_known
+from reportgen.inputs.columns.expected import Expected, levels_of
+from reportgen.inputs.columns.reading import require_columns
 from reportgen.inputs.files.limits import MAX_COLUMNS, check_limit
 from reportgen.inputs.files.table import Table, fold_name
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
 from reportgen.models.calling import Prepare
-from reportgen.models.signature import Expected, Signature, Unplaced, levels_of
+from reportgen.models.signature import Signature, Unplaced
 
 _LEFTOVER_INDEX = re.compile(r"|unnamed:_[\d_]+|_index_level_\d+_")
 _INDEX_NAMES = ("index", "level_0", "rownames", "row", "#")
@@ -73,34 +75,8 @@ def lay_out(signature: Signature, test: Source, spec: DataSpec, chosen: Sequence
     return Layout(expected, Prepare(signature.form, pd.Index(inputs), pd.Index(labels)))
 
 
-def require_columns(names: Sequence[str], table: Table) -> None:
-    places = {name: table.find(name) for name in names}
-    if missing := [name for name, place in places.items() if place is None]:
-        taken = set(places.values())
-        spare = [name for place, name in enumerate(table.names) if place not in taken]
-        more = f" (nor {len(missing) - 1:,} more of its columns)" if len(missing) > 1 else ""
-        hint = suggest(missing[0], spare)
-        if len(missing) == len(names) > 1:
-            hint = "is this the right file, with a header row?"
-        elif not hint.startswith("did you mean"):
-            hint = "add it to the data."
-        hint += table.encoding_hint("".join(missing))
-        raise InputError(
-            f"{table.title} has no column {missing[0]!r}, which the model takes{more}; {hint}", key=table.key
-        )
-    if len(set(places.values())) < len(names):
-        twice = next(
-            name
-            for name, place in places.items()
-            if place is not None
-            and table.names[place].strip() != name.strip()
-            and list(places.values()).count(place) > 1
-        )
-        raise InputError(f"{table.title} has no column spelled {twice!r}, which the model takes.", key=table.key)
-
-
 def _own_name(name: str, table: Table) -> str:
-    """LightGBM and ONNX write spaces as underscores; the user's spelling is the one to show."""
+    """Some libraries write spaces as underscores; the user's spelling is the one to show."""
     given = table.names[table.find(name) or 0]
     return given if name in (given.replace(" ", "_"), re.sub(r"\W", "_", given)) else name
 

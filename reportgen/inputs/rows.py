@@ -10,12 +10,15 @@ from reportgen.inputs.bundle import Outcomes
 from reportgen.inputs.columns import outcomes
 from reportgen.inputs.columns.reading import Features, used_rows
 from reportgen.inputs.dataset import Dataset
+from reportgen.inputs.files.table import Table
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
 from reportgen.inputs.stored import StoredDataset
 from reportgen.inputs.totals import refuse_totals
+from reportgen.models.calling import votes
 from reportgen.models.predictor import Predictor
 from reportgen.models.spec import ModelSpec
+from reportgen.models.tasks import Answers
 from reportgen.results.subject import DataInfo
 from reportgen.task import Task
 
@@ -85,10 +88,22 @@ def as_dataset(rows: Rows, features: Features, task: Task, data: DataSpec) -> Da
         info,
         ids,
         outcomes.read_row_dates(source, data, index),
-        None if predictions is None else outcomes.encode_predictions(predictions, task, table, data),
+        None if predictions is None else _encode_predictions(predictions, task, table, data),
         outcomes.read_clusters(source, data, index, ids),
     )
     return with_features(dataset, features)
+
+
+def _encode_predictions(given: pd.DataFrame, task: Task, table: Table, spec: DataSpec) -> np.ndarray:
+    answers = Answers.of(given, given.index, None)
+    if task.unit == "score" and answers.name(task.classes):
+        outcomes.encode_target(given.iloc[:, 0], task, table, spec)
+        return task.select(votes(answers.values, task.classes))
+    if task.unit == "probability" and not answers.are_probabilities():
+        raise InputError(
+            f"those in {table.title} are not probabilities, as the test data's are.", key="data.predictions"
+        )
+    return task.select(answers.values)
 
 
 def _group(name: str, features: Features, data: DataSpec) -> pd.Series:

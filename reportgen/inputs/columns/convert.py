@@ -12,12 +12,12 @@ from pandas.api import types
 
 from reportgen.errors import InputError
 from reportgen.inputs.columns.dates import are_durations, read_dates, read_durations
+from reportgen.inputs.columns.expected import Expected, levels_of
 from reportgen.inputs.columns.levels import ABSENT, UNSEEN, Levels
 from reportgen.inputs.columns.numbers import MISSING, are_codes, has_percentages, read_numbers, try_numbers
 from reportgen.inputs.columns.zones import in_type, shared_time_type
 from reportgen.inputs.files.table import Table, fold, fold_name
 from reportgen.inputs.specs import DataSpec
-from reportgen.models.signature import Expected, levels_of
 
 _LOOKED_AT = 10_000
 
@@ -97,14 +97,14 @@ def _only_missing(cells: pd.Series) -> bool:
 
 
 def _levels_by_code(expected: Expected, columns: Sequence[tuple[pd.Series, Table]], spec: DataSpec) -> Expected:
-    """The levels of an XGBoost model that cannot list them, from the data's type or the training data."""
+    """The levels of a model that reads codes and cannot list them, from the data's type or the training data."""
     for cells, table in sorted(columns, key=lambda column: column[1].key != "data.train"):
         if expected.garbled or table.key == "data.train" or isinstance(cells.dtype, pd.CategoricalDtype):
             values = convert(cells, settle(Expected(), [(cells, table)], spec), table, spec)
             levels = values.astype("category").cat.categories.tolist()
             if not expected.garbled or _garble(levels) == expected.garbled:
                 return replace(levels_of(levels, category=True), coded=True)
-    problem = f"the XGBoost model did not keep the names of the categories in {columns[0][0].name!r}."
+    problem = f"the model did not keep the names of the categories in {columns[0][0].name!r}."
     raise InputError(f"{problem} Give its training data, or a Parquet file that keeps their type.", key="data.train")
 
 

@@ -9,10 +9,10 @@ import pandas as pd
 
 from reportgen.errors import InputError
 from reportgen.inputs.columns.convert import known_levels
+from reportgen.inputs.columns.expected import Expected
 from reportgen.inputs.columns.levels import Levels
 from reportgen.inputs.files.table import Table, fold_name
 from reportgen.inputs.specs import DataSpec
-from reportgen.models.signature import Expected
 
 _SHOWN = 5
 _MANY_LEVELS = 50

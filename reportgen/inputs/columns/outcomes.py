@@ -10,15 +10,13 @@ import pandas as pd
 from reportgen.errors import InputError, suggest
 from reportgen.inputs.columns.convert import convert, is_text, settle
 from reportgen.inputs.columns.dates import read_dates
+from reportgen.inputs.columns.expected import Expected
 from reportgen.inputs.columns.levels import ABSENT, UNSEEN, Levels
 from reportgen.inputs.columns.numbers import MISSING, are_codes, has_percentages, try_numbers
 from reportgen.inputs.columns.reading import used_rows
 from reportgen.inputs.files.table import Table, fold
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
-from reportgen.models.calling import votes
-from reportgen.models.signature import Expected
-from reportgen.models.tasks import Answers
 from reportgen.task import Task
 
 _NUMBER = Expected("number")
@@ -177,15 +175,3 @@ def read_predictions(source: Source, spec: DataSpec, index: pd.Index) -> pd.Data
         ):
             columns[cells.name] = convert(cells, _NUMBER, table, spec, key="data.predictions")
     return pd.DataFrame(columns) if columns else None
-
-
-def encode_predictions(given: pd.DataFrame, task: Task, table: Table, spec: DataSpec) -> np.ndarray:
-    answers = Answers.of(given, given.index, None)
-    if task.unit == "score" and answers.name(task.classes):
-        encode_target(given.iloc[:, 0], task, table, spec)
-        return task.select(votes(answers.values, task.classes))
-    if task.unit == "probability" and not answers.are_probabilities():
-        raise InputError(
-            f"those in {table.title} are not probabilities, as the test data's are.", key="data.predictions"
-        )
-    return task.select(answers.values)

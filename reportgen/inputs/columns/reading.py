@@ -1,18 +1,18 @@
 """Reading a model's features from every table, one column at a time and in one type."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from reportgen.errors import InputError, suggest
 from reportgen.inputs.columns.convert import Reader, as_type, convert, settle, shared_type, unseen_in
+from reportgen.inputs.columns.expected import Expected
 from reportgen.inputs.columns.new_levels import check_levels
 from reportgen.inputs.dataset import POOL_ROWS, pool_places
-from reportgen.inputs.features import Layout, require_columns
 from reportgen.inputs.files.table import Table
 from reportgen.inputs.specs import DataSpec
-from reportgen.models.signature import Expected
 
 HELD_CELLS = 20_000_000
 """The size up to which a Parquet table is held in memory."""
@@ -40,14 +40,16 @@ class Features:
         return pd.DataFrame(self.columns, index, copy=len(index) < _LONG_ROWS)
 
 
-def read_features(layout: Layout, rows: Sequence[tuple[Table, pd.Index, np.ndarray]], spec: DataSpec) -> list[Features]:
+def read_features(
+    wanted: Mapping[str, Expected], rows: Sequence[tuple[Table, pd.Index, np.ndarray]], spec: DataSpec
+) -> list[Features]:
     """`rows` gives each table with the positions and weights of the rows to use."""
     found = []
     for table, index, weight in rows:
-        require_columns(list(layout.expected), table)
-        large = table.stretches and len(index) > POOL_ROWS and len(index) * len(layout.expected) > HELD_CELLS
+        require_columns(list(wanted), table)
+        large = table.stretches and len(index) > POOL_ROWS and len(index) * len(wanted) > HELD_CELLS
         found.append(Features(table, index, pool_places(weight) if large else None))
-    for name, expected in layout.expected.items():
+    for name, expected in wanted.items():
         given = [(used_rows(one.table.column(name), one.index), one.table) for one in found]
         expected = settle(expected, given, spec)
         columns = [convert(cells, expected, table, spec) for cells, table in given]
@@ -57,6 +59,32 @@ def read_features(layout: Layout, rows: Sequence[tuple[Table, pd.Index, np.ndarr
             cells = cells if features.pool is None else cells.take(features.pool)
             features.columns[name], features.readers[name] = as_type(cells, reader.dtype), reader
     return found
+
+
+def require_columns(names: Sequence[str], table: Table) -> None:
+    places = {name: table.find(name) for name in names}
+    if missing := [name for name, place in places.items() if place is None]:
+        taken = set(places.values())
+        spare = [name for place, name in enumerate(table.names) if place not in taken]
+        more = f" (nor {len(missing) - 1:,} more of its columns)" if len(missing) > 1 else ""
+        hint = suggest(missing[0], spare)
+        if len(missing) == len(names) > 1:
+            hint = "is this the right file, with a header row?"
+        elif not hint.startswith("did you mean"):
+            hint = "add it to the data."
+        hint += table.encoding_hint("".join(missing))
+        raise InputError(
+            f"{table.title} has no column {missing[0]!r}, which the model takes{more}; {hint}", key=table.key
+        )
+    if len(set(places.values())) < len(names):
+        twice = next(
+            name
+            for name, place in places.items()
+            if place is not None
+            and table.names[place].strip() != name.strip()
+            and list(places.values()).count(place) > 1
+        )
+        raise InputError(f"{table.title} has no column spelled {twice!r}, which the model takes.", key=table.key)
 
 
 def used_rows(cells: pd.Series, index: pd.Index) -> pd.Series:
@@ -69,9 +97,7 @@ def _note_awkward(features: Features, cells: pd.Series, expected: Expected, spec
         marks["infinite"] = np.isinf(cells.to_numpy(float, na_value=np.nan))
     if marks["unseen"].any():
         if expected.coded:
-            problem = (
-                "is a category that the model was not fitted on, and XGBoost refuses those. Correct or empty the cell."
-            )
+            problem = "is a category that the model was not fitted on, and it refuses those. Correct or empty the cell."
             raise features.table.fault(cells, marks["unseen"], problem)
         check_levels(cells, marks["unseen"], expected, features.table, spec)
         features.unseen[str(cells.name)] = int(marks["unseen"].sum())

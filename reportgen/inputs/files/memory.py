@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError
-from reportgen.models.wrappers import library_of
 
 
 def as_frame(table: Any, names: list[str] | None, *, key: str) -> pd.DataFrame:
     """A pandas, Polars, Arrow or NumPy table as a DataFrame. A bare array takes `names` if they fit it."""
-    if hasattr(table, "collect") and library_of(table) == "polars":
+    if hasattr(table, "collect") and type(table).__module__.partition(".")[0] == "polars":
         table = table.collect()
     if hasattr(table, "to_pandas"):
         table = table.to_pandas()
