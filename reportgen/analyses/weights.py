@@ -16,14 +16,13 @@ import pandas as pd
 from pydantic import Field
 
 from reportgen.engine.pipeline import unwrap
-from reportgen.models.wrappers import library_of
+from reportgen.models.libraries import adapter_for
 from reportgen.rounding import significant
 from reportgen.settings import Settings
 from reportgen.study import Evidence, NotApplicable, Study
 from reportgen.study.encoded import encoded_columns
 from reportgen.study.profile import FEWEST_ROWS
 
-_BOOSTERS = {"xgboost": "gain", "lightgbm": "gain", "catboost": "prediction_change"}
 _GONE_FROM_SKLEARN = ("PassiveAggressiveClassifier", "PassiveAggressiveRegressor")
 _SAVED_LINES = 200
 _HIGHLIGHTED_CHARACTERS = 1500
@@ -36,9 +35,9 @@ class Options(Settings):
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     final = unwrap(study.model.estimator)[-1]
-    library = library_of(final)
-    is_linear = library not in _BOOSTERS and hasattr(final, "coef_")
-    if not (is_linear or library in _BOOSTERS or hasattr(final, "feature_importances_")):
+    measure = adapter_for(final).importance
+    is_linear = not measure and hasattr(final, "coef_")
+    if not (is_linear or measure or hasattr(final, "feature_importances_")):
         raise NotApplicable("no_weights")
     columns = encoded_columns(study)
     explanation = _explain(final, is_linear, study.task.kind == "regression", len(columns))
@@ -59,7 +58,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if explanation.decision_tree:
         tables["rules"] = _rules(study, explanation.decision_tree.tree, columns, options.top)
         facts["leaves"] = final.get_n_leaves()
-    return Evidence(tables, facts | {"kind": "importances", "measure": _BOOSTERS.get(library, "impurity")})
+    return Evidence(tables, facts | {"kind": "importances", "measure": measure or "impurity"})
 
 
 def import_eli5() -> ModuleType:

@@ -51,15 +51,6 @@ def to_prediction(totals: np.ndarray, scale: Scale) -> np.ndarray:
     return odds
 
 
-class Declined(Exception):
-    """An exact engine cannot take this model. `detail` is a class or parameter name."""
-
-    def __init__(self, reason: Literal["unknown_model", "mixed_columns", "unsupported", "mismatch"], detail: str):
-        super().__init__(reason, detail)
-        self.reason = reason
-        self.detail = detail
-
-
 class Engine(ABC):
     """Rows are frames shaped like `Dataset.X`; answers have one column for each of `Task.outputs`."""
 

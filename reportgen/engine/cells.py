@@ -13,7 +13,7 @@ from reportgen.engine.sampling import sample_shapley
 _CELLS_AT_ONCE = 2_000_000
 
 
-class Cells(ABC):
+class EncodedTable(ABC):
     """An encoded table. Its answers are on `scale`."""
 
     scale: Scale
@@ -30,14 +30,14 @@ class Cells(ABC):
         """
 
 
-class CellEngine(Engine):
-    """Answers the three questions from `Cells`."""
+class EncodingEngine(Engine):
+    """Answers the three questions from `EncodedTable`."""
 
     outputs: int
     unit: Scale
 
     @abstractmethod
-    def encode(self, rows: pd.DataFrame) -> Cells: ...
+    def encode(self, rows: pd.DataFrame) -> EncodedTable: ...
 
     def predict(self, rows: pd.DataFrame, picks: np.ndarray | None = None) -> np.ndarray:
         picks = whole_rows(rows) if picks is None else picks

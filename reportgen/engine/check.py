@@ -8,9 +8,9 @@ import pandas as pd
 
 from reportgen.engine.base import Change, Engine
 from reportgen.engine.cells import whole_rows
-from reportgen.engine.libraries import library
 from reportgen.engine.pipeline import unwrap
-from reportgen.engine.tables import mixer_for
+from reportgen.engine.tables import row_builder
+from reportgen.models.libraries import stock_adapter
 from reportgen.models.model import Model
 
 _ROWS = 200
@@ -18,7 +18,7 @@ _LEVELS = 50
 
 
 @dataclass(frozen=True)
-class Probe:
+class SelfCheck:
     """Real rows, rows with every cell swapped and rows with some features swapped, with the model's answers."""
 
     rows: pd.DataFrame
@@ -26,7 +26,7 @@ class Probe:
     change: Change
     """Gives the last of the picked rows, one for each real row."""
     expected: np.ndarray
-    slack: float
+    tolerance: float
     """The rounding error allowed, as a share of the largest prediction."""
 
     def confirms(self, predict: Callable[[pd.DataFrame, np.ndarray], np.ndarray]) -> bool:
@@ -37,11 +37,11 @@ class Probe:
         return self.confirms(engine.predict) and self._matches(varied[:, 0], self.expected[-len(self.rows) :])
 
     def _matches(self, answer: np.ndarray, expected: np.ndarray) -> bool:
-        limit = self.slack * np.abs(self.expected).max()
+        limit = self.tolerance * np.abs(self.expected).max()
         return answer.shape == expected.shape and bool((np.abs(answer - expected) <= limit).all())
 
 
-def probe(model: Model, rows: pd.DataFrame) -> Probe:
+def self_check(model: Model, rows: pd.DataFrame) -> SelfCheck:
     rng = np.random.default_rng(0)
     sample = rows.take(np.union1d(rng.choice(len(rows), min(_ROWS, len(rows)), replace=False), _unusual(rows)))
     count, features = sample.shape
@@ -49,9 +49,9 @@ def probe(model: Model, rows: pd.DataFrame) -> Probe:
     changed = np.arange(features) % 2 == 0
     own = whole_rows(sample)
     picks = np.concatenate([own, rng.integers(count, size=(_ROWS, features)), np.where(changed, donors, own)])
-    expected = model.predict(mixer_for(sample, np.arange(features)).mix(picks))
-    single_precision = library(unwrap(model.estimator)[-1]) == "xgboost" or any(rows.dtypes == np.float32)
-    return Probe(sample, picks, Change(sample.loc[:, changed], donors), expected, 1e-5 if single_precision else 1e-9)
+    expected = model.predict(row_builder(sample, np.arange(features)).mix(picks))
+    rounding = max(stock_adapter(unwrap(model.estimator)[-1]).rounding, 1e-5 * any(rows.dtypes == np.float32))
+    return SelfCheck(sample, picks, Change(sample.loc[:, changed], donors), expected, rounding)
 
 
 def _unusual(rows: pd.DataFrame) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.engine.libraries import stock_name
+from reportgen.models.libraries import stock_name
 
 _ONE_TO_ONE = {
     "Binarizer",
@@ -36,8 +36,8 @@ class MixesColumns(Exception):
     """A transformer is not known to keep features apart. Its one argument is that transformer's class name."""
 
 
-def trace(step: Any, sources: np.ndarray, width: int | None = None) -> np.ndarray:
-    """The owner of each column that `step` puts out, given the owners of those it takes.
+def column_sources(step: Any, sources: np.ndarray, width: int | None = None) -> np.ndarray:
+    """The source of each column that `step` puts out, given the sources of those it takes.
 
     Whatever a step makes of a single feature belongs to that feature, so there any step of known `width` will do.
     """
@@ -71,13 +71,15 @@ def _by_kind(step: Any, sources: np.ndarray) -> np.ndarray | None:
             kept = sources if step.keep_empty_features else sources[~pd.isna(step.statistics_)]
             return np.concatenate([kept, sources[step.indicator_.features_]]) if step.add_indicator else kept
         case "FrozenEstimator":
-            return trace(step.estimator, sources)
+            return column_sources(step.estimator, sources)
         case "Pipeline":
             for _, inner in step.steps:
-                sources = trace(inner, sources)
+                sources = column_sources(inner, sources)
             return sources
         case "FeatureUnion":
-            return np.concatenate([trace(inner, sources) for _, inner in step.transformer_list if inner != "drop"])
+            return np.concatenate(
+                [column_sources(inner, sources) for _, inner in step.transformer_list if inner != "drop"]
+            )
         case "ColumnTransformer":
             return _side_by_side(step, sources)
     return None
@@ -88,5 +90,7 @@ def _side_by_side(step: Any, sources: np.ndarray) -> np.ndarray:
     for name, inner, _ in step.transformers_:
         span = step.output_indices_[name]
         if span.stop > span.start:
-            traced[span] = trace(inner, sources[step._transformer_to_input_indices[name]], span.stop - span.start)
+            traced[span] = column_sources(
+                inner, sources[step._transformer_to_input_indices[name]], span.stop - span.start
+            )
     return traced

@@ -9,12 +9,11 @@ import pandas as pd
 
 from reportgen.cluster import spread
 from reportgen.engine.base import Scale, Shapley
-from reportgen.engine.cells import CellEngine, Cells
-from reportgen.engine.pipeline import Table
+from reportgen.engine.cells import EncodedTable, EncodingEngine
 from reportgen.engine.sampling import ENUMERATED, sample_shapley
-from reportgen.engine.tables import Mixer, mixer_for
+from reportgen.engine.tables import RowBuilder, row_builder
 from reportgen.errors import InputError
-from reportgen.models.calling import calling_model
+from reportgen.models.calling import Table, calling_model
 from reportgen.results.subject import EngineInfo
 from reportgen.task import Task
 
@@ -25,19 +24,19 @@ _LONGEST_CALL = 1e6  # microseconds, so that Ctrl-C is heard
 
 
 @dataclass(frozen=True)
-class Route:
-    """A way from raw rows to answers on a scale."""
+class Evaluator:
+    """A model as two calls: from raw rows to an encoded table, and from that to answers on a scale."""
 
     encode: Callable[[pd.DataFrame], Table]
     sources: np.ndarray
     head: Callable[[Table], np.ndarray]
     scale: Scale
     row_cost: float
-    light: bool = False
+    is_cheap: bool = False
     """Whether a call costs so little that batches which fit the processor's cache are fastest."""
 
-    def cells(self, rows: pd.DataFrame) -> Cells:
-        return _Batched(self, mixer_for(self.encode(rows), self.sources), rows.columns)
+    def cells(self, rows: pd.DataFrame) -> EncodedTable:
+        return _Batched(self, row_builder(self.encode(rows), self.sources), rows.columns)
 
 
 def map_batches(head: Callable[[Table], np.ndarray], batches: Iterable[Table]) -> Iterator[np.ndarray]:
@@ -50,11 +49,11 @@ def _quietly(head: Callable[[Table], np.ndarray], batch: Table) -> np.ndarray:
         return head(batch)
 
 
-class _Batched(Cells):
-    def __init__(self, route: Route, mixer: Mixer, features: pd.Index) -> None:
-        self.scale, self.head, self.mixer, self.features = route.scale, route.head, mixer, features
-        numbers = _CACHED_NUMBERS if route.light else _MOST_NUMBERS
-        self.batch = int(min(max(numbers / mixer.width, 500), _MOST_ROWS, 1 + _LONGEST_CALL / route.row_cost))
+class _Batched(EncodedTable):
+    def __init__(self, evaluator: Evaluator, builder: RowBuilder, features: pd.Index) -> None:
+        self.scale, self.head, self.builder, self.features = evaluator.scale, evaluator.head, builder, features
+        numbers = _CACHED_NUMBERS if evaluator.is_cheap else _MOST_NUMBERS
+        self.batch = int(min(max(numbers / builder.width, 500), _MOST_ROWS, 1 + _LONGEST_CALL / evaluator.row_cost))
 
     def mixed(self, picks: np.ndarray) -> np.ndarray:
         return self._score(len(picks), lambda start, stop: picks[start:stop])
@@ -72,7 +71,7 @@ class _Batched(Cells):
         self, count: int, picks: Callable[[int, int], np.ndarray], varied: list[int] | None = None
     ) -> np.ndarray:
         spans = ((start, min(start + self.batch, count)) for start in range(0, count, self.batch))
-        answers = np.concatenate(list(map_batches(self.head, (self.mixer.mix(picks(*span)) for span in spans))))
+        answers = np.concatenate(list(map_batches(self.head, (self.builder.mix(picks(*span)) for span in spans))))
         if not np.isfinite(answers).all():
             place = int(np.isfinite(answers).all(axis=1).argmin())
             raise self._not_finite(picks(place, place + 1)[0], varied)
@@ -87,15 +86,15 @@ class _Batched(Cells):
         return InputError(f"the model answers with NaN or infinity for {row}. {remedy}", key="model")
 
 
-class GeneralEngine(CellEngine):
-    def __init__(self, task: Task, predicted: Route, additive: Route, info: EngineInfo, features: int) -> None:
+class GeneralEngine(EncodingEngine):
+    def __init__(self, task: Task, predicted: Evaluator, additive: Evaluator, info: EngineInfo, features: int) -> None:
         self.info = info
         self.outputs, self.unit, self.scale = len(task.outputs), task.unit, additive.scale
         self.row_cost = predicted.row_cost
         self.exact = features <= ENUMERATED
         self._predicted, self._additive = predicted, additive
 
-    def encode(self, rows: pd.DataFrame) -> Cells:
+    def encode(self, rows: pd.DataFrame) -> EncodedTable:
         return self._predicted.cells(rows)
 
     def additive_shapley(

@@ -1,32 +1,22 @@
 """The engine for linear and generalised linear models, where each feature's part in a total stands alone."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportgen import progress
 from reportgen.engine.base import Scale, Shapley
-from reportgen.engine.cells import CellEngine, Cells
-from reportgen.engine.libraries import library, stock_name
-from reportgen.engine.pipeline import Parts
+from reportgen.engine.cells import EncodedTable, EncodingEngine
+from reportgen.engine.pipeline import SplitModel
 from reportgen.engine.scales import select_totals
-from reportgen.engine.tables import is_sparse
+from reportgen.models.calling import is_sparse
+from reportgen.models.libraries import adapter_for
 from reportgen.results.subject import EngineInfo
 from reportgen.task import Task
 
-_OTHER_LINEAR = {"LinearDiscriminantAnalysis", "LinearSVC", "LinearSVR"}
 
-
-def is_linear(final: Any) -> bool:
-    if library(final) != "sklearn" or not hasattr(final, "coef_"):
-        return False
-    in_module = any(kind.__module__.startswith("sklearn.linear_model.") for kind in type(final).__mro__)
-    return in_module or stock_name(final) in _OTHER_LINEAR or getattr(final, "kernel", None) == "linear"
-
-
-class _Terms(Cells):
+class _Terms(EncodedTable):
     def __init__(self, terms: np.ndarray, intercept: np.ndarray, scale: Scale) -> None:
         self.terms, self.intercept, self.scale = terms, intercept, scale
         """(features, rows, outputs)"""
@@ -50,18 +40,20 @@ class _Terms(Cells):
         return totals
 
 
-class LinearEngine(CellEngine):
+class LinearEngine(EncodingEngine):
     info = EngineInfo(name="linear")
     exact = True
 
-    def __init__(self, task: Task, parts: Parts, scale: Scale) -> None:
+    def __init__(self, task: Task, parts: SplitModel, scale: Scale) -> None:
         self.outputs, self.unit, self.scale = len(task.outputs), task.unit, scale
         self._parts = parts
-        coefficients = parts.final.coef_
+        coefficients, intercepts = adapter_for(parts.final).coefficients(parts.final)
         coefficients = np.atleast_2d(coefficients.toarray() if is_sparse(coefficients) else coefficients)
         self._slopes = select_totals(coefficients.T, task)
-        self._intercept = select_totals(np.broadcast_to(parts.final.intercept_, (1, len(coefficients))), task)[0]
-        self._columns = {owner: np.flatnonzero(parts.sources == owner) for owner in np.unique(parts.sources).tolist()}
+        self._intercept = select_totals(np.broadcast_to(intercepts, (1, len(coefficients))), task)[0]
+        self._columns = {
+            source: np.flatnonzero(parts.sources == source) for source in np.unique(parts.sources).tolist()
+        }
         self.row_cost = 0.02 + 0.002 * len(self._columns) * self.outputs
 
     def encode(self, rows: pd.DataFrame) -> _Terms:

@@ -1,4 +1,4 @@
-"""Cutting a model in two: an encoder that keeps features apart, and the head that follows it."""
+"""Splitting a model in two: an encoder that keeps features apart, and the head that follows it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,18 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.engine.column_sources import MixesColumns, trace
-from reportgen.engine.libraries import stock_name
-from reportgen.models.calling import Call, Prepare, calling_model
+from reportgen.engine.column_sources import MixesColumns, column_sources
+from reportgen.models.calling import Call, Prepare, Table, calling_model
+from reportgen.models.libraries import stock_name
 from reportgen.models.model import Model
 from reportgen.models.wrappers import SEARCHES
 
-Table = Any
-"""What one step hands the next: an array, a sparse matrix or a DataFrame."""
-
 
 @dataclass(frozen=True)
-class Parts:
+class SplitModel:
     prepare: Prepare
     encoder: tuple[Any, ...]
     """The leading steps, after which each column still comes from one feature."""
@@ -26,7 +23,7 @@ class Parts:
     rest: tuple[Any, ...]
     """The steps between the encoder and the final estimator."""
     final: Any
-    mixer: str = ""
+    mixing_step: str = ""
     """The class that ended the encoder, where there is a rest."""
 
     def encode(self, rows: pd.DataFrame) -> Table:
@@ -37,11 +34,11 @@ class Parts:
         return _through(self.rest, table)
 
 
-def cut(model: Model, rows: pd.DataFrame) -> Parts:
-    """The longest encoder that the model's structure vouches for. A few `rows` show each step's width."""
+def split_model(model: Model, rows: pd.DataFrame) -> SplitModel:
+    """The model split after the longest encoder that its structure vouches for. A few `rows` show each step's width."""
     *steps, final = unwrap(model.estimator)
     prepare = model.call.prepare if isinstance(model.call, Call) else Prepare("frame")
-    # A spare input is constant, so any feature may own it.
+    # A spare input is constant, so it may count as any feature.
     sources = np.arange(rows.shape[1]) if prepare.inputs is None else rows.columns.get_indexer(prepare.inputs).clip(0)
     table = prepare(rows.reset_index(drop=True))
     for place, step in enumerate(steps):
@@ -49,10 +46,10 @@ def cut(model: Model, rows: pd.DataFrame) -> Parts:
         try:
             if len(getattr(table, "shape", ())) != 2:
                 raise MixesColumns(type(step).__name__)
-            sources = trace(step, sources, table.shape[1])
-        except MixesColumns as mixer:
-            return Parts(prepare, tuple(steps[:place]), sources, tuple(steps[place:]), final, mixer.args[0])
-    return Parts(prepare, tuple(steps), sources, (), final)
+            sources = column_sources(step, sources, table.shape[1])
+        except MixesColumns as error:
+            return SplitModel(prepare, tuple(steps[:place]), sources, tuple(steps[place:]), final, error.args[0])
+    return SplitModel(prepare, tuple(steps), sources, (), final)
 
 
 def unwrap(estimator: Any) -> list[Any]:

@@ -110,12 +110,12 @@ def sample_shapley(
         row, other = np.repeat(rows, len(share)), np.tile(np.arange(count, len(table)), len(rows))
         games = _Games(score, totals, row, other, codes[row] != codes[other])
         streams = [np.random.default_rng(seed) for seed in seeds[rows]]
-        values[rows], errors[rows] = _settle(games, share, streams, tolerance)
+        values[rows], errors[rows] = _until_converged(games, share, streams, tolerance)
         progress.advance(len(rows) / count)
     return Shapley(values, share @ totals[count:], scale, errors if features > ENUMERATED else None)
 
 
-def _settle(
+def _until_converged(
     games: _Games, share: np.ndarray, streams: list[np.random.Generator], tolerance: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's values and standard errors, after as many rounds as that row needs."""
@@ -130,20 +130,20 @@ def _settle(
     effective_rows = 1 / (share**2).sum()
     fewest = max(_FEWEST_ROUNDS, ceil(_FEWEST_ORDERS / effective_rows))
     # Half the error takes four times the rounds.
-    patience = (_USUAL_TOLERANCE / min(max(tolerance, _FINEST_TOLERANCE), _USUAL_TOLERANCE)) ** 2
-    most = ceil(patience * max(_MOST_ROUNDS, _MOST_ORDERS / effective_rows))
-    unsettled = ~small.reshape(rows, -1).all(axis=1)
+    extra_rounds = (_USUAL_TOLERANCE / min(max(tolerance, _FINEST_TOLERANCE), _USUAL_TOLERANCE)) ** 2
+    most = ceil(extra_rounds * max(_MOST_ROUNDS, _MOST_ORDERS / effective_rows))
+    unconverged = ~small.reshape(rows, -1).all(axis=1)
     errors = np.zeros((rows, *mean.shape[1:]))
     for rounds in range(1, most + 1):
-        if not unsettled.any():
+        if not unconverged.any():
             break
-        live = np.repeat(unsettled, len(share))
-        draws = np.concatenate([streams[row].random((len(share), features)) for row in np.flatnonzero(unsettled)])
+        live = np.repeat(unconverged, len(share))
+        draws = np.concatenate([streams[row].random((len(share), features)) for row in np.flatnonzero(unconverged)])
         playing = np.flatnonzero(live & ~small)
-        surprise = games.play(playing, draws[~small[live]]) - mean[playing]
-        mean[playing] += surprise / rounds
-        squares[playing] += surprise**2 * (1 - 1 / rounds)
+        deviation = games.play(playing, draws[~small[live]]) - mean[playing]
+        mean[playing] += deviation / rounds
+        squares[playing] += deviation**2 * (1 - 1 / rounds)
         if rounds >= fewest:
-            errors[unsettled] = np.sqrt(weighted(share**2, squares)[unsettled] / (rounds * (rounds - 1)))
-            unsettled &= (errors**2).sum(axis=(1, 2)) > tolerance**2 * (weighted(share, mean) ** 2).sum(axis=(1, 2))
+            errors[unconverged] = np.sqrt(weighted(share**2, squares)[unconverged] / (rounds * (rounds - 1)))
+            unconverged &= (errors**2).sum(axis=(1, 2)) > tolerance**2 * (weighted(share, mean) ** 2).sum(axis=(1, 2))
     return weighted(share, mean), errors

@@ -1,68 +1,22 @@
-"""The scale on which each kind of model adds up, and how to ask it for its totals there."""
+"""The scale on which each kind of model adds up, and the ways to and from it."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from reportgen.engine.base import Scale
-from reportgen.engine.libraries import library, stock_name
-from reportgen.engine.pipeline import Table
-from reportgen.models.libraries.boosters import objective_of
-from reportgen.models.wrappers import BOOSTER_LIBRARIES
+from reportgen.models.libraries import stock_adapter
 from reportgen.task import Task
 
 _NEAREST_CERTAINTY = 1e-12
-_LOG_ODDS = {
-    "GradientBoostingClassifier",
-    "HistGradientBoostingClassifier",
-    "LinearDiscriminantAnalysis",
-    "LogisticRegression",
-    "LogisticRegressionCV",
-}
-XGBOOST_LINKS: dict[str, Scale] = {
-    "binary:logistic": "log_odds",
-    "reg:logistic": "log_odds",
-    "count:poisson": "log",
-    "reg:gamma": "log",
-    "reg:tweedie": "log",
-    "survival:aft": "log",
-    "survival:cox": "log",
-}
-_LINKS: dict[str, Scale] = {
-    **XGBOOST_LINKS,
-    "cross_entropy": "log_odds",
-    "gamma": "log",
-    "poisson": "log",
-    "tweedie": "log",
-}
 
 
 def additive_scale(final: Any, task: Task) -> Scale:
     """Log-odds for logistic and boosted classifiers, log for log links, and otherwise the task's unit."""
-    name = stock_name(final)
-    if task.unit == "probability":
-        logistic = name in _LOG_ODDS or (name == "SGDClassifier" and final.loss == "log_loss")
-        return "log_odds" if logistic or library(final) in BOOSTER_LIBRARIES else task.unit
-    if task.unit == "score":
-        return task.unit
-    if name in ("PoissonRegressor", "GammaRegressor", "TweedieRegressor", "HistGradientBoostingRegressor"):
-        loss = getattr(final, "_base_loss", None) or final._loss
-        return "log" if type(loss.link).__name__ == "LogLink" else task.unit
-    return _LINKS.get(objective_of(final), task.unit) if library(final) in BOOSTER_LIBRARIES else task.unit
-
-
-def own_log_odds(final: Any) -> Callable[[Table], np.ndarray] | None:
-    """The estimator's own totals, which stay exact where its probabilities round to 0 or 1."""
-    match library(final):
-        case "xgboost":
-            return partial(final.predict, output_margin=True)
-        case "lightgbm":
-            return partial(final.predict, raw_score=True)
-        case "catboost":
-            return partial(final.predict, prediction_type="RawFormulaVal")
-    return getattr(final, "decision_function", None)
+    adapter = stock_adapter(final)
+    if task.unit == "probability" and adapter.log_odds(final):
+        return "log_odds"
+    return (task.unit == "target" and adapter.objective(final).link) or task.unit
 
 
 def select_totals(totals: np.ndarray, task: Task) -> np.ndarray:

@@ -7,47 +7,47 @@ import numpy as np
 import pandas as pd
 
 from reportgen.engine.base import to_prediction
-from reportgen.engine.check import Probe
-from reportgen.engine.cost import step_cost
-from reportgen.engine.general import Route
-from reportgen.engine.libraries import stock_name
-from reportgen.engine.pipeline import Parts, unwrap
-from reportgen.engine.scales import additive_scale, from_prediction, own_log_odds, select_totals
+from reportgen.engine.check import SelfCheck
+from reportgen.engine.general import Evaluator
+from reportgen.engine.pipeline import SplitModel, unwrap
+from reportgen.engine.scales import additive_scale, from_prediction, select_totals
+from reportgen.models.libraries import step_cost, stock_adapter, stock_name
 from reportgen.models.model import Model
 
 
-def whole_model(model: Model, features: int) -> Route:
+def whole_model(model: Model, features: int) -> Evaluator:
     cost = 0.02 * features + sum(map(step_cost, unwrap(model.estimator)))
-    return Route(_unchanged, np.arange(features), model.unchecked, model.task.unit, cost)
+    return Evaluator(_unchanged, np.arange(features), model.unchecked, model.task.unit, cost)
 
 
-def predicted_route(model: Model, parts: Parts, probe: Probe) -> Route:
-    """Encode once where that is confirmed; otherwise through the whole model."""
+def prediction_evaluator(model: Model, parts: SplitModel, check: SelfCheck) -> Evaluator:
+    """An evaluator that encodes once, if the self-check confirms it; else the whole model."""
     if parts.encoder and model.method:
         answer = getattr(parts.final, model.method, None)
         cost = 0.002 * min(len(parts.sources), 500) + sum(map(step_cost, (*parts.rest, parts.final)))
-        light = not parts.rest and (stock_name(parts.final).startswith("MLP") or cost < 0.5)
+        is_cheap = not parts.rest and (stock_name(parts.final).startswith("MLP") or cost < 0.5)
         if answer:
-            route = Route(
+            evaluator = Evaluator(
                 parts.encode,
                 parts.sources,
                 lambda table: model.task.select(answer(parts.finish(table))),
                 model.task.unit,
                 cost,
-                light,
+                is_cheap,
             )
-            if _confirmed(route, probe):
-                return route
-    return whole_model(model, probe.rows.shape[1])
+            if _confirmed(evaluator, check):
+                return evaluator
+    return whole_model(model, check.rows.shape[1])
 
 
-def additive_route(model: Model, parts: Parts, probe: Probe, predicted: Route) -> Route:
-    """To the scale where the model adds up: by its own totals, or else by undoing its link."""
+def additive_evaluator(model: Model, parts: SplitModel, check: SelfCheck, predicted: Evaluator) -> Evaluator:
+    """An evaluator on the scale where the model adds up: by its own totals, or else by undoing its link."""
     scale = additive_scale(parts.final, model.task)
     if scale == predicted.scale:
         return predicted
-    routes = [replace(predicted, scale=scale, head=lambda table: from_prediction(predicted.head(table), scale))]
-    if scale == "log_odds" and (totals := own_log_odds(parts.final)):
+    evaluators = [replace(predicted, scale=scale, head=lambda table: from_prediction(predicted.head(table), scale))]
+    # The model's own totals stay exact where its probabilities round to 0 or 1.
+    if scale == "log_odds" and (totals := stock_adapter(parts.final).log_odds(parts.final)):
         own = replace(
             predicted,
             encode=parts.encode,
@@ -55,14 +55,14 @@ def additive_route(model: Model, parts: Parts, probe: Probe, predicted: Route) -
             head=lambda table: select_totals(totals(parts.finish(table)), model.task),
             scale=scale,
         )
-        routes.insert(0, own)
-    return next((route for route in routes if _confirmed(route, probe)), predicted)
+        evaluators.insert(0, own)
+    return next((evaluator for evaluator in evaluators if _confirmed(evaluator, check)), predicted)
 
 
-def _confirmed(route: Route, probe: Probe) -> bool:
+def _confirmed(evaluator: Evaluator, check: SelfCheck) -> bool:
     # A shortcut that the model refuses, in whatever way, is only a shortcut not taken.
     with suppress(Exception):
-        return probe.confirms(lambda rows, picks: to_prediction(route.cells(rows).mixed(picks), route.scale))
+        return check.confirms(lambda rows, picks: to_prediction(evaluator.cells(rows).mixed(picks), evaluator.scale))
     return False
 
 

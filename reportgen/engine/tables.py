@@ -7,42 +7,38 @@ import numpy as np
 import pandas as pd
 
 from reportgen.engine.cells import take
-from reportgen.engine.pipeline import Table
+from reportgen.models.calling import Table, is_sparse
 
 
-class Mixer(ABC):
+class RowBuilder(ABC):
     width: float
     """The numbers that one row holds."""
 
     @abstractmethod
     def mix(self, picks: np.ndarray) -> Table:
-        """Row i takes the columns of feature j from the table's row `picks[i, j]`."""
+        """A table whose row i takes the columns of feature j from the original's row `picks[i, j]`."""
 
 
-def mixer_for(table: Table, sources: np.ndarray) -> Mixer:
+def row_builder(table: Table, sources: np.ndarray) -> RowBuilder:
     if isinstance(table, pd.DataFrame):
         return _Frame(table, sources)
     return _Sparse(table, sources) if is_sparse(table) else _Dense(np.asarray(table), sources)
 
 
-def is_sparse(table: Table) -> bool:
-    return not isinstance(table, pd.DataFrame) and hasattr(table, "tocsr")
-
-
-class _Frame(Mixer):
+class _Frame(RowBuilder):
     def __init__(self, table: pd.DataFrame, sources: np.ndarray) -> None:
         self.names = table.columns
-        self.columns = [(column, owner) for (_, column), owner in zip(table.items(), sources, strict=True)]
+        self.columns = [(column, source) for (_, column), source in zip(table.items(), sources, strict=True)]
         self.width = len(sources)
 
     def mix(self, picks: np.ndarray) -> pd.DataFrame:
-        columns = {place: take(column, picks[:, owner]) for place, (column, owner) in enumerate(self.columns)}
+        columns = {place: take(column, picks[:, source]) for place, (column, source) in enumerate(self.columns)}
         frame = pd.DataFrame(columns, copy=False)
         frame.columns = self.names
         return frame
 
 
-class _Dense(Mixer):
+class _Dense(RowBuilder):
     def __init__(self, table: np.ndarray, sources: np.ndarray) -> None:
         self.columns = np.ascontiguousarray(table.T)
         edges = [0, *np.flatnonzero(np.diff(sources)) + 1, len(sources)]
@@ -51,14 +47,14 @@ class _Dense(Mixer):
 
     def mix(self, picks: np.ndarray) -> np.ndarray:
         mixed = np.empty((len(self.columns), len(picks)), self.columns.dtype)
-        for run, owner in self.runs:
+        for run, source in self.runs:
             # Any mode but the default writes straight into `out`.
-            self.columns[run].take(picks[:, owner], axis=1, out=mixed[run], mode="clip")
+            self.columns[run].take(picks[:, source], axis=1, out=mixed[run], mode="clip")
         return mixed.T
 
 
-class _Sparse(Mixer):
-    """Keeps stored zeros apart from absent ones, as XGBoost does."""
+class _Sparse(RowBuilder):
+    """Keeps stored zeros apart from absent ones, which some models take as missing."""
 
     def __init__(self, table: Table, sources: np.ndarray) -> None:
         table = table.tocsr()

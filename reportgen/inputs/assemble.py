@@ -17,10 +17,10 @@ from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
 from reportgen.inputs.spellings import respell
 from reportgen.models.calling import Call
-from reportgen.models.decisions import rows_to_compare, with_own_decisions
+from reportgen.models.checks.decisions import rows_to_compare, with_own_decisions
+from reportgen.models.checks.probe import evenly_spaced, probe
 from reportgen.models.model import Model
 from reportgen.models.predictor import Predictor
-from reportgen.models.probe import evenly_spaced, probe
 from reportgen.models.signature import Signature
 from reportgen.models.spec import ModelSpec
 from reportgen.models.tasks import Answers, check_direction, check_response, find_task
@@ -35,7 +35,7 @@ _UNNAMED = (
 def assemble(
     predictor: Predictor | None, sources: Sequence[Source], model: ModelSpec, data: DataSpec, baseline: Predictor | None
 ) -> Inputs:
-    """The first source is the test data."""
+    """The model and its tables, checked against each other. The first source is the test data."""
     layout = lay_out(predictor.signature if predictor else Signature(), sources[0], data, model.features, key="model")
     tables = [select_rows(source, predictor, model, data) for source in sources]
     features, answers = _ask(predictor, layout, tables, data, key="model")

@@ -17,7 +17,7 @@ from reportgen.inputs.columns.numbers import MISSING
 from reportgen.inputs.columns.reading import Features
 from reportgen.inputs.files.table import fold
 from reportgen.models.calling import Call
-from reportgen.models.probe import attempt, evenly_spaced
+from reportgen.models.checks.probe import attempt, evenly_spaced
 
 _ROWS = 64
 _MOST_LEVELS = 300

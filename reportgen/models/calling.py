@@ -13,10 +13,17 @@ import pandas as pd
 from reportgen.inputs.columns.levels import Levels
 from reportgen.task import Label
 
+Table = Any
+"""What one step hands the next: an array, a sparse matrix or a DataFrame."""
+
+
+def is_sparse(table: Table) -> bool:
+    return not isinstance(table, pd.DataFrame) and hasattr(table, "tocsr")
+
 
 @contextmanager
 def calling_model() -> Iterator[None]:
-    """With no warnings, which thousands of calls would repeat, and no threads, which add up trees in any order.
+    """A context with no warnings, which every call would repeat, and no threads, which add up trees in any order.
 
     `sys.exit` becomes an error: left alone, it would end the run with whatever code the model chose.
     """

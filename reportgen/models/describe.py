@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from pydantic import JsonValue
 
-from reportgen.models.optional import DISTRIBUTIONS, KNOWN_LIBRARIES
-from reportgen.models.wrappers import is_a, library_of, wrapped
+from reportgen.models.libraries import adapter_for, is_known_library
+from reportgen.models.optional import DISTRIBUTIONS
+from reportgen.models.wrappers import is_a, wrapped
 from reportgen.results.subject import ModelInfo
 
 _PLAIN_WORD = re.compile(r"[\w+-]{1,40}|(reg|binary|multi|count|rank|survival):\w+", re.ASCII)
@@ -29,10 +30,10 @@ def describe(estimator: Any) -> ModelInfo:
         estimator = inner
     if inspect.isroutine(estimator):
         return ModelInfo(name="function" if estimator.__name__ == "<lambda>" else estimator.__name__)
-    library = library_of(estimator)
+    name, library = adapter_for(estimator).identify(estimator)
     return ModelInfo(
-        name=type(estimator.model if library == "statsmodels" else estimator).__name__,
-        library=DISTRIBUTIONS.get(library, library) if library in KNOWN_LIBRARIES else "",
+        name=name,
+        library=DISTRIBUTIONS.get(library, library) if is_known_library(library) else "",
         steps=steps,
         parameters=_parameters(estimator),
     )

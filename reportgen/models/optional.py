@@ -7,16 +7,11 @@ from types import ModuleType
 from reportgen.errors import InputError
 
 DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn", "mlflow": "mlflow-skinny"}
-KNOWN_LIBRARIES = {
-    *DISTRIBUTIONS,
-    *("xgboost", "lightgbm", "catboost", "onnx", "onnxruntime", "skops", "statsmodels", "patsy", "formulaic"),
-    *("torch", "keras", "tensorflow", "cloudpickle", "dill", "polars", "category_encoders", "feature_engine"),
-}
 _NO_TELEMETRY = {"MLFLOW_DISABLE_TELEMETRY": "true", "ORT_DISABLE_TELEMETRY": "1"}
 
 
 def switch_off_telemetry() -> None:
-    """MLflow and ONNX Runtime report usage over the network unless told otherwise before they are imported."""
+    """Stop libraries from reporting usage over the network. They read this when they are imported."""
     os.environ.update(_NO_TELEMETRY)
 
 

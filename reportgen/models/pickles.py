@@ -11,25 +11,8 @@ from typing import Any
 import joblib
 
 from reportgen.errors import InputError
-from reportgen.models.optional import KNOWN_LIBRARIES, missing_library, need
-
-# Types that ordinary fitted models hold and that skops does not trust by itself.
-_ORDINARY_TYPES = {
-    "collections.OrderedDict",
-    "numpy.dtype",
-    "lightgbm.basic.Booster",
-    "lightgbm.sklearn.LGBMClassifier",
-    "lightgbm.sklearn.LGBMRegressor",
-    "sklearn.calibration._CalibratedClassifier",
-    "sklearn.calibration._SigmoidCalibration",
-    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
-    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
-    "sklearn.tree._tree.Tree",
-    "xgboost.core.Booster",
-    "xgboost.sklearn.XGBClassifier",
-    "xgboost.sklearn.XGBRegressor",
-}
+from reportgen.models.libraries import adapters, is_known_library
+from reportgen.models.optional import missing_library, need
 
 
 def import_from(folder: Path) -> None:
@@ -45,7 +28,8 @@ def load_pickle(raw: bytes) -> Any:
 def load_skops(raw: bytes, trusted: Collection[str]) -> Any:
     skops = need("skops.io")
     held = skops.get_untrusted_types(data=raw)
-    if unknown := [name for name in held if name not in _ORDINARY_TYPES and name not in trusted]:
+    ordinary = {"collections.OrderedDict", "numpy.dtype"}.union(*(one.skops_types for one in adapters()))
+    if unknown := [name for name in held if name not in ordinary and name not in trusted]:
         problem = f"the file holds types that skops does not trust: {', '.join(unknown)}."
         raise InputError(f"{problem} If you know them, list them in model.trusted.", key="model.trusted")
     return skops.loads(raw, trusted=held)
@@ -93,11 +77,11 @@ def explain(error: BaseException, name: str, *, key: str) -> InputError:
             f"{name} needs {thing}, which was defined in the script or notebook that saved it. Move {thing} to a "
             "module beside the model, import it from there and save again; or save the model with cloudpickle."
         )
-    elif package in (*KNOWN_LIBRARIES, "numpy", "pandas", "scipy") and package in sys.modules:
+    elif (is_known_library(package) or package in ("numpy", "pandas", "scipy")) and package in sys.modules:
         problem = (
             f"{name} was saved with another version of {package} ({said}). Install that version, or save it again."
         )
-    elif package in KNOWN_LIBRARIES:
+    elif is_known_library(package):
         return missing_library(package, key=key)
     elif thing:
         problem = (

@@ -56,7 +56,7 @@ class Answers:
 
 
 def find_task(answers: Answers, target: str, labels: Sequence[Any], spec: ModelSpec) -> Task:
-    """`labels` are the target's distinct values."""
+    """The task that the answers and settings imply. `labels` are the target's distinct values."""
     if _is_regression(answers, labels, spec):
         _refuse(spec, ("positive_class", "favourable_class", "threshold", "classes"), "a regression")
         if answers.values.shape[1] > 1 or answers.values.dtype.kind in "OU":

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-BOOSTER_LIBRARIES = ("xgboost", "lightgbm", "catboost")
 SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV")
 _WRAPPED = ("best_estimator_", "estimator_", "regressor_")
 _WRAPPERS = {
@@ -21,35 +20,8 @@ def library_of(thing: Any) -> str:
 
 
 def is_a(thing: Any, *names: str) -> bool:
-    """`isinstance` by class name, which imports nothing."""
+    """Whether it is an instance of a class with one of these names. Unlike `isinstance`, this needs no import."""
     return any(base.__name__ in names for base in type(thing).__mro__)
-
-
-def has_user_code(thing: Any) -> bool:
-    """Whether anything but a known library's own classes takes part in a model's answers."""
-    waiting, seen = [thing], set()
-    while waiting:
-        part = waiting.pop()
-        if id(part) in seen:
-            continue
-        seen.add(id(part))
-        if isinstance(part, list | tuple):
-            waiting += part
-        elif is_a(part, "FunctionTransformer") and part.func is not None:
-            return True
-        elif library_of(part) in ("sklearn", "imblearn", *BOOSTER_LIBRARIES):
-            waiting += getattr(part, "__dict__", {}).values()
-        elif (
-            part is thing
-            or any(hasattr(part, name) for name in ("predict", "predict_proba", "transform"))
-            or _is_foreign(part)
-        ):
-            return True
-    return False
-
-
-def _is_foreign(part: Any) -> bool:
-    return callable(part) and not str(getattr(part, "__module__", "")).startswith(("sklearn.", "numpy"))
 
 
 def wrapped(estimator: Any) -> Any | None:
@@ -59,8 +31,3 @@ def wrapped(estimator: Any) -> Any | None:
     if not is_a(estimator, *_WRAPPERS):
         return None
     return next((vars(estimator)[name] for name in (*_WRAPPED, "estimator") if name in vars(estimator)), None)
-
-
-def booster_of(model: Any) -> Any:
-    """The bare booster inside an XGBoost or LightGBM estimator; anything else as it is."""
-    return model.get_booster() if hasattr(model, "get_booster") else getattr(model, "booster_", model)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.engine.pipeline import cut
-from reportgen.engine.tables import is_sparse
+from reportgen.engine.pipeline import split_model
+from reportgen.models.calling import is_sparse
 from reportgen.study.profile import FEWEST_ROWS
 from reportgen.study.study import Study
 
@@ -19,11 +19,11 @@ def encoded_columns(study: Study) -> pd.DataFrame:
     where the name is of a value that too few rows hold.
     """
     data = study.pool
-    parts = cut(study.model, data.X.head(20))
+    parts = split_model(study.model, data.X.head(20))
     steps = (*parts.encoder, *parts.rest)
     spread, support = _spread_and_support(parts.finish(parts.encode(data.X)), data.weight)
     names = _names(steps, study.features, len(spread))
-    features = [None] * len(names) if parts.rest else [study.features[owner] for owner in parts.sources]
+    features = [None] * len(names) if parts.rest else [study.features[source] for source in parts.sources]
     details = [_detail(name, feature) for name, feature in zip(names, features, strict=True)]
     table = pd.DataFrame({"name": names, "feature": features, "detail": details}, dtype=object)
     is_text: dict[str | None, bool] = {name: study.profile(name).kind == "text" for name in set(features) if name}

@@ -19,7 +19,7 @@ from sklearn.svm import SVC, SVR, LinearSVC
 from xgboost import XGBClassifier, XGBRegressor
 
 from reportgen.engine import choose_engine
-from reportgen.engine.trees import read_sklearn
+from reportgen.models.libraries.sklearn import trees
 from tests.engine.support import (
     assert_exact_shapley,
     assert_predicts_as_the_model,
@@ -140,8 +140,8 @@ def test_a_tree_read_wrongly_for_one_rare_missing_value_is_caught(monkeypatch):
     X = table(rows=3000, kinds="nn")
     y = X["n1"].to_numpy().copy()
     X.loc[1234, "n1"] = np.nan
-    read = read_sklearn._tree
-    monkeypatch.setattr(read_sklearn, "_tree", lambda one: replace(read(one), missing_left=~read(one).missing_left))
+    read = trees._tree
+    monkeypatch.setattr(trees, "_tree", lambda one: replace(read(one), missing_left=~read(one).missing_left))
     model, rows, engine = opened(RandomForestRegressor(3, max_depth=3, random_state=0).fit(X, y), X, y)
     assert (engine.info.name, engine.info.reason) == ("general", "mismatch")
     assert_predicts_as_the_model(engine, model, rows)

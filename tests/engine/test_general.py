@@ -18,8 +18,8 @@ from sklearn.pipeline import make_pipeline, make_union
 
 from reportgen import progress
 from reportgen.engine import Change, cells, choose_engine, general, sampling
-from reportgen.engine.pipeline import cut
-from reportgen.engine.tables import is_sparse
+from reportgen.engine.pipeline import split_model
+from reportgen.models.calling import is_sparse
 from reportgen.models.model import Model
 from reportgen.results.subject import ModelInfo
 from reportgen.task import Task
@@ -81,7 +81,7 @@ def test_each_encoded_column_moves_with_its_own_feature_alone(name):
     X = table(kinds="nsis", missing=True)
     y = outcome(X, "multiclass")
     model, rows, engine = opened(make_pipeline(ENCODERS[name](), network()).fit(X, y), X, y)
-    parts = cut(model, rows)
+    parts = split_model(model, rows)
     assert not parts.rest
 
     def dense(some):
@@ -123,7 +123,7 @@ def test_a_text_column_is_one_wide_sparse_block():
     y = outcome(X, "binary")
     encoder = make_column_transformer((TfidfVectorizer(), "note"), remainder="passthrough")
     model, rows, engine = opened(make_pipeline(encoder, network()).fit(X, y), X, y)
-    assert cut(model, rows).sources.tolist() == [2] * 51 + [0, 1]
+    assert split_model(model, rows).sources.tolist() == [2] * 51 + [0, 1]
     assert_predicts_as_the_model(engine, model, rows)
 
 
@@ -143,7 +143,7 @@ def test_a_model_gets_its_columns_as_it_was_fitted_on_them(form):
     X = {"array": X.to_numpy(), "numbered": X.set_axis([5, 6, 7], axis=1), "spare": X}[form]
     encoder = make_column_transformer((pre.StandardScaler(), [2, 1]))
     model, rows, engine = opened(make_pipeline(encoder, network()).fit(X, y), X, y)
-    assert [rows.shape[1] - owner for owner in cut(model, rows).sources] == [1, 2]
+    assert [rows.shape[1] - source for source in split_model(model, rows).sources] == [1, 2]
     assert_predicts_as_the_model(engine, model, rows)
 
 

@@ -17,7 +17,7 @@ from reportgen.engine import Change, choose_engine
 from reportgen.engine.pipeline import unwrap
 from reportgen.engine.trees import engine as tree_engine
 from reportgen.engine.trees import shapley, threads
-from reportgen.engine.trees.readers import reader_for
+from reportgen.models.libraries import adapter_for
 from tests.engine.support import (
     assert_exact_shapley,
     assert_predicts_as_the_model,
@@ -67,7 +67,7 @@ def beside_splits(estimator, rows, seed):
     """Rows whose numbers lie on split points, or one single- or double-precision step to either side."""
     rng = np.random.default_rng(seed)
     (final,) = unwrap(estimator)
-    read = reader_for(final)(final)
+    read = adapter_for(final).trees(final)
     inputs = np.arange(rows.shape[1]) if read.inputs is None else read.inputs
     rows = rows.copy()
     for place, name in enumerate(rows):

@@ -1,15 +1,18 @@
 """A forest as flat arrays of integers, so that compiled code meets no library's rules.
 
 Each column's values fall into bins that no split tells apart; bin 0 holds the missing ones. Leaf values are
-fixed-point, so their sum is the same in any order: equal rows tie exactly, whatever the route or the thread.
+fixed-point, so their sum is the same in any order: equal rows tie exactly, whatever the kernel or the thread.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.engine.pipeline import Table
-from reportgen.engine.trees.forest import Forest
+from reportgen.engine.base import Scale
+from reportgen.engine.scales import select_totals
+from reportgen.models.calling import Table
+from reportgen.models.forest import Forest, Tree
+from reportgen.task import Task
 
 COLUMN, LOW, HIGH, LOOKUP, LEFT, RIGHT = range(6)
 """The fields of a node. Bins from LOW to HIGH go left, unless LOOKUP is a place in `Layout.lookups`.
@@ -22,25 +25,25 @@ At a leaf COLUMN is -1 and LEFT is the leaf's place in `Layout.values`.
 class Column:
     splits: np.ndarray
     """The nodes that test it."""
-    marks: np.ndarray
+    split_points: np.ndarray
     """The sorted thresholds, or the category codes that some split names."""
     categorical: bool
 
     @property
     def size(self) -> int:
-        """Missing, one bin for each mark, and all other values."""
-        return len(self.marks) + 2
+        """The number of bins: one for missing values, one for each split point, and one for all other values."""
+        return len(self.split_points) + 2
 
     def bins(self, numbers: np.ndarray) -> np.ndarray:
-        places = np.searchsorted(self.marks, numbers)
+        places = np.searchsorted(self.split_points, numbers)
         if self.categorical:
-            places[self.marks.take(places, mode="clip") != numbers] = len(self.marks)
+            places[self.split_points.take(places, mode="clip") != numbers] = len(self.split_points)
         return np.where(np.isnan(numbers), 0, places + 1)
 
 
 class Layout:
     def __init__(self, forest: Forest, sources: np.ndarray) -> None:
-        """`owners` holds the raw feature of each column of the encoded table."""
+        """The layout of a forest. `sources` holds the raw feature of each column of the encoded table."""
         trees = sorted(forest.trees, key=lambda tree: tree.output)
         self._numbers, self.base = forest.numbers, forest.base
         self.sizes = np.array([len(tree.left) for tree in trees])
@@ -96,13 +99,13 @@ class Layout:
         columns, lookups = [], [np.zeros(0, np.uint8)]
         for nodes in by_column:
             if nodes[0] not in categories:
-                marks, places = np.unique(thresholds[nodes], return_inverse=True)
+                split_points, places = np.unique(thresholds[nodes], return_inverse=True)
                 self.nodes[nodes, HIGH] = places + 1
-                columns.append(Column(nodes, marks, categorical=False))
+                columns.append(Column(nodes, split_points, categorical=False))
                 continue
             lists = [categories[node] for node in nodes.tolist()]
-            marks, places = np.unique(np.concatenate(lists), return_inverse=True)
-            columns.append(Column(nodes, marks.astype(float), categorical=True))
+            split_points, places = np.unique(np.concatenate(lists), return_inverse=True)
+            columns.append(Column(nodes, split_points.astype(float), categorical=True))
             goes_left = np.zeros((len(nodes), columns[-1].size), np.uint8)
             goes_left[:, 0] = self.nodes[nodes, LOW] == 0
             goes_left[np.repeat(np.arange(len(nodes)), list(map(len, lists))), places + 1] = 1
@@ -116,3 +119,19 @@ class Layout:
             levels.append(level)
             level = self.nodes[level, LEFT : RIGHT + 1].ravel()
         return levels
+
+
+def for_task(forest: Forest, task: Task, scale: Scale) -> Forest:
+    """The forest whose totals speak of the positive class alone, where there is one."""
+    if task.kind != "binary":
+        return forest
+
+    def select(totals: np.ndarray) -> np.ndarray:
+        return task.select(totals) if scale == "probability" else select_totals(totals, task)
+
+    def selected(tree: Tree) -> Tree:
+        value = np.zeros((len(tree.value), len(forest.base)))
+        value[:, tree.output : tree.output + tree.value.shape[1]] = tree.value
+        return replace(tree, value=select(value), output=0)
+
+    return replace(forest, trees=[selected(tree) for tree in forest.trees], base=select(forest.base[None])[0])

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.engine.base import Scale
-from reportgen.engine.cells import Cells
+from reportgen.engine.cells import EncodedTable
 from reportgen.engine.trees.kernels import SLOTS, score_masks
 from reportgen.engine.trees.layout import COLUMN, HIGH, LEFT, LOOKUP, LOW, RIGHT, Column, Layout
 from reportgen.engine.trees.threads import in_threads, spans
@@ -20,7 +20,7 @@ _MOST_COLUMNS_PER_FEATURE = 256
 _STEPS_PER_JOB = 1_500_000
 
 
-def suits(layout: Layout) -> bool:
+def masks_pay_off(layout: Layout) -> bool:
     """Whether masks are quicker than walking, and fit in memory."""
     words = int((((layout.sizes + 1) // 2 + 63) // 64).sum())
     widths = np.unique(layout.sources, return_counts=True)[1]
@@ -70,7 +70,7 @@ class Masks:
         self.touched = touched.reshape(-1, width * self._words)
         """For each column, the leaves that some value of it rules out."""
         self.columns_of = {
-            owner: np.flatnonzero(layout.sources == owner) for owner in sorted(set(layout.sources.tolist()))
+            source: np.flatnonzero(layout.sources == source) for source in sorted(set(layout.sources.tolist()))
         }
 
     def _runs(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -103,7 +103,7 @@ class Masks:
         return ruled_out[:-1]
 
 
-class MaskedCells(Cells):
+class MaskedTable(EncodedTable):
     def __init__(self, masks: Masks, bins: np.ndarray, scale: Scale) -> None:
         self.masks, self.scale = masks, scale
         self.codes: dict[int, np.ndarray] = {}

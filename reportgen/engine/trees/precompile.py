@@ -14,7 +14,7 @@ from reportgen.engine.trees.kernels import share_leaves
 from reportgen.engine.trees.threads import worker_count
 
 _COMMAND = "from reportgen.engine.trees.shapley import compile_kernel; compile_kernel()"
-_PATIENCE = 10  # seconds
+_TIMEOUT = 10  # seconds
 
 _started: list[subprocess.Popen] = []
 
@@ -39,4 +39,4 @@ def start_compiling() -> None:
 def await_compiling() -> None:
     for process in _started:
         with suppress(subprocess.TimeoutExpired):
-            process.wait(_PATIENCE)
+            process.wait(_TIMEOUT)

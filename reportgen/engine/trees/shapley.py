@@ -5,10 +5,10 @@ from itertools import product
 import numpy as np
 
 from reportgen import progress
-from reportgen.engine.trees.forest import Forest, Tree
 from reportgen.engine.trees.kernels import BUCKETS, share_leaves
 from reportgen.engine.trees.layout import Layout
 from reportgen.engine.trees.threads import in_threads, spans
+from reportgen.models.forest import Forest, Tree
 
 _ROWS_PER_JOB = 1024
 _BACKGROUND_PER_JOB = 512
@@ -62,7 +62,7 @@ def compile_kernel() -> None:
 
 
 def _chances(longest: int) -> np.ndarray:
-    """[a, b] is (a − 1)! b! / (a + b)!: how often one of a features comes after the rest, and before b others."""
+    """The Shapley weights (a − 1)! b! / (a + b)! at [a, b]: how often one of a features is last, before b others."""
     a, b = np.arange(1, longest + 1)[:, None], np.arange(1, longest + 1)
     chance = np.zeros((longest + 1, longest + 1))
     chance[1:] = np.cumprod(np.concatenate([1 / a, b / (a + b)], axis=1), axis=1)

@@ -42,7 +42,7 @@ def in_threads(work: Callable[[Job], Answer], jobs: Sequence[Job]) -> Iterator[A
 
 @cache
 def _pool(process: int, workers: int) -> ThreadPoolExecutor:
-    """Starting threads takes as long as a small job. A forked process has none of its parent's, so each has its own."""
+    """The pool of one process, kept because threads are slow to start. A forked process has none of its parent's."""
     return ThreadPoolExecutor(workers)
 
 

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from reportgen.engine.base import Scale
-from reportgen.engine.cells import Cells
+from reportgen.engine.cells import EncodedTable
 from reportgen.engine.trees.kernels import MOST_TRIES, walk_trees
 from reportgen.engine.trees.layout import Layout
 from reportgen.engine.trees.threads import in_threads, spans
@@ -17,13 +17,13 @@ _ROWS_PER_JOB = 2048
 def trees_by_feature(layout: Layout) -> dict[int, np.ndarray]:
     """For each feature that is used, a flag for each tree that tests it."""
     flags: dict[int, np.ndarray] = {}
-    for owner, column in zip(layout.sources.tolist(), layout.columns, strict=True):
+    for source, column in zip(layout.sources.tolist(), layout.columns, strict=True):
         trees = np.searchsorted(layout.roots, column.splits, side="right") - 1
-        flags.setdefault(owner, np.zeros(len(layout.roots), bool))[trees] = True
+        flags.setdefault(source, np.zeros(len(layout.roots), bool))[trees] = True
     return flags
 
 
-class WalkedCells(Cells):
+class WalkedTable(EncodedTable):
     def __init__(self, layout: Layout, testing: dict[int, np.ndarray], bins: np.ndarray, scale: Scale) -> None:
         self.layout, self.testing, self.bins, self.scale = layout, testing, bins, scale
         self._every_tree = np.ones(len(layout.roots), bool)

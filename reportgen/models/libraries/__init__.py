@@ -1,1 +1,80 @@
-"""What is particular to each model library."""
+"""Finding the adapter for an object. Each module here has an `ADAPTER`, and imports its library only when used."""
+
+import pkgutil
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from reportgen.models.adapter import Adapter
+from reportgen.models.wrappers import is_a
+
+_UNKNOWN = Adapter()
+_ANSWERING = ("predict", "predict_proba", "decision_function", "transform")
+_WITHOUT_ADAPTER = (
+    *("mlflow", "skops", "cloudpickle", "dill", "polars", "patsy", "formulaic"),
+    *("torch", "keras", "tensorflow", "category_encoders", "feature_engine"),
+)
+
+
+@cache
+def adapters() -> tuple[Adapter, ...]:
+    return tuple(import_module(f"{__name__}.{module.name}").ADAPTER for module in pkgutil.iter_modules(__path__))
+
+
+def is_known_library(package: str) -> bool:
+    return package in _WITHOUT_ADAPTER or _defining(package) is not None
+
+
+@cache
+def _defining(module: str) -> Adapter | None:
+    """The adapter for a module's classes: those of its library, and any that it defines itself."""
+    package = module.partition(".")[0]
+    return next((one for one in adapters() if package in one.packages or module == type(one).__module__), None)
+
+
+def adapter_for(thing: Any) -> Adapter:
+    """The adapter of the nearest library class that `thing` inherits from, or else the defaults."""
+    return next(filter(None, (_defining(kind.__module__) for kind in type(thing).__mro__)), _UNKNOWN)
+
+
+def stock_name(thing: Any) -> str:
+    """The name of the library class whose answers `thing` gives; "" for a subclass that answers in its own way."""
+    for kind in type(thing).__mro__:
+        if _defining(kind.__module__):
+            return kind.__name__
+        if any(method in vars(kind) for method in _ANSWERING):
+            break
+    return ""
+
+
+def stock_adapter(thing: Any) -> Adapter:
+    """The adapter if `thing` answers as its library's class does, which a shortcut relies on; else the defaults."""
+    return adapter_for(thing) if stock_name(thing) else _UNKNOWN
+
+
+def step_cost(step: Any) -> float:
+    """Rough microseconds for one row to pass through a transformer or an estimator."""
+    return 0.0 if step is None or isinstance(step, str) else stock_adapter(step).cost(step)
+
+
+def has_user_code(model: Any) -> bool:
+    """Whether anything but row-wise libraries' own classes takes part in a model's answers."""
+    waiting, seen = [model], set()
+    while waiting:
+        part = waiting.pop()
+        if id(part) in seen:
+            continue
+        seen.add(id(part))
+        if isinstance(part, list | tuple):
+            waiting += part
+        elif is_a(part, "FunctionTransformer") and part.func is not None:
+            return True
+        elif (_defining(type(part).__module__) or _UNKNOWN).is_row_wise:
+            waiting += getattr(part, "__dict__", {}).values()
+        elif part is model or any(hasattr(part, name) for name in _ANSWERING) or _is_users_function(part):
+            return True
+    return False
+
+
+def _is_users_function(part: Any) -> bool:
+    return callable(part) and not str(getattr(part, "__module__", "")).startswith(("sklearn.", "numpy"))

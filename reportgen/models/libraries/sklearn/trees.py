@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.engine.base import Declined
-from reportgen.engine.libraries import stock_name
-from reportgen.engine.pipeline import Table
-from reportgen.engine.trees.forest import Forest, Tree, as_numbers, set_bits
+from reportgen.models.calling import Table
+from reportgen.models.forest import Forest, Tree, Unsupported, as_numbers, set_bits
+from reportgen.models.libraries import stock_name
 
 
 def read_averaged(model: Any) -> Forest:
     if model.n_outputs_ > 1:
-        raise Declined("unsupported", "n_outputs_")
+        raise Unsupported("n_outputs_")
     trees = [_tree(member) for member in getattr(model, "estimators_", [model])]
     return Forest(trees, np.zeros(trees[0].value.shape[1]), _single_precision, divisor=len(trees))
 
@@ -22,7 +21,7 @@ def read_averaged(model: Any) -> Forest:
 def read_boosted(model: Any) -> Forest:
     constant = stock_name(model.init_).startswith("Dummy") and model.init_.strategy not in ("stratified", "uniform")
     if not constant and model.init_ != "zero":
-        raise Declined("unsupported", "init")
+        raise Unsupported("init")
     # The exponential loss works in half log-odds.
     gain = 2 if model.loss == "exponential" else 1
     trees = []

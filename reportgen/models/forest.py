@@ -6,8 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from reportgen.engine.pipeline import Table
-from reportgen.engine.tables import is_sparse
+from reportgen.models.calling import Table, is_sparse
+
+TREE_COST = 0.03
+"""Rough microseconds for one row to pass through a shallow tree."""
+
+
+class Unsupported(Exception):
+    """A model's trees alone do not give its answers. The one argument is the parameter that is the cause."""
 
 
 @dataclass(frozen=True)

@@ -1,29 +1,97 @@
-"""CatBoost's trees, from the JSON form of its model: numeric and one-hot splits."""
+"""CatBoost's models, whose numeric and one-hot splits are read from their JSON form."""
 
 import json
+import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from reportgen.engine.base import Declined
-from reportgen.engine.pipeline import Table
-from reportgen.engine.trees.forest import Forest, Tree, as_numbers
+from reportgen.inputs.columns.expected import Expected, levels_of
+from reportgen.models.adapter import Adapter, Objective, PredictMethod
+from reportgen.models.calling import Table
+from reportgen.models.forest import TREE_COST, Forest, Tree, Unsupported, as_numbers
+from reportgen.models.optional import need
+from reportgen.models.signature import Signature
+from reportgen.models.wrappers import is_a
 
 Saved = dict[str, Any]
 
 
-def read(model: Any) -> Forest:
+class CatBoost(Adapter):
+    packages = ("catboost",)
+    file_format = "CatBoost"
+    suffixes = (".cbm", ".json")
+    mlflow_file_key = "data"
+    is_row_wise = True
+    importance = "prediction_change"
+
+    def load(self, raw: bytes, path: Path) -> Any | None:
+        is_json = re.match(rb"(\xef\xbb\xbf)?\s*\{", raw) and b'"features_info"' in raw
+        if not (is_json or raw.startswith(b"CBM1")):
+            return None
+        catboost, form = need("catboost"), "json" if is_json else "cbm"
+        classifies = len(catboost.CatBoost().load_model(str(path), format=form).classes_) > 0
+        kind = catboost.CatBoostClassifier if classifies else catboost.CatBoostRegressor
+        return kind().load_model(str(path), format=form)
+
+    def is_fitted(self, model: Any) -> bool:
+        return model.is_fitted()
+
+    def is_regressor(self, model: Any) -> bool:
+        return is_a(model, "CatBoostRegressor")
+
+    def predict_method(self, model: Any) -> PredictMethod | None:
+        if hasattr(model, "predict_proba") or not len(model.classes_):
+            return None
+        ask = partial(model.predict, prediction_type="Probability")
+        return PredictMethod(ask, "probability", classes=levels_of(model.classes_).levels)
+
+    def threshold(self, model: Any) -> tuple[float, None] | None:
+        is_binary = is_a(model, "CatBoostClassifier") and len(model.classes_) == 2
+        return (float(model.get_probability_threshold()), None) if is_binary else None
+
+    def inputs(self, step: Any) -> tuple[list[str], int]:
+        return step.feature_names_, len(step.feature_names_)
+
+    def columns(self, step: Any, found: Signature) -> list[Expected]:
+        kinds = dict.fromkeys(step.get_text_feature_indices(), Expected("text"))
+        kinds |= dict.fromkeys(step.get_cat_feature_indices(), Expected("text", nominal=True))
+        return [kinds.get(place, Expected("number")) for place in range(len(step.feature_names_))]
+
+    def objective(self, model: Any) -> Objective:
+        name = model.get_all_params().get("loss_function", "").partition(":")[0]
+        return Objective(name, "log" if name in ("Poisson", "Tweedie") else None)
+
+    def log_odds(self, model: Any) -> Callable[[Table], np.ndarray]:
+        return partial(model.predict, prediction_type="RawFormulaVal")
+
+    def structure(self, model: Any) -> Literal["trees"]:
+        return "trees"
+
+    def trees(self, model: Any) -> Forest:
+        return _forest(model)
+
+    def cost(self, step: Any) -> float:
+        return 0.3 + TREE_COST * step.tree_count_
+
+
+ADAPTER = CatBoost()
+
+
+def _forest(model: Any) -> Forest:
     if model.get_text_feature_indices() or model.get_embedding_feature_indices():
-        raise Declined("unsupported", "text_features" if model.get_text_feature_indices() else "embedding_features")
+        raise Unsupported("text_features" if model.get_text_feature_indices() else "embedding_features")
     if model.get_all_params().get("loss_function") == "MultiClassOneVsAll":
-        raise Declined("unsupported", "loss_function")
+        raise Unsupported("loss_function")
     saved = _export(model)
     features = saved["features_info"]
     if features.get("ctrs"):
-        raise Declined("unsupported", "one_hot_max_size")
+        raise Unsupported("one_hot_max_size")
     gain, bias = saved["scale_and_bias"]
     base = np.atleast_1d(np.array(bias, float))
     trees = [_symmetric(tree, features, gain) for tree in saved.get("oblivious_trees", [])]
@@ -78,7 +146,7 @@ def _test(split: Saved, features: Saved) -> tuple[int, float, bool, bool]:
 
 
 def _symmetric(saved: Saved, features: Saved, gain: float) -> Tree:
-    """Every node on a level makes the same test, and the last split is the highest bit of a leaf's number."""
+    """A tree whose levels each make one test. The last split is the highest bit of a leaf's number."""
     levels = [_test(split, features) for split in reversed(saved["splits"] or [])]
     count = 2 ** len(levels)
     tests = np.repeat(np.reshape(levels, (-1, 4)), 2 ** np.arange(len(levels)), axis=0)
@@ -102,7 +170,7 @@ def _nested(root: Saved, features: Saved, gain: float, width: int) -> Tree:
 
 
 def _tree(failing: np.ndarray, tests: np.ndarray, value: np.ndarray) -> Tree:
-    """Rows that fail a node's test go to the child `failing`, and the others to the node after that."""
+    """A tree in which rows that fail a node's test go to the child `failing`, and the others to the next node."""
     column, border, missing_left, one_hot = tests.T
     matched = (one_hot > 0).astype(int)
     categories = {node: border[node : node + 1] for node in np.flatnonzero(matched).tolist()}

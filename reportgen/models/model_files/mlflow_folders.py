@@ -8,10 +8,10 @@ from typing import Any
 import yaml
 
 from reportgen.errors import InputError
+from reportgen.models.libraries import adapters
 from reportgen.models.optional import need
 from reportgen.models.pickles import import_from
 
-_FILE_KEYS = {"sklearn": "pickled_model", "xgboost": "data", "lightgbm": "data", "catboost": "data", "onnx": "data"}
 _NUMBER_TYPES = {"double": "float64", "float": "float32", "long": "int64", "integer": "int32", "boolean": "bool"}
 
 
@@ -34,11 +34,11 @@ def read_folder(folder: Path, *, key: str) -> Contents:
         for one in inputs
         if one["type"] != "tensor" and isinstance(one.get("name"), str)
     }
-    for name, file_key in _FILE_KEYS.items():
-        if flavor := described["flavors"].get(name):
+    for adapter in adapters():
+        if adapter.mlflow_file_key and (flavor := described["flavors"].get(adapter.packages[0])):
             if flavor.get("code"):
                 import_from(folder / flavor["code"])
-            file = folder / flavor[file_key]
+            file = folder / flavor[adapter.mlflow_file_key]
             if not file.resolve().is_relative_to(folder.resolve()):
                 raise InputError(f"{folder.name}/MLmodel names a file outside its folder.", key=key)
             return Contents(file, flavor.get("skops_trusted_types") or [], columns)

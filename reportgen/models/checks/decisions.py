@@ -9,9 +9,9 @@ import pandas as pd
 from reportgen.errors import InputError
 from reportgen.inputs.columns.levels import Levels
 from reportgen.models.calling import Call
+from reportgen.models.checks.probe import attempt
 from reportgen.models.model import Model
 from reportgen.models.predictor import Predictor
-from reportgen.models.probe import attempt
 from reportgen.models.tasks import PAST_TIES
 from reportgen.task import Task
 

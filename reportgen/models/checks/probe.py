@@ -138,13 +138,14 @@ def _unusual_batches(column: pd.Series, count: int) -> list[np.ndarray]:
     """The places of a column's lowest and highest values, each with some gaps, and of its rarest levels alone."""
     missing = column.isna().to_numpy()
     present, gaps = np.flatnonzero(~missing), np.flatnonzero(missing)[: 2 * count]
-    rare = []
-    if column.dtype.kind != "f":
-        codes = pd.factorize(column)[0][present]
-        order = np.bincount(codes)[codes]
-        rare = [present[[np.argmax(codes == code)]] for code in np.bincount(codes).argsort(kind="stable")[:count]]
-    if column.dtype.kind in "iufmM":
-        order = column.iloc[present].to_numpy(float if column.dtype.kind in "iuf" else "int64")
+    if column.dtype.kind == "f":
+        order, rare = column.iloc[present].to_numpy(float), []
+    else:
+        is_ordered = column.dtype.kind in "iumM"
+        codes = pd.factorize(column, sort=is_ordered)[0][present]
+        rows = np.bincount(codes)
+        order = codes if is_ordered else rows[codes]
+        rare = [present[[np.argmax(codes == code)]] for code in rows.argsort(kind="stable")[:count]]
     if len(present) > 2 * count:
         present = present[np.argpartition(order, [count, -count])]
     return [np.concatenate([end, gaps]) for end in (present[:count], present[-count:])] + rare

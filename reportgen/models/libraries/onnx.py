@@ -2,30 +2,85 @@
 
 from functools import cached_property, partial
 from itertools import count, islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reportgen.errors import InputError
+from reportgen.inputs.columns.expected import Expected, levels_of
+from reportgen.models.adapter import Adapter, PredictMethod
 from reportgen.models.optional import need
-from reportgen.models.predictor import Predictor
-from reportgen.models.signature import Expected, Signature, levels_of
-from reportgen.results.subject import ModelInfo
-from reportgen.task import Label
+from reportgen.models.signature import Signature
 
 _TYPES = {"tensor(float)": "float32", "tensor(double)": "float64", "tensor(string)": "object"}
 _ERRORS_ONLY = 4
 
 
+class Onnx(Adapter):
+    packages = ("onnx", "onnxruntime")
+    file_format = "ONNX"
+    suffixes = (".onnx",)
+    mlflow_file_key = "data"
+
+    def load(self, raw: bytes, path: Path) -> Any | None:
+        return OnnxModel(raw) if raw.startswith(b"\x08") else None
+
+    def identify(self, model: Any) -> tuple[str, str]:
+        return model.final or "ONNX model", "onnxruntime"
+
+    def refusal(self, model: Any) -> str | None:
+        if not isinstance(model, OnnxModel):
+            return "an ONNX model is read from its file. Give the file's path."
+        if any(len(one.shape) > 2 or not one.type.startswith("tensor") for one in model.session.get_inputs()):
+            return "the ONNX model's inputs are not rows and columns. Wrap it in a function."
+        return None
+
+    def predict_method(self, model: Any) -> PredictMethod:
+        is_lone = len(model.session.get_outputs()) == 1
+        if model.classes is None:
+            return PredictMethod(model, "target" if model.final and is_lone else None)
+        decide = None if is_lone else partial(model, labels=True)
+        return PredictMethod(model, "probability", classes=model.classes, decide=decide)
+
+    def signature(self, model: Any) -> Signature:
+        graph, inputs = need("onnx").load_from_string(model.raw).graph, model.session.get_inputs()
+        # The graph does not say which column each encoder reads, so text columns share all of their levels.
+        levels = [word for word in model.words if word not in ("nan", "")]
+        is_prose = any(node.op_type == "TfIdfVectorizer" for node in graph.node)
+        text = levels_of(levels) if levels and not is_prose else Expected("text")
+        dtypes, encoded = (
+            [_dtype(one) for one in inputs for _ in range(_width(one) or 0)],
+            _encoded_inputs(graph, inputs),
+        )
+        expected = {
+            place: text if dtype == "object" else Expected("number", nominal=place in encoded)
+            for place, dtype in enumerate(dtypes)
+        }
+        names = [one.name for one in inputs] if 1 < len(inputs) == len(expected) else None
+        return Signature(names, len(expected) or None, expected=expected)
+
+
+ADAPTER = Onnx()
+
+
 class OnnxModel:
     """A graph as a function of a DataFrame whose columns are its inputs, in order."""
 
-    def __init__(self, graph: bytes, classes: tuple[Label, ...] | None, missing_text: str) -> None:
-        self.graph, self.classes, self.missing_text = graph, classes, missing_text
+    def __init__(self, raw: bytes) -> None:
+        nodes = need("onnx").load_from_string(raw).graph.node
+
+        def listed(*names: str) -> list[tuple[Any, ...]]:
+            found = [one for node in nodes for one in node.attribute if one.name in names]
+            return [(*one.ints, *(text.decode() for text in one.strings)) for one in found]
+
+        self.raw = raw
+        self.classes = next(iter(listed("classlabels_strings", "classlabels_ints", "classlabels_int64s")), None)
+        self.words = dict.fromkeys(word for one in listed("cats_strings", "keys_strings") for word in one)
+        self.final = next((one.op_type for one in nodes[::-1] if one.op_type.endswith(("Classifier", "Regressor"))), "")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OnnxModel, (self.graph, self.classes, self.missing_text)
+        return OnnxModel, (self.raw,)
 
     @cached_property
     def session(self) -> Any:
@@ -35,7 +90,7 @@ class OnnxModel:
         options.log_severity_level = _ERRORS_ONLY
         # Threads add up a forest's trees in an order that depends on the size of the batch.
         options.intra_op_num_threads = 1
-        return runtime.InferenceSession(self.graph, options, providers=["CPUExecutionProvider"])
+        return runtime.InferenceSession(self.raw, options, providers=["CPUExecutionProvider"])
 
     def __call__(self, rows: pd.DataFrame, *, labels: bool = False) -> np.ndarray:
         if len(rows) > 1 and self.session.get_inputs()[0].shape[:1] == [1]:
@@ -64,7 +119,7 @@ class OnnxModel:
 
     def _tensor(self, cells: pd.DataFrame, dtype: str) -> np.ndarray:
         if dtype == "object":
-            return cells.astype(str).mask(cells.isna(), self.missing_text).to_numpy(object)
+            return cells.astype(str).mask(cells.isna(), "nan" if "nan" in self.words else "").to_numpy(object)
         values = cells.to_numpy(dtype)
         if values.dtype.kind != "f" and not (values == cells.to_numpy()).all():
             raise ValueError(f"the input {cells.columns[0]!r} takes only whole numbers")
@@ -102,42 +157,3 @@ def _encoded_inputs(graph: Any, inputs: list[Any]) -> set[int]:
             picked = need("onnx").numpy_helper.to_array(constants[node.input[1]]).ravel()
             columns[node.output[0]] = [taken[place] for place in picked if place < len(taken)]
     return encoded
-
-
-def load_onnx(raw: bytes, *, key: str) -> Predictor:
-    onnx = need("onnx", key=key)
-    graph = onnx.load_from_string(raw).graph
-    nodes = graph.node
-
-    def listed(*names: str) -> list[list[Any]]:
-        found = [one for node in nodes for one in node.attribute if one.name in names]
-        return [[*one.ints, *(text.decode() for text in one.strings)] for one in found]
-
-    classes = next(
-        (tuple(one) for one in listed("classlabels_strings", "classlabels_ints", "classlabels_int64s")), None
-    )
-    words = list(dict.fromkeys(word for one in listed("cats_strings", "keys_strings") for word in one))
-    model = OnnxModel(raw, classes, "nan" if "nan" in words else "")
-    inputs = model.session.get_inputs()
-    if any(len(one.shape) > 2 or not one.type.startswith("tensor") for one in inputs):
-        raise InputError("the ONNX model's inputs are not rows and columns. Wrap it in a function.", key=key)
-    operators = [node.op_type for node in nodes]
-    # The graph does not say which column each encoder reads, so text columns share all of their levels.
-    levels = [word for word in words if word not in ("nan", "")]
-    text = levels_of(levels) if levels and "TfIdfVectorizer" not in operators else Expected("text")
-    expected = [
-        text if _dtype(one) == "object" else Expected("number") for one in inputs for _ in range(_width(one) or 0)
-    ]
-    for place in _encoded_inputs(graph, inputs):
-        if expected[place].kind == "number":
-            expected[place] = Expected("number", nominal=True)
-    names = [one.name for one in inputs] if 1 < len(inputs) == len(expected) else None
-    final = [name for name in operators if name.endswith(("Classifier", "Regressor"))]
-    info = ModelInfo(name=final[-1] if final else "ONNX model", library="onnxruntime")
-    signature = Signature(names, len(expected) or None, expected=dict(enumerate(expected)))
-    if classes is None:
-        return Predictor(
-            model, model, info, signature, unit="target" if final and len(model.session.get_outputs()) == 1 else None
-        )
-    decide = partial(model, labels=True) if len(model.session.get_outputs()) > 1 else None
-    return Predictor(model, model, info, signature, unit="probability", classes=classes, decide=decide)

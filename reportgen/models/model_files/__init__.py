@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import re
 import zipfile
 from collections.abc import Collection
 from dataclasses import replace
@@ -11,22 +10,21 @@ from typing import Any
 
 from reportgen.digests import file_hash, folder_hash
 from reportgen.errors import InputError
+from reportgen.inputs.columns.expected import Expected
 from reportgen.inputs.files.paths import read_bytes
 from reportgen.models import pickles
-from reportgen.models.functions import find_function, load_function
-from reportgen.models.libraries import boosters
-from reportgen.models.libraries.onnx_models import load_onnx
-from reportgen.models.mlflow_folders import load_python_function, read_folder
+from reportgen.models.libraries import adapters
+from reportgen.models.model_files.functions import find_function, load_function
+from reportgen.models.model_files.mlflow_folders import load_python_function, read_folder
 from reportgen.models.optional import switch_off_telemetry
 from reportgen.models.predictor import Predictor, adapt
-from reportgen.models.signature import Expected, Signature
+from reportgen.models.signature import Signature
 from reportgen.models.spec import ModelSpec
 from reportgen.results.subject import ModelInfo
 
 # A pickle, or one compressed by joblib with zlib, gzip, bz2, xz, lzma or lz4.
 _PICKLE_STARTS = (b"\x80", b"x", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"]\x00", b"\x04\x22\x4d\x18")
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib")
-_CODE_FREE_SUFFIXES = (".skops", ".onnx", ".json", ".ubj", ".cbm", ".txt")
 _WRAP_IT = "Load it in a function of a DataFrame, and name that as module:function."
 
 
@@ -59,7 +57,7 @@ def open_model(path: Path, spec: ModelSpec, *, key: str) -> Predictor:
         if function:
             pickles.import_from(path.parent)
             return adapt(load_function(*function, key=key), key=key)
-        return _from_folder(path, spec, key) if path.is_dir() else _from_bytes(raw, path, spec.trusted, key)
+        return _from_folder(path, spec, key) if path.is_dir() else adapt(_load(raw, path, spec.trusted, key), key=key)
 
     predictor, saved_with = pickles.restore(load, path.name, any_version=spec.allow_version_mismatch, key=key)
     details = {"file": name, "sha256": sha256, "saved_with": saved_with and f"scikit-learn {saved_with}"}
@@ -70,33 +68,22 @@ def _from_folder(folder: Path, spec: ModelSpec, key: str) -> Predictor:
     contents = read_folder(folder, key=key)
     if contents.file:
         raw = read_bytes(contents.file, key=key)
-        predictor = _from_bytes(raw, contents.file, [*spec.trusted, *contents.trusted], key)
+        predictor = adapt(_load(raw, contents.file, [*spec.trusted, *contents.trusted], key), key=key)
     else:
         model = load_python_function(folder, contents, key=key)
-        predictor = Predictor(model, model, ModelInfo(name="MLflow model", library="mlflow"))
+        predictor = Predictor(model, estimator=model, info=ModelInfo(name="MLflow model", library="mlflow"))
     if predictor.signature.count or not contents.columns:
         return predictor
     types = {place: Expected("number" if dtype else "text") for place, dtype in enumerate(contents.columns.values())}
     return replace(predictor, signature=Signature(list(contents.columns), len(types), expected=types))
 
 
-def _from_bytes(raw: bytes, path: Path, trusted: Collection[str], key: str) -> Predictor:
-    if raw.startswith(b"\x08"):
-        return load_onnx(raw, key=key)
-    return adapt(_load(raw, path, trusted, key), key=key)
-
-
 def _load(raw: bytes, path: Path, trusted: Collection[str], key: str) -> Any:
-    """The format is told by the content, except that a name which promises no code is never unpickled."""
+    """The model in a file. Its format is told by the content, but a name that promises no code is never unpickled."""
+    for adapter in adapters():
+        if (model := adapter.load(raw, path)) is not None:
+            return model
     start, suffix = raw[:200].removeprefix(b"\xef\xbb\xbf").lstrip(), path.suffix.lower()
-    if start.startswith(b"CBM1"):
-        return boosters.load_catboost(path, "cbm")
-    if re.match(rb"tree\r?\n", start):
-        return boosters.load_lightgbm(raw)
-    if start.startswith(b"{") and b'"features_info"' in raw:
-        return boosters.load_catboost(path, "json")
-    if start.startswith(b"{") and b"learner" in raw:
-        return boosters.load_xgboost(raw.removeprefix(b"\xef\xbb\xbf"))
     if start.startswith(b"PK") and "schema.json" in zipfile.ZipFile(io.BytesIO(raw)).namelist():
         if trusted:
             pickles.import_from(path.parent)
@@ -105,11 +92,12 @@ def _load(raw: bytes, path: Path, trusted: Collection[str], key: str) -> Any:
         raise InputError(f"{path.name} holds a neural network, which needs its own code to run. {_WRAP_IT}", key=key)
     if start.startswith(b"version https://git-lfs"):
         raise InputError(f"{path.name} is only a Git LFS pointer. Run: git lfs pull", key=key)
-    if suffix not in _CODE_FREE_SUFFIXES and (raw.startswith(_PICKLE_STARTS) or suffix in _PICKLE_SUFFIXES):
+    promises_no_code = suffix == ".skops" or any(suffix in one.suffixes for one in adapters())
+    if not promises_no_code and (raw.startswith(_PICKLE_STARTS) or suffix in _PICKLE_SUFFIXES):
         pickles.import_from(path.parent)
         return pickles.load_pickle(raw)
     if raw.startswith(b"\x80"):
         problem = f"{path.name} is a pickle, which can run code, though its name says otherwise."
         raise InputError(f"{problem} If you trust it, rename it to end in .pkl.", key=key)
-    formats = "joblib, pickle, skops, XGBoost, LightGBM, CatBoost, ONNX or MLflow"
-    raise InputError(f"{path.name} is not a model in a known format ({formats}).", key=key)
+    formats = ", ".join(["joblib", "pickle", "skops", *(one.file_format for one in adapters() if one.file_format)])
+    raise InputError(f"{path.name} is not a model in a known format ({formats} or MLflow).", key=key)

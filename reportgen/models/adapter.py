@@ -1,0 +1,143 @@
+"""All that is asked about a model's library. Each module of `libraries` answers it for one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from reportgen.inputs.columns.expected import Expected
+from reportgen.models.calling import Table
+from reportgen.models.forest import Forest
+from reportgen.models.signature import Signature
+from reportgen.models.wrappers import is_a, library_of
+from reportgen.task import Label
+
+Unit = Literal["probability", "score", "target", "label"]
+
+
+@dataclass(frozen=True)
+class PredictMethod:
+    """How to call a model, and what it says of its answers."""
+
+    ask: Callable[[Any], Any]
+    """Takes rows in the signature's form."""
+    unit: Unit | None = None
+    """What it answers with; None where only the answers can tell."""
+    method: str | None = None
+    """The name of the scikit-learn-style method that gives these answers."""
+    classes: tuple[Label, ...] | None = None
+    tuned: tuple[float, Label | None] | None = None
+    """The model's own threshold, and the class that it is for if not the second."""
+    decide: Callable[[Any], Any] | None = None
+    """Gives the class that the model itself chooses for each row, where `ask` gives probabilities or scores."""
+
+
+@dataclass(frozen=True)
+class Objective:
+    """What a model was fitted to."""
+
+    name: str = ""
+    """In its library's own word."""
+    link: Literal["log", "log_odds"] | None = None
+    """The scale on which a regression's terms add up; None for the target's own."""
+
+
+class Adapter:
+    """The defaults suit a scikit-learn-style object of which nothing else is known.
+
+    A `model` or `step` is a single fitted object of the library, never a Pipeline around one.
+    """
+
+    packages: tuple[str, ...] = ()
+    """The library's import names."""
+    file_format = ""
+    """What users call the files that `load` reads."""
+    suffixes: tuple[str, ...] = ()
+    """Those files' endings. A file that has one is never unpickled."""
+    mlflow_file_key: str | None = None
+    """The key that names the model's file in the MLflow flavor that is called after the first package."""
+    skops_types: tuple[str, ...] = ()
+    """Types that its ordinary models hold and that skops does not trust by itself."""
+    is_row_wise = False
+    """Whether its classes run no code of the user's, and answer each row without regard to the others."""
+    rounding = 1e-9
+    """How far its own arithmetic may be off, as a share of the largest prediction."""
+    importance: str | None = None
+    """What its models' feature importances measure, where all of them have some."""
+
+    def load(self, raw: bytes, path: Path) -> Any | None:
+        """The model that a file holds; None if the content is not in this library's format."""
+        return None
+
+    def identify(self, model: Any) -> tuple[str, str]:
+        """The name of the model's kind, and the package that runs it."""
+        return type(model).__name__, library_of(model)
+
+    def refusal(self, model: Any) -> str | None:
+        """Why the model cannot be reported on, with the remedy; None if it can."""
+        if self.is_fitted(model):
+            return None
+        return f"the {type(model).__name__} is not fitted. Call its fit method first."
+
+    def is_fitted(self, model: Any) -> bool:
+        if library_of(model) not in self.packages or not is_a(model, "BaseEstimator"):
+            return True
+        from sklearn.exceptions import NotFittedError
+        from sklearn.utils.validation import check_is_fitted
+
+        try:
+            check_is_fitted(model)
+        except NotFittedError:
+            return False
+        return True
+
+    def is_regressor(self, model: Any) -> bool:
+        return is_a(model, "RegressorMixin")
+
+    def predict_method(self, model: Any) -> PredictMethod | None:
+        """How to call the model; None where scikit-learn's conventions tell."""
+        return None
+
+    def threshold(self, model: Any) -> tuple[float, Label | None] | None:
+        """The threshold that a classifier keeps, and the class that it is for if not the second."""
+        return None
+
+    def signature(self, model: Any) -> Signature | None:
+        """The whole signature, where `inputs` and `columns` cannot express it."""
+        return None
+
+    def inputs(self, step: Any) -> tuple[Sequence[str] | None, int | None]:
+        """The names and number of the columns that a step takes."""
+        return getattr(step, "feature_names_in_", None), getattr(step, "n_features_in_", None)
+
+    def columns(self, step: Any, found: Signature) -> Sequence[Expected] | None:
+        """The type and levels that a step expects of each column; None if its effect on them is unknown.
+
+        Levels whose column is not known go to `found.unplaced`.
+        """
+        return None
+
+    def objective(self, model: Any) -> Objective:
+        return Objective()
+
+    def log_odds(self, model: Any) -> Callable[[Table], np.ndarray] | None:
+        """The call that gives the totals behind a model's probabilities; None if those are not logistic."""
+        return None
+
+    def structure(self, model: Any) -> Literal["trees", "linear"] | None:
+        """Which of `trees` and `coefficients` describes the model, if either."""
+        return None
+
+    def trees(self, model: Any) -> Forest:
+        """The trees that the model predicts with. Raises `Unsupported` where they alone do not give its answers."""
+        raise NotImplementedError
+
+    def coefficients(self, model: Any) -> tuple[Table, Any]:
+        """The (outputs, columns) slopes and the intercepts."""
+        return model.coef_, model.intercept_
+
+    def cost(self, step: Any) -> float:
+        """Rough microseconds for one row, from the step's kind and size, so that no sample size depends on a clock."""
+        return 5.0

@@ -1,0 +1,207 @@
+"""XGBoost's estimators and bare boosters, read from the JSON form of their model."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from reportgen.inputs.columns.expected import Expected, levels_of
+from reportgen.models.adapter import Adapter, Objective, PredictMethod, Unit
+from reportgen.models.calling import Table
+from reportgen.models.forest import TREE_COST, Forest, Tree, Unsupported, as_numbers, category_columns
+from reportgen.models.optional import need
+from reportgen.models.signature import Signature
+from reportgen.models.wrappers import is_a
+
+# Objectives that fit both proportions and classes, and those that rank, leave it to the target to tell.
+_UNITS: dict[str, Unit | None] = {
+    "binary:logitraw": "score",
+    "binary": "probability",
+    "binary:hinge": "score",
+    "multi": "probability",
+    "reg:logistic": None,
+    "rank": None,
+}
+_LINKS: dict[str, Literal["log", "log_odds"]] = {
+    "binary:logistic": "log_odds",
+    "reg:logistic": "log_odds",
+    "count:poisson": "log",
+    "reg:gamma": "log",
+    "reg:tweedie": "log",
+    "survival:aft": "log",
+    "survival:cox": "log",
+}
+_KEEPS_LEVELS = "keeps_levels"
+"""Marks a booster from a file that would list its levels if it had any."""
+
+
+class XGBoost(Adapter):
+    packages = ("xgboost",)
+    file_format = "XGBoost"
+    suffixes = (".json", ".ubj")
+    mlflow_file_key = "data"
+    skops_types = ("xgboost.core.Booster", "xgboost.sklearn.XGBClassifier", "xgboost.sklearn.XGBRegressor")
+    is_row_wise = True
+    rounding = 1e-5
+    importance = "gain"
+
+    def load(self, raw: bytes, path: Path) -> Any | None:
+        if not re.match(rb"(\xef\xbb\xbf)?\s*\{", raw) or b"learner" not in raw:
+            return None
+        raw = raw.removeprefix(b"\xef\xbb\xbf")
+        booster = need("xgboost").Booster(model_file=bytearray(raw.strip() if raw[1:2] != b"L" else raw))
+        if re.search(rb'"cats":\s*\{|\x04cats\{', raw):
+            booster.set_attr(**{_KEEPS_LEVELS: "1"})
+        return booster
+
+    def predict_method(self, model: Any) -> PredictMethod | None:
+        if not is_a(model, "Booster"):
+            return None
+        name = self.objective(model).name
+        return PredictMethod(partial(_ask, model, name), _UNITS.get(name, _UNITS.get(name.partition(":")[0], "target")))
+
+    def inputs(self, step: Any) -> tuple[Sequence[str] | None, int | None]:
+        return (step.feature_names, step.num_features()) if is_a(step, "Booster") else super().inputs(step)
+
+    def columns(self, step: Any, found: Signature) -> list[Expected]:
+        return _columns(step)
+
+    def objective(self, model: Any) -> Objective:
+        name = json.loads(_booster(model).save_config())["learner"]["objective"]["name"]
+        return Objective(name, _LINKS.get(name))
+
+    def log_odds(self, model: Any) -> Callable[[Table], np.ndarray]:
+        return partial(model.predict, output_margin=True)
+
+    def structure(self, model: Any) -> Literal["trees"]:
+        return "trees"
+
+    def trees(self, model: Any) -> Forest:
+        return _forest(model)
+
+    def cost(self, step: Any) -> float:
+        classes = getattr(step, "n_classes_", 1)
+        return 0.3 + TREE_COST * (_booster(step).num_boosted_rounds() * (classes if classes > 2 else 1))
+
+
+ADAPTER = XGBoost()
+
+
+def _booster(model: Any) -> Any:
+    return model.get_booster() if hasattr(model, "get_booster") else model
+
+
+def _ask(booster: Any, objective: str, rows: Any) -> np.ndarray:
+    matrix = need("xgboost").DMatrix(rows, enable_categorical=True)
+    # A file saved by the scikit-learn estimator predicts as that did: with the trees up to its early stop.
+    trees = int(booster.attr("best_iteration") or -1) + 1 if booster.attr("scikit_learn") else 0
+    # These two objectives would answer with the class alone.
+    answer = booster.predict(
+        matrix, iteration_range=(0, trees), output_margin=objective in ("multi:softmax", "binary:hinge")
+    )
+    if objective == "multi:softmax":
+        return np.exp(answer - np.logaddexp.reduce(answer, axis=1, keepdims=True))
+    return answer
+
+
+def _is_whole(level: bytes) -> bool:
+    """Whether a name is intact. 3.2 cuts those beyond ASCII wrongly, and a later release may load such a model."""
+    import xgboost
+
+    is_mended = not xgboost.__version__.startswith(("3.1.", "3.2."))
+    return level.isascii() or (is_mended and level.decode(errors="replace").encode() == level)
+
+
+def _columns(model: Any) -> list[Expected]:
+    booster = _booster(model)
+    types = booster.feature_types or ["float"] * booster.num_features()
+    # Types that were listed by hand mark plain numbers as categories. Otherwise they came from pandas' category type.
+    by_hand = "q" in types or not booster.feature_names or (model is not booster and model.feature_types)
+    plain = by_hand or booster.attr(_KEEPS_LEVELS)
+    category = Expected("number", nominal=True) if plain else Expected(category=True, coded=True)
+    expected = [category if kind == "c" else Expected("number") for kind in types]
+    # XGBoost has kept the levels themselves since 3.1.
+    if "c" in types and hasattr(booster, "get_categories"):
+        kept = booster.get_categories(export_to_arrow=True)
+        for place, (_, levels) in enumerate([] if kept.empty() else kept.to_arrow()):
+            if levels is None:
+                continue
+            raw = tuple(levels.view("binary").to_pylist()) if levels.type == "string" else ()
+            if all(map(_is_whole, raw)):
+                expected[place] = replace(levels_of(levels.to_pylist(), category=True), coded=True)
+            else:
+                expected[place] = Expected(category=True, coded=True, garbled=raw)
+    return expected
+
+
+def _forest(model: Any) -> Forest:
+    booster = _booster(model)
+    learner = json.loads(booster.save_raw("json"))["learner"]
+    method, objective = learner["gradient_booster"], learner["objective"]["name"]
+    if method["name"] == "gblinear":
+        raise Unsupported("gblinear")
+    if objective == "binary:hinge":
+        raise Unsupported("objective")
+    saved = method.get("gbtree", method)["model"]
+    count = len(saved["trees"])
+    # Only the scikit-learn estimator, or a file that it saved, stops at the best iteration.
+    if (best := booster.attr("best_iteration")) and (booster is not model or booster.attr("scikit_learn")):
+        count = saved["iteration_indptr"][int(best) + 1]
+    weights = method.get("weight_drop") or saved.get("weight_drop") or [1.0] * count
+    trees = [_tree(*entry) for entry in zip(saved["trees"][:count], saved["tree_info"], weights, strict=False)]
+
+    settings = learner["learner_model_param"]
+    base = np.array(settings["base_score"].strip("[]").split(","), np.float32).astype(float)
+    if link := _LINKS.get(objective):
+        base = np.log(base) - (np.log(1 - base) if link == "log_odds" else 0)
+    known = [_levels(entry) for entry in saved.get("cats", {}).get("enc", [])]
+    missing = getattr(model, "missing", None)
+
+    def numbers(table: Table, columns: np.ndarray) -> np.ndarray:
+        levels = {
+            column: (known and known[column]) or table.dtypes.iloc[column].categories
+            for column in category_columns(table)
+        }
+        found = as_numbers(table, columns, np.float32, levels=levels, absent=np.nan)
+        return found if missing is None else np.where(found == np.float32(missing), np.nan, found)
+
+    return Forest(trees, np.broadcast_to(base, max(int(settings["num_class"]), len(base))), numbers)
+
+
+def _tree(saved: dict[str, Any], output: int, weight: float) -> Tree:
+    if int(saved["tree_param"]["size_leaf_vector"]) > 1:
+        raise Unsupported("multi_strategy")
+    left, right = np.array(saved["left_children"]), np.array(saved["right_children"])
+    conditions = np.array(saved["split_conditions"], np.float32)
+    missing_left = np.array(saved["default_left"], bool)
+    categories = {}
+    for node, start, size in zip(*(saved[f"categories_{key}"] for key in ("nodes", "segments", "sizes")), strict=True):
+        # XGBoost sends the categories that it lists to the right.
+        categories[node] = np.array(saved["categories"][start : start + size])
+        left[node], right[node], missing_left[node] = right[node], left[node], not missing_left[node]
+    return Tree(
+        left=left,
+        right=right,
+        column=np.array(saved["split_indices"]),
+        threshold=np.nextafter(conditions, np.float32(-np.inf)),  # it goes left only below the condition
+        missing_left=missing_left,
+        value=conditions.astype(float)[:, None] * weight,
+        output=output,
+        categories=categories,
+    )
+
+
+def _levels(saved: dict[str, Any]) -> list[Any]:
+    """The categories that a column was fitted on, or none where they cannot be read back."""
+    if "offsets" not in saved:
+        return saved["values"]
+    if any(not 0 <= byte < 128 for byte in saved["values"]):
+        return []  # XGBoost 3.2 cuts such names at the wrong places
+    text = bytes(saved["values"]).decode()
+    return [text[start:stop] for start, stop in pairwise(saved["offsets"])]
