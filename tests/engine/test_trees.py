@@ -113,7 +113,7 @@ def test_random_models_agree_with_themselves_brute_force_and_the_general_engine(
     estimator = (encoded(X, estimator) if piped else estimator).fit(X, y)
     positive = 0 if kind == "binary" and first_is_positive else None
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tree_engine, "suits", lambda layout: not walked)
+        patch.setattr(tree_engine, "masks_pay_off", lambda layout: not walked)
         model, rows, engine = assert_exact(estimator, X, y, seed=seed, positive_class=positive)
     game = rows.tail(5), rows.head(9), np.ones(9)
     fast, general = (
@@ -296,10 +296,10 @@ def test_a_background_in_several_parts_counts_every_row(monkeypatch):
 
 
 @pytest.mark.parametrize("walked", [False, True])
-def test_no_digit_depends_on_the_threads_or_the_route(monkeypatch, walked):
+def test_no_digit_depends_on_the_threads_or_the_kernel(monkeypatch, walked):
     X = table(rows=1500, kinds="nnii")
     y = outcome(X, "regression")
-    monkeypatch.setattr(tree_engine, "suits", lambda layout: not walked)
+    monkeypatch.setattr(tree_engine, "masks_pay_off", lambda layout: not walked)
     _, rows, engine = opened(lgbm("regression", n_estimators=150).fit(X, y), X, y)
     answers = []
     for workers in (1, 3):
