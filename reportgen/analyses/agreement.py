@@ -17,7 +17,7 @@ from reportgen.study.overlap import banded, outside
 from reportgen.study.profile import CASE_BANDS
 
 NEEDS = ("permutation_importance", "shap")
-RULES = {"rankings_differ": Rule("note", 4)}
+RULES = {"rankings_differ": Rule("note", 4, ("feature",))}
 
 _MOST_FEATURES = 40
 _LEADING = 5
@@ -63,7 +63,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "shared": [name for name in order if used[name] and all(one["rank"][name] <= top for one in ranks.values())],
     }
     table = pd.concat({method: table.loc[order] for method, table in ranks.items()}, names=["method", "feature"])
-    findings = {"rankings_differ": dict(differences.iloc[0], count=len(differences))} if len(differences) else {}
+    findings = {"rankings_differ": differences.to_dict("records")}
     return Evidence({"ranks": table.reset_index(), "differences": differences}, facts, findings)
 
 

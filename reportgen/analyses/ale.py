@@ -17,11 +17,11 @@ from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.intervals import Z95, effective_rows, weighted_mean
 from reportgen.study import Evidence, NotApplicable, Rule, Study
-from reportgen.study.effects import distribution, saved_values
+from reportgen.study.bands import level_places
+from reportgen.study.effects import distribution
 from reportgen.study.overlap import banded, cross_table, outside
-from reportgen.study.profile import level_places
 
-RULES = {"correlated_features": Rule("note", 0.25)}
+RULES = {"correlated_features": Rule("note", 0.25, ("feature",))}
 
 _DEFAULT_FEATURES = 15
 _FEWEST_IN_STEP = 5
@@ -63,7 +63,11 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     curves, lines, by_feature = [], [], {}
     for (name, one), answers in zip(steps.items(), study.engine.vary(data.X, changes), strict=True):
         effect, error = _accumulated(one, answers[:, 1] - answers[:, 0], data.weight)
-        keys = {"feature": name, "value": along(saved_values(one.grid), 1), "output": along(study.task.outputs)}
+        keys = {
+            "feature": name,
+            "value": along(study.profile(name).saved(one.grid), 1),
+            "output": along(study.task.outputs),
+        }
         curves.append(long_form(**keys, effect=effect, low=effect - Z95 * error, high=effect + Z95 * error))
         output = by_feature[name] = int(np.ptp(effect, axis=0).argmax())
         lines.append((name, study.profile(name).kind, study.task.outputs[output], np.ptp(effect[:, output])))
@@ -86,11 +90,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "tied": list(tied["feature"]),
         "left_out": [name for name in options.features or () if name not in steps],
     }
-    if tied.empty:
-        return Evidence(tables, facts)
-    first = tied.iloc[0]
-    values = {"feature": first["feature"], "partner": first["partner"], "share": first["share"], "count": len(tied)}
-    return Evidence(tables, facts, {"correlated_features": values})
+    return Evidence(tables, facts, {"correlated_features": tied[["feature", "partner", "share"]].to_dict("records")})
 
 
 def _steps(
@@ -167,5 +167,5 @@ def _dependence(study: Study, data: Dataset, steps: dict[str, _Steps], outputs: 
     for (name, one), answers in zip(steps.items(), varied, strict=True):
         mean = np.average(answers[:, :, outputs[name]], axis=0, weights=sample.weight)
         centred = mean - _masses(one, data.weight) @ mean
-        parts.append(long_form(feature=name, value=along(saved_values(one.grid)), effect=centred))
+        parts.append(long_form(feature=name, value=along(study.profile(name).saved(one.grid)), effect=centred))
     return stack(parts)

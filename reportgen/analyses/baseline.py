@@ -24,8 +24,6 @@ from reportgen.study.partitions import fewest_rows, groups_of
 
 RULES = {"worse_than_baseline": Rule("warning")}
 
-_MOST_GROUPS = 60
-
 
 class Options(Settings):
     draws: int = Field(1000, ge=100, le=20_000)
@@ -134,7 +132,7 @@ def _by_group(study: Study, moved: np.ndarray) -> pd.DataFrame:
     """Each group's share of changed decisions, or the mean size of its change in prediction."""
     lines, weight = [], study.scored.weight
     for column in study.test.groups:
-        partition = groups_of(study, column, _MOST_GROUPS)
+        partition = groups_of(study, column)
         for place, rows in rows_by_code(partition.codes):
             enough = np.count_nonzero(weight[rows]) >= fewest_rows(study)
             value = np.average(moved[rows], weights=weight[rows]) if enough else np.nan

@@ -12,7 +12,7 @@ from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.bins import weighted_quantiles
 from reportgen.study import Evidence, Study
-from reportgen.study.effects import Trace, distribution, saved_values, traces
+from reportgen.study.effects import Trace, distribution, traces
 
 _DEFAULT_FEATURES = 6
 _LINES_DRAWN = 40
@@ -37,7 +37,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
             long_form(
                 row=data.X.index.to_numpy()[:, None, None],
                 feature=trace.feature,
-                value=along(saved_values(trace.grid), 1),
+                value=along(study.profile(trace.feature).saved(trace.grid), 1),
                 output=along(study.task.outputs),
                 prediction=trace.predictions,
                 centered=trace.predictions - trace.predictions[:, :1],
@@ -58,7 +58,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "distribution": distribution(study, {trace.feature: trace.grid for trace, _ in drawn}),
     }
     if study.privacy != "aggregate":
-        tables["lines"] = stack([_lines(trace, output, data.weight, rng) for trace, output in drawn])
+        tables["lines"] = stack([_lines(study, trace, output, data.weight, rng) for trace, output in drawn])
     return Evidence(tables, {"rows": len(data), "lines": min(np.count_nonzero(data.weight), _LINES_DRAWN)})
 
 
@@ -71,7 +71,7 @@ def _effect(study: Study, trace: Trace, weight: np.ndarray) -> tuple[int, dict]:
     start, end = sorted([int(mean.argmin()), int(mean.argmax())])
     change = curves[:, end] - curves[:, start]
     low, high = weighted_quantiles(change, weight, [0.1, 0.9])
-    values = saved_values(trace.grid)
+    values = study.profile(trace.feature).saved(trace.grid)
     return output, {
         "feature": trace.feature,
         "kind": study.profile(trace.feature).kind,
@@ -95,21 +95,23 @@ def _summary(study: Study, trace: Trace, output: int, weight: np.ndarray) -> dic
     return long_form(
         feature=trace.feature,
         form=along(["plain", "centered"], 1),
-        value=along(saved_values(trace.grid)),
+        value=along(study.profile(trace.feature).saved(trace.grid)),
         mean=np.einsum("r,rfg->fg", weight / weight.sum(), forms),
         low=low,
         high=high,
     )
 
 
-def _lines(trace: Trace, output: int, weight: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:
+def _lines(
+    study: Study, trace: Trace, output: int, weight: np.ndarray, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
     """Curves to draw. Each feature has its own rows in its own order, so that they cannot be joined."""
     count = min(int(np.count_nonzero(weight)), _LINES_DRAWN)
     curves = trace.predictions[rng.choice(len(weight), count, replace=False, p=weight / weight.sum()), :, output]
     return long_form(
         feature=trace.feature,
         line=np.arange(count)[:, None],
-        value=along(saved_values(trace.grid)),
+        value=along(study.profile(trace.feature).saved(trace.grid)),
         plain=_as_drawn(curves),
         centered=_as_drawn(curves - curves[:, :1]),
     )

@@ -15,10 +15,10 @@ from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.intervals import Z95, weighted_mean
 from reportgen.study import Evidence, Rule, Study
-from reportgen.study.effects import distribution, saved_values, traces
+from reportgen.study.effects import distribution, traces
 from reportgen.study.spikes import Spike, find_spikes
 
-RULES = {"imputation_spike": Rule("warning", 0.1)}
+RULES = {"imputation_spike": Rule("warning", 0.1, ("feature",))}
 
 _DEFAULT_FEATURES = 30
 _PAIR_GRID = 12
@@ -53,7 +53,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     curves, effects, grids = [], [], {}
     for trace in traces(study, data, features, options.grid):
         mean, error = weighted_mean(trace.predictions, data.weight)
-        values = saved_values(trace.grid)
+        values = study.profile(trace.feature).saved(trace.grid)
         curves.append(
             long_form(
                 feature=trace.feature,
@@ -86,7 +86,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if not (spikes := find_spikes(study, features, study.thresholds["imputation_spike"])):
         return Evidence(tables, facts)
     tables |= _spike_tables(study, spikes)
-    return Evidence(tables, facts, {"imputation_spike": dict(tables["spikes"].iloc[0], count=len(spikes))})
+    return Evidence(tables, facts, {"imputation_spike": tables["spikes"].to_dict("records")})
 
 
 def _interacting(study: Study) -> list[tuple[str, str]]:
@@ -159,9 +159,9 @@ def _pair(study: Study, data: Dataset, pair: tuple[str, str], size: int) -> dict
     (predictions,) = study.engine.vary(data.X, [Change(values)])
     return long_form(
         feature=pair[0],
-        value=along(saved_values(first), 2),
+        value=along(study.profile(pair[0]).saved(first), 2),
         other_feature=pair[1],
-        other_value=along(saved_values(second), 1),
+        other_value=along(study.profile(pair[1]).saved(second), 1),
         output=along(study.task.outputs),
         mean=np.average(predictions, axis=0, weights=data.weight).reshape(len(first), len(second), -1),
     )

@@ -1,9 +1,12 @@
 """How good the predictions are, beside a model with no skill and beside the training data."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from reportgen.privacy.people import FEWEST_PEOPLE
 from reportgen.results.long_tables import along, long_form, stack
 from reportgen.rounding import significant
 from reportgen.settings import Settings
@@ -12,14 +15,13 @@ from reportgen.stats.intervals import Bootstrap, effective_rows, wilson
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored, from_the_top
 from reportgen.study import Evidence, Rule, Study
-from reportgen.study.profile import FEWEST_ROWS
 
 RULES = {
     "no_skill": Rule("critical"),
     "one_class": Rule("warning"),
     "overfitting": Rule("warning", 0.1),
     "memorised": Rule("note", 0.1),
-    "low_recall": Rule("warning", 0.5),
+    "low_recall": Rule("warning", 0.5, ("label",)),
     "few_rows": Rule("note", 100),
 }
 
@@ -120,11 +122,11 @@ def _curves(scored: Scored) -> pd.DataFrame:
 def _residuals(scored: Scored) -> pd.DataFrame:
     """The errors (predicted less actual) within bands of the prediction, each of several rows."""
     predicted = scored.predictions[:, 0]
-    count = int(np.clip(len(scored) // (8 * FEWEST_ROWS), 2, 20))
+    count = int(np.clip(len(scored) // (8 * FEWEST_PEOPLE), 2, 20))
     lines = []
-    for _, rows in rows_by_code(equal_bins(predicted, scored.weight, count, rows=FEWEST_ROWS)):
+    for _, rows in rows_by_code(equal_bins(predicted, scored.weight, count, rows=FEWEST_PEOPLE)):
         part = scored.take(rows)
-        if np.count_nonzero(part.weight) >= FEWEST_ROWS:
+        if np.count_nonzero(part.weight) >= FEWEST_PEOPLE:
             error = part.predictions[:, 0] - part.y
             means = np.average([part.predictions[:, 0], part.y, error], weights=part.weight, axis=1)
             lines.append((len(part), *means, *weighted_quantiles(error, part.weight, [0.1, 0.9])))
@@ -139,8 +141,9 @@ def _errors(scored: Scored) -> pd.DataFrame:
     return pd.DataFrame({"start": edges[:-1], "end": edges[1:], "share": shares})
 
 
-def _findings(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, dict]:
-    lead, found = tables["metrics"].iloc[0], {}
+def _findings(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    lead = tables["metrics"].iloc[0]
     if lead["low"] <= lead["no_skill"]:
         found["no_skill"] = dict(lead[["metric", "value", "low", "high", "no_skill"]])
 
@@ -162,9 +165,9 @@ def _findings(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, dict]:
         recall = tables["metrics"].set_index("metric").loc["recall"]
         if recall["high"] < study.thresholds["low_recall"]:
             found["low_recall"] = {"missed": 1 - recall["value"]}
-    elif study.task.kind == "multiclass" and len(missed := _missed_classes(study, tables["classes"])):
-        worst = missed.loc[missed["recall"].idxmin()]
-        found["low_recall"] = {"missed": 1 - worst["recall"], "label": worst["label"], "count": len(missed)}
+    elif study.task.kind == "multiclass":
+        missed = _missed_classes(study, tables["classes"]).sort_values("recall", kind="stable")
+        found["low_recall"] = [{"missed": 1 - line.recall, "label": line.label} for line in missed.itertuples()]
     return found
 
 

@@ -22,7 +22,7 @@ from reportgen.stats.scored import Scored
 from reportgen.stats.scorers import check_scorer, sklearn_scorer
 from reportgen.study import Evidence, NotApplicable, Rule, Study
 
-RULES = {"dominant_feature": Rule("note", 0.6), "unused_features": Rule("note")}
+RULES = {"dominant_feature": Rule("note", 0.6, ("feature",)), "unused_features": Rule("note", None, ("feature",))}
 
 _UNITS = 2000
 _USUAL_REPEATS = 10
@@ -184,10 +184,9 @@ def _summary(names: list[str], drops: np.ndarray, influences: np.ndarray | None)
     return table.assign(best=best, worst=worst, tied=worst > best).sort_values("mean", ascending=False, kind="stable")
 
 
-def _findings(study: Study, scores: pd.DataFrame, unused: list[str], rows: int) -> dict[str, dict]:
-    first, found = scores.iloc[0], {}
-    if len(scores) > 2 and first["low"] > 0 and first["share"] > study.thresholds["dominant_feature"]:
-        found["dominant_feature"] = {"feature": first["feature"], "share": first["share"]}
-    if unused:
-        found["unused_features"] = {"features": unused[:4], "count": len(unused), "rows": rows}
-    return found
+def _findings(study: Study, scores: pd.DataFrame, unused: list[str], rows: int) -> dict[str, list[dict]]:
+    is_dominant = (len(scores) > 2) & (scores["low"] > 0) & (scores["share"] > study.thresholds["dominant_feature"])
+    return {
+        "dominant_feature": scores.loc[is_dominant, ["feature", "share"]].to_dict("records"),
+        "unused_features": [{"feature": name, "features": [name], "rows": rows} for name in unused],
+    }

@@ -14,10 +14,9 @@ from reportgen.engine.base import Shapley, to_prediction
 from reportgen.errors import InputError
 from reportgen.results.long_tables import along, long_form, stack
 from reportgen.rounding import significant
-from reportgen.settings import Settings
 from reportgen.stats.intervals import Z95, weighted_mean
 from reportgen.study import Evidence, Study
-from reportgen.study.cases import CasesOption
+from reportgen.study.cases import CaseOptions
 from reportgen.study.quantile_points import quantile_points
 from reportgen.study.shapley import default_sizes
 from reportgen.study.waterfalls import Waterfalls
@@ -30,7 +29,7 @@ _MOST_VALUES = 4_000_000
 _ADDS_UP_WITHIN = 1e-4
 
 
-class Options(Settings):
+class Options(CaseOptions):
     rows: int | None = Field(None, ge=1)
     """Test rows to explain, the cases among them. Default: 1,000, fewer for a slow or very wide model."""
     background: int | None = Field(None, ge=1)
@@ -39,8 +38,6 @@ class Options(Settings):
     """`auto` is the scale on which the model adds up."""
     tolerance: float | None = Field(None, gt=0, le=1)
     """The standard error to stop sampling at, relative to the values' size. Default: 0.03, or 0.1 for a slow model."""
-    cases: CasesOption | None = None
-    """The cases that SHAP and LIME explain: a count, or a list of ids or positions. Default: 4."""
 
     @field_validator("scale")
     @classmethod

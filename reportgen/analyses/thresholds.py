@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import Field
 
 from reportgen.inputs.bundle import Inputs
+from reportgen.privacy.people import FEWEST_PEOPLE
 from reportgen.rounding import significant
 from reportgen.settings import OneOrMore, Settings
 from reportgen.stats.association import halves
@@ -19,7 +20,6 @@ from reportgen.stats.intervals import Z95, Bootstrap, Estimate, effective_rows, 
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored, from_the_top
 from reportgen.study import Evidence, NotApplicable, Rule, Study
-from reportgen.study.profile import FEWEST_ROWS
 
 RULES = {"costly_threshold": Rule("warning", 0.1)}
 
@@ -56,7 +56,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     scored, costs = study.scored, options.costs
     if not (scored.ranking().positives.any() and scored.ranking().negatives.any()):
         raise NotApplicable("one_class")
-    if len(scored) < 2 * FEWEST_ROWS:
+    if len(scored) < 2 * FEWEST_PEOPLE:
         raise NotApplicable("too_few_rows")
 
     cheapest = _cheapest(scored, costs) if costs else None
@@ -152,7 +152,7 @@ def _ks(scored: Scored) -> Estimate:
 
 def _lift(scored: Scored) -> pd.DataFrame:
     """Tenths of the rows from the highest score down. Rows that tie across a boundary are shared out evenly."""
-    ranking, count = scored.ranking(), min(10, len(scored) // FEWEST_ROWS)
+    ranking, count = scored.ranking(), min(10, len(scored) // FEWEST_PEOPLE)
     everyone, positives = (
         np.append(0, np.cumsum(weight[::-1])) for weight in (ranking.positives + ranking.negatives, ranking.positives)
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,11 +24,6 @@ class Trace:
     grid: pd.Series
     predictions: np.ndarray
     """(rows, grid points, outputs)"""
-
-
-def saved_values(grid: pd.Series) -> list[Any]:
-    """Grid values as tables hold them: numbers, text, dates as text, and None for missing."""
-    return Profile(grid, np.ones(len(grid))).saved(grid)
 
 
 def traces(study: Study, data: Dataset, features: list[str], size: int) -> Iterator[Trace]:

@@ -11,13 +11,12 @@ from reportgen.inputs.columns.kinds import ColumnKind, feature_kind
 from reportgen.privacy.people import FEWEST_PEOPLE, count_people
 from reportgen.results.marks import MISSING, RARE, TEXT
 from reportgen.results.tables import plain
-from reportgen.rounding import rounded, significant
+from reportgen.rounding import significant
 from reportgen.stats.bins import weighted_quantiles
 from reportgen.study.bands import Bands, Edge, level_places, range_bands, value_bands
 from reportgen.study.units import Units, units_of
 
 FEWEST_ROWS = FEWEST_PEOPLE
-__all__ = ["level_places", "rounded"]
 COMMON_SHARE = 0.05
 """A value held by this share of the rows is a fact about the data, and can be guessed."""
 CASE_BANDS = 4

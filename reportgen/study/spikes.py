@@ -11,9 +11,9 @@ import pandas as pd
 
 from reportgen.engine.base import Change
 from reportgen.inputs.dataset import Dataset
+from reportgen.rounding import rounded
 from reportgen.stats.intervals import Z95, weighted_mean
 from reportgen.study.blanks import blank, takes_blanks
-from reportgen.study.profile import rounded
 from reportgen.study.study import Study
 
 _MOST_FEATURES = 12
