@@ -17,8 +17,8 @@ class Gallery:
 
     most_categories = MOST_CATEGORIES
 
-    def __init__(self, spell: Callable[[Any], str]) -> None:
-        self._spell = spell
+    def __init__(self, spell: Callable[[Any], str], label: Callable[[str], str]) -> None:
+        self._spell, self._label = spell, label
         self.charts: dict[Chart, str] = {}
         """Each distinct chart, and its file's name."""
 
@@ -27,8 +27,9 @@ class Gallery:
         marks = tuple((mark, self._spell(mark)) for mark in (MISSING, RARE, TEXT))
         return self._image(Plot(layers=tuple(layers), floor=bars, marks=marks, **_plain(look)), alt)
 
-    def swarm(self, rows: Rows, labels: dict[str, str], *, alt: str, **look: Any) -> Markup:
-        """`rows` has a feature, a value and a level for each dot; `labels` names the features to draw."""
+    def swarm(self, rows: Rows, features: Iterable[str], *, alt: str, **look: Any) -> Markup:
+        """`rows` has a feature, a value and a level for each dot. `features` may map each to a label."""
+        labels = features if isinstance(features, dict) else {name: self._label(name) for name in features}
         strips = tuple(
             (label, tuple((dots := rows.where(feature=name)).column("value")), tuple(dots.column("level")))
             for name, label in labels.items()
@@ -42,8 +43,13 @@ class Gallery:
     def legend(self, labels: Iterable[Any], *, alt: str) -> Markup:
         return self._image(Legend(labels=tuple(map(self._spell, labels)), columns=1, height=0.2), alt)
 
+    def crowded(self, points: Rows, x: str, features: Iterable[str], columns: int) -> list[str]:
+        """The features that have more categories than a panel holds."""
+        most = MOST_CATEGORIES[columns]
+        return [name for name in features if len(points.where(feature=name).having(x).distinct(x)) > most]
+
     def bars(self, grid: Grid, limits: Any = None) -> Bars | None:
-        """The chart in a table, if it has a column of bars. The page draws it; other formats may ask for a picture."""
+        """The chart in a table, if it has a column of bars. The page draws it, so that its labels wrap."""
         rows, column = [], 0
         for _, name, cells in grid.rows:
             for column in (place for place, cell in enumerate(cells) if cell.bars):
@@ -56,9 +62,7 @@ class Gallery:
             x for bar in every for x in (bar.start, bar.end, *bar.rules, *(bar.whisker or ())) if x is not None
         ]
         head = _words(grid.heads[column + 1].content) if grid.heads else ""
-        return Bars(
-            rows=tuple(rows), limits=(min(ends), max(ends)), x_label=head, columns=1, height=0.3 + 0.22 * len(rows)
-        )
+        return Bars(rows=tuple(rows), limits=(min(ends), max(ends)), x_label=head)
 
     def name(self, chart: Chart) -> str:
         alike = sum(isinstance(other, Bars) == isinstance(chart, Bars) for other in self.charts)

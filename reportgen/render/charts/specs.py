@@ -62,6 +62,9 @@ class Marks:
         """A cell for `parts.table`."""
         return Bar(end, tone or "", whisker if whisker and None not in whisker else None, tuple(rules), start)
 
+    def rule(self, at: float) -> Bar:
+        return Bar(None, rules=(at,), start=at)
+
     def guide(self, x: list[float], y: list[float]) -> Layer:
         """A dashed line to compare with."""
         return Layer("guide", tuple(x), tuple(y))

@@ -14,13 +14,12 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.text import Text
 
 from reportgen.render import fonts
-from reportgen.render.charts import bars, heatmap, legend, plot, style, swarm
-from reportgen.render.charts.specs import Bars, Chart, Heatmap, Legend, Plot, Swarm
+from reportgen.render.charts import heatmap, legend, plot, style, swarm
+from reportgen.render.charts.specs import Chart, Heatmap, Legend, Plot, Swarm
 from reportgen.render.templating.text import RIGHT_TO_LEFT
 
 _DRAWERS: dict[type, Callable[[Any], Any]] = {
     Plot: plot.draw,
-    Bars: bars.draw,
     Swarm: swarm.draw,
     Heatmap: heatmap.draw,
     Legend: legend.draw,

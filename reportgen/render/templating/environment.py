@@ -19,7 +19,7 @@ from reportgen.render.templating import fitting, numbers
 from reportgen.render.templating.grid import Grid
 from reportgen.render.templating.loading import loader
 from reportgen.render.templating.sandbox import Macros, Sandbox
-from reportgen.render.templating.text import isolated, markdown, plain_text, shortened
+from reportgen.render.templating.text import isolated, markdown, plain_text, setting, shortened
 from reportgen.render.templating.translation import catalogue, spacing
 from reportgen.render.tracks import shade
 from reportgen.results.card import entries
@@ -85,6 +85,8 @@ def environment(record: Record, output: Output) -> Sandbox:
         "quoted": lambda value: f"“{spell(value)}”",
         "strong": Markup("<strong>{}</strong>").format,
         "quiet": Markup('<span class="quiet">{}</span>').format,
+        "setting": setting,
+        "bars_that_fit": fitting.bars_that_fit,
         "each": _each,
         "markdown": markdown,
         "md": inline,
@@ -100,5 +102,5 @@ def environment(record: Record, output: Output) -> Sandbox:
         "entries": lambda field: entries(field, record.card.get(field, "")),
     }
     env.globals |= {name: Macros(env, f"{name}.html.j2") for name in ("words", "parts", "gates")}
-    env.globals |= {"chart": Gallery(spell), "grid": Grid}
+    env.globals |= {"chart": Gallery(spell, label), "grid": Grid}
     return env

@@ -1,5 +1,6 @@
 """Fitting text to a slide or a single page. Lengths are in Latin letters; a Chinese character counts as two."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
@@ -32,3 +33,12 @@ def first_sentence(html: Any) -> tuple[str, str]:
     """A fragment's first sentence and the rest, as plain text."""
     first, *rest = _SENTENCE_END.split(plain_text(html), maxsplit=1)
     return first, "".join(rest)
+
+
+def bars_that_fit(findings: str, title: str, purpose: str, paper: str) -> int:
+    """How many bars page one has room for below its table of findings. Heights are in lines of text."""
+    rows = [plain_text(row.partition("</tr>")[0]) for row in str(findings).split("<tr>")[1:]]
+    used = sum(0.6 + math.ceil((length(row) - 12) / 80) for row in rows)
+    used += 1.6 * (length(plain_text(title)) // 56) + min(length(purpose) // 100, 3)
+    room = int((22.5 if paper == "a4" else 19) - used)
+    return min(room, 10) if room >= 3 else 0

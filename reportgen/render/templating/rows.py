@@ -29,6 +29,9 @@ class Rows(Sequence[SimpleNamespace]):
     def names(self) -> list[str]:
         return list(vars(self._lines[0])) if self._lines else []
 
+    def cells(self) -> list[list[Any]]:
+        return [list(vars(line).values()) for line in self]
+
     def where(self, **wanted: Any) -> "Rows":
         """The lines with these values; a list allows any of its items."""
         lines = self._lines
@@ -37,7 +40,8 @@ class Rows(Sequence[SimpleNamespace]):
             lines = [line for line in lines if getattr(line, name) in allowed]
         return Rows(lines)
 
-    def one(self, **wanted: Any) -> SimpleNamespace | None:
+    def one(self, **wanted: Any) -> Any:
+        """The first line with these values, or None."""
         return next(iter(self.where(**wanted)), None)
 
     def having(self, name: str) -> "Rows":
@@ -54,6 +58,10 @@ class Rows(Sequence[SimpleNamespace]):
 
     def distinct(self, name: str) -> list[Any]:
         return list(dict.fromkeys(self.column(name)))
+
+    def grouped(self, name: str) -> list["Rows"]:
+        """The lines of each value of a column, in the order in which the values first occur."""
+        return [self.where(**{name: value}) for value in self.distinct(name)]
 
     def total(self, name: str) -> float:
         return sum(self.having(name).column(name))

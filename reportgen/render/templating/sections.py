@@ -94,6 +94,10 @@ class Section:
         topic = getattr(self._macros, "topic", None)
         return topic if topic in TOPICS else "other"
 
+    @property
+    def name(self) -> Markup:
+        return self.say("name")
+
     def has(self, macro: str) -> bool:
         return hasattr(self._macros, macro)
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 # Control characters break XML, and direction overrides can make a number read backwards.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_OFF = "allow_version_mismatch", "export", "fixed", "interval"
 
 
 def isolated(name: str) -> str:
@@ -33,6 +34,16 @@ def shortened(text: str, most: int) -> str:
 def plain_text(html: Any) -> str:
     """A rendered fragment as one line of text."""
     return closed_up(printable(Markup(html).striptags()))
+
+
+def setting(value: Any, *, nested: bool = False) -> str:
+    """A setting on one line, as it would be typed, less what is empty or off by default."""
+    if isinstance(value, dict):
+        kept = [key for key, item in value.items() if item not in (None, [], {}, False if key in _OFF else None)]
+        return ("{%s}" if nested else "%s") % ", ".join(f"{key}: {setting(value[key], nested=True)}" for key in kept)
+    if isinstance(value, list):
+        return f"[{', '.join(setting(item, nested=True) for item in value)}]"
+    return f"{value:.6g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
 
 
 @cache

@@ -18,6 +18,8 @@ class Overview:
         self._open = [finding for finding in findings if not finding.accepted]
         self.open = Counter(finding.severity for finding in self._open)
         """How many findings have not been accepted, by severity."""
+        self.lines = len(findings) + 2 * len(report.unmet_gates)
+        """Roughly the lines that findings and unmet gates take on a first page."""
         self.to_review = self.open["critical"] + self.open["warning"]
         self.gates = Counter(gate.status for gate in report.gates)
         """How many gates there are, by status."""
@@ -37,6 +39,16 @@ class Overview:
         return [one for one in self._sections.values() if one.status == "errored"]
 
     @property
+    def drivers(self) -> "Section | None":
+        """The analysis that says what drives the predictions."""
+        return self.done("permutation_importance", "shap")
+
+    def leading(self, room: int) -> tuple[int, int]:
+        """How many unmet gates and how many findings share some lines. Findings always get two."""
+        gates = min(len(self._report.unmet_gates), room - 2)
+        return gates, room - gates
+
+    @property
     def verdict(self) -> str:
         """That of the gates; where there are none, the severity of the gravest open finding."""
         if self.errored:
@@ -46,6 +58,19 @@ class Overview:
     @property
     def unsettled(self) -> bool:
         return bool(self.errored or self.blocking or self.to_review)
+
+    def log(self, findings: list[Any]) -> list[tuple[str, Any, bool, str]]:
+        """Each errored analysis, unmet gate and worded finding: its kind, itself, whether it is open, its anchor."""
+        return [
+            *(("analysis", one, True, one.key) for one in self.errored),
+            *(("gate", one, one.status != "waived", one.analysis or "gates") for one in self._report.unmet_gates),
+            *(("finding", one, not one.accepted, one.analysis) for one in findings),
+        ]
+
+    def written(self, fields: list[str]) -> str:
+        """How many of some fields of the card have text."""
+        given = [field in self._report.card for field in fields]
+        return "given" if all(given) else "partial" if any(given) else "missing"
 
     @property
     def subjects(self) -> dict[str, list["Section"]]:
@@ -69,7 +94,7 @@ class Overview:
         """The sections that get a slide: the leading ones, those in trouble, and any with a `slide` macro."""
         troubled = {one.analysis for one in self._findings + self._report.unmet_gates}
         troubled |= {"drift"} if "current" in self._report.data else set()
-        leading = [self.done("performance"), self.done("permutation_importance", "shap")]
+        leading = [self.done("performance"), self.drivers]
         leading += map(self.done, ["partial_dependence", "baseline", *sorted(troubled & {"calibration", "drift"})])
         own = [one for one in self._sections.values() if one.done and one.has("slide")]
         return [one for one in leading if one and one not in own] + own

@@ -13,10 +13,17 @@ class SectionView:
     def __init__(self, facts: Any, tables: Any, context: Any) -> None:
         self.facts, self.tables = facts, tables
         self.report, self.task, self.overview = context["report"], context["task"], context["overview"]
+        self.unit, self.step_unit = ("percent", "points") if self.task.unit == "probability" else ("number", "number")
+        """Those of an axis of predictions, and of differences between them."""
         self.select()
 
     def select(self) -> None:
         """Sets the attributes that the template reads."""
+
+    @staticmethod
+    def in_pairs(panels: list[Any]) -> list[tuple[Any, int]]:
+        """Each panel, and how many stand in its row: an odd one at the end has the page's width."""
+        return [(panel, min(len(panels) - place // 2 * 2, 2)) for place, panel in enumerate(panels)]
 
 
 def view_of(analysis: str) -> type[SectionView]:

@@ -1,0 +1,35 @@
+"""The dots that are drawn, and one case's waterfall."""
+
+from itertools import accumulate
+from types import SimpleNamespace
+from typing import Any
+
+from reportgen.render.templating.rows import Rows
+from reportgen.render.views.section import SectionView
+
+
+class View(SectionView):
+    def select(self) -> None:
+        self.step_unit = "points" if self.facts.scale == "probability" else "number"
+        self.first = self.tables["ranking"][0]
+        self.linked = self.facts.scale in ("log", "log_odds")
+
+    def swarm(self) -> Rows:
+        points = self.tables["points"]
+        return points.where(feature=points.distinct("feature")[: 10 if len(points.distinct("output")) == 1 else 7])
+
+    def dependence(self) -> Rows:
+        points = self.tables["points"]
+        dots = points.where(output=points.distinct("output")[:1], kind=["number", "date", "category"])
+        return dots.where(feature=dots.distinct("feature")[:3])
+
+    def waterfall(self, case: Any) -> SimpleNamespace:
+        steps, start = self.tables["steps"].where(row=case.row), self.tables["baseline"].one(output=case.output)
+        # Added up here: the saved ends have three figures, too few where the baseline dwarfs the steps.
+        ends, like = list(accumulate(steps.column("value"), initial=start.value)), steps.largest("value")
+        dwarfed = self.facts.scale != "probability" and abs(start.value) > 100 * like
+        like = max(like, abs(ends[0]), abs(ends[-1])) if self.linked and not dwarfed else like
+        return SimpleNamespace(steps=steps, start=start, ends=ends, like=like, dwarfed=dwarfed)
+
+    def largest_step(self, case: Any) -> Any:
+        return self.tables["steps"].where(row=case.row).having("feature").by("value", size=True, falling=True).one()

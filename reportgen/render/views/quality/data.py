@@ -1,0 +1,13 @@
+"""The features that the data checks name and list."""
+
+from reportgen.render.views.section import SectionView
+
+
+class View(SectionView):
+    def select(self) -> None:
+        every = self.tables["features"]
+        self.best = every.having("alone").one()
+        self.emptiest = every.by("missing", falling=True)[:3]
+        kept = every[: 10 if len(every) <= 10 else 7].column("feature")
+        self.listed = every.where(feature=kept + [line.feature for line in self.emptiest if line.missing])
+        self.no_skill = 0.5 if self.task.classes else 0

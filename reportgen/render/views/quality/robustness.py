@@ -1,0 +1,10 @@
+"""The trials that the answer names, and the numbers whose decimals a column shares."""
+
+from reportgen.render.views.section import SectionView
+
+
+class View(SectionView):
+    def select(self) -> None:
+        trials = self.tables["trials"]
+        self.noise, self.blanks = trials.one(kind="noise"), trials.one(kind="blanks")
+        self.like, self.change_like = trials.largest("moved"), max(abs(self.facts.value or 0), trials.largest("change"))
