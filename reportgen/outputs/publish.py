@@ -29,7 +29,7 @@ class Published:
     document: Document
     paths: list[Path]
     failures: list[str]
-    """A sentence for each format that could not be made."""
+    """A sentence for each format or section that could not be made."""
 
 
 def check_destination(
@@ -83,7 +83,7 @@ def write_formats(
             add_to_job_summary(summary)
         except OutputError as error:
             failures.append(str(error))
-    return Published(document, paths, failures)
+    return Published(document, paths, failures + document.failures)
 
 
 def _formats(output: Output) -> dict[str, ModuleType]:

@@ -11,7 +11,6 @@ from jinja2 import StrictUndefined, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
-from reportgen.outputs.markdown import inline
 from reportgen.render.branding import legible
 from reportgen.render.charts.gallery import Gallery
 from reportgen.render.settings import Output
@@ -89,7 +88,6 @@ def environment(record: Record, output: Output) -> Sandbox:
         "bars_that_fit": fitting.bars_that_fit,
         "each": _each,
         "markdown": markdown,
-        "md": inline,
         "plain": plain_text,
         "day": lambda moment: format_date(moment, "long", locale=locale),
         "shade": shade,

@@ -1,5 +1,6 @@
 """Where templates are found, and where in a user's own a mistake is."""
 
+import re
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -113,5 +114,5 @@ def _in_words(error: Exception) -> str:
         case SecurityError():
             return f"templates run in a sandbox, and {error}"
         case TemplateSyntaxError() | UndefinedError():
-            return str(error.message).replace("'types.SimpleNamespace object' has", "there is")
+            return re.sub(r"'(types|reportgen)\.[\w.]+ object' has", "there is", str(error.message))
     return f"{type(error).__name__}: {error}"

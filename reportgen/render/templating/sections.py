@@ -25,6 +25,14 @@ from reportgen.results.record import Finding, Result
 from reportgen.results.tables import to_columns
 
 
+class Values(SimpleNamespace):
+    """Facts, or a finding's values, as attributes."""
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """For one that an older report may lack."""
+        return vars(self).get(name, default)
+
+
 class Tables(Mapping[str, Rows]):
     def __init__(self, result: Result) -> None:
         self._names = list(result.tables)
@@ -44,7 +52,7 @@ class Section:
     def __init__(self, env: Environment, key: str, result: Result) -> None:
         self.key = key
         self.status, self.reason = result.status, result.reason
-        self.facts, self.tables = SimpleNamespace(**result.facts), Tables(result)
+        self.facts, self.tables = Values(**result.facts), Tables(result)
         self.fact_names = list(result.facts)
         self.undrawn = False
         """Whether it counts as errored only because its saved results could not be drawn."""
@@ -136,7 +144,7 @@ def set_aside(error: Exception, sections: Collection[Section], own: Path | None)
 
 def worded(finding: Finding, section: Section) -> SimpleNamespace:
     """A finding with its sentence and its advice."""
-    values = SimpleNamespace(**finding.values)
+    values = Values(**finding.values)
     sentence = advice = Markup()
     # A finding is never lost with its section: at worst it is shown bare.
     with suppress(Exception) if section.undrawn else nullcontext():

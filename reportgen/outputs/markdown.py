@@ -1,3 +1,0 @@
-from reportgen.render.blocks.markdown import inline
-
-__all__ = ["inline"]
