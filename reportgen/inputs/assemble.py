@@ -47,6 +47,9 @@ def assemble(
     if predictor and test.y is not None:
         check_response(predictor.signature.response, answers, test.y, task)
     kinds = _kinds(layout, features[0], data)
+    # A vector of groups may share its name with a feature that holds something else.
+    apart = {name for name, cells in sources[0].groups.items() if not sources[0].holds(cells)}
+    shared = {name: kind for name, kind in kinds.items() if name not in apart}
     own = _model(predictor, layout, answers, task, test, model) if predictor else None
     return Inputs(
         own.task if own else task,
@@ -57,7 +60,7 @@ def assemble(
         current_outcomes(tables[-1], task, data),
         _baseline(baseline, tables, test, task, model, data) if baseline else None,
         kinds,
-        {name: group_kind(cells, kinds.get(name), _declared(name, data)) for name, cells in test.groups.items()},
+        {name: group_kind(cells, shared.get(name), _declared(name, data)) for name, cells in test.groups.items()},
     )
 
 

@@ -3,9 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from reportgen.inputs.columns.expected import Expected, levels_of
-
-__all__ = ["Expected", "Signature", "Unplaced", "levels_of"]
+from reportgen.inputs.columns.expected import Expected
 
 Unplaced = tuple[tuple[Any, ...], dict[int, bool]]
 """Levels, and the places of the inputs that could have them, each with whether it is known to be a category."""
@@ -28,4 +26,4 @@ class Signature:
     response: str = ""
     """The left side of a formula."""
     unplaced: list[Unplaced] = field(default_factory=list)
-    """Lists of levels, in column order, whose columns LightGBM did not record."""
+    """Lists of levels, in column order, whose columns the model did not record."""

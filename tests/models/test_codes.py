@@ -13,6 +13,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
+import reportgen
 from reportgen.inputs.entry import take_inputs
 from tests.inputs.samples import predictions, write_csv
 
@@ -93,3 +94,23 @@ def test_integers_that_an_onnx_graph_encodes_are_categories(tmp_path):
 def test_a_number_that_an_unknown_step_cuts_into_codes_stays_a_number(tmp_path):
     model = make_pipeline(one_hot(FunctionTransformer(lambda some: np.asarray(some) // 10)), Ridge()).fit(X, y)
     check(model, model.predict(X), tmp_path, kinds=dict.fromkeys(X, "number"))
+
+
+def test_a_vector_of_groups_does_not_take_the_kind_of_a_feature_of_its_name():
+    rows = pd.DataFrame({"group": rng.normal(size=len(y))})
+    inputs = take_inputs(Ridge().fit(rows, y), rows, y, groups=np.where(y > 4, "north", "south"))
+    assert (inputs.kinds, inputs.group_kinds) == ({"group": "number"}, {"group": "category"})
+
+
+def test_no_analysis_gives_a_booster_a_code_or_type_that_it_was_not_fitted_on():
+    seen = []
+
+    class Watched(lightgbm.LGBMRegressor):
+        def predict(self, rows, **options):
+            seen.append(rows.branch.dropna().unique())
+            return super().predict(rows, **options)
+
+    report = reportgen.run(Watched(n_estimators=3, verbose=-1).fit(X, y, categorical_feature=[1]), X, y)
+    assert not report.errored
+    assert all(isinstance(codes, np.ndarray) for codes in seen)
+    assert set(np.concatenate(seen)) <= set(X.branch)
