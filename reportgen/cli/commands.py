@@ -6,12 +6,14 @@ import io
 import logging
 import sys
 from pathlib import Path
+from pkgutil import iter_modules
 from typing import Annotated, Any
 
 import typer
 
 from reportgen.errors import InputError, OutputError
 from reportgen.gc_threshold import collecting_seldom
+from reportgen.outputs import formats as format_modules
 from reportgen.version import __version__
 
 GATE_FAILED, BAD_INPUT, INCOMPLETE = 1, 2, 3
@@ -39,14 +41,8 @@ PositiveClass = Annotated[str | None, option("The class to explain. Default: the
 Threshold = Annotated[float | None, option("The decision threshold. Default: the model's own.", "NUMBER")]
 Groups = Annotated[list[str] | None, option("A column to compare groups by; may be repeated.", "COLUMN", "--group")]
 Out = Annotated[Path | None, option("The folder to write to. Default: report.", "DIR")]
-Formats = Annotated[
-    list[str] | None,
-    option(
-        "Any of html, pdf, markdown, junit, metrics, csv, html_assets, huggingface, cyclonedx. Default: html,pdf.",
-        "LIST",
-        "--format",
-    ),
-]
+_FORMATS = ", ".join(module.name for module in iter_modules(format_modules.__path__))
+Formats = Annotated[list[str] | None, option(f"Any of {_FORMATS}. Default: html,pdf.", "LIST", "--format")]
 Template = Annotated[
     str | None, option("model_card (default), eu_annex_iv, validation, review, summary, or a path.", "NAME")
 ]

@@ -9,7 +9,7 @@ from typing import Any
 
 from reportgen.outputs.publish import Published
 from reportgen.progress import Progress, listening
-from reportgen.render.templating.text import plain_text
+from reportgen.render.blocks.reader import text_of
 
 _QUIET_SECONDS = 30
 
@@ -76,7 +76,7 @@ def _display(quiet: bool) -> Iterator[Progress]:
 
 def summarise(published: Published, template: str = "terminal.html.j2") -> None:
     for line in published.document.render(template).splitlines():
-        if text := plain_text(line):
+        if line.strip() and (text := text_of(line)):
             print(textwrap.fill(text, 100, subsequent_indent="  ") if sys.stdout.isatty() else text)
     folder = published.document.output.dir
     for name in dict.fromkeys(path.relative_to(folder).parts[0] for path in published.paths):

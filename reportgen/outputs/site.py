@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import filterfalse
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 from reportgen.errors import InputError
@@ -16,10 +15,9 @@ from reportgen.outputs.folder import MANIFEST, check_holds_no_report, check_repl
 from reportgen.outputs.formats.csv import is_export
 from reportgen.render.document import Document
 from reportgen.render.settings import Output
-from reportgen.render.templating.rows import Rows
+from reportgen.render.views.history import History
 from reportgen.results.record import Record
 from reportgen.results.storage import from_json
-from reportgen.results.tables import to_columns
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +52,8 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
     check_replaceable(output.dir, ["index.html", *histories, *files])
     lines = []
     for name, history in sorted(histories.items()):
-        document = _document(history[-1].record, output, "ci/history", history=_history(history), address=name)
+        runs = History([(entry.record, list(_links(entry))) for entry in history])
+        document = _document(history[-1].record, output, "ci/history", history=runs, address=name)
         files[name] = document.page.single_file().encode()
         lines.append(document.env.get_template("ci/site_parts.html.j2").module.index_line())  # type: ignore[attr-defined]
     index = _document(history[-1].record, output, "ci/site", lines=lines, total=len(entries))
@@ -104,31 +103,6 @@ def _document(record: Record, output: Output, template: str, **context: Any) -> 
     document = Document(record, output.model_copy(update={"template": template}))
     document.env.globals |= context
     return document
-
-
-def _history(entries: list[_Entry]) -> SimpleNamespace:
-    """Runs are numbered from the oldest."""
-    runs = [
-        SimpleNamespace(
-            run=run,
-            created=entry.record.created,
-            version=entry.record.card.get("version"),
-            status=entry.record.status,
-            new_data=run > 1 and entry.record.data["test"].sha256 != entries[run - 2].record.data["test"].sha256,
-            links=list(_links(entry)),
-        )
-        for run, entry in enumerate(entries, 1)
-    ]
-
-    def stacked(name: str) -> Rows:
-        tables = [
-            (run, entry.record.table(name)) for run, entry in enumerate(entries, 1) if name in entry.record.tables
-        ]
-        return Rows(line for run, table in tables for line in Rows.from_columns(to_columns(table.assign(run=run))))
-
-    return SimpleNamespace(
-        runs=Rows(runs), metrics=stacked("performance.metrics"), importance=stacked("permutation_importance.scores")
-    )
 
 
 def _links(entry: _Entry) -> Iterator[tuple[str, str]]:

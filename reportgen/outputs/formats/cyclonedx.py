@@ -5,10 +5,9 @@ from hashlib import sha256
 from typing import Any
 from uuid import NAMESPACE_OID, uuid5
 
-from reportgen.outputs.checks import gate_checks
-from reportgen.outputs.measures import Measure, measures, phrase
+from reportgen.outputs.plain_values import Measure, gate_checks, measures, phrase
+from reportgen.render.blocks.reader import text_of
 from reportgen.render.document import Document
-from reportgen.render.templating.text import plain_text
 from reportgen.results.subject import DataInfo
 
 FILES = ["bom.cdx.json"]
@@ -34,7 +33,7 @@ def _model(document: Document) -> dict[str, Any]:
     record = document.record
     card, model, task = record.card, record.model, record.task
     findings = [
-        phrase(document, "severity", finding.severity) + ": " + plain_text(finding.sentence)
+        phrase(document, "severity", finding.severity) + ": " + text_of(finding.sentence)
         for finding in document.findings
     ]
     properties = [

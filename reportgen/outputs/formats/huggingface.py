@@ -6,7 +6,7 @@ import yaml
 from markupsafe import Markup
 
 from reportgen.outputs.formats.markdown import to_markdown
-from reportgen.outputs.measures import measures, phrase
+from reportgen.outputs.plain_values import measures, phrase
 from reportgen.render.document import Document
 from reportgen.render.templating.text import markdown
 from reportgen.rounding import significant
@@ -26,13 +26,11 @@ _LICENCES = {
 _LICENCES |= {"gpl-2.0", "gpl-3.0", "agpl-3.0", "lgpl-3.0", "mpl-2.0", "openrail"}
 """The Hub takes only its own identifiers. Any other licence is in the text alone."""
 _METRICS = {"r2": "r_squared", "brier": "brier_score"}
-_LINE_BREAK = "\u2029"
-"""Carries the author's own lines and indentation through `tidied`."""
 
 
 def write(document: Document) -> dict[str, bytes]:
     document.env.filters["authored"] = _authored
-    text = to_markdown(document, "exports/huggingface.md.j2").decode().replace(_LINE_BREAK, "\n")
+    text = to_markdown(document, "exports/huggingface.md.j2").decode()
     metadata = yaml.safe_dump(_metadata(document), allow_unicode=True, sort_keys=False)
     return {"README.md": f"---\n{metadata}---\n\n{text}".encode()}
 
@@ -65,5 +63,5 @@ def _authored(text: str) -> Markup:
 
     tokens = [token for block in MarkdownIt().parse(text) for token in (block, *(block.children or ()))]
     if {token.type for token in tokens} & {"html_block", "html_inline", "image", "heading_open", "fence"}:
-        return Markup(str(markdown(text)).strip().replace(">\n<", "><").replace("\n", "&#10;"))
-    return Markup(text.replace("\n", _LINE_BREAK))
+        text = str(markdown(text)).strip().replace(">\n<", "><").replace("\n", "&#10;")
+    return Markup('<pre class="markdown">{}</pre>').format(text)

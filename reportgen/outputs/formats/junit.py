@@ -3,7 +3,7 @@
 from collections import Counter
 from xml.etree import ElementTree
 
-from reportgen.outputs.checks import Check, analysis_checks, gate_checks
+from reportgen.outputs.plain_values import Check, analysis_checks, gate_checks
 from reportgen.render.document import Document
 from reportgen.render.templating.text import printable
 

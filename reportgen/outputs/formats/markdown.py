@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 
 from reportgen.errors import OutputError
-from reportgen.render.blocks.markdown import inline, tidied
+from reportgen.render.blocks.markdown import flat, from_html, inline, tidied
 from reportgen.render.document import Document
+from reportgen.render.views.digest import Digest
 
 FILES = ["report.md"]
 _SUMMARY_BYTES = 1024 * 1024
@@ -16,8 +17,9 @@ def write(document: Document) -> dict[str, bytes]:
 
 
 def to_markdown(document: Document, template: str) -> bytes:
-    document.env.filters["md"] = inline
-    return tidied(document.render(template))
+    document.env.filters |= {"md": inline, "flat": flat, "as_markdown": from_html}
+    document.env.globals["digest"] = Digest(document.sections)
+    return tidied(document.render(template)).encode()
 
 
 def add_to_job_summary(markdown: bytes) -> None:

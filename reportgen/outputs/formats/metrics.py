@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reportgen.outputs.checks import gate_checks
+from reportgen.outputs.plain_values import gate_checks
 from reportgen.render.document import Document
 from reportgen.render.templating.text import printable
 from reportgen.results.record import SEVERITIES, Record

@@ -1,16 +1,22 @@
-"""Markdown for pull requests and job summaries, in which users' text stays text."""
+"""Blocks as Markdown, in which users' text stays text."""
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Any
 
 from markupsafe import Markup, escape
 
-from reportgen.render.templating.text import plain_text, shortened
+from reportgen.render.blocks.kinds import Block, Columns, Figure, Group, Heading, List, Paragraph, Run, Table, runs_of
+from reportgen.render.blocks.reader import read
+from reportgen.render.templating.text import shortened
+from reportgen.render.templating.translation import closed_up
 
-_LONGEST = 600
-_BOLD = re.compile("</?strong>")
-_SIGN = re.compile('<span class="sign"[^<]*</span>')
+_LONGEST = 900
+_LINE_BREAK = "\u2029"
+"""Carries finished lines, with their indentation, through `tidied`."""
 _MARKS = "\ue000", "\ue001"
+_UNMARKED = dict.fromkeys(map(ord, _MARKS))
 _SYNTAX = re.compile(
     r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])"  # inline syntax; an underscore inside a word is none
     r"|:(?=[\w/+-])|(?<=www)\."  # links and emoji
@@ -21,19 +27,63 @@ _NUMBERED = re.compile(r"^(\d+)(?=[.)](?: |$))")
 _REFERENCE = re.compile(r"([@#])(?=\w)")
 
 
+def from_html(html: str) -> Markup:
+    """The filter `as_markdown`: headings, paragraphs, lists and tables."""
+    return Markup("\n\n".join(_chunks(read(html))).replace("\n", _LINE_BREAK))
+
+
+def flat(html: str) -> str:
+    """The filter `flat`: a rendered fragment's words, without the signs of its badges."""
+    return "".join(run.text for run in runs_of(read(html)) if "sign" not in run.roles)
+
+
 def inline(text: Any) -> Markup:
-    """A text or a rendered fragment as one line of Markdown. Only the templates' own bold survives."""
-    html = _SIGN.sub("", str(escape(text))).translate(dict.fromkeys(map(ord, _MARKS)))
-    line = shortened(plain_text(_BOLD.sub(lambda tag: _MARKS["/" in tag[0]], html)), _LONGEST)
+    """The filter `md`: a text or a rendered fragment as one line."""
+    return Markup(_line(runs_of(read(escape(text)))))
+
+
+def tidied(markdown: str) -> str:
+    """A rendered Markdown template, which may indent freely. Only a line that holds a lone ¶ makes a blank one."""
+    lines = "\n".join(filter(None, map(str.strip, markdown.split("\n"))))
+    return re.sub(r"(?:\n¶(?=\n|$))+", "\n", lines).strip().replace(_LINE_BREAK, "\n") + "\n"
+
+
+def _chunks(blocks: Iterable[Block]) -> Iterator[str]:
+    for block in blocks:
+        match block:
+            case Heading():
+                yield f"{'#' * block.level} {_line(block.runs)}"
+            case Paragraph() if "markdown" in block.roles:
+                yield block.text
+            case Paragraph() if "small" in block.roles:
+                yield f"<sub>{_line(block.runs)}</sub>"
+            case Paragraph():
+                yield _line(block.runs)
+            case List() if block.items:
+                yield "\n".join(f"- {_line(runs_of([item]))}" for item in block.items)
+            case Table() if block.body:
+                head, *rows = block.head + block.body
+                lines = [[_line(runs_of([cell])) for cell in row] for row in (head, *rows)]
+                lines.insert(1, ["---:" if "figures" in cell.roles else "---" for cell in head])
+                yield "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+            case Group(blocks=(Paragraph() as summary, *rest)) if "details" in block.roles:
+                yield from (f"<details><summary>{escape(summary.text)}</summary>", *_chunks(rest), "</details>")
+            case Group() | Figure():
+                yield from _chunks(block.blocks)
+            case Columns():
+                yield from _chunks(block.items)
+
+
+def _line(runs: Iterable[Run]) -> str:
+    """Of all styles, only the templates' own bold survives."""
+    line = ""
+    for is_bold, some in groupby((run for run in runs if "sign" not in run.roles), lambda run: "strong" in run.roles):
+        text = "".join(run.text for run in some).translate(_UNMARKED)
+        line += re.sub(r"\S(?:.*\S)?", rf"{_MARKS[0]}\g<0>{_MARKS[1]}", text, flags=re.DOTALL) if is_bold else text
+    line = shortened(closed_up(" ".join(line.split())), _LONGEST)
     # A word joiner, since a forge notifies @names and links #numbers even where they are escaped.
     line = _SYNTAX.sub(r"\\\g<0>", _REFERENCE.sub("\\1\u2060", line))
     line = _NUMBERED.sub(r"\1\\", line)
     # Tags, since asterisks do not close bold between Chinese punctuation and a letter.
     line = re.sub("{}([^{}]*){}".format(_MARKS[0], "".join(_MARKS), _MARKS[1]), r"<strong>\1</strong>", line)
-    return Markup(line.translate(dict.fromkeys(map(ord, _MARKS))))
-
-
-def tidied(markdown: str) -> bytes:
-    """Templates may indent freely. Only a line that holds a lone ¶ makes a blank one."""
-    lines = "\n".join(filter(None, map(str.strip, markdown.split("\n"))))
-    return (re.sub(r"(?:\n¶(?=\n|$))+", "\n", lines).strip() + "\n").encode()
+    return line.translate(_UNMARKED)

@@ -1,0 +1,162 @@
+"""The one reader that turns rendered HTML into blocks."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
+
+from lxml import html
+from lxml.html import HtmlElement
+
+from reportgen.render.blocks import kinds
+from reportgen.render.blocks.kinds import Block, Cell, Group, Paragraph, Roles, Run
+from reportgen.render.templating.text import printable
+from reportgen.render.templating.translation import closed_up
+
+_UNSEEN = {"head", "style", "script", "template", "noscript", "svg", "button", "input", "select", "keys", "marking"}
+"""Tags and classes that only a browser has a use for."""
+_PARAGRAPHS = {"p", "pre", "summary", "caption", "figcaption", "dt", "address"}
+_GROUPS = {"div", "section", "article", "main", "header", "footer", "aside", "nav", "details", "blockquote", "li", "dd"}
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_BLOCKS = {*_PARAGRAPHS, *_GROUPS, *_HEADINGS, "ul", "ol", "dl", "table", "figure", "img", "hr"}
+_OWN_LINE = {"advice", "accepted"}
+_SYNONYMS = {"b": "strong", "i": "em", "del": "s", "ins": "u", "kbd": "code", "samp": "code", "tt": "code"}
+_SPACE = re.compile(r"[ \t\r\n\f]+")
+_ACROSS = {"of-2": 2, "of-3": 3, "key-number": 4, "component": 3}
+
+
+def read(text: str) -> tuple[Block, ...]:
+    """The blocks of a page, or of a fragment of one."""
+    page = text if text.lstrip()[:9].lower() in ("<!doctype", "<html>") else f"<body>{text}</body>"
+    return _Reader().blocks(html.document_fromstring(printable(page)).body)
+
+
+def text_of(fragment: str) -> str:
+    """A rendered fragment as one line of text."""
+    return closed_up(" ".join("".join(run.text for run in kinds.runs_of(read(fragment))).split()))
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._anchors: list[str] = []
+        """Those that wait for the next paragraph."""
+
+    def blocks(self, element: HtmlElement, roles: Roles = frozenset()) -> tuple[Block, ...]:
+        """What is inside an element. Text that stands between its blocks makes paragraphs with these roles."""
+        found: list[Block] = []
+        runs: list[Run] = []
+        for piece in (*self._pieces(element, Run("")), None):
+            if isinstance(piece, Run):
+                runs.append(piece)
+                continue
+            if tidy := tuple(runs) if "pre" in roles else _spaced(runs):
+                found.append(Paragraph(tidy, roles, tuple(self._anchors)))
+                self._anchors.clear()
+            runs = []
+            found += () if piece is None else self._block(piece)
+        return tuple(_side_by_side(found))
+
+    def _pieces(self, element: HtmlElement, style: Run) -> Iterator[Run | HtmlElement]:
+        """The runs inside an element, and the elements that interrupt them."""
+        if element.text:
+            yield _run(element.text, style, element)
+        for child in element:
+            if isinstance(child.tag, str) and not _roles(child) & _UNSEEN and child.get("hidden") is None:
+                yield from [child] if child.tag in _BLOCKS else self._inline(child, style)
+            if child.tail:
+                yield _run(child.tail, style, element)
+
+    def _inline(self, element: HtmlElement, outer: Run) -> Iterator[Run | HtmlElement]:
+        roles = _roles(element)
+        self._anchors += filter(None, [element.get("id")])
+        # A page number is only a target, which each format fills in as it can.
+        if target := element.get("data-target"):
+            yield Run("?", Roles({"page-number"}), target)
+        if "br" in roles or roles & _OWN_LINE or ("small" in roles and element.getparent().tag in ("td", "th")):
+            yield Run("\n")
+        yield from self._pieces(element, Run("", outer.roles | roles, element.get("href", outer.link)))
+
+    def _block(self, element: HtmlElement) -> tuple[Block, ...]:
+        tag, roles = element.tag, _roles(element)
+        self._anchors += filter(None, [element.get("id")])
+        if tag == "img":
+            return (kinds.Picture(element.get("src", "").removeprefix("assets/"), element.get("alt", ""), roles),)
+        if "track" in roles:
+            return (kinds.Track(tuple(map(_mark, element.iter("i")))),)
+        if tag == "table":
+            return (
+                *(block for part in element.findall("caption") for block in self._block(part)),
+                self._table(element),
+            )
+        if tag == "dl":
+            cells = [Cell(self.blocks(part), _roles(part)) for part in element.iter("dt", "dd")]
+            return (kinds.Table((), tuple(zip(cells[::2], cells[1::2], strict=False)), roles | {"facts"}),)
+        if tag in ("ul", "ol"):
+            items = tuple(Group(self.blocks(item), _roles(item)) for item in element.findall("li"))
+            return (kinds.List(items, _count(element, "start", 0) if tag == "ol" else None),)
+        inside = self.blocks(element, roles)
+        if tag == "figure":
+            caption = next((one for one in inside if isinstance(one, Paragraph) and "figcaption" in one.roles), None)
+            return (kinds.Figure(tuple(one for one in inside if one is not caption), caption),)
+        if level := _HEADINGS.get(tag):
+            return tuple(
+                kinds.Heading(one.runs, roles, one.anchors, level=level) if isinstance(one, Paragraph) else one
+                for one in inside
+            )
+        return (Group(inside, roles),) if tag in _GROUPS else inside
+
+    def _table(self, table: HtmlElement) -> kinds.Table:
+        def rows(path: str) -> tuple[tuple[Cell, ...], ...]:
+            lines = (tuple(self._cell(cell, row) for cell in row.xpath("th|td")) for row in table.xpath(path))
+            return tuple(filter(None, lines))
+
+        return kinds.Table(rows("thead/tr"), rows("tr|tbody/tr|tfoot/tr"), _roles(table))
+
+    def _cell(self, cell: HtmlElement, row: HtmlElement) -> Cell:
+        sides = re.findall(r"text-align:\s*(right|center)", cell.get("style", ""))
+        roles = _roles(cell) | _roles(row) | {{"right": "figures"}.get(side, side) for side in sides}
+        self._anchors += filter(None, [row.get("id"), cell.get("id")])
+        return Cell(self.blocks(cell), roles, _count(cell, "colspan", 1), _count(cell, "rowspan", 1))
+
+
+def _roles(element: HtmlElement) -> Roles:
+    return Roles({_SYNONYMS.get(element.tag, element.tag), *element.get("class", "").split()})
+
+
+def _count(element: HtmlElement, attribute: str, least: int) -> int:
+    given = element.get(attribute, "")
+    return max(int(given), least) if re.fullmatch("[0-9]{1,9}", given) else 1
+
+
+def _run(text: str, style: Run, element: HtmlElement) -> Run:
+    is_verbatim = element.tag == "pre" or next(element.iterancestors("pre"), None) is not None
+    return replace(style, text=text if is_verbatim else _SPACE.sub(" ", text))
+
+
+def _spaced(runs: list[Run]) -> tuple[Run, ...]:
+    """With white space as a browser shows it: single, and none at the start or end of a line."""
+    kept: list[Run] = []
+    for run in (*runs, Run("\n")):
+        while run.text == "\n" and kept and kept[-1].text.endswith(" "):
+            last = kept.pop()
+            kept += [replace(last, text=last.text.rstrip(" "))] if last.text.strip(" ") else []
+        if text := run.text if kept and kept[-1].text[-1] not in " \n" else run.text.lstrip(" \n"):
+            kept.append(replace(run, text=text))
+    return tuple(kept[:-1])
+
+
+def _mark(element: HtmlElement) -> kinds.Mark:
+    shares = {name: float(size) / 100 for name, size in re.findall(r"(\w+):(\d+\.?\d*)%", element.get("style", ""))}
+    start = shares.get("left", 0)
+    return kinds.Mark(_roles(element), start, start + shares.get("width", 0))
+
+
+def _side_by_side(blocks: Iterable[Block]) -> Iterator[Block]:
+    def across(block: Block) -> int:
+        return max(_ACROSS.get(role, 1) for role in block.roles) if isinstance(block, Group) else 1
+
+    for count, some in groupby(blocks, across):
+        if count == 1:
+            yield from some
+        else:
+            yield kinds.Columns(tuple(one for one in some if isinstance(one, Group)), count)

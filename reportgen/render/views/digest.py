@@ -1,0 +1,21 @@
+"""What the Markdown documents select from a report."""
+
+from reportgen.render.templating.rows import Rows
+from reportgen.render.templating.sections import Section
+
+
+class Digest:
+    def __init__(self, sections: dict[str, Section]) -> None:
+        self._sections = sections
+        self.skipped = [one for one in sections.values() if one.status == "skipped"]
+        # The answer about single cases only introduces figures, which Markdown does not have.
+        told = [one for one in sections.values() if one.key != "cases"]
+        self.explanations = [one for one in told if one.topic in ("behaviour", "cases")]
+        self.evaluations = [one for one in told if one not in self.explanations]
+
+    @property
+    def changed_groups(self) -> Rows:
+        """The groups whose predictions differ most from the baseline's; none if nothing differs."""
+        baseline = self._sections["baseline"]
+        groups = baseline.tables["groups"].having("value") if baseline.facts.paired else Rows([])
+        return groups.by("value", falling=True)[:5] if groups.largest("value") else Rows([])

@@ -1,0 +1,71 @@
+"""One model's reports over time, as a site shows them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from reportgen.render.templating.rows import Rows
+from reportgen.render.tracks import shade
+from reportgen.results.record import Record
+from reportgen.results.tables import to_columns
+
+Links = list[tuple[str, str]]
+"""The name and address of each of a report's files."""
+
+
+@dataclass(frozen=True)
+class Run:
+    run: int
+    """Its number, from 1 for the oldest."""
+    created: datetime
+    version: str | None
+    status: str
+    new_data: bool
+    links: Links
+
+
+class History:
+    def __init__(self, reports: Sequence[tuple[Record, Links]]) -> None:
+        """`reports` are in order, the oldest first."""
+        records = [record for record, _ in reports]
+        data = [record.data["test"].sha256 for record in records]
+        self.runs = [
+            Run(
+                run, one.created, one.card.get("version"), one.status, run > 1 and data[run - 1] != data[run - 2], links
+            )
+            for run, (one, links) in enumerate(reports, 1)
+        ]
+        self.latest = self.runs[-1]
+        self.metrics = _stacked(records, "performance.metrics").having("value")
+        self.has_trend = len(self.metrics.distinct("run")) > 1
+        self.key_metrics = [key for key in self.metrics.distinct("metric") if key != "balanced_accuracy"][:4]
+        self.lead = self.metrics.one(run=self.latest.run)
+        """The latest report's first metric."""
+        self.lead_before = self.lead and self.metrics.one(run=self.latest.run - 1, metric=self.lead.metric)
+        self.importance = _stacked(records, "permutation_importance.scores")
+        self.leading_features = [line.feature for line in self.importance.where(run=self.latest.run) if line.share][:3]
+        self.recent: list[int] = self.importance.distinct("run")[-8:]
+        """The latest runs that measured importance."""
+
+    def trend(self, metric: str) -> Rows:
+        return self.metrics.where(metric=metric)
+
+    def values(self, run: Run) -> list[float | None]:
+        """Those of the key metrics."""
+        own = {line.metric: line.value for line in self.metrics.where(run=run.run)}
+        return [own.get(key) for key in self.key_metrics]
+
+    def shares(self) -> list[tuple[str, list[float | None], list[int]]]:
+        """Each feature that led a recent run, with its share of importance in each of them, and their shades."""
+        recent = self.importance.where(run=self.recent)
+        ranked = [recent.where(run=run).column("feature") for run in reversed(self.recent)]
+        features = dict.fromkeys([*ranked[0][:6], *(feature for some in ranked for feature in some[:3])])
+        found, largest = {(line.feature, line.run): line.share for line in recent}, recent.largest("share") or 1
+        shares = {feature: [found.get((feature, run)) for run in self.recent] for feature in features}
+        return [(name, some, [shade((share or 0) / largest) for share in some]) for name, some in shares.items()]
+
+
+def _stacked(records: list[Record], name: str) -> Rows:
+    """One table of every report that has it, with a column `run`."""
+    tables = [record.table(name).assign(run=run) for run, record in enumerate(records, 1) if name in record.tables]
+    return Rows(line for table in tables for line in Rows.from_columns(to_columns(table)))
