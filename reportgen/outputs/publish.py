@@ -77,7 +77,6 @@ def write_formats(
             log.debug("where it failed", exc_info=True)
             cause = error if isinstance(error, OutputError) else f"{type(error).__name__}: {error}"
             failures.append(f"No {name} was written: {cause}")
-    failures += document.failures
     paths = replace_report(document.output.dir, files, lead=lead, adopted=adopted)
     if summary := files.get(lead.removesuffix("json") + "md"):
         try:

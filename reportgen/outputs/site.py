@@ -10,7 +10,7 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
-from reportgen.errors import InputError
+from reportgen.errors import InputError, OutputError
 from reportgen.outputs.folder import MANIFEST, check_holds_no_report, check_replaceable, listed, replace_report
 from reportgen.outputs.formats.csv import is_export
 from reportgen.render.document import Document
@@ -50,14 +50,17 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
 
     files = {f"{entry.folder}/{name}": data for entry in entries.values() for name, data in entry.files.items()}
     check_replaceable(output.dir, ["index.html", *histories, *files])
-    lines = []
+    lines, failures = [], []
     for name, history in sorted(histories.items()):
         runs = History([(entry.record, list(_links(entry))) for entry in history])
         document = _document(history[-1].record, output, "ci/history", history=runs, address=name)
         files[name] = document.page.single_file().encode()
         lines.append(document.env.get_template("ci/site_parts.html.j2").module.index_line())  # type: ignore[attr-defined]
+        failures += document.failures
     index = _document(history[-1].record, output, "ci/site", lines=lines, total=len(entries))
     replace_report(output.dir, files | {"index.html": index.page.single_file().encode()}, lead="index.html")
+    if failures:
+        raise OutputError("\n".join(failures))
     return output.dir / "index.html"
 
 

@@ -113,6 +113,14 @@ def test_a_run_does_not_replace_its_baseline(refused, baseline):
     refused(lambda: run(baseline=baseline), "report.json")
 
 
+def test_saving_does_not_replace_the_baseline_of_a_run_in_python():
+    reportgen.run("model.joblib", X, y, suite=["performance"]).save("out", "json")
+    report = reportgen.run("model.joblib", X, y, suite=["performance"], baseline="out")
+    with pytest.raises(reportgen.InputError, match="is an input"):
+        report.save("out", "json")
+    assert report.save("new", "json") == [Path("new/report.json")]
+
+
 def test_no_input_is_removed_as_a_file_of_earlier_results(refused):
     assert run("markdown", "csv") == 0
     refused(lambda: run(card={"caveats": "out/report.md"}), "out/report.md")
