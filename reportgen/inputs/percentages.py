@@ -39,10 +39,10 @@ def check_percentages(inputs: Inputs, tables: Sequence[Table], spec: DataSpec) -
                 raise _unclear(some[0], tables[0])
     if inputs.task.kind == "regression":
         predicted = inputs.model.predict(test.X) if inputs.model else test.predictions
-        sides = [([spec.target], test.y, predicted), (spec.predictions, predicted, test.y)]
-        for columns, own, other in sides:
-            if columns and columns[0] in marked and _is_far_smaller(own, other):
-                raise _unclear(str(columns[0]), tables[0])
+        if spec.target in marked and _is_far_smaller(test.y, predicted):
+            raise _unclear(spec.target, tables[0])
+        if marked.intersection(spec.predictions) and _is_far_smaller(predicted, test.y):
+            raise _unclear(spec.predictions[0], tables[0])
 
 
 def _sample(data: Dataset) -> Dataset:

@@ -47,13 +47,12 @@ def read_target(source: Source, spec: DataSpec, classes: Sequence[Any], *, numer
         return None
     known = Levels(classes)
 
-    def without(words: Collection[str]) -> pd.Series:
+    def without(cells: pd.Series, words: Collection[str]) -> pd.Series:
         spellings = [text for text in cells.dropna().unique() if isinstance(text, str) and fold(text) in words]
         return cells.mask(cells.isin([text for text in spellings if not known.candidates(text)]))
 
     if table.key == "data.current" and cells.dtype.kind in "OU":
-        cells = cells.astype(object)
-        cells = without(_PENDING | MISSING).infer_objects()
+        cells = without(cells.astype(object), _PENDING | MISSING).infer_objects()
     if numeric:
         return convert(cells, _NUMBER, table, spec, key="data.target")
     if not is_text(cells):
@@ -62,7 +61,7 @@ def read_target(source: Source, spec: DataSpec, classes: Sequence[Any], *, numer
     if may_be_numbers and try_numbers(cells, table, decimal=spec.decimal) is not None:
         return convert(cells, _NUMBER, table, spec, key="data.target")
     # Where the classes are not known, "None" may well be one of them.
-    return without(MISSING if classes else {"", "na", "n/a", "nan", "null", "#n/a"})
+    return without(cells, MISSING if classes else {"", "na", "n/a", "nan", "null", "#n/a"})
 
 
 def distinct_labels(targets: Sequence[pd.Series | None]) -> list[Any]:
