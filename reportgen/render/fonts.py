@@ -1,7 +1,7 @@
 """The report's typeface, cut down to the letters that a page or chart uses."""
 
 import unicodedata
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 import uharfbuzz
@@ -26,10 +26,15 @@ FILES = {
 ALWAYS = "0123456789./•–… "
 
 
-@cache
 def _face(font: str | Path) -> uharfbuzz.Face:
-    """A style of the report's typeface, or a file. Of a collection, the face for Simplified Chinese if it has one."""
-    content = (font if isinstance(font, Path) else FILES[font]).read_bytes()
+    """A style of the report's typeface, or a file as it now is."""
+    return _read(font, font.stat().st_mtime_ns) if isinstance(font, Path) else _read(FILES[font], 0)
+
+
+@lru_cache(maxsize=8)
+def _read(path: Path, modified: int) -> uharfbuzz.Face:
+    """Of a collection, the face for Simplified Chinese if it has one."""
+    content = path.read_bytes()
     faces = [uharfbuzz.Face(content, index) for index in range(uharfbuzz.Face(content).count or 1)]
     return next((face for face in faces if (face.get_name(1) or "").endswith(" SC")), faces[0])
 

@@ -6,6 +6,7 @@ from typing import Any
 from markupsafe import Markup
 
 from reportgen.render.charts.specs import INCHES, MOST_CATEGORIES, Bars, Chart, Heatmap, Layer, Legend, Plot, Swarm
+from reportgen.render.templating import moments
 from reportgen.render.templating.grid import Grid
 from reportgen.render.templating.rows import Rows
 from reportgen.render.templating.text import plain_text
@@ -37,7 +38,11 @@ class Gallery:
         return self._image(Swarm(strips=strips, height=0.5 + 0.24 * len(strips), **_plain(look)), alt)
 
     def heatmap(self, rows: Rows, x: str, y: str, value: str, *, alt: str, **look: Any) -> Markup:
-        cells = zip(map(self._spell, rows.column(x)), map(self._spell, rows.column(y)), rows.column(value), strict=True)
+        # An offset from UTC would not fit beside each cell; a chart's times are those of the column's own clock.
+        names = (
+            [moments.spelt(str(at), offset=False) or self._spell(at) for at in rows.column(axis)] for axis in (x, y)
+        )
+        cells = zip(*names, rows.column(value), strict=True)
         return self._image(Heatmap(cells=tuple(cells), **_plain(look)), alt)
 
     def legend(self, labels: Iterable[Any], *, alt: str) -> Markup:

@@ -1,7 +1,7 @@
 """Lines, bands, dots and bars over numbers, dates or categories, with a place apart for missing values."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from reportgen.render.charts.specs import INCHES, MOST_CATEGORIES, Layer, Plot
 from reportgen.results.marks import MISSING
 
 _FLOOR = 0.13
-_EPOCH = date(1970, 1, 1)
+_EPOCH = datetime(1970, 1, 1)
 
 
 class _Across:
@@ -34,10 +34,10 @@ class _Across:
             self.ticks, self.labels = self._ticks((low, high), room - apart, all(x % 1 == 0 for x in numbers))
             self.slot = apart * (high - low) / (room - apart)
             self.missing, self.limits = high + 0.66 * self.slot, (low, high + self.slot)
-            self.style, self.height = {}, style.LINE_INCHES
+            self.style, self.height = {}, style.LINE_INCHES + 0.14 * any("\n" in label for label in self.labels)
         else:
             self.levels = {level: place for place, level in enumerate(self._levels(present))}
-            self.ticks, self.labels = list(self.levels.values()), [words.get(str(x), str(x)) for x in self.levels]
+            self.ticks, self.labels = list(self.levels.values()), [words.get(str(x), _code(x)) for x in self.levels]
             self.slot, self.missing = 1, len(self.levels)
             self.limits = -0.5, len(self.levels) + has_missing - 0.5
         if has_missing:
@@ -56,11 +56,14 @@ class _Across:
         return [level for level in levels if level in kept]
 
     def _number(self, value: Any) -> float:
-        return (date.fromisoformat(value[:10]) - _EPOCH).days if isinstance(value, str) else value
+        """Dates are days since 1970 on the column's own clock, as are the bars that show where the data lies."""
+        if not isinstance(value, str):
+            return value
+        return (datetime.fromisoformat(value).replace(tzinfo=None) - _EPOCH) / timedelta(days=1)
 
     def _ticks(self, limits: tuple[float, float], room: float, whole: bool) -> tuple[list[float], list[str]]:
         if self.plot.kind == "date":
-            return style.date_ticks(limits, room)
+            return (style.date_ticks if whole or limits[1] - limits[0] > 3 else style.time_ticks)(limits, room)
         for most in (6, 5, 4, 3, 2):
             values, labels = style.ticks(limits, self.plot.x_unit, most, whole=whole and self.plot.x_unit == "number")
             if len(labels) * (style.widest(labels) + 0.12) <= room:
@@ -75,6 +78,10 @@ class _Across:
         """Which values a line runs through; the others stand alone."""
         along = np.array([value is not None for value in values], dtype=bool) & self.is_ordered
         return along & (len({value for value in values if value is not None}) > 1)
+
+
+def _code(category: Any) -> str:
+    return str(category).removesuffix(".0") if isinstance(category, float) else str(category)
 
 
 def draw(plot: Plot) -> Axes:

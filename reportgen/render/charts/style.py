@@ -99,6 +99,17 @@ def date_ticks(limits: Limits, room: float) -> tuple[list[float], list[str]]:
     return starts.astype("datetime64[D]").astype(float).tolist(), list(map(str, starts))
 
 
+def time_ticks(limits: Limits, room: float) -> tuple[list[float], list[str]]:
+    """Round times of day. The first of each day also has its date."""
+    low, high = 86_400 * np.array(padded(limits, -0.06, -0.06))
+    steps = [unit * step for unit in (1, 60) for step in (1, 5, 15, 30)] + [3600 * step for step in (1, 3, 6, 12, 24)]
+    step = next((step for step in steps if (high - low) / step <= max(room / 0.75, 2)), steps[-1])
+    seconds = step * np.arange(np.ceil(low / step), high // step + 1)
+    texts = np.datetime_as_string(seconds.astype("datetime64[s]"), "s" if step < 60 else "m")
+    first = {text[:10]: text for text in reversed(texts)}
+    return (seconds / 86_400).tolist(), [text[11:] + f"\n{text[:10]}" * (text in first.values()) for text in texts]
+
+
 def frame(chart: Chart, *, left: float, bottom: float, right: float = 0.14, top: float = 0.07) -> Axes:
     """Axes within margins given in inches. Measuring labels beforehand is far quicker than automatic layout."""
     across, down = INCHES[chart.columns], chart.height

@@ -14,7 +14,7 @@ from markupsafe import Markup, escape
 from reportgen.render.branding import legible
 from reportgen.render.charts.gallery import Gallery
 from reportgen.render.settings import Output
-from reportgen.render.templating import fitting, numbers
+from reportgen.render.templating import fitting, moments, numbers
 from reportgen.render.templating.grid import Grid
 from reportgen.render.templating.loading import loader
 from reportgen.render.templating.sandbox import Macros, Sandbox
@@ -52,7 +52,11 @@ def environment(record: Record, output: Output) -> Sandbox:
             return number_text(value)
         if isinstance(value, str) and (ends := _FROM_BELOW_ZERO.fullmatch(value)):
             return spacing(lambda: _("between %(low)s and %(high)s") % ends.groupdict())()
-        return marks[MISSING] if value is None else marks.get(value) or isolated(shortened(str(value), _LONGEST_NAME))
+        if value is None:
+            return marks[MISSING]
+        # Small groups are merged, as "married + (other)".
+        text = " + ".join(marks.get(part, part) for part in str(value).split(" + "))
+        return moments.spelt(text) or isolated(shortened(text, _LONGEST_NAME))
 
     def label(feature: str, *, unit: bool = False) -> str:
         info = record.features.get(feature)

@@ -68,4 +68,4 @@ def percent(share: float | None, decimals: int = 1, *, signed: bool = False) -> 
 
 
 def count(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{round(value):,}"
+    return UNDEFINED if value is None else f"{round(float(value)):,}"

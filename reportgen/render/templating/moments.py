@@ -1,0 +1,17 @@
+"""Dates that carry a time of day, and perhaps an offset from UTC."""
+
+import re
+
+_MOMENT = r"(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?::00(?!\.)|(:\d\d(?:\.\d+)?))?(Z|[+-]\d\d:\d\d)?)?"
+_BAND = re.compile(f"(?:[≤>] )?{_MOMENT}(?: – {_MOMENT})?")
+
+
+def spelt(text: str, *, offset: bool = True) -> str | None:
+    """A moment, or a band of them, as "2025-03-30 01:30 UTC+01:00". None for any other text."""
+
+    def one(found: re.Match[str]) -> str:
+        day, minute, second, zone = found.groups("")
+        zone = " UTC" + re.sub(r"Z|.00:00", "", zone).replace("-", "−") if zone and offset else ""
+        return f"{day} {minute}{second}{zone}".rstrip()
+
+    return re.sub(_MOMENT, one, text) if _BAND.fullmatch(text) else None
