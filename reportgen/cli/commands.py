@@ -46,6 +46,7 @@ Formats = Annotated[list[str] | None, option(f"Any of {_FORMATS}. Default: html,
 Template = Annotated[
     str | None, option("model_card (default), eu_annex_iv, validation, review, summary, or a path.", "NAME")
 ]
+Reference = Annotated[Path | None, option("A house template for docx or pptx.", "FILE")]
 Language = Annotated[str | None, option("The document's language: en (default) or zh.", "CODE")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
 Debug = Annotated[bool, typer.Option("--debug", help="Show where a failure happened.")]
@@ -83,6 +84,7 @@ def run(
     out: Out = None,
     formats: Formats = None,
     template: Template = None,
+    reference: Reference = None,
     language: Language = None,
     quiet: Quiet = False,
     debug: Debug = False,
@@ -107,6 +109,7 @@ def run(
             "output.dir": out,
             "output.formats": joined(formats),
             "output.template": _template(template),
+            "output.reference": reference,
             "output.language": language,
         }
     )
@@ -152,6 +155,7 @@ def render(
     card: Annotated[Path | None, option("New text for the card, in Markdown or YAML.", "FILE")] = None,
     formats: Formats = None,
     template: Template = None,
+    reference: Reference = None,
     language: Language = None,
     quiet: Quiet = False,
     debug: Debug = False,
@@ -176,7 +180,13 @@ def render(
         from reportgen.config.revision import revised
 
         saved, settings, inputs = revised(saved, config, card)
-    changes = {"dir": folder, "formats": joined(formats), "template": template, "language": language}
+    changes = {
+        "dir": folder,
+        "formats": joined(formats),
+        "template": template,
+        "reference": reference,
+        "language": language,
+    }
     output = output_for(saved, settings | {name: value for name, value in changes.items() if value is not None})
     with watching(quiet) as progress:
         published = publish(saved, output, progress, inputs)

@@ -14,7 +14,7 @@ from reportgen.outputs.formats.csv import export_files, is_export
 from reportgen.outputs.formats.markdown import add_to_job_summary
 from reportgen.progress import Progress
 from reportgen.render.document import Document
-from reportgen.render.settings import Output
+from reportgen.render.settings import REFERENCES, Output
 from reportgen.results.record import Record
 from reportgen.results.storage import read
 
@@ -35,8 +35,11 @@ class Published:
 def check_destination(
     output: Output, inputs: Iterable[Path] = (), *, besides: Iterable[str] = (), adopted: Collection[str] = ()
 ) -> None:
-    """Refuse a folder in which the formats, or the files `besides`, would replace an input or someone else's file."""
+    """Refuse settings that a format cannot use, and a folder where its files, or those `besides`, are in the way."""
     output.check_folder()
+    for module in _formats(output).values():
+        if hasattr(module, "check"):
+            module.check(output)
     patterns = [pattern for module in _formats(output).values() for pattern in module.FILES if pattern not in adopted]
     check_replaceable(output.dir, [*patterns, *besides], [*inputs, *output.files])
 
@@ -52,6 +55,9 @@ def publish(record: Record, output: Output, progress: Progress | None = None, in
         # Only a run could make them again, and new wording does not outdate them.
         files = {name: (folder / name).read_bytes() for name in exports} | files
     check_destination(output, inputs, besides=files, adopted=adopted)
+    formats = set(output.formats) & set(REFERENCES.values())
+    if output.reference and formats and REFERENCES[output.reference.suffix.lower()] not in formats:
+        log.warning("warning: %s is no template for %s, which gets the default look.", output.reference, *formats)
     writers = {name: module.write for name, module in _formats(output).items()}
     return write_formats(document, writers, progress, files=files, adopted=adopted)
 

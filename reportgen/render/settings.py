@@ -15,15 +15,35 @@ from reportgen.settings import Location, Settings, beside_config, validated
 log = logging.getLogger(__name__)
 
 Format = Literal[
-    "html", "pdf", "json", "markdown", "junit", "metrics", "csv", "html_assets", "huggingface", "cyclonedx"
+    "html",
+    "pdf",
+    "json",
+    "markdown",
+    "junit",
+    "metrics",
+    "csv",
+    "html_assets",
+    "huggingface",
+    "cyclonedx",
+    "docx",
+    "pptx",
 ]
 DOCUMENTS = ("model_card", "eu_annex_iv", "validation", "review", "summary")
-_FILES = ("templates", "logo", "font")
+REFERENCES = {".docx": "docx", ".dotx": "docx", ".pptx": "pptx", ".potx": "pptx"}
+"""The format that a house template is for, by its suffix."""
+_FILES = ("templates", "logo", "font", "reference")
 """The settings that name files. A saved report holds only their names, and is never trusted to say what to read."""
 
 
 def _split(formats: Any) -> Any:
     return formats.lower().replace(",", " ").split() if isinstance(formats, str) else formats
+
+
+def _check_reference(path: Path) -> None:
+    if path.suffix.lower() not in REFERENCES:
+        raise InputError(f"{path} is no Word or PowerPoint file. Save it as one of {', '.join(REFERENCES)}.")
+    if not path.is_file():
+        raise InputError(f"there is no file {path}. Give the path of the house template.")
 
 
 class Output(Settings):
@@ -45,6 +65,8 @@ class Output(Settings):
     """A line for every page, such as "Confidential"."""
     font: Location | None = None
     """A font file for the letters that the built-in typeface lacks, such as Chinese."""
+    reference: Location | None = None
+    """The house template for Word (.docx, .dotx) or for PowerPoint (.pptx, .potx)."""
 
     @model_validator(mode="before")
     @classmethod
@@ -88,7 +110,12 @@ class Output(Settings):
         from reportgen.render.templating import loading
 
         if path:
-            checks = {"templates": loading.check_syntax, "logo": branding.logo_asset, "font": fonts.check}
+            checks = {
+                "templates": loading.check_syntax,
+                "logo": branding.logo_asset,
+                "font": fonts.check,
+                "reference": _check_reference,
+            }
             checks[str(info.field_name)](path)
         return path and path.absolute()
 

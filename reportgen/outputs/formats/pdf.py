@@ -27,7 +27,7 @@ _INSTALL_PANGO = {
 }.get(
     sys.platform, "sudo apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 (or: sudo dnf install pango)"
 )
-_MOST_STRAY_LETTERS = 3
+MOST_STRAY_LETTERS = 3
 
 
 def write(document: Document) -> dict[str, bytes]:
@@ -44,7 +44,7 @@ def to_pdf(page: Page, attached: tuple[str, datetime] | None = None) -> bytes:
     if not missing:
         return content
     problem = f"no installed font has {fonts.named(missing)}"
-    if sum(unicodedata.category(letter).startswith("L") for letter in missing) <= _MOST_STRAY_LETTERS:
+    if sum(unicodedata.category(letter).startswith("L") for letter in missing) <= MOST_STRAY_LETTERS:
         content, still_missing = _typeset(_without(page, missing), attached)
         if not still_missing:
             log.warning("warning: %s, so the PDF gives code points in their place. %s", problem, fonts.remedy(missing))

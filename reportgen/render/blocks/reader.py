@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import count, groupby
 
 from lxml import html
 from lxml.html import HtmlElement
@@ -40,6 +40,7 @@ class _Reader:
     def __init__(self) -> None:
         self._anchors: list[str] = []
         """Those that wait for the next paragraph."""
+        self._headings = count(1)
 
     def blocks(self, element: HtmlElement, roles: Roles = frozenset()) -> tuple[Block, ...]:
         """What is inside an element. Text that stands between its blocks makes paragraphs with these roles."""
@@ -78,7 +79,8 @@ class _Reader:
 
     def _block(self, element: HtmlElement) -> tuple[Block, ...]:
         tag, roles = element.tag, _roles(element)
-        self._anchors += filter(None, [element.get("id")])
+        # Every heading can be linked to, as from a table of contents.
+        self._anchors += filter(None, [element.get("id") or (tag in _HEADINGS and f"heading {next(self._headings)}")])
         if tag == "img":
             return (kinds.Picture(element.get("src", "").removeprefix("assets/"), element.get("alt", ""), roles),)
         if "track" in roles:
@@ -155,8 +157,8 @@ def _side_by_side(blocks: Iterable[Block]) -> Iterator[Block]:
     def across(block: Block) -> int:
         return max(_ACROSS.get(role, 1) for role in block.roles) if isinstance(block, Group) else 1
 
-    for count, some in groupby(blocks, across):
-        if count == 1:
+    for number, some in groupby(blocks, across):
+        if number == 1:
             yield from some
         else:
-            yield kinds.Columns(tuple(one for one in some if isinstance(one, Group)), count)
+            yield kinds.Columns(tuple(one for one in some if isinstance(one, Group)), number)

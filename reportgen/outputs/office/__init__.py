@@ -1,0 +1,1 @@
+"""What Word documents and PowerPoint decks are built from. Lengths are in points."""

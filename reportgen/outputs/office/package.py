@@ -1,0 +1,112 @@
+"""Opening a house template, and saving an Office file whose bytes repeat and whose metadata names no one."""
+
+import io
+import logging
+import re
+from collections.abc import Callable, Iterable
+from datetime import UTC
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+from lxml import etree
+
+from reportgen.errors import InputError
+from reportgen.render.document import Document
+from reportgen.render.settings import REFERENCES, Output
+
+log = logging.getLogger(__name__)
+
+LOCALES = {"en": "en-GB", "zh": "zh-CN"}
+PLACE = re.compile(r"\s*\{\{\s*report\s*\}\}\s*", re.IGNORECASE)
+"""The text that marks where the report goes in a house template."""
+_TITLE = re.compile(r"\{\{\s*title\s*\}\}", re.IGNORECASE)
+_MOST_BYTES = 200_000_000
+_MAIN_PART = {"docx": b"document", "pptx": b"presentation"}
+_PERSONAL = ("extended-properties", "thumbnail", "printerSettings", "attachedTemplate", "people", "uthors")
+"""The ends of the types of relationship whose targets can name a person, a machine or a path."""
+_NAMES = re.compile(rb' (w:author|w:initials)="[^"]*"')
+
+
+def house_template(output: Output, kind: str, parse: Callable[[io.BytesIO], Any]) -> Any:
+    """The parsed `output.reference`; None if there is none for this kind of file, "docx" or "pptx"."""
+    path = output.reference
+    if not path or REFERENCES[path.suffix.lower()] != kind:
+        return None
+    try:
+        with ZipFile(path) as given:
+            if sum(entry.file_size for entry in given.infolist()) > _MOST_BYTES:
+                raise InputError(f"{path} unpacks to over {_MOST_BYTES:,} bytes. Give a smaller file.")
+            parts = {name: given.read(name) for name in given.namelist()}
+        # A template differs from a document only in this word.
+        types = parts["[Content_Types].xml"].replace(b".template.main+xml", b".%s.main+xml" % _MAIN_PART[kind])
+        if b"macroEnabled.main" in types or b"macroEnabledTemplate.main" in types:
+            raise InputError(f"{path} has macros. Save it as .{kind}, which has none.")
+        return parse(io.BytesIO(_zipped(parts | {"[Content_Types].xml": types})))
+    except InputError as error:
+        raise InputError(error.problem, key="output.reference") from None
+    except Exception:
+        log.debug("where it failed", exc_info=True)
+        problem = (
+            f"{path} is damaged, has a password, or is no {path.suffix} file. Open it and save it again as .{kind}."
+        )
+        raise InputError(problem, key="output.reference") from None
+
+
+def fill_in_title(paragraphs: Iterable[Any], title: str) -> None:
+    """Replaces {{title}}, which an editor may have split over several runs."""
+    for paragraph in paragraphs:
+        pieces = paragraph.findall("{*}r/{*}t")
+        for found in reversed(list(_TITLE.finditer("".join(piece.text or "" for piece in pieces)))):
+            start, end, new = *found.span(), title
+            for piece in pieces:
+                text = piece.text or ""
+                if start < len(text) and end > 0:
+                    piece.text, new = text[: max(start, 0)] + new + text[end:], ""
+                    if "wordprocessingml" in piece.tag:
+                        piece.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
+                start, end = start - len(text), end - len(text)
+
+
+def drop_relationships(owner: Any, endings: tuple[str, ...]) -> None:
+    """Those of a part or a package. What nothing refers to is not saved."""
+    relationships = owner.rels if hasattr(owner, "rels") else owner._rels
+    for key in [key for key, one in relationships.items() if one.reltype.endswith(endings)]:
+        relationships.pop(key)
+
+
+def saved(file: Any, document: Document, title: str) -> bytes:
+    """The bytes of a python-docx document or a python-pptx presentation."""
+    package = file.part.package
+    for owner in package, *package.iter_parts():
+        drop_relationships(owner, _PERSONAL)
+    properties = file.core_properties
+    del properties._element[:]
+    properties.title, properties.language = title[:255], LOCALES[document.output.language]
+    properties.created = properties.modified = document.record.created.astimezone(UTC).replace(tzinfo=None)
+    file.save(written := io.BytesIO())
+    with ZipFile(written) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    parts |= {name: _NAMES.sub(rb' \1=""', content) for name, content in parts.items() if name.endswith(".xml")}
+    if "docProps/custom.xml" in parts:
+        parts["docProps/custom.xml"] = _shown_properties(parts)
+    return _zipped(parts)
+
+
+def _shown_properties(parts: dict[str, bytes]) -> bytes:
+    """Of a template's custom properties, those that its fields print."""
+    fields = b"".join(parts[name] for name in parts if re.fullmatch(r"word/\w+\.xml", name))
+    # An instruction may be split over several runs.
+    fields = b"".join(re.findall(rb'(?:<w:instrText[^>]*>|w:instr=")([^<]*)', fields))
+    root = etree.fromstring(parts["docProps/custom.xml"], etree.XMLParser(resolve_entities=False))
+    asked = rb'DOCPROPERTY\s+(?:"|&quot;)?%s'
+    root[:] = [one for one in root if re.search(asked % re.escape(one.get("name", "").encode()), fields)]
+    return bytes(etree.tostring(root, xml_declaration=True, encoding="UTF-8", standalone=True))
+
+
+def _zipped(parts: dict[str, bytes]) -> bytes:
+    with ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, part in parts.items():
+            entry = ZipInfo(name)
+            entry.create_system = 0
+            archive.writestr(entry, part, ZIP_DEFLATED)
+    return content.getvalue()

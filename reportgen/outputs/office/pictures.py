@@ -1,0 +1,119 @@
+"""Charts, logos and bars as PNG, the one kind of picture that every Office program draws alike."""
+
+import io
+import logging
+import re
+from base64 import b64decode
+from functools import cache, cached_property
+from html import unescape
+from pathlib import Path
+from typing import NamedTuple
+
+import resvg_py
+import uharfbuzz
+from PIL import Image, ImageDraw
+
+from reportgen.errors import OutputError
+from reportgen.outputs.formats.pdf import MOST_STRAY_LETTERS
+from reportgen.outputs.office.look import mark_box
+from reportgen.render import fonts
+from reportgen.render.blocks.kinds import Picture, Track
+from reportgen.render.page import Page
+
+log = logging.getLogger(__name__)
+
+_LOGO_BOX = 110, 34
+_LOGO_PIXELS = 800
+_OUTSIDE = re.compile(r"""href=(["'])(?!#|data:image/(?:png|jpeg)).*?\1""", re.DOTALL)
+"""resvg would read the file that such a reference names."""
+
+
+class Raster(NamedTuple):
+    png: bytes
+    width: float
+    height: float
+
+
+class Pictures:
+    def __init__(self, page: Page, dpi: int) -> None:
+        self._page, self._dpi = page, dpi
+        self.raster = cache(self._raster)
+
+    def _raster(self, picture: Picture) -> Raster | None:
+        """None for a picture that the page does not hold: nothing is fetched."""
+        if svg := self._page.charts.get(picture.name):
+            return self._chart(svg)
+        content, (kind, _, data) = self._page.pictures.get(picture.name), picture.name.partition(";base64,")
+        if not content and not (kind.startswith("data:image/") and data):
+            return None
+        content = content or b64decode(data)
+        if "svg" in kind:
+            content = resvg_py.svg_to_bytes(_OUTSIDE.sub('href=""', content.decode()), width=_LOGO_PIXELS, dpi=96)
+        image = Image.open(io.BytesIO(content)).convert("RGBA")
+        scale = min(_LOGO_BOX[0] / image.width, _LOGO_BOX[1] / image.height) if "logo" in picture.roles else 0.75
+        return Raster(_png(image), scale * image.width, scale * image.height)
+
+    def _chart(self, svg: str) -> Raster:
+        files, missing = self._fonts
+        families = ",".join(f"'{_face(path).get_name(1)}'" for path in files)
+        svg = svg.replace(fonts.STACK, families).translate(dict.fromkeys(map(ord, missing), "?"))
+        png = resvg_py.svg_to_bytes(
+            svg, background="#fff", dpi=self._dpi, skip_system_fonts=True, font_files=list(map(str, files))
+        )
+        width, height = Image.open(io.BytesIO(png)).size
+        return Raster(png, 72 * width / self._dpi, 72 * height / self._dpi)
+
+    @cached_property
+    def _fonts(self) -> tuple[list[Path], set[str]]:
+        """The font files that the charts' labels need, and the stray letters that no font has."""
+        labels = re.findall(r"<text[^>]*>([^<]*)", "".join(self._page.charts.values()))
+        files, missing = [fonts.FILES["regular"]], set(fonts.lacking("regular", unescape("".join(labels))))
+        missing = set(filter(str.isprintable, missing))
+        for path in [*filter(None, [self._page.font]), *_installed()] if missing else []:
+            if found := {letter for letter in missing if ord(letter) in _face(path).unicodes}:
+                files.append(path)
+                missing -= found
+        if missing:
+            problem = f"no installed font has {fonts.named(missing)}"
+            if sum(map(str.isalpha, missing)) > MOST_STRAY_LETTERS:
+                raise OutputError(f"{problem}. {fonts.remedy(missing)}")
+            log.warning("warning: %s, so charts show ? in their place. %s", problem, fonts.remedy(missing))
+        return files, missing
+
+
+def track_raster(track: Track, width: float, height: float) -> Raster:
+    across, down = round(4 * width), round(4 * height)
+    image = Image.new("RGBA", (across, down), "#ffffff00")
+    for mark in track.marks:
+        left, top, wide, high, colour = mark_box(mark, width, height)
+        box = [round(4 * edge) for edge in (left, top, left + wide, top + high)]
+        ImageDraw.Draw(image).rectangle((box[0], box[1], box[2] - 1, box[3] - 1), f"#{colour}")
+    return Raster(_png(image), width, height)
+
+
+def _png(image: Image.Image) -> bytes:
+    image.info.clear()
+    image.save(content := io.BytesIO(), "PNG")
+    return content.getvalue()
+
+
+@cache
+def _face(path: Path) -> uharfbuzz.Face:
+    """Mapped and not read, since every installed font may be looked at. Of a collection, the face for Chinese."""
+    blob = uharfbuzz.Blob.from_file_path(str(path))
+    faces = [uharfbuzz.Face(blob, index) for index in range(uharfbuzz.Face(blob).count or 1)]
+    return next((face for face in faces if (face.get_name(1) or "").endswith(" SC")), faces[0])
+
+
+def _installed() -> list[Path]:
+    """The system's fonts: first the upright ones of the families that a page asks for."""
+    from matplotlib.font_manager import findSystemFonts
+
+    def rank(path: Path) -> tuple[bool, bool, Path]:
+        return (
+            f"'{_face(path).get_name(1)}'" not in fonts.STACK,
+            _face(path).get_name(2) not in ("Regular", "Book"),
+            path,
+        )
+
+    return sorted(map(Path, findSystemFonts()), key=rank)

@@ -1,0 +1,176 @@
+"""A presentation's layouts: the default look, and finding one's way in a house template."""
+
+import io
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import pptx
+from lxml import etree
+from pptx.enum.shapes import PP_PLACEHOLDER
+from pptx.opc.constants import RELATIONSHIP_TYPE
+from pptx.oxml import parse_xml
+from pptx.oxml.ns import nsdecls
+from pptx.util import Pt
+
+from reportgen.outputs.office.look import CHINESE_FONT, INK
+from reportgen.outputs.office.package import house_template
+from reportgen.render.branding import legible
+from reportgen.render.settings import Output
+
+TITLES = PP_PLACEHOLDER.TITLE, PP_PLACEHOLDER.CENTER_TITLE
+BODIES = PP_PLACEHOLDER.OBJECT, PP_PLACEHOLDER.SUBTITLE, PP_PLACEHOLDER.BODY
+MARGINAL = PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.DATE
+SUBJECT = "Subject"
+"""The name of the placeholder for the line above a slide's title."""
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    width: float
+    height: float
+
+    @property
+    def bottom(self) -> float:
+        return self.top + self.height
+
+    @property
+    def emu(self) -> list[int]:
+        return [Pt(side) for side in self]
+
+    def below(self, top: float) -> "Box":
+        return self._replace(top=top, height=self.bottom - top)
+
+
+class Layouts(NamedTuple):
+    cover: Any
+    content: Any
+    title_only: Any
+
+
+def drawing(xml: str) -> Any:
+    """An element from XML that holds no user's text."""
+    return parse_xml(f"<a:all {nsdecls('a', 'p', 'r')}>{xml}</a:all>")[0]
+
+
+def open_deck(output: Output) -> Any:
+    """The house template, or else an empty deck in the report's look."""
+    return house_template(output, "pptx", _parsed) or _blank(output.accent)
+
+
+def _parsed(content: io.BytesIO) -> Any:
+    deck = pptx.Presentation(content)
+    deck.slide_width, deck.slide_height = deck.slide_width or Pt(720), deck.slide_height or Pt(540)
+    layouts(deck)
+    return deck
+
+
+def layouts(deck: Any) -> Layouts:
+    """By their types, which do not depend on the language; or else by the placeholders that they have."""
+    every = [layout for master in deck.slide_masters for layout in master.slide_layouts]
+    titled = [layout for layout in every if placeholder(layout, TITLES)] or every
+
+    def best(kind: str, body: tuple[PP_PLACEHOLDER, ...], otherwise: Any) -> Any:
+        alike = [
+            one
+            for one in titled
+            if [other.placeholder_format.type in body for other in _contents(one)] == [True] * bool(body)
+        ]
+        return next((one for one in titled if one.element.get("type") == kind), alike[0] if alike else otherwise)
+
+    content = best("obj", (PP_PLACEHOLDER.OBJECT, PP_PLACEHOLDER.BODY), titled[min(1, len(titled) - 1)])
+    return Layouts(best("title", (PP_PLACEHOLDER.SUBTITLE,), titled[0]), content, best("titleOnly", (), content))
+
+
+def _contents(layout: Any) -> list[Any]:
+    return [
+        one
+        for one in layout.placeholders
+        if one.placeholder_format.type not in TITLES + MARGINAL and one.name != SUBJECT
+    ]
+
+
+def placeholder(owner: Any, types: tuple[PP_PLACEHOLDER, ...]) -> Any:
+    """The largest of these types on a slide, layout or master, if there is any."""
+    found = [one for one in owner.placeholders if one.placeholder_format.type in types and one.name != SUBJECT]
+    return max(found, key=lambda one: (one.width or 0) * (one.height or 0), default=None)
+
+
+def box_of(shape: Any) -> Box | None:
+    if shape is None or not shape.width or not shape.height:
+        return None
+    return Box(*(side / Pt(1) for side in (shape.left, shape.top, shape.width, shape.height)))
+
+
+def title_style(layout: Any) -> tuple[float, bool]:
+    """The size of a layout's title, and whether it is in capitals."""
+    shapes = filter(None, (placeholder(owner, TITLES) for owner in (layout, layout.slide_master)))
+    styles = [style for shape in shapes for style in shape.element.xpath(".//a:lvl1pPr/a:defRPr")]
+    styles += layout.slide_master.element.xpath(".//p:titleStyle/a:lvl1pPr/a:defRPr")
+    size, capitals = (next(filter(None, (style.get(name) for style in styles)), None) for name in ("sz", "cap"))
+    return int(size or 2800) / 100, capitals == "all"
+
+
+def _blank(accent: str) -> Any:
+    deck = pptx.Presentation()
+    deck.slide_width, deck.slide_height = Pt(960), Pt(540)
+    deck.element.sldSz.attrib.pop("type", None)
+    master, kept = deck.slide_master, layouts(deck)
+    for layout in [one for one in deck.slide_layouts if one not in kept]:
+        deck.slide_layouts.remove(layout)
+    theme = master.part.part_related_by(RELATIONSHIP_TYPE.THEME)
+    root = etree.fromstring(theme.blob)
+    for name, colour in {"dk1": INK, "accent1": legible(accent)[1:].upper(), "accent2": "D0682B"}.items():
+        root.find(f".//{{*}}{name}")[:] = [drawing(f'<a:srgbClr val="{colour}"/>')]
+    for font in root.iterfind(".//{*}font[@script='Hans']"):
+        font.set("typeface", CHINESE_FONT)
+    theme.blob = etree.tostring(root)
+
+    for owner in master, *kept:
+        if date := placeholder(owner, (PP_PLACEHOLDER.DATE,)):
+            date.element.getparent().remove(date.element)
+    _set(placeholder(master, TITLES), Box(48, 44, 864, 76), 28, "t", ' b="1"')
+    _set(placeholder(master, BODIES), Box(48, 124, 864, 376), None, "t")
+    _set(placeholder(master, (PP_PLACEHOLDER.FOOTER,)), Box(48, 508, 790, 20), 11, "ctr", colour=MUTED_FILL)
+    _set(
+        placeholder(master, (PP_PLACEHOLDER.SLIDE_NUMBER,)),
+        Box(852, 508, 60, 20),
+        11,
+        "ctr",
+        colour=MUTED_FILL,
+        side="r",
+    )
+    _set(placeholder(kept.cover, TITLES), Box(78, 132, 810, 104), 44, "t", ' b="1"')
+    _set(placeholder(kept.cover, BODIES), Box(78, 240, 810, 76), 18, "t", colour=MUTED_FILL)
+    _set(placeholder(kept.cover, (PP_PLACEHOLDER.FOOTER,)), Box(78, 508, 760, 20), 11, "ctr", colour=MUTED_FILL)
+    for layout in kept:
+        subject = deepcopy(placeholder(kept.content, BODIES).element)
+        layout.shapes._spTree.append(subject)
+        subject.nvSpPr.cNvPr.attrib.update({"id": "20", "name": SUBJECT})
+        subject.ph.attrib.update({"type": "body", "idx": "20"})
+        shape = next(one for one in layout.placeholders if one.name == SUBJECT)
+        shape.text = SUBJECT
+        box, size = (Box(78, 100, 810, 30), 20) if layout is kept.cover else (Box(48, 20, 740, 24), 15)
+        _set(shape, box, size, "b", ' b="1"', ACCENT_FILL)
+    band = f"""<p:sp><p:nvSpPr><p:cNvPr id="21" name="Band"/><p:cNvSpPr/><p:nvPr userDrawn="1"/></p:nvSpPr><p:spPr>
+        <a:xfrm><a:off x="0" y="0"/><a:ext cx="{Pt(20)}" cy="{Pt(540)}"/></a:xfrm><a:prstGeom prst="rect"/>
+        <a:solidFill><a:srgbClr val="{accent[1:].upper()}"/></a:solidFill></p:spPr></p:sp>"""
+    kept.cover.shapes._spTree.append(drawing(band))
+    return deck
+
+
+ACCENT_FILL = '<a:solidFill><a:schemeClr val="accent1"/></a:solidFill>'
+_PALER = '<a:satMod val="50000"/><a:lumMod val="70000"/><a:lumOff val="30000"/>'
+MUTED_FILL = f'<a:solidFill><a:schemeClr val="tx1">{_PALER}</a:schemeClr></a:solidFill>'
+
+
+def _set(
+    shape: Any, box: Box, size: int | None, anchor: str, more: str = "", colour: str = "", side: str = "l"
+) -> None:
+    shape.left, shape.top, shape.width, shape.height = box.emu
+    body = shape.text_frame._txBody
+    body.replace(body[0], drawing(f'<a:bodyPr lIns="0" tIns="0" rIns="0" bIns="0" anchor="{anchor}"/>'))
+    if size:
+        text = f'<a:defRPr sz="{100 * size}"{more}>{colour}</a:defRPr>'
+        level = f'<a:lvl1pPr marL="0" indent="0" algn="{side}"><a:buNone/>{text}</a:lvl1pPr>'
+        body.replace(body[1], drawing(f"<a:lstStyle>{level}</a:lstStyle>"))
