@@ -61,7 +61,7 @@ def _compiled(source: str, name: str | None, filename: str | None, filters: froz
 
     Jinja applies filters to constants as it compiles, so it is given stand-ins that cannot be applied.
     """
-    bare = Sandbox()
+    bare = Sandbox(optimized=False)
     bare.filters |= {key: type(key, (), {"jinja_pass_arg": passed})() for key, passed in filters}
     return Environment.compile(bare, source, name, filename)
 

@@ -1,0 +1,58 @@
+"""The gap that the answer speaks of, and the columns, groups and metrics that are shown."""
+
+from types import SimpleNamespace
+from typing import Any
+
+from reportgen.render.views.section import SectionView
+
+_ALSO_SHOWN = {"binary": ["roc_auc"], "multiclass": ["balanced_accuracy", "roc_auc"], "regression": ["bias", "r2"]}
+
+
+class View(SectionView):
+    def select(self) -> None:
+        facts, gaps = self.facts, self.tables["gaps"]
+        self._gates = [gate for gate in self.report.unmet_gates if gate.analysis == "slices"]
+        rules = [gate.rule for gate in self._gates if gate.status != "not_evaluable"]
+        concerns = [(rule["by"], rule["metric"]) for rule in rules] + [
+            (one["column"], one["metric"]) for one in facts.flagged
+        ]
+        column, metric = concerns[0] if concerns else (facts.columns, facts.watched[0])
+        self.widest = (
+            gaps.where(metric=metric, column=column).having("gap").by("gap", falling=True).by("low", falling=True).one()
+        )
+        if self.widest:
+            self.compared = self.tables["metrics"].where(column=self.widest.column, metric=metric).having("value")
+            ends = [self.widest.lowest_group, self.widest.highest_group]
+            self.lowest, self.highest = (self.compared.one(group=group) for group in ends)
+            kept = list(dict.fromkeys(ends + self.compared.by("rows", falling=True).column("group")))
+            self.on_slide = self.compared.where(group=kept[:5]).by("value", falling=True)
+        self.metrics = facts.watched + _ALSO_SHOWN[self.task.kind]
+        named = facts.columns[:3] + [one["column"] for one in facts.flagged] + [rule["by"] for rule in rules]
+        self.columns = list(dict.fromkeys(named))
+        others = gaps.where(metric=facts.watched[0]).having("gap")
+        self.other_gaps = [gap for gap in others if gap.column not in facts.columns[:3]][:6]
+
+    def block(self, column: str, metrics: list[str], most: int) -> SimpleNamespace:
+        """One column's groups: the largest `most`, the worst three, and those that a gap or a gate names."""
+        lines, gaps = (self.tables[name].where(column=column, metric=metrics) for name in ("metrics", "gaps"))
+        groups, worst_first = lines.where(metric=metrics[0]), self.task.kind == "regression"
+        kept = groups.by("rows", falling=True)[:most].column("group")
+        kept += groups.where(small=False).by("value", falling=worst_first)[:3].column("group")
+        flagged = [one for one in self.facts.flagged if one["column"] == column]
+        kept += [one[end] for one in flagged for end in ("group", "other")]
+        for gap in self.tables["gaps"].where(column=column, metric=[metrics[0], *(one["metric"] for one in flagged)]):
+            kept += [gap.lowest_group, gap.highest_group]
+        for details in (gate.details for gate in self._gates if gate.rule.get("by") == column):
+            kept += [one.get("group") for one in (details, details.get("lowest", {}), details.get("highest", {}))]
+        shown = groups.where(group=kept).by("value", falling=worst_first) if len(groups) > most else groups
+        return SimpleNamespace(
+            rows=[(group, [lines.one(group=group.group, metric=name) for name in metrics]) for group in shown],
+            gaps=[gaps.one(metric=name) for name in metrics],
+            like={name: lines.where(metric=name).largest("value") for name in metrics},
+            total=len(groups),
+        )
+
+    def proxies(self) -> list[tuple[Any, list[Any]]]:
+        """For each column, the feature that reveals most about it, and the others that reveal much."""
+        columns = self.tables["proxies"].grouped("column")[:4]
+        return [(lines[0], [one for one in lines.where(clear=True)[1:] if one.roc_auc > 0.7]) for lines in columns]
