@@ -79,6 +79,7 @@ def environment(record: Record, output: Output) -> Sandbox:
         "num": numbers.number,
         "unrounded": numbers.unrounded,
         "against": numbers.against,
+        "gate_number": numbers.of_gate,
         "pct": numbers.percent,
         "int_text": numbers.count,
         "prediction": prediction,

@@ -1,7 +1,9 @@
 """Numbers as readers see them: three significant figures, and a dash for what is undefined."""
 
 import math
+from typing import Any
 
+from reportgen.results.marks import number_text
 from reportgen.rounding import significant
 
 UNDEFINED = "–"
@@ -53,6 +55,14 @@ def against(value: float | None, *limits: float | None) -> str:
     usual, value = 2 - _magnitude(value), significant(value, 12)
     decimals = next(more for more in range(usual, usual + 12) if sides(round(value, more)) == sides(value))
     return number(value) if decimals == usual else _signs(f"{round(value, decimals):,.{max(decimals, 0)}f}", False)
+
+
+def of_gate(gate: Any, value: float, is_limit: bool) -> str:
+    """A limit or a count in full, and any other value with the digits that put it on the right side of the limits."""
+    scale, sign = (100.0, "%") if gate.kind in ("direction", "share", "flips") else (1.0, "")
+    if is_limit or gate.kind in ("findings", "card", "top_features"):
+        return number_text(scale * value) + sign
+    return against(scale * value, *(scale * limit for limit in (gate.min, gate.max) if limit is not None)) + sign
 
 
 def percent(share: float | None, decimals: int = 1, *, signed: bool = False) -> str:

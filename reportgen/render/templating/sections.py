@@ -2,6 +2,7 @@
 
 A section template is a set of macros: `name`, `question`, `answer`, `figure` and `details`, and for
 each finding `finding_<code>` and `advice_<code>`. It sets `topic`, which documents arrange sections by.
+What it selects, ranks or counts comes from its `view`.
 """
 
 import re
@@ -60,7 +61,7 @@ class Section:
         self._said: dict[str, Markup] = {}
 
     @contextmanager
-    def _signing_errors(self) -> Iterator[None]:
+    def _tagging_errors(self) -> Iterator[None]:
         """Notes on an error the section that it arose in: one section's macro may call another's."""
         try:
             yield
@@ -70,7 +71,7 @@ class Section:
 
     @cached_property
     def view(self) -> Any:
-        with self._signing_errors():
+        with self._tagging_errors():
             return view_of(self.key)(self.facts, self.tables, self._env.globals) if self.done else None
 
     @cached_property
@@ -115,7 +116,7 @@ class Section:
             return Markup()
         if not arguments and macro in self._said:
             return self._said[macro]
-        with self._signing_errors():
+        with self._tagging_errors():
             said = Markup(getattr(self._macros, macro)(*arguments)).strip()
         return said if arguments else self._said.setdefault(macro, said)
 

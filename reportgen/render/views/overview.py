@@ -80,6 +80,10 @@ class Overview:
             subjects["groups" if one.key in ("slices", "weak_spots") else one.topic].append(one)
         return subjects
 
+    def under(self, *subjects: str) -> list["Section"]:
+        every = self.subjects
+        return [one for subject in subjects for one in every[subject]]
+
     def standing(self, some: list["Section"]) -> str:
         """The gravest state of some analyses and of the gates that rest on them. Having no finding is not a pass."""
         keys = [one.key for one in some]

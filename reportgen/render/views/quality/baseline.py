@@ -8,6 +8,7 @@ from reportgen.render.views.section import SectionView
 class View(SectionView):
     def select(self) -> None:
         facts, tables = self.facts, self.tables
+        self.model = facts.model and (facts.model["file"] or facts.model["name"])
         self.lead = tables["metrics"].one()
         self.other_changes = {
             kind: metrics

@@ -1,0 +1,28 @@
+"""The panels of individual curves: each feature as it is, and centred."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+from reportgen.render.charts.specs import Marks
+from reportgen.render.views.section import SectionView
+
+
+class View(SectionView):
+    def select(self) -> None:
+        self.features = self.tables["summary"].distinct("feature")
+
+    def like(self, effect: Any) -> float:
+        return max(abs(effect.low), abs(effect.high))
+
+    def panels(self, features: list[str]) -> Iterator[tuple[Any, str, dict[str, Any]]]:
+        """Each one's effect, its form and its arguments for `chart.plot`. Panels of one form share an axis."""
+        tables, mark = self.tables, Marks()
+        for feature, form in product(features, ("plain", "centered")):
+            effect, every = tables["effects"].one(feature=feature), tables["summary"].where(form=form)
+            own = every.where(feature=feature)
+            if lines := tables.get("lines"):
+                spread, limits = mark.faint(lines.where(feature=feature), "value", form, "line"), lines.extent(form)
+            else:
+                spread, limits = mark.band(own, "value", "low", "high"), every.extent("low", "high", "mean")
+            yield effect, form, {"layers": [spread, mark.line(own, "value", "mean")], "y_limits": limits}

@@ -1,0 +1,10 @@
+"""The segments that are named and listed."""
+
+from reportgen.render.views.section import SectionView
+
+
+class View(SectionView):
+    def select(self) -> None:
+        self.first = self.tables["segments"].one()
+        self.listed = self.tables["segments"][: 6 if self.first and self.first.kind != "hard_spot" else 0]
+        """Empty, unless the model does worse in one than on other rows with similar predictions."""
