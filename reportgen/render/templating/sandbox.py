@@ -45,8 +45,8 @@ class Sandbox(SandboxedEnvironment):
         if not isinstance(callee, Macro):
             return super().call(context, callee, *args, **kwargs)
         # Jinja binds a call within one file when it compiles it, which would pass the user's macro by.
-        if context.vars.get(callee.name) is callee:
-            callee = self.overrides.get(_scope(context.name, context.parent), {}).get(callee.name, callee)
+        if context.vars.get(name := callee.name) is callee:
+            callee = self.overrides.get(_scope(context.name, context.parent), {}).get(name, callee)
         return super().call(context, callee, *args, **kwargs).strip()
 
     def compile(self, source: Any, name: Any = None, filename: Any = None, *_: Any) -> CodeType:  # type: ignore[override]

@@ -87,7 +87,7 @@ class Overview:
     def standing(self, some: list["Section"]) -> str:
         """The gravest state of some analyses and of the gates that rest on them. Having no finding is not a pass."""
         keys = [one.key for one in some]
-        states = {one.status for one in some}
+        states: set[str] = {one.status for one in some}
         states |= {gate.status for gate in self._report.unmet_gates if gate.analysis in keys}
         states |= {"accepted" if one.accepted else one.severity for one in self._findings if one.analysis in keys}
         order = "errored", "failed", "not_evaluable", "critical", "warning", "waived", "note", "accepted", "done"
