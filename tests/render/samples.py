@@ -56,4 +56,6 @@ def troubled():
 def html(record, template="model_card", **output):
     """A document's text, with no chart drawn."""
     document = Document(record, Output(template=template, **output))
-    return document.render(f"{document.output.template}.html.j2")
+    page = document.render(f"{document.output.template}.html.j2")
+    assert document.failures == []
+    return page

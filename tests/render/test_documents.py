@@ -79,7 +79,7 @@ def test_the_findings_log_holds_errors_then_gates_then_every_finding():
     page = html(record, "validation")
     assert "Errored" in line(page, "F1")
     assert "Failed" in line(page, "F2")
-    assert len(re.findall(r'"row">F\d+<', page)) == 2 + len(record.findings)
+    assert len(re.findall(r'"serial">F\d+<', page)) == 2 + len(record.findings)
 
 
 def test_monitoring_without_recent_data_does_not_look_sound():
@@ -95,8 +95,8 @@ def test_history_and_signers_are_printed_and_no_signature_is_filled_in(template)
         "sign_off": [{"role": "Chair", "date": "2026-04-01"}],
     }
     page = html(reportgen.run(fitted(X, y), X, y, suite=["performance"], card=card), template)
-    assert "<td>1.10</td><td>2026-03-02</td><td></td><td>Dropped a | b &lt;now&gt;</td>" in page
-    assert "<td>Chair</td><td></td><td>2026-04-01</td><td></td>" in page
+    assert '1.10</th><td class="short">2026-03-02</td><td class="who"></td><td>Dropped a | b &lt;now&gt;</td>' in page
+    assert 'Chair</th><td></td><td class="short">2026-04-01</td><td class="signature"></td>' in page
 
 
 @pytest.mark.parametrize("template", DOCUMENTS[1:])
