@@ -126,13 +126,13 @@ def test_a_run_keeps_its_logo_and_a_saved_report_never_says_which_file_to_read(t
     assert saved["config"]["output"]["logo"] == "logo.svg"
     saved["config"]["output"]["logo"] = str(logo)
     (tmp_path / "report.json").write_text(json.dumps(saved))
-    again = reportgen.load(tmp_path).save(tmp_path, "html")[0].read_text()
+    again = reportgen.load(tmp_path).save(tmp_path / "again", "html")[0].read_text()
     assert ('class="logo"' in again, "&lt;b&gt;Secret" in again, "--config" in caplog.text) == (False, True, True)
 
     saved["config"]["output"]["template"] = str(EXAMPLES / "branded/templates")
     (tmp_path / "report.json").write_text(json.dumps(saved))
     with pytest.raises(InputError, match="a template of your own"):
-        reportgen.load(tmp_path).save(tmp_path, "html")
+        reportgen.load(tmp_path).save(tmp_path / "again", "html")
 
 
 def test_a_logo_loses_its_editors_notes_and_a_pale_accent_is_darkened_for_text(tmp_path):

@@ -95,8 +95,10 @@ def test_history_and_signers_are_printed_and_no_signature_is_filled_in(template)
         "sign_off": [{"role": "Chair", "date": "2026-04-01"}],
     }
     page = html(reportgen.run(fitted(X, y), X, y, suite=["performance"], card=card), template)
-    assert '1.10</th><td class="short">2026-03-02</td><td class="who"></td><td>Dropped a | b &lt;now&gt;</td>' in page
-    assert 'Chair</th><td></td><td class="short">2026-04-01</td><td class="signature"></td>' in page
+    assert (
+        '1.10</th> <td class="short">2026-03-02</td> <td class="who"></td> <td>Dropped a | b &lt;now&gt;</td>' in page
+    )
+    assert 'Chair</th> <td></td> <td class="short">2026-04-01</td> <td class="signature"></td>' in page
 
 
 @pytest.mark.parametrize("template", DOCUMENTS[1:])

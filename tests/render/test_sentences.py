@@ -78,7 +78,7 @@ def test_luck_does_not_make_the_calibration_interval_end_at_its_estimate():
 @pytest.mark.parametrize("gate", [{"metric": "recall", "by": "town", "max_gap": 10}, {"metric": "ks", "max": 5}])
 def test_a_limit_typed_as_a_percentage_is_refused(gate):
     with pytest.raises(reportgen.InputError, match=r"could not fail. For \d+%, write 0\."):
-        reportgen.run(lambda rows: rows["x"] > 0, X, X["x"] > 0, gates=[gate])
+        reportgen.run(lambda rows: rows["x"] > 0, X, (X["x"] > 0).rename("y"), gates=[gate])
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])

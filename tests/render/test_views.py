@@ -90,7 +90,7 @@ def test_a_users_wrong_call_of_a_built_in_macro_is_their_mistake(tmp_path):
 def test_a_table_has_its_caption_and_scoped_heads_and_keeps_text_as_text():
     source = """{% call(row) parts.table(["A", "B" if false, none, "C"], figures=3, caption=text) %}
         {{ row(text, 1, 2, 3) }}{% endcall %}"""
-    assert re.sub(r"\s*\n\s*", "", said(source, text="<td>")) == (
+    assert re.sub(r"\s+(?=<)", "", said(source, text="<td>")) == (
         "<table><caption>&lt;td&gt;</caption>"
         '<thead><tr><th scope="col">A</th><th scope="col" class="figures" colspan="2">C</th></tr></thead>'
         '<tbody><tr><th scope="row">&lt;td&gt;</th><td>2</td><td class="figures">3</td></tr></tbody></table>'
