@@ -12,16 +12,16 @@ from pydantic import Field
 
 from reportgen.inputs.bundle import Inputs
 from reportgen.inputs.dataset import Dataset
-from reportgen.privacy.people import FEWEST_PEOPLE, count_people, people_of
+from reportgen.privacy.people import count_people, people_of
 from reportgen.progress import advance
-from reportgen.results.marks import MISSING, RARE, TEXT
+from reportgen.results.marks import RARE, TEXT
 from reportgen.settings import Settings
 from reportgen.stats.bins import rows_by_code
 from reportgen.stats.comparisons import FALSE_ALARMS, critical_z, differences
 from reportgen.stats.intervals import Bootstrap
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
-from reportgen.stats.shift import Shift, pooled_bands, shares_of, shift
+from reportgen.stats.shift import Shift, pooled, shares_of, shift
 from reportgen.study import Evidence, NotApplicable, Rule, Study
 from reportgen.study.partitions import fewest_rows, safe_bands
 from reportgen.study.periods import PERIOD_ROWS, DatedRows, Timeline, timeline_of
@@ -79,47 +79,36 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     return Evidence(tables, facts, _findings(study, tables, table[moved]))
 
 
-def _category_codes(profile: Profile, before: pd.Series, after: pd.Series) -> tuple[list[np.ndarray], Any, np.ndarray]:
-    """Each side's codes, a function for a code's label, and the pool of each: whether its category is new or known.
-
-    A category that only one earlier row holds counts as new, since it was to the other rows (Good 1953).
-    """
-    sides = [pd.factorize(column) for column in (before, after)]
-    places, levels = pd.factorize(np.concatenate([np.asarray(distinct, dtype=object) for _, distinct in sides]))
-    own = np.split(places, [len(sides[0][1])])
-    codes = [np.append(place, len(levels))[found] for place, (found, _) in zip(own, sides, strict=True)]
-    earlier = np.bincount(codes[0], minlength=len(levels) + 1)
-    # Such a row and a later one of its category are each known to the other's side, but only the first was new.
-    is_lone = (earlier == 1) & (np.bincount(codes[1], minlength=len(earlier)) < FEWEST_PEOPLE)
-    is_lone[-1] = False
-    codes[0] = np.where(is_lone[codes[0]], len(earlier), codes[0])
-
-    def label(code: int) -> str:
-        if code == len(levels):
-            return MISSING
-        return TEXT if profile.kind == "text" else RARE if code > len(levels) else profile.text(levels[code])
-
-    return codes, label, np.append(earlier == 0, True).astype(int)
+def _every_category(*sides: pd.Series) -> tuple[list[np.ndarray], list[Any]]:
+    """Each side's codes, and the values that either holds, with None last for missing."""
+    each = [pd.factorize(column) for column in sides]
+    places, levels = pd.factorize(np.concatenate([np.asarray(distinct, dtype=object) for _, distinct in each]))
+    own = np.split(places, [len(each[0][1])])
+    return [np.append(place, len(levels))[codes] for place, (codes, _) in zip(own, each, strict=True)], [*levels, None]
 
 
 def _compare(study: Study, profile: Profile, most: int, *sides: tuple[pd.Series, Dataset]) -> tuple[Any, ...]:
     """The shift between two columns of two datasets, and the band that moved most with its two shares."""
-    (earlier, _), (later, _) = sides
+    columns, datasets = zip(*sides, strict=True)
     if profile.is_ordered:
         bands = safe_bands(profile, most, levels=0)
-        codes, label = [bands.codes(earlier), bands.codes(later)], bands.labels.__getitem__
-        pools = np.arange(len(bands.labels))
+        codes, names = list(map(bands.codes, columns)), bands.labels
     else:
-        codes, label, pools = _category_codes(profile, earlier, later)
-    fine = [shares_of(one, len(pools), data.weight) for one, (_, data) in zip(codes, sides, strict=True)]
-    band = pooled_bands(*(one.shares * one.rows for one in fine), pools)
-    before, after = (one._replace(shares=np.bincount(band, one.shares)) for one in fine)
-    people = [count_people(one, len(pools), people_of(data.ids)) for one, (_, data) in zip(codes, sides, strict=True)]
-    nameable = np.maximum(*people) >= fewest_rows(study)
+        codes, names = _every_category(*columns)
+    coded = list(zip(codes, datasets, strict=True))
+    before, after = (shares_of(one, len(names), data.weight) for one, data in coded)
+    people = np.maximum(*(count_people(one, len(names), people_of(data.ids)) for one, data in coded))
+    nameable = people >= fewest_rows(study)
+    if profile.kind == "text":
+        nameable[:-1] = False
     # The bands that may not be named are shown as one, last.
-    old, new = (np.append(one.shares * nameable, one.shares @ ~nameable) for one in fine)
+    old, new = (np.append(one.shares * nameable, one.shares @ ~nameable) for one in (before, after))
     moved = int(np.abs(new - old).argmax())
-    return *shift(before, after), RARE if moved == len(pools) else label(moved), old[moved], new[moved]
+    if moved == len(names):
+        label = TEXT if profile.kind == "text" else RARE
+    else:
+        label = names[moved] if profile.is_ordered else profile.text(names[moved])
+    return *shift(*pooled(before, after, ordered=profile.is_ordered)), label, old[moved], new[moved]
 
 
 def _features(study: Study, before: Dataset, after: Dataset, most: int) -> list[tuple]:

@@ -1,14 +1,15 @@
 """How far apart two distributions over the same bands are."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from reportgen.stats.intervals import Z95, effective_rows
 
 _FEWEST_EXPECTED = 5
 _ONE_SIDED = 1e-4
+_CLEARLY = 4.5
 _USUAL_BANDS = 21
 
 
@@ -29,30 +30,41 @@ def shares_of(codes: np.ndarray, bands: int, weight: np.ndarray) -> Shares:
     return Shares(np.bincount(codes, weight, bands) / weight.sum(), effective_rows(weight))
 
 
-def pooled_bands(before: np.ndarray, after: np.ndarray, pools: np.ndarray) -> np.ndarray:
-    """For each band, the band that it is counted in, so that each expects at least five rows on both sides (Cochran).
-
-    `before` and `after` are rows by band. A thin band joins the other thin ones of its pool, and a pool that is still
-    thin the next. One whose rows are far too one-sided for chance stays apart however thin it is.
-    """
+def _is_thin(old: np.ndarray, new: np.ndarray, later: float, bands: int) -> np.ndarray:
+    """Marks the bands that expect under five rows on a side (Cochran), unless they are far too one-sided for chance."""
     from scipy.special import betainc
 
-    def is_thin(old: np.ndarray, new: np.ndarray) -> np.ndarray:
-        tails = betainc(np.maximum(new, 1e-9), old + 1, later), betainc(np.maximum(old, 1e-9), new + 1, 1 - later)
-        return ((old + new) * min(later, 1 - later) < _FEWEST_EXPECTED) & (
-            np.minimum(*tails) > _ONE_SIDED / len(before)
-        )
+    tails = betainc(np.maximum(new, 1e-9), old + 1, later), betainc(np.maximum(old, 1e-9), new + 1, 1 - later)
+    return ((old + new) * min(later, 1 - later) < _FEWEST_EXPECTED) & (np.minimum(*tails) > _ONE_SIDED / bands)
 
-    later = after.sum() / (before.sum() + after.sum())
-    band = pd.factorize(np.where(is_thin(before, after), pools, -1 - np.arange(len(pools))))[0]
-    old, new = np.bincount(band, before), np.bincount(band, after)
-    for thin in np.flatnonzero(is_thin(old, new)):
-        others = np.setdiff1d(np.flatnonzero(old + new), thin)
-        if len(others) and is_thin(old[thin], new[thin]):
-            host = others[np.searchsorted(others, thin).clip(max=len(others) - 1)]
-            band[band == thin] = host
-            old[[host, thin]], new[[host, thin]] = (old[host] + old[thin], 0), (new[host] + new[thin], 0)
-    return band
+
+def _rare_categories(rows: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """(2, pools) rows from those of (2, categories): one pool, or the new and the known if the new have clearly grown.
+
+    An earlier row that is alone in its category was new to the others, which gives the share to expect (Good 1953).
+    """
+    new = rows * np.array([np.isclose(rows[0], rows[0][rows[0] > 0].min(initial=1)), rows[0] == 0])
+    growth = new[1] / totals[1] - new[0] / totals[0]
+    pools = [new, rows - new] if growth.sum() > _CLEARLY * np.linalg.norm(growth) else [rows]
+    return np.column_stack([pool.sum(axis=1) for pool in pools])
+
+
+def pooled(before: Shares, after: Shares, *, ordered: bool) -> tuple[Shares, Shares]:
+    """The shares with thin bands joined: rare categories to each other, and what is still thin to the next band."""
+    totals = np.array([before.rows, after.rows])
+    rows, later = np.array([before.shares, after.shares]) * totals[:, None], after.rows / totals.sum()
+    is_thin = partial(_is_thin, later=later, bands=rows.shape[1])
+    if not ordered:
+        thin = is_thin(*rows)
+        rows = np.hstack([_rare_categories(rows[:, thin], totals), rows[:, ~thin]])
+    bands, held = [], np.zeros(2)
+    for band, is_enough in zip(rows.T, ~is_thin(*rows), strict=True):
+        held = held + band
+        if is_enough or not is_thin(*held):
+            bands.append(held)
+            held = np.zeros(2)
+    old, new = np.array([*bands[:-1], sum(bands[-1:], held)]).T / totals[:, None]
+    return Shares(old, before.rows), Shares(new, after.rows)
 
 
 def shift(before: Shares, after: Shares) -> Shift:
@@ -63,15 +75,13 @@ def shift(before: Shares, after: Shares) -> Shift:
     """
     from scipy.special import chdtrc
 
-    pooled = (before.shares * before.rows + after.shares * after.rows) / (before.rows + after.rows)
-    used = pooled > 0
+    both = (before.shares * before.rows + after.shares * after.rows) / (before.rows + after.rows)
+    used = both > 0
     freedom, size = int(used.sum()) - 1, 1 / (1 / before.rows + 1 / after.rows)
     if not freedom:
         return Shift(0.0, 0.0, 0.0, 1.0)
-    pearson = size * ((after.shares - before.shares)[used] ** 2 / pooled[used]).sum()
-    old, new = (
-        np.where(one.shares > 0, one.shares, np.minimum(0.5 / one.rows, pooled))[used] for one in (before, after)
-    )
+    pearson = size * ((after.shares - before.shares)[used] ** 2 / both[used]).sum()
+    old, new = (np.where(one.shares > 0, one.shares, np.minimum(0.5 / one.rows, both))[used] for one in (before, after))
     psi = float((new - old) @ np.log(new / old))
 
     def variance(own: np.ndarray, other: np.ndarray, rows: float) -> float:

@@ -34,6 +34,7 @@ REFERENCE_ROWS = 20_000
 """Enough rows to describe a distribution."""
 
 _CASE_POOL_ROWS = 5000
+_ROOMY_OUTPUTS = 30
 STEP_SECONDS = 15
 """What one analysis may spend on the model at the usual effort, by the engine's estimate."""
 _CALL_MICROSECONDS = 1e6
@@ -116,6 +117,8 @@ class Study:
     def affordable(self, calls_per_row: float, *, most: int, least: int) -> int:
         """A default sample size, from the model's kind and size and never from the clock."""
         rows = self.effort * STEP_SECONDS * 1e6 / max(calls_per_row * self.engine.row_cost, 1e-9)
+        # Every answer holds a number for each class, so very many classes leave room for fewer rows.
+        most = min(most, max(least, most * _ROOMY_OUTPUTS // len(self.task.outputs)))
         return int(np.clip(significant(rows, 1), least, most))
 
     def predictions(self, data: Dataset) -> np.ndarray:

@@ -84,7 +84,10 @@ def test_a_category_is_seen_to_grow_or_arrive_among_hundreds():
     some = rng.random(6000) < 0.1
     later = {"grown": np.where(some, "399a", after), "new": np.where(some, "web", after), "same": after}
     later["recoded"] = np.where(some, np.arange(6000).astype(str), after)
-    table = shifts(dict.fromkeys(later, before), later)
+    later["renamed"] = rng.integers(3000, size=6000).astype(str).astype(object) + "b"
+    table = shifts(
+        dict.fromkeys(later, before) | {"renamed": np.char.add(rng.integers(3000, size=6000).astype(str), "c")}, later
+    )
     assert (table["clear"] & (table["psi"] > 0.1)).to_dict() == {name: name != "same" for name in later}
     assert table["band"][["grown", "new", "recoded"]].tolist() == ["399a", "web", "(other)"]
 
