@@ -33,7 +33,7 @@ def publish_comparison(
     for name in set(output.formats) - set(_FORMATS):
         raise InputError(f"a comparison is not written as {name}; {suggest('', _FORMATS)}", key="output.formats")
     check_comparable(old.task, new.task)
-    writers = {name: _FORMATS[name] for name in (*output.formats, "json")}
+    writers: Writers = {name: _FORMATS[name] for name in (*output.formats, "json")}
     output.check_folder()
     check_holds_no_report(output.dir)
     check_replaceable(output.dir, [f"comparison.{_SUFFIXES.get(name, name)}" for name in writers], inputs)

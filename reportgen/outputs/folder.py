@@ -26,13 +26,14 @@ _ELSEWHERE = "name another folder with --out or output.dir"
 
 def check_replaceable(folder: Path, patterns: Iterable[str], inputs: Iterable[Path] = ()) -> None:
     """Refuse, before any time is spent, to write files by these names or patterns if something would be lost."""
+    if not folder.is_dir():
+        return
     try:
-        names = [name for pattern in patterns for name in _matches(folder, pattern)]
-        _check_inputs(folder, [*names, *listed(folder), MANIFEST], inputs)
-        if any(_obstacles(folder, names)):
-            # Another run may be between two renames.
-            with _locked(folder):
-                _refuse(folder, names)
+        # Another run may be between two renames.
+        with _locked(folder):
+            names = [name for pattern in patterns for name in _matches(folder, pattern)]
+            _check_inputs(folder, [*names, *listed(folder), MANIFEST], inputs)
+            _refuse(folder, names)
     except OSError as error:
         raise InputError(f"cannot use {error.filename or folder}: {error.strerror}. Name another folder.") from None
 
@@ -122,7 +123,7 @@ def _ours(folder: Path, names: Iterable[str]) -> set[str]:
 
 def _steps(folder: Path, name: str) -> list[Path]:
     """The file, and the folders between it and `folder`."""
-    return [folder / step for step in (name, *Path(name).parents[:-1])]
+    return [folder / step for step in (Path(name), *Path(name).parents[:-1])]
 
 
 def _link(folder: Path, name: str) -> Path | None:

@@ -17,6 +17,7 @@ from reportgen.render.charts.svg import draw_all
 from reportgen.render.settings import DOCUMENTS
 from tests.browser import opened, pdf_text
 from tests.commands import exit_code
+from tests.loans import fitted, loans
 from tests.programs import require, require_pango
 from tests.render.samples import html, report
 
@@ -105,6 +106,20 @@ def test_a_pdf_carries_only_the_cases_that_it_shows_and_still_gives_every_docume
     assert {row for table in tables for row in table["row"]} == set(whole.table("cases.list")["row"][:cases])
     assert attached.table("performance.metrics").equals(whole.table("performance.metrics"))
     assert len(re.findall(r"Case \d+:", html(attached))) == cases
+
+
+def test_under_exact_privacy_too_a_pdf_carries_only_the_rows_that_its_template_shows(tmp_path):
+    X, y = loans(150)
+    whole = reportgen.run(fitted(X, y), X, y, privacy="exact", suite=["performance", "shap", "ice"])
+    body = "{{ sections.cases.tables.list.where(kind='false_positive').column('row') }}"
+    (tmp_path / "own.html.j2").write_text('{% extends "base.html.j2" %}{% block body %}' + body + "{% endblock %}")
+    listed = whole.table("cases.list")
+    shown = {"summary": [], tmp_path / "own.html.j2": listed["row"][listed["kind"] == "false_positive"]}
+    for template, rows in shown.items():
+        attached = reportgen.load(whole.save(tmp_path / "out", "pdf", template=template)[0])
+        tables = [table for name in attached.tables if "row" in (table := attached.table(name))]
+        assert {row for table in tables for row in table["row"]} == set(rows)
+    assert len(rows) == 1
 
 
 def test_rendering_a_summary_pdf_in_its_own_folder_loses_no_case(documents, tmp_path):

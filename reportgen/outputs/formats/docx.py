@@ -16,7 +16,7 @@ from reportgen.render.document import Document
 from reportgen.render.settings import Output
 
 FILES = ["report.docx"]
-_DPI = 300
+_DPI = 250
 
 
 def check(output: Output) -> None:

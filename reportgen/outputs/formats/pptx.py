@@ -16,7 +16,7 @@ from reportgen.render.settings import Output
 from reportgen.render.templating.translation import closed_up
 
 FILES = ["report.pptx"]
-_DPI = 400
+_DPI = 350
 
 
 def check(output: Output) -> None:
@@ -25,7 +25,8 @@ def check(output: Output) -> None:
 
 def write(document: Document) -> dict[str, bytes]:
     """Beside a document that has no slides, the deck is the built-in one."""
-    if not _slides(document.render(f"{document.output.template}.html.j2")):
+    template = document.output.template
+    if template != "review" and not _slides(document.render(f"{template}.html.j2")):
         document = Document(document.record, document.output.model_copy(update={"template": "review"}))
     output, title = document.output, phrase(document, "title")
     file = open_deck(output)

@@ -13,6 +13,7 @@ LEADING = 1.22
 _WIDEST_FONT = 1.32
 """Verdana and DejaVu Sans, beside the report's own typeface."""
 _WORD = re.compile(r"[^ \u2e80-\uffef]+ ?|.")
+_SCRIPT_CHANGE = re.compile("(?<=[ -~])[\u2e80-\uffef]|(?<=[\u2e80-\uffef])[ -~]")
 _LONGEST_WORD = 12
 """In ems. A column need not hold a longer one whole."""
 
@@ -39,7 +40,8 @@ def _letter_width(letter: str) -> float:
 
 
 def ems(text: str) -> float:
-    return sum(map(_letter_width, text))
+    """The width of a text, with the gaps that Office programs put between Chinese and Latin letters."""
+    return sum(map(_letter_width, text)) + 0.3 * len(_SCRIPT_CHANGE.findall(text))
 
 
 def text_height(text: str, width: float, size: float) -> float:

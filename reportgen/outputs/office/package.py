@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from datetime import UTC
 from typing import Any
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from lxml import etree
 
@@ -24,7 +24,8 @@ _MOST_BYTES = 200_000_000
 _MAIN_PART = {"docx": b"document", "pptx": b"presentation"}
 _PERSONAL = ("extended-properties", "thumbnail", "printerSettings", "attachedTemplate", "people", "uthors")
 """The ends of the types of relationship whose targets can name a person, a machine or a path."""
-_NAMES = re.compile(rb' (w:author|w:initials)="[^"]*"')
+_NAMES = re.compile(rb' (w:author|w:initials)="[^"<>]*"(?=[^<>]*>)')
+"""Of a template's comments and tracked changes. Only inside a tag does a > come before the next <."""
 
 
 def house_template(output: Output, kind: str, parse: Callable[[io.BytesIO], Any]) -> Any:
@@ -108,5 +109,5 @@ def _zipped(parts: dict[str, bytes]) -> bytes:
         for name, part in parts.items():
             entry = ZipInfo(name)
             entry.create_system = 0
-            archive.writestr(entry, part, ZIP_DEFLATED)
+            archive.writestr(entry, part, ZIP_STORED if name.endswith(".png") else ZIP_DEFLATED)
     return content.getvalue()

@@ -29,7 +29,9 @@ class Line(NamedTuple):
 
     def size(self, base: float) -> float:
         size = base * next((scale for role, scale in _SCALES.items() if role in self.paragraph.roles), 1)
-        return size_for_one_line(self.paragraph.text, self.width, size) if "key-value" in self.paragraph.roles else size
+        if self.paragraph.roles & {"key-value", "key-name"}:
+            return size_for_one_line(self.paragraph.text, self.width, size)
+        return size
 
 
 def lines_of(blocks: Iterable[Block], depth: int = 0) -> Iterator[Line]:

@@ -108,6 +108,8 @@ class Body:
         size = place.size
         if style == "Report Number" and (fitting := measure.size_for_one_line(block.text, place.width, 20)) < 20:
             size = fitting
+        # Side by side, a Chinese name and a Latin one would put their numbers at different heights.
+        first.append("key-name" in block.roles and w("spacing", line=twips(14), lineRule="exact"))
         keep = place.keep or bool(block.roles & {"leads", "figure-head"})
         return self._line(style, replace(place, keep=keep), *self.text.content(block, place.roles, size), first=first)
 

@@ -14,6 +14,7 @@ from reportgen.outputs.office.package import LOCALES, PLACE, drop_relationships,
 from reportgen.outputs.office.word_styles import Styles
 from reportgen.outputs.office.word_xml import Element, field, right_tab, text_run, w
 from reportgen.render.settings import Output
+from reportgen.render.templating.text import printable
 
 _INSTRUCTIONS = ".//w:instrText/text() | .//@w:instr"
 _PAPER = {"a4": (210, 297), "letter": (215.9, 279.4)}
@@ -85,7 +86,7 @@ class Frame:
                 text.text = ""
         else:
             mark.getparent().remove(mark)
-        self._margins(styles, output.footer)
+        self._margins(styles, printable(output.footer or ""))
         self._settings()
 
     def _find_mark(self) -> Element:
@@ -111,7 +112,7 @@ class Frame:
         body.sectPr.addprevious(mark := w("p"))
         return mark
 
-    def _margins(self, styles: Styles, marking: str | None) -> None:
+    def _margins(self, styles: Styles, marking: str) -> None:
         page = self._section
         codes = (code for part in (page.header, page.footer) for code in part._element.xpath(_INSTRUCTIONS))
         unnumbered = [] if "PAGE" in " ".join(codes).upper().split() else self._footers(page)

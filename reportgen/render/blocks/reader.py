@@ -80,7 +80,9 @@ class _Reader:
     def _block(self, element: HtmlElement) -> tuple[Block, ...]:
         tag, roles = element.tag, _roles(element)
         # Every heading can be linked to, as from a table of contents.
-        self._anchors += filter(None, [element.get("id") or (tag in _HEADINGS and f"heading {next(self._headings)}")])
+        self._anchors += filter(
+            None, [element.get("id") or (f"heading {next(self._headings)}" if tag in _HEADINGS else "")]
+        )
         if tag == "img":
             return (kinds.Picture(element.get("src", "").removeprefix("assets/"), element.get("alt", ""), roles),)
         if "track" in roles:

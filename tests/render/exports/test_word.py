@@ -15,7 +15,7 @@ from tests.commands import exit_code
 from tests.render.exports.house import PERSON, converted, parts, rewritten, word_house, xml
 from tests.render.samples import html, report
 
-ODD = '=1+1 { INCLUDETEXT "a" } {{title}} <w:br/> &amp;'
+ODD = '=1+1 { INCLUDETEXT "a" } {{title}} <w:br/> w:author="a" &amp;'
 CARD = {"description": f"{ODD}\n\n[site](https://example.org) [gates](#gates)\n\n3. a\n    - b\n4. c\n\n|x|\n|-:|\n|1|"}
 
 
@@ -88,7 +88,7 @@ def test_figures_are_numbered_sharp_and_described_and_tables_repeat_their_heads(
     assert all(one.get("descr") for one in find("//wp:docPr"))
     for shape in file.inline_shapes:
         png = file.part.related_parts[shape._inline.graphic.graphicData.pic.blipFill.blip.embed].blob
-        assert Image.open(io.BytesIO(png)).width / shape.width.inches > 280
+        assert Image.open(io.BytesIO(png)).width / shape.width.inches > 240
     heads = sum(len(getattr(one, "head", ())) for one in blocks("model_card"))
     assert len(find("//w:tblHeader")) == heads > 10
 
