@@ -1,0 +1,79 @@
+"""CatBoost's models."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from reportgen.inputs.columns.expected import Expected, levels_of
+from reportgen.models.adapter import Adapter, Objective, PredictMethod
+from reportgen.models.calling import Table
+from reportgen.models.forest import TREE_COST, Forest
+from reportgen.models.libraries.catboost.trees import read_forest
+from reportgen.models.optional import need
+from reportgen.models.signature import Signature
+from reportgen.models.wrappers import is_a
+
+
+class CatBoost(Adapter):
+    packages = ("catboost",)
+    file_format = "CatBoost"
+    suffixes = (".cbm", ".json")
+    mlflow_file_key = "data"
+    is_row_wise = True
+    importance = "prediction_change"
+
+    def load(self, raw: bytes, path: Path) -> Any | None:
+        is_json = re.match(rb"(\xef\xbb\xbf)?\s*\{", raw) and b'"features_info"' in raw
+        if not (is_json or raw.startswith(b"CBM1")):
+            return None
+        catboost, form = need("catboost"), "json" if is_json else "cbm"
+        classifies = len(catboost.CatBoost().load_model(str(path), format=form).classes_) > 0
+        kind = catboost.CatBoostClassifier if classifies else catboost.CatBoostRegressor
+        return kind().load_model(str(path), format=form)
+
+    def is_fitted(self, model: Any) -> bool:
+        return model.is_fitted()
+
+    def is_regressor(self, model: Any) -> bool:
+        return is_a(model, "CatBoostRegressor")
+
+    def predict_method(self, model: Any) -> PredictMethod | None:
+        if hasattr(model, "predict_proba") or not len(model.classes_):
+            return None
+        ask = partial(model.predict, prediction_type="Probability")
+        return PredictMethod(ask, "probability", classes=levels_of(model.classes_).levels)
+
+    def threshold(self, model: Any) -> tuple[float, None] | None:
+        is_binary = is_a(model, "CatBoostClassifier") and len(model.classes_) == 2
+        return (float(model.get_probability_threshold()), None) if is_binary else None
+
+    def inputs(self, step: Any) -> tuple[list[str], int]:
+        return step.feature_names_, len(step.feature_names_)
+
+    def columns(self, step: Any, found: Signature) -> list[Expected]:
+        kinds = dict.fromkeys(step.get_text_feature_indices(), Expected("text"))
+        kinds |= dict.fromkeys(step.get_cat_feature_indices(), Expected("text", nominal=True))
+        return [kinds.get(place, Expected("number")) for place in range(len(step.feature_names_))]
+
+    def objective(self, model: Any) -> Objective:
+        name = model.get_all_params().get("loss_function", "").partition(":")[0]
+        return Objective(name, "log" if name in ("Poisson", "Tweedie") else None)
+
+    def log_odds(self, model: Any) -> Callable[[Table], np.ndarray]:
+        return partial(model.predict, prediction_type="RawFormulaVal")
+
+    def structure(self, model: Any) -> Literal["trees"]:
+        return "trees"
+
+    def trees(self, model: Any) -> Forest:
+        return read_forest(model)
+
+    def cost(self, step: Any) -> float:
+        return 0.3 + TREE_COST * step.tree_count_
+
+
+ADAPTER = CatBoost()
