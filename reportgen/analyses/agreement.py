@@ -10,7 +10,8 @@ from pydantic import Field
 
 from reportgen.inputs.bundle import Inputs
 from reportgen.settings import Settings
-from reportgen.stats.intervals import Z95, weighted_mean
+from reportgen.stats.design import SampleDesign
+from reportgen.stats.intervals import normal_interval
 from reportgen.stats.surrogate import draw_cells, every_weight, usual_width
 from reportgen.study import Evidence, NotApplicable, Rule, Study
 from reportgen.study.overlap import banded, outside
@@ -85,10 +86,10 @@ def _lime(study: Study, features: list[str], rows: int, samples: int, rng: np.ra
     for row in np.column_stack(own):
         same = codes == row
         sizes.append((1 - same.mean(axis=0)) * np.abs(every_weight(same, answers, width)).mean(axis=1))
-    mean, error = weighted_mean(np.array(sizes), data.weight)
+    mean, error = SampleDesign.of(data).mean_and_error(np.array(sizes))
     # With every row fitted on the same samples, their noise does not average out over rows.
     error = np.hypot(error, 2 * answers.std(axis=0).mean() / np.sqrt(samples))
-    return pd.DataFrame({"mean": mean, "low": (mean - Z95 * error).clip(0), "high": mean + Z95 * error}, features)
+    return pd.DataFrame(np.column_stack(normal_interval(mean, error, least=0)), features, ["mean", "low", "high"])
 
 
 def _ranks(sizes: pd.DataFrame) -> pd.DataFrame:

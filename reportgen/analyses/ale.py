@@ -15,7 +15,8 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.progress import advance
 from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Feature, OneOrMore, Settings
-from reportgen.stats.intervals import Z95, effective_rows, weighted_mean
+from reportgen.stats.design import SampleDesign
+from reportgen.stats.intervals import Estimate, normal_interval
 from reportgen.study import Evidence, NotApplicable, Rule, Study
 from reportgen.study.bands import level_places
 from reportgen.study.effects import distribution
@@ -62,13 +63,13 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     changes = (Change(one.grid.to_frame(), one.step[:, None] + np.arange(2)) for one in steps.values())
     curves, lines, by_feature = [], [], {}
     for (name, one), answers in zip(steps.items(), study.engine.vary(data.X, changes), strict=True):
-        effect, error = _accumulated(one, answers[:, 1] - answers[:, 0], data.weight)
+        effect, low, high = _accumulated(one, answers[:, 1] - answers[:, 0], SampleDesign.of(data))
         keys = {
             "feature": name,
             "value": along(study.profile(name).saved(one.grid), 1),
             "output": along(study.task.outputs),
         }
-        curves.append(long_form(**keys, effect=effect, low=effect - Z95 * error, high=effect + Z95 * error))
+        curves.append(long_form(**keys, effect=effect, low=low, high=high))
         output = by_feature[name] = int(np.ptp(effect, axis=0).argmax())
         lines.append((name, study.profile(name).kind, study.task.outputs[output], np.ptp(effect[:, output])))
         advance(1 / len(steps))
@@ -145,19 +146,21 @@ def _masses(steps: _Steps, weight: np.ndarray) -> np.ndarray:
     return (np.bincount(step, weight[on] - upper, size) + np.bincount(step + 1, upper, size)) / weight[on].sum()
 
 
-def _accumulated(steps: _Steps, differences: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (points, outputs) curve, centred on the rows' average, and its standard error."""
+def _accumulated(steps: _Steps, differences: np.ndarray, design: SampleDesign) -> Estimate:
+    """The (points, outputs) curve, centred on the rows' average, and its interval."""
     on, step, count = ~np.isnan(steps.position), steps.step, len(steps.grid) - 1
-    means, variances = [], []
+    means, influence = [], np.zeros(differences.shape)
     for rows in (on & (step == place) for place in range(count)):
-        mean, error = weighted_mean(differences[rows], weight[rows])
-        means.append(mean)
-        variances.append(error**2 / max(1 - 1 / effective_rows(weight[rows]), 0.5))
-    masses, adding = _masses(steps, weight), np.tri(count + 1, count, -1)
+        share = design.weight[rows] / design.weight[rows].sum()
+        means.append(share @ differences[rows])
+        influence[rows] = share[:, None] * (differences[rows] - means[-1]) / np.sqrt(max(1 - share @ share, 0.5))
+    masses, adding = _masses(steps, design.weight), np.tri(count + 1, count, -1)
     adding -= masses @ adding
     effect = adding @ np.array(means)
-    # Steps share no rows, so their errors add; the average that the curve is centred on has one too.
-    return effect, np.sqrt(adding**2 @ np.array(variances) + masses @ effect**2 / effective_rows(weight[on]))
+    of_steps = np.array([design.error(point[step, None] * influence) for point in adding])
+    # The average that the curve is centred on has an error too.
+    of_centre = np.sqrt(masses @ effect**2 / design.take(on).effective_rows(effect[step[on]]))
+    return normal_interval(effect, np.hypot(of_steps, of_centre))
 
 
 def _dependence(study: Study, data: Dataset, steps: dict[str, _Steps], outputs: dict[str, int]) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from reportgen.results.record import Result
 from reportgen.review.comparison import side_by_side
 from reportgen.settings import Settings
 from reportgen.stats.bins import rows_by_code
-from reportgen.stats.intervals import Bootstrap
+from reportgen.stats.design import DRAWS, SampleDesign
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, NotApplicable, Rule, Study
@@ -26,7 +26,7 @@ RULES = {"worse_than_baseline": Rule("warning")}
 
 
 class Options(Settings):
-    draws: int = Field(1000, ge=100, le=20_000)
+    draws: int = Field(DRAWS, ge=100, le=20_000)
     """Bootstrap resamples behind each interval."""
 
 
@@ -45,7 +45,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     old, new = earlier.scored, study.scored
     results = {name: study.result(name) for name in ("permutation_importance", "partial_dependence")}
     tables, facts = side_by_side(
-        _paired(old, new, Bootstrap(len(new), rng, options.draws)),
+        _paired(old, new, SampleDesign.of(new, rng, options.draws)),
         {"permutation_importance": _importance(earlier, study), "partial_dependence": _curves(earlier, study)},
         results,
         same_unit=old.task.unit == new.task.unit,
@@ -72,11 +72,11 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     return Evidence(tables, facts, found)
 
 
-def _paired(old: Scored, new: Scored, bootstrap: Bootstrap) -> list[tuple]:
+def _paired(old: Scored, new: Scored, design: SampleDesign) -> list[tuple]:
     lines = []
     for name, metric in metrics_for(new.task).items():
         if name in metrics_for(old.task):
-            lines.append((name, metric(old), metric(new), *bootstrap.difference(metric, old, new)[1:]))
+            lines.append((name, metric(old), metric(new), *design.difference(metric, old, new)[1:]))
     return lines
 
 

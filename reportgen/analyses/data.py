@@ -13,10 +13,10 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.progress import advance
 from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Settings
-from reportgen.stats.association import chance_error, explained, halves, separation
+from reportgen.stats.association import chance_error, explained, separation
 from reportgen.stats.bins import weighted_quantiles
 from reportgen.stats.comparisons import critical_z
-from reportgen.stats.intervals import effective_rows, wilson
+from reportgen.stats.design import SampleDesign
 from reportgen.study import Evidence, Rule, Study
 from reportgen.study.partitions import safe_bands
 from reportgen.study.profile import FEWEST_ROWS, Profile
@@ -100,7 +100,7 @@ def _strengths(study: Study, rng: np.random.Generator) -> list[float]:
     """How well each feature alone tells the target: ROC AUC averaged over classes, or R² of the target's rank."""
     sample = study.reference
     assert sample.y is not None
-    half, classes = halves(len(sample), rng), len(study.task.classes)
+    half, classes = SampleDesign.of(sample, rng).halves(), len(study.task.classes)
     ranks, strengths = pd.Series(sample.y).rank().to_numpy(), []
     for name in study.features:
         codes = safe_bands(study.profile(name), max(20, min(2 * classes, 100)), levels=100).codes(sample.X[name])
@@ -128,14 +128,15 @@ def _shared(study: Study, keys: np.ndarray, train_keys: np.ndarray) -> dict:
     A new row repeats a training row as often as one training row repeats another (Good 1953). That
     fails where rows were copied before the split, so detailed rows count as coincidences only if common.
     """
-    patterns, copies = np.unique(train_keys, return_counts=True)
-    rows = int(pd.Series(keys).isin(patterns).sum())
+    patterns, pattern, copies = np.unique(train_keys, return_inverse=True, return_counts=True)
+    is_shared = pd.Series(keys).isin(patterns).to_numpy()
     distinct = max(len(np.unique(keys[: len(study.reference)])), 100)
     detailed = sum(study.reference.X[name].nunique() > distinct / 2 for name in study.features) >= 3
-    chance = copies[copies > (_COMMON_PATTERN if detailed else 1)].sum() / len(train_keys)
-    share = rows / len(keys)
-    error = np.hypot(share - wilson(share, len(keys)).low, 1.5 * (wilson(chance, len(train_keys)).high - chance)) / 2
-    return {"rows": rows, "share": share, "chance": chance, "beyond_chance": share - chance > critical_z(2) * error}
+    is_repeated = copies[pattern] > (_COMMON_PATTERN if detailed else 1)
+    share, low, _ = SampleDesign(np.ones(len(keys))).rate(is_shared)
+    chance, _, high = SampleDesign(np.ones(len(train_keys))).rate(is_repeated)
+    is_clear = share - chance > critical_z(2) * np.hypot(share - low, 1.5 * (high - chance)) / 2
+    return {"rows": int(is_shared.sum()), "share": share, "chance": chance, "beyond_chance": is_clear}
 
 
 def _leaks(study: Study, features: pd.DataFrame) -> pd.DataFrame:
@@ -143,9 +144,9 @@ def _leaks(study: Study, features: pd.DataFrame) -> pd.DataFrame:
     sample, ranked = study.reference, features[features["alone"].notna()]
     assert sample.y is not None
     if study.task.classes:
-        no_skill, error = 0.5, chance_error(sample.y == np.bincount(sample.y).argmax(), sample.weight)
+        no_skill, error = 0.5, chance_error(sample.y == np.bincount(sample.y).argmax(), SampleDesign.of(sample))
     else:
-        no_skill, error = 0.0, 1 / np.sqrt(effective_rows(sample.weight))
+        no_skill, error = 0.0, 1 / np.sqrt(SampleDesign.of(sample).effective_rows(sample.y))
     strength = ranked["alone"].to_numpy()
     strong = strength > max(study.thresholds["leak"], no_skill + critical_z(len(ranked)) * error)
     apart = 1 - np.append(strength, no_skill)[1:] > _APART * (1 - strength)

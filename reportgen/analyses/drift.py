@@ -18,7 +18,7 @@ from reportgen.results.marks import RARE, TEXT
 from reportgen.settings import Settings
 from reportgen.stats.bins import rows_by_code
 from reportgen.stats.comparisons import FALSE_ALARMS, critical_z, differences
-from reportgen.stats.intervals import Bootstrap
+from reportgen.stats.design import SampleDesign
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.stats.shift import Shift, pooled, shares_of, shift
@@ -96,7 +96,7 @@ def _compare(study: Study, profile: Profile, most: int, *sides: tuple[pd.Series,
     else:
         codes, names = _every_category(*columns)
     coded = list(zip(codes, datasets, strict=True))
-    before, after = (shares_of(one, len(names), data.weight) for one, data in coded)
+    before, after = (shares_of(one, len(names), SampleDesign.of(data)) for one, data in coded)
     people = np.maximum(*(count_people(one, len(names), people_of(data.ids)) for one, data in coded))
     nameable = people >= fewest_rows(study)
     if profile.kind == "text":
@@ -166,9 +166,10 @@ def _timeline(study: Study, predictions: np.ndarray | None, most: int) -> Timeli
 def _periods(study: Study, timeline: Timeline, rng: np.random.Generator) -> pd.DataFrame:
     lines = []
     for place, rows in rows_by_code(timeline.codes):
-        part, bootstrap = timeline.scored.take(rows), Bootstrap(len(rows), rng)
+        part = timeline.scored.take(rows)
+        design = SampleDesign.of(part, rng)
         for name, metric in metrics_for(study.task).items():
-            lines.append((timeline.starts[place], len(rows), name, *bootstrap.estimate(metric, part)))
+            lines.append((timeline.starts[place], len(rows), name, *design.estimate(metric, part)))
     return pd.DataFrame(lines, columns=["start", "rows", "metric", "value", "low", "high"])
 
 
@@ -182,7 +183,7 @@ def _change(study: Study, predictions: np.ndarray | None, timeline: Timeline, rn
         parts = {"earlier": timeline.scored.take(~later), "later": timeline.scored.take(later)}
     name, metric = next(iter(metrics_for(study.task).items()))
     lines = [
-        (part, len(scored), name, *Bootstrap(len(scored), rng).estimate(metric, scored))
+        (part, len(scored), name, *SampleDesign.of(scored, rng).estimate(metric, scored))
         for part, scored in parts.items()
         if min(map(len, parts.values())) >= PERIOD_ROWS
     ]

@@ -18,7 +18,7 @@ from reportgen.inputs.bundle import Inputs
 from reportgen.inputs.dataset import Dataset
 from reportgen.progress import advance
 from reportgen.settings import Feature, Settings
-from reportgen.stats.intervals import Z95
+from reportgen.stats.design import SampleDesign
 from reportgen.study import Evidence, NotApplicable, Study
 
 _DEFAULT_FEATURES = 5
@@ -51,8 +51,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     squared = study.affordable(5 * (len(pairs) + len(features)), most=120**2, least=30**2)
     data = study.rows(options.rows or int(np.sqrt(squared)))
     # The rows as they are, and then their resamples.
-    counts = np.vstack([np.ones(len(data)), rng.multinomial(len(data), np.full(len(data), 1 / len(data)), _DRAWS)])
-    shares = counts * data.weight
+    design = SampleDesign.of(data, rng, _DRAWS)
+    shares = np.vstack([data.weight, design.resampled_weights()])
     shares = shares[shares.any(axis=1)]
     shares /= shares.sum(axis=1, keepdims=True)
 
@@ -70,7 +70,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         if engine.info.name == "linear" or np.sqrt(excess[0]) <= _ROUNDING * spread:
             excess = np.zeros_like(excess)
         h2 = np.divide(excess, whole, out=np.zeros_like(excess), where=whole > 0)
-        lines.append((first, second, *_estimate(np.sqrt(excess)), *_estimate(h2)))
+        strength, share = (design.log_interval(draws[0], draws[1:]) for draws in (np.sqrt(excess), h2))
+        lines.append((first, second, *strength, *share))
         advance(1 / len(pairs))
 
     columns = ["feature", "other_feature", "strength", "low", "high", "h2", "h2_low", "h2_high"]
@@ -84,12 +85,3 @@ def _effects(study: Study, data: Dataset, sets: list[list[str]], shares: np.ndar
     for answers in study.engine.vary(data.X, (Change(data.X[names]) for names in sets)):
         dependence = np.tensordot(shares, added_up(answers, study.engine.scale), 1)
         yield dependence - np.einsum("dr,dro->do", shares, dependence)[:, None]
-
-
-def _estimate(draws: np.ndarray) -> tuple[float, float, float]:
-    """The first draw, and an interval from the rest. Its logarithm is near normal where it is itself skewed."""
-    value, others = draws[0], draws[1:][draws[1:] > 0]
-    if not value or len(others) < 2:
-        return value, value, value
-    factor = np.exp(Z95 * np.subtract(*np.quantile(np.log(others), [0.8413, 0.1587])) / 2)
-    return value, value / factor, value * factor

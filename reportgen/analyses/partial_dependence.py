@@ -13,7 +13,7 @@ from reportgen.errors import InputError
 from reportgen.inputs.dataset import Dataset
 from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Feature, OneOrMore, Settings
-from reportgen.stats.intervals import Z95, weighted_mean
+from reportgen.stats.design import SampleDesign
 from reportgen.study import Evidence, Rule, Study
 from reportgen.study.effects import distribution, traces
 from reportgen.study.spikes import Spike, find_spikes
@@ -52,18 +52,10 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
     curves, effects, grids = [], [], {}
     for trace in traces(study, data, features, options.grid):
-        mean, error = weighted_mean(trace.predictions, data.weight)
+        mean, low, high = SampleDesign.of(data).mean(trace.predictions)
         values = study.profile(trace.feature).saved(trace.grid)
-        curves.append(
-            long_form(
-                feature=trace.feature,
-                value=along(values, 1),
-                output=along(study.task.outputs),
-                mean=mean,
-                low=mean - Z95 * error,
-                high=mean + Z95 * error,
-            )
-        )
+        keys = {"feature": trace.feature, "value": along(values, 1), "output": along(study.task.outputs)}
+        curves.append(long_form(**keys, mean=mean, low=low, high=high))
         effects.append(_effect(study, trace.feature, values, mean))
         grids[trace.feature] = trace.grid
 
@@ -97,17 +89,7 @@ def _interacting(study: Study) -> list[tuple[str, str]]:
 
 
 def _spike_tables(study: Study, spikes: list[Spike]) -> dict[str, pd.DataFrame]:
-    lines = [
-        (
-            one.feature,
-            one.value,
-            study.task.outputs[one.output],
-            one.jump,
-            one.jump - one.half_width,
-            one.jump + one.half_width,
-        )
-        for one in spikes
-    ]
+    lines = [(one.feature, one.value, study.task.outputs[one.output], *one.jump) for one in spikes]
     table = pd.DataFrame(lines, columns=["feature", "value", "output", "jump", "low", "high"], dtype=object)
     return {
         "spikes": table.assign(rows=spikes[0].rows),

@@ -11,7 +11,7 @@ from reportgen.results.long_tables import along, long_form, stack
 from reportgen.rounding import significant
 from reportgen.settings import Settings
 from reportgen.stats.bins import equal_bins, rows_by_code, weighted_quantiles
-from reportgen.stats.intervals import Bootstrap, effective_rows, wilson
+from reportgen.stats.design import DRAWS, SampleDesign
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored, from_the_top
 from reportgen.study import Evidence, Rule, Study
@@ -33,17 +33,17 @@ _FULL_MATRIX_CLASSES = 100
 
 
 class Options(Settings):
-    draws: int = Field(1000, ge=100, le=20_000)
+    draws: int = Field(DRAWS, ge=100, le=20_000)
     """Bootstrap resamples behind each interval."""
 
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     scored = study.scored
-    metrics = _metrics(scored, Bootstrap(len(scored), rng, options.draws))
+    metrics = _metrics(scored, SampleDesign.of(scored, rng, options.draws))
     metrics["no_skill"] = _without_skill(scored)
 
     train = _training_rows(study)
-    on_train = _metrics(train, Bootstrap(len(train), rng, options.draws)) if train else None
+    on_train = _metrics(train, SampleDesign.of(train, rng, options.draws)) if train else None
     for name, column in {"train": "value", "train_low": "low", "train_high": "high"}.items():
         metrics[name] = np.nan if on_train is None else on_train[column]
 
@@ -59,8 +59,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     return Evidence(tables, facts, _findings(study, tables))
 
 
-def _metrics(scored: Scored, bootstrap: Bootstrap) -> pd.DataFrame:
-    lines = [(name, *bootstrap.estimate(metric, scored)) for name, metric in metrics_for(scored.task).items()]
+def _metrics(scored: Scored, design: SampleDesign) -> pd.DataFrame:
+    lines = [(name, *design.estimate(metric, scored)) for name, metric in metrics_for(scored.task).items()]
     return pd.DataFrame(lines, columns=["metric", "value", "low", "high"])
 
 
@@ -74,7 +74,7 @@ def _training_rows(study: Study) -> Scored | None:
     if study.training_predictions is None:
         return None
     sample, predictions = study.training_predictions
-    return None if sample.y is None else Scored(study.task, sample.y, predictions, sample.weight)
+    return None if sample.y is None else Scored(study.task, sample.y, predictions, sample.weight, sample.clusters)
 
 
 def _confusion_matrix(scored: Scored, weight: np.ndarray | None) -> np.ndarray:
@@ -173,8 +173,8 @@ def _findings(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
 
 def _missed_classes(study: Study, classes: pd.DataFrame) -> pd.DataFrame:
     """The threshold falls with the number of classes, as the recall of a blind guess does."""
-    highest = np.ones(len(classes))
-    for label, rows in rows_by_code(study.scored.y):
-        if size := effective_rows(study.scored.weight[rows]):
-            highest[label] = wilson(classes["recall"][label], size).high
+    scored, highest = study.scored, np.ones(len(classes))
+    for label, rows in rows_by_code(scored.y):
+        if scored.weight[rows].any():
+            highest[label] = SampleDesign.of(scored).take(rows).rate(scored.decided[rows] == label).high
     return classes[highest < study.thresholds["low_recall"] * 2 / len(classes)]

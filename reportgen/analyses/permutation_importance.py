@@ -16,15 +16,15 @@ from reportgen.engine.base import Change
 from reportgen.errors import InputError
 from reportgen.progress import advance
 from reportgen.settings import Feature, OneOrMore, Settings
-from reportgen.stats.intervals import Z95, assign_units, influence
-from reportgen.stats.metrics import metrics_for
+from reportgen.stats.design import SampleDesign
+from reportgen.stats.intervals import normal_interval, student_factor
+from reportgen.stats.metrics import influence, metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.stats.scorers import check_scorer, sklearn_scorer
 from reportgen.study import Evidence, NotApplicable, Rule, Study
 
 RULES = {"dominant_feature": Rule("note", 0.6, ("feature",)), "unused_features": Rule("note", None, ("feature",))}
 
-_UNITS = 2000
 _USUAL_REPEATS = 10
 
 # Our own metric wherever a scorer's name means the same thing: it is quicker, and has a fuller interval.
@@ -35,7 +35,7 @@ _SAME = {
 }
 
 Measure = Callable[[Scored], tuple[float, np.ndarray | None]]
-"""A score, higher being better, and each row's pull on it where that is known."""
+"""A score, higher being better, and each row's influence on it where that is known."""
 
 
 def _usable_metric(name: str, info: ValidationInfo) -> str:
@@ -80,7 +80,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         raise NotApplicable("undefined_metric")
 
     donors = _donors(data.weight, options.repeats, rng)
-    unit = assign_units(len(data), _UNITS, rng)
+    design = SampleDesign.of(data, rng)
     varied = study.engine.vary(
         data.X, (Change(data.X[list(dict.fromkeys(members))], donors) for members in players.values())
     )
@@ -91,7 +91,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
             _shuffled(measure, scored, predictions, donors, own_influence) if moved[-1] else ([own], None)
         )
         drops.append(np.broadcast_to(own - np.array(scores), options.repeats))
-        influences.append(np.bincount(unit, np.zeros(len(data)) if row_influence is None else row_influence, _UNITS))
+        influences.append(design.unit_influence(np.zeros(len(data)) if row_influence is None else row_influence))
         advance(1 / len(players))
 
     scores_table = _summary(list(players), np.array(drops), None if own_influence is None else np.array(influences))
@@ -141,7 +141,7 @@ def _donors(weight: np.ndarray, repeats: int, rng: np.random.Generator) -> np.nd
 def _shuffled(
     measure: Measure, scored: Scored, predictions: np.ndarray, donors: np.ndarray, own_influence: np.ndarray | None
 ) -> tuple[list[float], np.ndarray | None]:
-    """The score after each shuffle, and each row's pull on the mean drop.
+    """The score after each shuffle, and each row's influence on the mean drop.
 
     A row counts twice, as itself and as a donor; leaving the second out can halve the interval.
     """
@@ -158,25 +158,24 @@ def _shuffled(
 def _summary(names: list[str], drops: np.ndarray, influences: np.ndarray | None) -> pd.DataFrame:
     """Each feature's importance, and the `best` and `worst` rank that paired differences allow it.
 
-    `pulls` is (features, units); without it, only the noise of shuffling is known.
+    `influences` is (features, units); without it, only the noise of shuffling is known.
     """
     repeats = drops.shape[1]
-    mean, half_width = drops.mean(axis=1), Z95
+    mean = drops.mean(axis=1)
     if influences is None:
-        from scipy.special import stdtrit
-
-        influences, half_width = (drops - mean[:, None]) / np.sqrt(repeats * (repeats - 1)), stdtrit(repeats - 1, 0.975)
+        influences = student_factor(repeats - 1) * (drops - mean[:, None]) / np.sqrt(repeats * (repeats - 1))
     covariance = influences @ influences.T
     variance = covariance.diagonal()
     gap_error = np.sqrt(np.maximum(variance[:, None] + variance - 2 * covariance, 0))
-    clearly_above = mean[:, None] - mean > half_width * gap_error
+    clearly_above = normal_interval(mean[:, None] - mean, gap_error).low > 0
+    _, low, high = normal_interval(mean, np.sqrt(variance))
     table = pd.DataFrame(
         {
             "feature": names,
             "mean": mean,
             "std": drops.std(axis=1),
-            "low": mean - half_width * np.sqrt(variance),
-            "high": mean + half_width * np.sqrt(variance),
+            "low": low,
+            "high": high,
             "share": mean.clip(0) / (mean.clip(0).sum() or 1),
         }
     )

@@ -12,7 +12,7 @@ import pandas as pd
 from pydantic import Field
 
 from reportgen.inputs.dataset import Dataset
-from reportgen.stats.intervals import Z95
+from reportgen.stats.intervals import normal_interval
 from reportgen.study import Evidence, NotApplicable, Study
 from reportgen.study.cases import CaseOptions
 from reportgen.study.coarsen import Coarsener
@@ -78,7 +78,7 @@ def _reasons(study: Study, data: Dataset, background: Dataset, count: int, rng: 
     for column in np.unique(feature):
         name, lines = study.features[column], feature == column
         bands[lines] = study.case_profile(name).describe(data.X[name].iloc[place[lines]])
-    effect, half_width = values[place, feature], Z95 * errors[place, feature]
+    effect, low, high = normal_interval(values[place, feature], errors[place, feature])
     return pd.DataFrame(
         {
             "row": data.X.index[place],
@@ -86,8 +86,8 @@ def _reasons(study: Study, data: Dataset, background: Dataset, count: int, rng: 
             "feature": np.array(study.features, dtype=object)[feature],
             "band": bands,
             "effect": effect,
-            "low": effect - half_width,
-            "high": effect + half_width,
+            "low": low,
+            "high": high,
         }
     )
 

@@ -15,8 +15,9 @@ from reportgen.engine.base import Change
 from reportgen.inputs.dataset import Dataset
 from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.bins import weighted_quantiles
-from reportgen.stats.intervals import Z95, Estimate, effective_rows, influence, weighted_mean, wilson
-from reportgen.stats.metrics import metrics_for
+from reportgen.stats.design import SampleDesign
+from reportgen.stats.intervals import Estimate, normal_interval
+from reportgen.stats.metrics import influence, metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, Rule, Study
 from reportgen.study.blanks import blank, blanked, takes_blanks
@@ -64,8 +65,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     for *trial, predictions in trials:
         after = replace(scored, predictions=predictions)
         value, row_influence = influence(metric, after)
-        change, half_width = value - own, Z95 * np.linalg.norm(row_influence - own_influence)
-        lines.append((*trial, *_moved(scored, after), value, change, change - half_width, change + half_width))
+        change = normal_interval(value - own, SampleDesign.of(scored).error(row_influence - own_influence))
+        lines.append((*trial, *_moved(scored, after), value, *change))
     columns = ["kind", "feature", "level", "moved", "low", "high", "value", "change", "change_low", "change_high"]
     table = pd.DataFrame(lines, columns=columns)
     facts = {"rows": len(data), "metric": name, "value": own, "takes_blanks": takes_all, "refused": refused}
@@ -100,10 +101,8 @@ def _shaken(profile: Profile, data: Dataset, levels: list[float], rng: np.random
 def _moved(before: Scored, after: Scored) -> Estimate:
     """The share of decisions that change; for a regression, the mean size of the change in prediction."""
     if before.task.kind != "regression":
-        share = np.average(before.decided != after.decided, weights=before.weight)
-        return wilson(float(share), effective_rows(before.weight))
-    mean, error = map(float, weighted_mean(np.abs(after.predictions - before.predictions)[:, 0], before.weight))
-    return Estimate(mean, max(mean - Z95 * error, 0), mean + Z95 * error)
+        return SampleDesign.of(before).rate(before.decided != after.decided)
+    return SampleDesign.of(before).mean(np.abs(after.predictions - before.predictions)[:, 0], least=0)
 
 
 def _findings(study: Study, scored: Scored, noise: pd.DataFrame) -> dict[str, dict]:

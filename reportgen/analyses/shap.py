@@ -14,7 +14,7 @@ from reportgen.engine.base import Shapley, to_prediction
 from reportgen.errors import InputError
 from reportgen.results.long_tables import along, long_form, stack
 from reportgen.rounding import significant
-from reportgen.stats.intervals import Z95, weighted_mean
+from reportgen.stats.design import SampleDesign
 from reportgen.study import Evidence, Study
 from reportgen.study.cases import CaseOptions
 from reportgen.study.quantile_points import quantile_points
@@ -54,7 +54,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     background = study.background(options.background or sizes.background)
     tolerance = options.tolerance or sizes.tolerance
     most = int(np.clip(_MOST_VALUES // (len(features) * len(outputs)), 50, 1000))
-    rows, weight, predictions = _rows(
+    rows, design, predictions = _rows(
         study, options.rows or study.affordable(sizes.calls * len(background), most=most, least=20)
     )
 
@@ -62,7 +62,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         rows, background.X, background.weight, rng=rng, as_predicted=as_predicted, tolerance=tolerance
     )
     gap = _check_sum(shapley, predictions)
-    ranking = _ranking(study, shapley, weight)
+    ranking = _ranking(study, shapley, design)
     waterfalls = Waterfalls(study, shapley, rows.index)
     values = long_form(
         row=rows.index.to_numpy()[:, None, None],
@@ -81,9 +81,9 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     tables = {
         "values": stack([values]),
         "baseline": stack([baseline]),
-        "importance": _importance(study, shapley, weight),
+        "importance": _importance(study, shapley, design),
         "ranking": ranking,
-        "points": _points(study, rows, shapley, weight, list(ranking["feature"][:_SWARM_FEATURES])),
+        "points": _points(study, rows, shapley, design.weight, list(ranking["feature"][:_SWARM_FEATURES])),
     }
     stand_ins = {}
     if len(study.cases):
@@ -103,8 +103,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     return Evidence(tables, facts, stand_ins=stand_ins)
 
 
-def _rows(study: Study, count: int) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
-    """The cases and a sample of other rows, with their weights and the user's model's predictions.
+def _rows(study: Study, count: int) -> tuple[pd.DataFrame, SampleDesign, np.ndarray]:
+    """The cases and a sample of other rows, with their design and the user's model's predictions.
 
     Cases are picked for being unusual, so each stands for itself alone, and the sample for all the rest.
     """
@@ -117,7 +117,9 @@ def _rows(study: Study, count: int) -> tuple[pd.DataFrame, np.ndarray, np.ndarra
     predictions = np.concatenate([cases.scored.predictions, study.scored_sample(sample).predictions])
     rows = pd.concat([cases.data.X, sample.X])
     order = np.argsort(rows.index)
-    return rows.iloc[order], weight[order] / weight.sum(), predictions[order]
+    rows = rows.iloc[order]
+    design = SampleDesign(weight[order] / weight.sum(), None)
+    return rows, design, predictions[order]
 
 
 def _check_sum(shapley: Shapley, predictions: np.ndarray) -> float:
@@ -129,21 +131,21 @@ def _check_sum(shapley: Shapley, predictions: np.ndarray) -> float:
     return gap
 
 
-def _with_interval(sizes: np.ndarray, weight: np.ndarray) -> dict[str, np.ndarray]:
-    mean, error = weighted_mean(sizes, weight)
+def _with_interval(sizes: np.ndarray, design: SampleDesign) -> dict[str, np.ndarray]:
+    mean, low, high = design.mean(sizes, least=0)
     share = mean / np.where(mean.sum(axis=0) > 0, mean.sum(axis=0), 1)
-    return {"mean": mean, "low": (mean - Z95 * error).clip(0), "high": mean + Z95 * error, "share": share}
+    return {"mean": mean, "low": low, "high": high, "share": share}
 
 
-def _importance(study: Study, shapley: Shapley, weight: np.ndarray) -> pd.DataFrame:
+def _importance(study: Study, shapley: Shapley, design: SampleDesign) -> pd.DataFrame:
     """The mean absolute value for each output."""
-    sizes = _with_interval(np.abs(shapley.values), weight)
+    sizes = _with_interval(np.abs(shapley.values), design)
     return stack([long_form(feature=along(study.features, 1), output=along(study.task.outputs), **sizes)])
 
 
-def _ranking(study: Study, shapley: Shapley, weight: np.ndarray) -> pd.DataFrame:
+def _ranking(study: Study, shapley: Shapley, design: SampleDesign) -> pd.DataFrame:
     """The mean absolute value over all outputs."""
-    sizes = _with_interval(np.abs(shapley.values).mean(axis=2), weight)
+    sizes = _with_interval(np.abs(shapley.values).mean(axis=2), design)
     return pd.DataFrame({"feature": study.features, **sizes}).sort_values("mean", ascending=False, kind="stable")
 
 

@@ -14,10 +14,10 @@ from pydantic import Field
 from reportgen.inputs.bundle import Inputs
 from reportgen.results.marks import MISSING, RARE
 from reportgen.settings import OneOrMore, Settings
-from reportgen.stats.association import chance_error, halves, separation
+from reportgen.stats.association import chance_error, separation
 from reportgen.stats.bins import rows_by_code
 from reportgen.stats.comparisons import critical_z, differences, widest_gap
-from reportgen.stats.intervals import Bootstrap
+from reportgen.stats.design import SampleDesign
 from reportgen.stats.metrics import metrics_for
 from reportgen.study import Evidence, NotApplicable, Rule, Study
 from reportgen.study.partitions import Partition, crossed, every_group, fewest_rows, publishable, safe_bands
@@ -106,10 +106,10 @@ def _measure(study: Study, column: str, partition: Partition, options: Options) 
     """A group of very few rows is counted, but its metrics would tell those people's outcomes."""
     lines, rng = [], study.rng(f"slices.{column}")
     for place, rows in rows_by_code(partition.codes):
-        scored, bootstrap = study.scored.take(rows), Bootstrap(len(rows), rng)
-        counted = np.count_nonzero(scored.weight)
+        scored = study.scored.take(rows)
+        design, counted = SampleDesign.of(scored, rng), np.count_nonzero(scored.weight)
         for name, metric in metrics_for(study.task).items():
-            estimate = bootstrap.estimate(metric, scored) if counted >= fewest_rows(study) else (np.nan,) * 3
+            estimate = design.estimate(metric, scored) if counted >= fewest_rows(study) else (np.nan,) * 3
             lines.append((column, partition.labels[place], len(rows), name, *estimate, counted < options.small))
     return pd.DataFrame(lines, columns=["column", "group", "rows", "metric", "value", "low", "high", "small"])
 
@@ -171,7 +171,8 @@ def _gaps(study: Study, metrics: pd.DataFrame) -> pd.DataFrame:
 def _proxies(study: Study, columns: dict[str, Partition], small: int, rng: np.random.Generator) -> pd.DataFrame:
     """For each column, the features that best tell one of its groups from the rest."""
     sample, lines = study.reference, []
-    places, half = study.test.groups.index.get_indexer(sample.X.index), halves(len(sample), rng)
+    design = SampleDesign.of(sample, rng)
+    places, half = study.test.groups.index.get_indexer(sample.X.index), design.halves()
     features = study.features if study.inputs.model else []
     codes = {name: safe_bands(study.profile(name), 10, levels=100).codes(sample.X[name]) for name in features}
     for column, partition in columns.items():
@@ -182,7 +183,7 @@ def _proxies(study: Study, columns: dict[str, Partition], small: int, rng: np.ra
             for place, label in enumerate(partition.labels)
             if small <= rows[place] <= len(group) - small and label not in (RARE, MISSING)
         ]
-        error = np.array([chance_error(group == place, sample.weight) for place in judged])
+        error = np.array([chance_error(group == place, design) for place in judged])
         noise = 0.5 + critical_z(len(codes) * len(judged) * len(columns)) * error
         among_judged = pd.Index(judged).get_indexer(group) + 1
         for feature in codes.keys() - {column} if judged else ():

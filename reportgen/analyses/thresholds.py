@@ -13,11 +13,11 @@ from reportgen.inputs.bundle import Inputs
 from reportgen.privacy.people import FEWEST_PEOPLE
 from reportgen.rounding import significant
 from reportgen.settings import OneOrMore, Settings
-from reportgen.stats.association import halves
 from reportgen.stats.bins import weighted_quantiles
 from reportgen.stats.comparisons import critical_z
-from reportgen.stats.intervals import Z95, Bootstrap, Estimate, effective_rows, weighted_mean, wilson
+from reportgen.stats.design import SampleDesign
 from reportgen.stats.metrics import metrics_for
+from reportgen.stats.ranking import ks, lift
 from reportgen.stats.scored import Scored, from_the_top
 from reportgen.study import Evidence, NotApplicable, Rule, Study
 
@@ -25,11 +25,6 @@ RULES = {"costly_threshold": Rule("warning", 0.1)}
 
 _SELECTED = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9)
 _RATES = ("selection_rate", "recall", "precision", "false_positive_rate", "accuracy")
-_KS_BIAS = 0.57
-"""In simulations, a sample's KS runs high by this times its size to the power of −2/3."""
-_KS_FEW_SCORES = 10
-_KS_CRITICAL = 1.48
-"""Kolmogorov's 97.5% point: below it, the classes may not differ at all."""
 
 
 class Costs(Settings):
@@ -67,12 +62,12 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     table = table.assign(in_use=table["threshold"] == study.task.threshold, cheapest=table["threshold"] == cheapest)
 
     # The resamples that `performance` draws, so that Gini's interval is the one printed for ROC AUC.
-    area = Bootstrap(len(scored), study.rng("performance")).estimate(metrics_for(study.task)["roc_auc"], scored)
-    metrics = [("gini", *(2 * end - 1 for end in area)), ("ks", *_ks(scored))]
+    area = SampleDesign.of(scored, study.rng("performance")).estimate(metrics_for(study.task)["roc_auc"], scored)
+    metrics = [("gini", *(2 * end - 1 for end in area)), ("ks", *ks(scored))]
     tables = {
         "metrics": pd.DataFrame(metrics, columns=["metric", "value", "low", "high"]),
         "table": table,
-        "lift": _lift(scored),
+        "lift": lift(scored, min(10, len(scored) // FEWEST_PEOPLE)),
     }
     found = {}
     if costs and _saving_holds(scored, costs, rng):
@@ -111,7 +106,7 @@ def _line(scored: Scored, costs: Costs | None) -> dict:
     for name in _RATES:
         hits, base = metrics[name].terms(scored)
         weight = scored.weight * base
-        rate = wilson(min(weight @ hits / weight.sum(), 1), effective_rows(weight)) if weight.any() else [np.nan] * 3
+        rate = SampleDesign(weight).rate(hits) if weight.any() else [np.nan] * 3
         line |= dict(zip((name, f"{name}_low", f"{name}_high"), rate, strict=True))
     return line | {"cost": np.average(_row_costs(scored, costs), weights=scored.weight) if costs else np.nan}
 
@@ -128,37 +123,9 @@ def _cheapest(scored: Scored, costs: Costs) -> float:
 
 def _saving_holds(scored: Scored, costs: Costs, rng: np.random.Generator) -> bool:
     """Whether a threshold chosen on each half of the rows saves more than chance would on the other half."""
-    half, saving = halves(len(scored), rng), _row_costs(scored, costs).astype(float)
+    design = SampleDesign.of(scored, rng)
+    half, saving = design.halves(), _row_costs(scored, costs).astype(float)
     for rows in half == 0, half == 1:
         saving[rows] -= _row_costs(_at(scored.take(rows), _cheapest(scored.take(~rows), costs)), costs)
-    mean, error = weighted_mean(saving, scored.weight)
+    mean, error = design.mean_and_error(saving)
     return bool(mean > critical_z(1) * error)
-
-
-def _ks(scored: Scored) -> Estimate:
-    """The widest gap between the classes' score distributions. A maximum runs high, so its interval is moved down."""
-    ranking, truth = scored.ranking(), scored.truth()
-    curves = np.array([np.cumsum(weight) / weight.sum() for weight in (ranking.positives, ranking.negatives)])
-    gap = np.abs(curves[0] - curves[1])
-    value, sizes = float(gap.max()), np.array([effective_rows(scored.weight[rows]) for rows in (truth, ~truth)])
-    # One more row on each side of the cut, or classes that do not overlap would claim certainty.
-    shares = (curves[:, gap.argmax()] * sizes + 1) / (sizes + 2)
-    half_width, size = Z95 * np.sqrt((shares * (1 - shares) / (sizes + 2)).sum()), 1 / (1 / sizes).sum()
-    # With few distinct scores, there are few places where noise could raise the gap.
-    bias = _KS_BIAS * size ** (-2 / 3) if len(gap) > _KS_FEW_SCORES else 0
-    low = value - bias - half_width if value * np.sqrt(size) > _KS_CRITICAL else 0
-    return Estimate(value, float(max(low, 0)), float(np.clip(value - bias + half_width, value, 1)))
-
-
-def _lift(scored: Scored) -> pd.DataFrame:
-    """Tenths of the rows from the highest score down. Rows that tie across a boundary are shared out evenly."""
-    ranking, count = scored.ranking(), min(10, len(scored) // FEWEST_PEOPLE)
-    everyone, positives = (
-        np.append(0, np.cumsum(weight[::-1])) for weight in (ranking.positives + ranking.negatives, ranking.positives)
-    )
-    reached = np.arange(1, count + 1) / count
-    found = np.interp(reached, everyone / everyone[-1], positives / positives[-1])
-    lift, overall = np.diff(found, prepend=0) * count, positives[-1] / everyone[-1]
-    rates = [wilson(rate, effective_rows(scored.weight) / count) for rate in (lift * overall).clip(0, 1)]
-    table = pd.DataFrame(rates, columns=["rate", "low", "high"])
-    return table.assign(decile=np.arange(1, count + 1), reached=reached, found=found, lift=lift)

@@ -18,10 +18,9 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.privacy.people import people_of
 from reportgen.results.marks import MISSING, RARE, TEXT
 from reportgen.settings import Settings
-from reportgen.stats.association import halves
 from reportgen.stats.bins import equal_bins
 from reportgen.stats.comparisons import critical_z
-from reportgen.stats.intervals import Z95, Estimate, effective_rows, weighted_mean, wilson
+from reportgen.stats.design import SampleDesign
 from reportgen.stats.scored import Scored
 from reportgen.stats.segments import Banded, Search
 from reportgen.study import Evidence, NotApplicable, Rule, Study
@@ -58,7 +57,7 @@ class _Choice(NamedTuple):
 class _Measure:
     """Something about each row, to be compared among like rows."""
 
-    weight: np.ndarray
+    design: SampleDesign
     like: np.ndarray
     """Each row's bin."""
     tested: np.ndarray
@@ -69,7 +68,7 @@ class _Measure:
 
     def means(self, values: np.ndarray, among: np.ndarray | bool = True) -> np.ndarray:
         """For each row, the mean over some rows of its bin; its own value where there are none."""
-        weight = self.weight * among
+        weight = self.design.weight * among
         totals, weights = (np.bincount(self.like, term)[self.like] for term in (weight * values, weight))
         return np.divide(totals, weights, out=values.astype(float), where=weights > 0)
 
@@ -133,8 +132,8 @@ def _choices(bands: Bands) -> Iterator[_Choice]:
 
 def _measures(scored: Scored) -> dict[str, _Measure]:
     """What marks each kind of segment: errors beside like predictions, outcomes beside them, and errors alone."""
-    task, weight, predicted = scored.task, scored.weight, scored.predictions.max(axis=1)
-    like = equal_bins(predicted, weight, 20, rows=25)
+    task, design, predicted = scored.task, SampleDesign.of(scored), scored.predictions.max(axis=1)
+    like = equal_bins(predicted, scored.weight, 20, rows=25)
     error = loss = (scored.decided != scored.y).astype(float) if task.classes else np.abs(predicted - scored.y)
     if task.kind == "binary":
         # A bin across the threshold would mix errors of opposite kinds.
@@ -142,23 +141,25 @@ def _measures(scored: Scored) -> dict[str, _Measure]:
     if task.unit == "probability":
         # Log loss tells a confident mistake from a close one, and so needs about half the rows.
         loss = -np.log(np.clip(scored.chance_of_truth, 1 - _SUREST, 1))
-    measures = {"weak_spot": _Measure(weight, like, loss, error)}
+    measures = {"weak_spot": _Measure(design, like, loss, error)}
     if task.kind != "multiclass" and task.unit != "score":
-        measures["biased_spot"] = _Measure(weight, like, scored.truth() - predicted, scored.truth(), predicted)
-    return measures | {"hard_spot": _Measure(weight, np.zeros_like(like), loss, error)}
+        measures["biased_spot"] = _Measure(design, like, scored.truth() - predicted, scored.truth(), predicted)
+    return measures | {"hard_spot": _Measure(design, np.zeros_like(like), loss, error)}
 
 
 def _confirmed(study: Study, sample: Dataset, banded: Banded, fewest: int, rng: np.random.Generator) -> Iterator[dict]:
     scored, people = study.scored_sample(sample), people_of(sample.ids)
     people = np.arange(len(sample)) if people is None else people
-    half = halves(len(scored), rng)
+    half = SampleDesign.of(scored, rng).halves()
     sides = [
         (replace(banded, codes=banded.codes[:, half == side]), _measures(scored.take(half == side))) for side in (0, 1)
     ]
     for side in 1, 0:
         (seen, to_find), (unseen, to_confirm) = sides[1 - side], sides[side]
         for kind, measure in to_find.items():
-            search = Search(seen, measure.weight, *measure.residuals(), fewest, either_sign=kind == "biased_spot")
+            search = Search(
+                seen, measure.design.weight, *measure.residuals(), fewest, either_sign=kind == "biased_spot"
+            )
             for segment in search.candidates(_CANDIDATES):
                 rows = unseen.members(segment)
                 if rows.sum() >= fewest and len(pd.unique(people[half == side][rows])) >= fewest_rows(study):
@@ -169,18 +170,18 @@ def _confirmed(study: Study, sample: Dataset, banded: Banded, fewest: int, rng: 
 
 
 def _measured(measure: _Measure, rows: np.ndarray, kind: str, *, is_share: bool) -> dict[str, float]:
-    weight, (residual, variance) = measure.weight, measure.residuals()
+    weight, (residual, variance) = measure.design.weight, measure.residuals()
     # Only the contrast with other rows of a bin counts. The larger variance allows for a segment's own spread.
     contrast = weight * (rows - measure.means(rows))
-    noise = np.sqrt(max(contrast**2 @ variance, contrast**2 @ residual**2))
+    noise = max(np.sqrt(contrast**2 @ variance), measure.design.error(contrast * residual))
     z = contrast @ residual / noise if noise > 1e-9 * (weight @ np.abs(measure.shown)) else 0.0
 
-    value, error = map(float, weighted_mean(measure.shown[rows], weight[rows]))
+    segment = measure.design.take(rows)
+    value, low, high = segment.rate(measure.shown[rows]) if is_share else segment.mean(measure.shown[rows])
     others = measure.offset + measure.means(measure.shown - measure.offset, ~rows)
     expected = np.average(others[rows], weights=weight[rows])
-    estimate = Estimate(value, value - Z95 * error, value + Z95 * error)
     if is_share:
-        estimate, expected = wilson(min(value, 1), effective_rows(weight[rows])), np.clip(expected, 0, 1)
+        expected = np.clip(expected, 0, 1)
     size, unit, predicted = value, expected, np.nan
     if kind == "biased_spot":
         predicted = np.average(np.asarray(measure.offset)[rows], weights=weight[rows])
@@ -189,4 +190,4 @@ def _measured(measure: _Measure, rows: np.ndarray, kind: str, *, is_share: bool)
         unit = np.sqrt(np.average(variance[rows], weights=weight[rows]))
     size /= max(unit, 1e-9 * size) or 1
     compared = {"expected": expected, "predicted": predicted}
-    return {"rows": int(rows.sum()), **estimate._asdict(), **compared, "size": size, "z": z}
+    return {"rows": int(rows.sum()), "value": value, "low": low, "high": high, **compared, "size": size, "z": z}

@@ -8,8 +8,7 @@ import pandas as pd
 
 from reportgen.errors import InputError
 from reportgen.results.record import Record, Result
-from reportgen.stats.comparisons import differences
-from reportgen.stats.intervals import Z95
+from reportgen.stats.comparisons import unpaired_difference
 from reportgen.stats.metrics import ALL_METRICS
 from reportgen.task import Task
 
@@ -84,8 +83,7 @@ def _unpaired(old: pd.DataFrame, new: pd.DataFrame) -> list[tuple]:
     was, now = (table.set_index("metric")[["value", "low", "high"]].astype(float) for table in (old, new))
     lines = []
     for name in (name for name in now.index if name in was.index and name in ALL_METRICS):
-        change, error = differences(np.array([now.loc[name], was.loc[name]]))
-        interval = change[0, 1] - Z95 * error[0, 1], change[0, 1] + Z95 * error[1, 0]
+        _, *interval = unpaired_difference(was.loc[name], now.loc[name])
         lines.append((name, was.at[name, "value"], now.at[name, "value"], *interval))
     return lines
 

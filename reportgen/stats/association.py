@@ -5,7 +5,7 @@ Each half of the rows is predicted from the other half's band means, so many ban
 
 import numpy as np
 
-from reportgen.stats.intervals import effective_rows
+from reportgen.stats.design import SampleDesign
 
 
 def _sums(codes: np.ndarray, half: np.ndarray, weight: np.ndarray, label: np.ndarray | int, labels: int) -> np.ndarray:
@@ -19,11 +19,6 @@ def _other_halfs_means(totals: np.ndarray, weight: np.ndarray) -> np.ndarray:
     with np.errstate(divide="ignore", invalid="ignore"):
         overall = totals.sum(axis=1, keepdims=True) / weight.sum(axis=1, keepdims=True)
         return np.where(weight > 0, totals / weight, overall)[::-1]
-
-
-def halves(rows: int, rng: np.random.Generator) -> np.ndarray:
-    """0 or 1 for each row, at random and in equal numbers."""
-    return rng.permutation(rows) % 2
 
 
 def separation(codes: np.ndarray, label: np.ndarray, labels: int, weight: np.ndarray, half: np.ndarray) -> np.ndarray:
@@ -45,7 +40,7 @@ def explained(codes: np.ndarray, values: np.ndarray, weight: np.ndarray, half: n
     return float(np.maximum(1 - weight @ (values - means[half, codes, 0]) ** 2 / (spread or np.nan), 0))
 
 
-def chance_error(member: np.ndarray, weight: np.ndarray) -> float:
+def chance_error(member: np.ndarray, design: SampleDesign) -> float:
     """The standard error of the ROC AUC of a feature that tells nothing (Mann and Whitney)."""
-    sizes = effective_rows(weight[member]), effective_rows(weight[~member])
+    sizes = design.take(member).effective_rows(), design.take(~member).effective_rows()
     return float(np.sqrt((sum(sizes) + 1) / (12 * sizes[0] * sizes[1]))) if all(sizes) else np.inf

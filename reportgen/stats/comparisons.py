@@ -3,6 +3,7 @@
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from reportgen.stats.intervals import Z95, Estimate
 
@@ -23,6 +24,12 @@ def differences(estimates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     value, low, high = estimates.T
     return value[:, None] - value, np.hypot((value - low)[:, None], high - value) / Z95
+
+
+def unpaired_difference(old: ArrayLike, new: ArrayLike) -> Estimate:
+    """One (value, low, high) less another that is independent of it."""
+    change, error = differences(np.array([new, old]))
+    return Estimate(change[0, 1], change[0, 1] - Z95 * error[0, 1], change[0, 1] + Z95 * error[1, 0])
 
 
 def widest_gap(estimates: np.ndarray) -> Estimate:

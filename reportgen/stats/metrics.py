@@ -8,6 +8,7 @@ about the data in hand: the value is exact, and resampling them is right to firs
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -173,3 +174,18 @@ def metrics_for(task: Task) -> dict[str, Metric]:
         return _REGRESSION
     particular = _BINARY if task.kind == "binary" else _MULTICLASS
     return {**_CLASSES, **particular, **(_PROBABILITIES if task.unit == "probability" else {})}
+
+
+def influence(metric: Metric, scored: Scored) -> tuple[float, np.ndarray]:
+    """The metric, and each row's influence on it. The influences' squares add up to its variance."""
+    remaining, values, total = iter(metric.terms(scored)), [], np.zeros(len(scored))
+    while part := list(islice(remaining, metric.terms_per_class)):
+        terms = np.array(part, dtype=float) * scored.weight
+        sums = terms.sum(axis=1)
+        steps = np.diag(1e-6 * np.abs(terms).sum(axis=1))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            above, below = metric.combine(np.array([sums + steps, sums - steps]))
+            slopes = (above - below) / (2 * steps.diagonal())
+        total += np.where(np.isfinite(slopes), slopes, 0) @ terms
+        values += [value] if np.isfinite(value := metric.of_sums(sums)) else []
+    return (float(np.mean(values)), total / len(values)) if values else (np.nan, total)

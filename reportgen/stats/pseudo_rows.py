@@ -5,10 +5,12 @@ tail. Wilson's interval for no events reaches as far as z² of them would take t
 that over to sums of unequal terms, and Agresti and Min (2005) to pairs. Here it is carried over to any metric.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from reportgen.stats.intervals import Z95, Estimate
 from reportgen.stats.metrics import Metric
 from reportgen.stats.scored import Scored
 
@@ -50,7 +52,7 @@ def _joined(first: Scored, second: Scored) -> Scored:
     return Scored(first.task, *parts)
 
 
-def tail_factor(values: np.ndarray) -> float:
+def _tail_factor(values: np.ndarray) -> float:
     """How many times the largest value a larger sample would show: Weissman's (1978) quantile, by Hill's index."""
     # Measured from a low point: from the mean, a short tail would look long.
     values, count = values - np.quantile(values, 0.25), int(np.sqrt(len(values)))
@@ -59,3 +61,23 @@ def tail_factor(values: np.ndarray) -> float:
         return 1.0
     index = min(np.log(top[:-1] / top[-1]).mean(), _HEAVIEST_TAIL)
     return max(top[-1] * _TAIL_REACH**index / top[0], 1.0)
+
+
+def widened(
+    estimate: Estimate, statistic: Callable[[np.ndarray], np.ndarray], sums: np.ndarray, pseudo: np.ndarray
+) -> Estimate:
+    """The interval, with each side's reach added in squares to that of z² pseudo-observations.
+
+    They are like the most influential of the (units, terms) `sums`, or like the `pseudo` rows if those move it more.
+    Without such rows the outcome is a number and has no bound, so the units' tail is extrapolated.
+    """
+    total, value, ends = sums.sum(axis=0), estimate.value, []
+    seen, unseen = (np.nan_to_num(statistic(total + added) - value) for added in (sums, Z95**2 * pseudo))
+    for sign, end in (-1, estimate.low), (1, estimate.high):
+        moves, factor = (sign * unseen).clip(0), 1 if len(pseudo) else _tail_factor(sign * seen)
+        # The resamples already allow for a unit as far out as the other side's furthest.
+        factor -= min((-sign * seen).max() / ((sign * seen).max() or 1), factor)
+        furthest = sign * (statistic(total + Z95**2 * factor * sums[(sign * seen).argmax()]) - value)
+        reach = max(moves @ moves / (moves.sum() or 1), np.nan_to_num(furthest))
+        ends.append(value + sign * float(np.hypot(end - value, reach)))
+    return Estimate(value, *ends)

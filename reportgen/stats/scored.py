@@ -34,13 +34,18 @@ class Scored:
     predictions: np.ndarray
     """(rows, outputs)"""
     weight: np.ndarray
+    clusters: np.ndarray | None = None
+    """A code that rows which belong together share; None where every row stands alone."""
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: np.ndarray) -> Self:
         """The rows picked by a mask or by places."""
-        return replace(self, y=self.y[rows], predictions=self.predictions[rows], weight=self.weight[rows])
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return replace(
+            self, y=self.y[rows], predictions=self.predictions[rows], weight=self.weight[rows], clusters=clusters
+        )
 
     @cached_property
     def decided(self) -> np.ndarray:

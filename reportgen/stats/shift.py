@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.stats.intervals import Z95, effective_rows
+from reportgen.stats.design import SampleDesign
+from reportgen.stats.intervals import Z95
 
 _FEWEST_EXPECTED = 5
 _ONE_SIDED = 1e-4
@@ -26,8 +27,8 @@ class Shift(NamedTuple):
     p_value: float
 
 
-def shares_of(codes: np.ndarray, bands: int, weight: np.ndarray) -> Shares:
-    return Shares(np.bincount(codes, weight, bands) / weight.sum(), effective_rows(weight))
+def shares_of(codes: np.ndarray, bands: int, design: SampleDesign) -> Shares:
+    return Shares(np.bincount(codes, design.weight, bands) / design.weight.sum(), design.effective_rows())
 
 
 def _is_thin(old: np.ndarray, new: np.ndarray, later: float, bands: int) -> np.ndarray:

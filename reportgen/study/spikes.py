@@ -12,7 +12,8 @@ import pandas as pd
 from reportgen.engine.base import Change
 from reportgen.inputs.dataset import Dataset
 from reportgen.rounding import rounded
-from reportgen.stats.intervals import Z95, weighted_mean
+from reportgen.stats.design import SampleDesign
+from reportgen.stats.intervals import Estimate, normal_interval
 from reportgen.study.blanks import blank, takes_blanks
 from reportgen.study.study import Study
 
@@ -36,10 +37,8 @@ class Spike:
     value: float
     """Rounded, since a median may be one person's own value."""
     output: int
-    jump: float
+    jump: Estimate
     """The average prediction at the value, less that at the nearer in height of its two sides."""
-    half_width: float
-    """Half the width of the jump's 95% interval."""
     size: float
     """The jump, in standard deviations of the predictions."""
     grid: np.ndarray
@@ -48,7 +47,7 @@ class Spike:
 
 
 def find_spikes(study: Study, features: list[str], least_size: float) -> list[Spike]:
-    """The largest first."""
+    """The features' spikes of at least this size, the largest first."""
     gappy = [name for name in features if _could_spike(study, name)]
     if len(gappy) > _MOST_FEATURES:
         gappy = sorted(gappy, key=study.ranking.index)[:_MOST_FEATURES]
@@ -139,7 +138,7 @@ def _spike(study: Study, data: Dataset, feature: str, grid: np.ndarray, at: int,
     curve, own = curves[:, output], answers[:, at, output]
     side = min(at - _SIDE, at + _SIDE, key=lambda place: abs(curve[place] - curve[at]))
     jump = jumps[at - _SIDE, output]
-    _, error = weighted_mean(own - answers[:, side, output], data.weight)
+    _, error = SampleDesign.of(data).mean_and_error(own - answers[:, side, output])
     unlike = np.average(np.abs(own - answers[:, -1, output]), weights=data.weight)
     elsewhere = np.abs(np.arange(len(jumps)) + _SIDE - at) > _SIDE
     roughness = np.quantile(np.abs(jumps[elsewhere, output]), 0.9) if elsewhere.any() else 0
@@ -150,4 +149,4 @@ def _spike(study: Study, data: Dataset, feature: str, grid: np.ndarray, at: int,
     value = value[np.abs(value - grid[at]).argmin()]
     grid = np.concatenate([grid[:at], [value], grid[at + 1 :]])
     size = abs(jump) / (spread or np.inf)
-    return Spike(feature, value, output, jump, Z95 * float(error), size, grid, curve, len(data))
+    return Spike(feature, value, output, normal_interval(jump, error), size, grid, curve, len(data))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import reportgen
-from reportgen.stats.intervals import Bootstrap
+from reportgen.stats.design import SampleDesign
 from reportgen.stats.metrics import metrics_for
 from tests.benchmarks.hard_samples import SAMPLES
 
@@ -103,13 +103,13 @@ def sample_coverage(name, rows, simulations):
     old, new = SAMPLES[name](POPULATION, rng)
     metrics, held = metrics_for(new.task), []
     truth = {key: (metric(new), metric(new) - metric(old)) for key, metric in metrics.items()}
-    bootstrap = Bootstrap(rows, rng)
+    design = SampleDesign(np.ones(rows), None, rng)
     for _ in range(simulations):
         old, new = SAMPLES[name](rows, rng)
         for key, metric in metrics.items():
-            found = {"changes": (truth[key][1], bootstrap.difference(metric, old, new))}
+            found = {"changes": (truth[key][1], design.difference(metric, old, new))}
             if metric.reads == "values":
-                found["losses"] = truth[key][0], bootstrap.estimate(metric, new)
+                found["losses"] = truth[key][0], design.estimate(metric, new)
             held += [
                 (table, key, low <= true <= high) for table, (true, (_, low, high)) in found.items() if np.isfinite(low)
             ]

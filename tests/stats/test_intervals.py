@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from reportgen.stats.intervals import Bootstrap, influence
-from reportgen.stats.metrics import metrics_for
+from reportgen.stats.design import SampleDesign
+from reportgen.stats.metrics import influence, metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.task import Task
 from tests.stats.test_metrics import BINARY, NUMBER, THREE, binary
 
 
 def difference(name, old, new):
-    return Bootstrap(len(new), np.random.default_rng(0)).difference(metrics_for(new.task)[name], old, new)
+    return SampleDesign.of(new, np.random.default_rng(0)).difference(metrics_for(new.task)[name], old, new)
 
 
 @pytest.mark.parametrize("positive", [0, 1])
@@ -44,9 +44,9 @@ def test_a_model_does_not_differ_from_itself():
 def held(task, name, draw, truth, rows):
     """The share of 300 samples whose interval holds the truth."""
     rng = np.random.default_rng(0)
-    bootstrap, samples = Bootstrap(rows, rng, 300), (draw(rng, rows) for _ in range(300))
+    design, samples = SampleDesign(np.ones(rows), None, rng, 300), (draw(rng, rows) for _ in range(300))
     metric = metrics_for(task)[name]
-    found = [bootstrap.estimate(metric, Scored(task, y, guess[:, None], np.ones(rows))) for y, guess in samples]
+    found = [design.estimate(metric, Scored(task, y, guess[:, None], np.ones(rows))) for y, guess in samples]
     return np.mean([low <= truth <= high for _, low, high in found])
 
 

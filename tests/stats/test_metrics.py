@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
-from reportgen.stats.intervals import Bootstrap, influence
-from reportgen.stats.metrics import metrics_for
+from reportgen.stats.design import SampleDesign
+from reportgen.stats.metrics import influence, metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.task import Task
 
@@ -105,7 +105,7 @@ def test_intervals_match_a_plain_bootstrap(name):
     # A probability of zero would rightly widen log loss beyond any resample.
     scored = replace(scored, predictions=scored.predictions.clip(0.1, 0.9))
     plain = [metric(scored.take(rng.integers(500, size=500))) for _ in range(1500)]
-    _, low, high = Bootstrap(500, rng, 4000).estimate(metric, scored)
+    _, low, high = SampleDesign.of(scored, rng, 4000).estimate(metric, scored)
     assert [low, high] == pytest.approx(np.quantile(plain, [0.025, 0.975]), abs=0.1 * (high - low))
     assert np.linalg.norm(influence(metric, scored)[1]) == pytest.approx(np.std(plain), rel=0.08)
 
@@ -113,7 +113,7 @@ def test_intervals_match_a_plain_bootstrap(name):
 def test_dealing_many_rows_into_units_keeps_the_width_of_an_interval():
     rng = np.random.default_rng(2)
     y = rng.normal(size=50_000)
-    _, low, high = Bootstrap(len(y), rng, 2000).estimate(
+    _, low, high = SampleDesign(np.ones(len(y)), None, rng, 2000).estimate(
         metrics_for(NUMBER)["bias"], Scored(NUMBER, y, np.zeros((len(y), 1)), np.ones(len(y)))
     )
     assert high - low == pytest.approx(2 * 1.96 / np.sqrt(len(y)), rel=0.1)
@@ -121,5 +121,5 @@ def test_dealing_many_rows_into_units_keeps_the_width_of_an_interval():
 
 def test_twelve_hits_out_of_twelve_is_not_certainty():
     scored = Scored(BINARY, np.ones(12, int), np.full((12, 1), 0.9), np.ones(12))
-    estimate = Bootstrap(12, np.random.default_rng(0)).estimate(metrics_for(BINARY)["recall"], scored)
+    estimate = SampleDesign.of(scored, np.random.default_rng(0)).estimate(metrics_for(BINARY)["recall"], scored)
     assert estimate == pytest.approx((1, 0.7575, 1), abs=1e-3)

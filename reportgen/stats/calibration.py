@@ -1,0 +1,55 @@
+"""Outcomes against the probabilities given to them, in bins of equal size (Naeini et al. 2015)."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.stats.bins import equal_bins, rows_by_code
+from reportgen.stats.design import SampleDesign
+from reportgen.stats.intervals import Estimate
+
+BIN_ROWS = 10
+
+_DRAWS = 400
+_HALVINGS = 20
+
+
+def calibration(
+    predicted: np.ndarray, happened: np.ndarray, design: SampleDesign, most_bins: int, rng: np.random.Generator
+) -> tuple[pd.DataFrame, Estimate]:
+    """Each bin's mean probability and observed rate, and the calibration error: the mean gap between the two."""
+    lines, sizes, codes = [], [], equal_bins(predicted, design.weight, most_bins, rows=BIN_ROWS)
+    for _, rows in rows_by_code(codes):
+        part = design.take(rows)
+        claim = np.average(predicted[rows], weights=part.weight).clip(0, 1)
+        lines.append((len(rows), part.weight.sum() / design.weight.sum(), claim, *part.rate(happened[rows])))
+        sizes.append(part.effective_rows(happened[rows]))
+    curve = pd.DataFrame(lines, columns=["rows", "share", "predicted", "observed", "low", "high"])
+    return curve, _error(curve, np.array(sizes), rng.standard_normal((_DRAWS, len(curve))))
+
+
+def _error(curve: pd.DataFrame, size: np.ndarray, noise: np.ndarray) -> Estimate:
+    """The calibration error, and an interval of the true errors that could have given it.
+
+    Noise alone gives an error above zero, so a bootstrap's interval would never reach a perfect model's. Instead
+    the gaps are scaled up and down, and each bin's outcomes drawn afresh, with (draws, bins) standard normal `noise`.
+    """
+    share, predicted, observed = (curve[name].to_numpy() for name in ("share", "predicted", "observed"))
+    gap = observed - predicted
+    value = float(share @ np.abs(gap))
+    even = np.where(gap < 0, -1.0, 1.0)
+
+    def seen(gaps: np.ndarray | float, quantile: float) -> float:
+        rate = np.clip(predicted + gaps, 0.5 / size, 1 - 0.5 / size)
+        return float(np.quantile(np.abs(gaps + noise * np.sqrt(rate * (1 - rate) / size)) @ share, quantile))
+
+    def bound(quantile: float, shape: np.ndarray, error: float) -> float:
+        low, high = 0.0, error + 2 / np.sqrt(size.min())
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            low, high = (middle, high) if seen(middle * shape, quantile) < error else (low, middle)
+        return low
+
+    # Noise adds least to gaps of one size, so those allow the highest true error.
+    # An error below a perfect model's usual one is luck, and must not buy a tighter limit.
+    low, high = bound(0.975, gap / value if value else even, value), bound(0.025, even, max(value, seen(0, 0.5)))
+    return Estimate(value, min(low, value), min(max(high, value), 1))

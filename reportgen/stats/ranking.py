@@ -1,0 +1,44 @@
+"""Measures of how well scores rank two classes that are no weighted sums: KS and lift."""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.stats.design import SampleDesign
+from reportgen.stats.intervals import Z95, Estimate, wilson
+from reportgen.stats.scored import Scored
+
+_KS_BIAS = 0.57
+"""In simulations, a sample's KS runs high by this times its size to the power of −2/3."""
+_KS_FEW_SCORES = 10
+_KS_CRITICAL = 1.48
+"""Kolmogorov's 97.5% point: below it, the classes may not differ at all."""
+
+
+def ks(scored: Scored) -> Estimate:
+    """The widest gap between the classes' score distributions. A maximum runs high, so its interval is moved down."""
+    ranking, truth = scored.ranking(), scored.truth()
+    curves = np.array([np.cumsum(weight) / weight.sum() for weight in (ranking.positives, ranking.negatives)])
+    gap = np.abs(curves[0] - curves[1])
+    value, design = float(gap.max()), SampleDesign.of(scored)
+    sizes = np.array([design.take(rows).effective_rows() for rows in (truth, ~truth)])
+    # One more row on each side of the cut, or classes that do not overlap would claim certainty.
+    shares = (curves[:, gap.argmax()] * sizes + 1) / (sizes + 2)
+    half_width, size = Z95 * np.sqrt((shares * (1 - shares) / (sizes + 2)).sum()), 1 / (1 / sizes).sum()
+    # With few distinct scores, there are few places where noise could raise the gap.
+    bias = _KS_BIAS * size ** (-2 / 3) if len(gap) > _KS_FEW_SCORES else 0
+    low = value - bias - half_width if value * np.sqrt(size) > _KS_CRITICAL else 0
+    return Estimate(value, float(max(low, 0)), float(np.clip(value - bias + half_width, value, 1)))
+
+
+def lift(scored: Scored, count: int) -> pd.DataFrame:
+    """The lift in `count` equal parts of the rows, from the highest score down. Rows that tie are shared out."""
+    ranking = scored.ranking()
+    everyone, positives = (
+        np.append(0, np.cumsum(weight[::-1])) for weight in (ranking.positives + ranking.negatives, ranking.positives)
+    )
+    reached = np.arange(1, count + 1) / count
+    found = np.interp(reached, everyone / everyone[-1], positives / positives[-1])
+    lifts, overall = np.diff(found, prepend=0) * count, positives[-1] / everyone[-1]
+    rates = [wilson(rate, SampleDesign.of(scored).effective_rows() / count) for rate in (lifts * overall).clip(0, 1)]
+    table = pd.DataFrame(rates, columns=["rate", "low", "high"])
+    return table.assign(decile=np.arange(1, count + 1), reached=reached, found=found, lift=lifts)
