@@ -97,6 +97,7 @@ class _Run:
             self.finished,
         )
         self.study.effort = config.effort
+        self.study.draws = getattr(self.plan.get("performance"), "draws", self.study.draws)
         try:
             named_places(self.study.case_choice, inputs.test)
         except InputError as error:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.privacy.people import count_people, people_of
-from reportgen.stats.scored import Scored
+from reportgen.stats.scored import Scored, joined
 
 PERIOD_ROWS = 50
 
@@ -64,8 +64,7 @@ def _dated(part: DatedRows, fewest: int) -> tuple[Scored, np.ndarray, pd.Series]
 def timeline_of(parts: Sequence[DatedRows], most: int, fewest: int) -> Timeline:
     """The rows in the shortest periods of which there are at most `most`. One of too few people joins the nearest."""
     each, days_of, ids = zip(*(_dated(part, fewest) for part in parts), strict=True)
-    joined = (np.concatenate([getattr(part, name) for part in each]) for name in ("y", "predictions", "weight"))
-    scored, days = Scored(each[0].task, *joined), np.concatenate(days_of)
+    scored, days = joined(each), np.concatenate(days_of)
     people = people_of(pd.concat(ids)) if any(part.ids is not None for part in parts) else None
     day, distinct = pd.factorize(days)
     for period, firsts in _calendars(distinct):  # noqa: B007

@@ -22,6 +22,7 @@ from reportgen.progress import advance
 from reportgen.results.record import Result
 from reportgen.rounding import significant
 from reportgen.settings import Privacy, Settings
+from reportgen.stats.design import DRAWS, SampleDesign
 from reportgen.stats.scored import Scored
 from reportgen.study.cases import CaseChoice, Cases, named_places, pick
 from reportgen.study.contract import NotApplicable
@@ -65,6 +66,8 @@ class Study:
     """Another analysis's result, run now if need be; None unless it is in the suite and succeeded."""
     effort: float = 1
     """Scales the default sample sizes of a slow model."""
+    draws: int = DRAWS
+    """The resamples behind each interval of `design`."""
     _made: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @property
@@ -148,7 +151,12 @@ class Study:
     def scored(self) -> Scored:
         """Every test row."""
         assert self.test.y is not None
-        return Scored(self.task, self.test.y, self.predictions(self.test), self.test.weight)
+        return Scored(self.task, self.test.y, self.predictions(self.test), self.test.weight, self.test.clusters)
+
+    @cached_property
+    def design(self) -> SampleDesign:
+        """The design of `scored`. All analyses share its resamples, so one number has one interval."""
+        return SampleDesign.of(self.test, self.rng("performance"), self.draws)
 
     def scored_sample(self, sample: Dataset) -> Scored:
         """The part of `scored` that a sample of the test data covers."""
