@@ -12,7 +12,7 @@ import numpy as np
 
 from reportgen.stats.intervals import Z95, Estimate
 from reportgen.stats.metrics import Metric
-from reportgen.stats.scored import Scored
+from reportgen.stats.scored import Scored, joined
 
 _MOST_ROWS = 1000
 _TAIL_REACH = 60
@@ -26,7 +26,7 @@ def pseudo_sums(metric: Metric, scored: Scored, side: int = 0) -> np.ndarray:
     weight, squares = (np.bincount(scored.y, scored.weight**power, len(scored.task.classes)) for power in (1, 2))
     rows = _discordant(scored, weight, side) if metric.reads == "decisions" else _relabelled(scored)
     # A rank is a place among the real rows.
-    among = _joined(scored, rows) if metric.reads == "ranks" else rows
+    among = joined([scored, rows]) if metric.reads == "ranks" else rows
     usual = np.divide(squares, weight, out=np.full(len(weight), squares.sum() / weight.sum()), where=weight > 0)
     return np.array([usual[rows.y] * term[-len(rows) :] for term in metric.terms(among)]).T
 
@@ -45,11 +45,6 @@ def _discordant(scored: Scored, class_weight: np.ndarray, side: int) -> Scored:
     decided = np.tile(pair[::-1] if side else pair, 2)
     outputs = [scored.task.positive] if scored.task.kind == "binary" else np.arange(len(class_weight))
     return Scored(scored.task, pair.repeat(2), np.where(decided[:, None] == outputs, np.inf, -np.inf), np.zeros(4))
-
-
-def _joined(first: Scored, second: Scored) -> Scored:
-    parts = (np.concatenate([getattr(first, name), getattr(second, name)]) for name in ("y", "predictions", "weight"))
-    return Scored(first.task, *parts)
 
 
 def _tail_factor(values: np.ndarray) -> float:

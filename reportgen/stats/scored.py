@@ -1,5 +1,6 @@
 """Predictions beside the truth."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -83,3 +84,15 @@ class Scored:
         if task.kind == "binary":
             task = task.model_copy(update={"threshold": 0.5, "unit": "probability"})
         return replace(self, task=task, predictions=np.broadcast_to(average, self.predictions.shape))
+
+
+def joined(parts: Sequence[Scored]) -> Scored:
+    """The rows of all the parts, in order. No cluster reaches from one part into another."""
+    y, predictions, weight = (
+        np.concatenate([getattr(part, name) for part in parts]) for name in ("y", "predictions", "weight")
+    )
+    if all(part.clusters is None for part in parts):
+        return Scored(parts[0].task, y, predictions, weight)
+    codes = [np.arange(len(part)) if part.clusters is None else part.clusters.astype(np.int64) for part in parts]
+    clusters = np.concatenate([own * len(parts) + place for place, own in enumerate(codes)])
+    return Scored(parts[0].task, y, predictions, weight, clusters)
