@@ -11,7 +11,6 @@ from pydantic import Field
 from reportgen.inputs.bundle import Inputs
 from reportgen.settings import Settings
 from reportgen.stats.calibration import BIN_ROWS, calibration
-from reportgen.stats.design import SampleDesign
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, NotApplicable, Rule, Study
@@ -35,14 +34,12 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if np.count_nonzero(scored.weight) < 2 * BIN_ROWS:
         raise NotApplicable("too_few_rows")
     predicted, happened = _claims(scored)
-    design = SampleDesign.of(scored)
-    curve, error = calibration(predicted, happened, design, options.bins, rng)
-    bias = design.mean(predicted - happened)
+    curve, error = calibration(predicted, happened, study.design, options.bins, rng)
+    bias = study.design.mean(predicted - happened)
     metrics = {
         "calibration_error": error,
         "calibration_bias": bias,
-        # The resamples that `performance` draws, so that the report gives one interval for one number.
-        "brier": SampleDesign.of(scored, study.rng("performance")).estimate(metrics_for(study.task)["brier"], scored),
+        "brier": study.design.estimate(metrics_for(study.task)["brier"], scored),
     }
     table = pd.DataFrame([(name, *one) for name, one in metrics.items()], columns=["metric", "value", "low", "high"])
 

@@ -182,8 +182,9 @@ def _change(study: Study, predictions: np.ndarray | None, timeline: Timeline, rn
         later = timeline.later_half()
         parts = {"earlier": timeline.scored.take(~later), "later": timeline.scored.take(later)}
     name, metric = next(iter(metrics_for(study.task).items()))
+    designs = {part: study.design if part == "test" else SampleDesign.of(one, rng) for part, one in parts.items()}
     lines = [
-        (part, len(scored), name, *SampleDesign.of(scored, rng).estimate(metric, scored))
+        (part, len(scored), name, *designs[part].estimate(metric, scored))
         for part, scored in parts.items()
         if min(map(len, parts.values())) >= PERIOD_ROWS
     ]

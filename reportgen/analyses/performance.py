@@ -34,12 +34,12 @@ _FULL_MATRIX_CLASSES = 100
 
 class Options(Settings):
     draws: int = Field(DRAWS, ge=100, le=20_000)
-    """Bootstrap resamples behind each interval."""
+    """Bootstrap resamples behind each interval on the whole test data, in any analysis."""
 
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     scored = study.scored
-    metrics = _metrics(scored, SampleDesign.of(scored, rng, options.draws))
+    metrics = _metrics(scored, study.design)
     metrics["no_skill"] = _without_skill(scored)
 
     train = _training_rows(study)
@@ -176,5 +176,5 @@ def _missed_classes(study: Study, classes: pd.DataFrame) -> pd.DataFrame:
     scored, highest = study.scored, np.ones(len(classes))
     for label, rows in rows_by_code(scored.y):
         if scored.weight[rows].any():
-            highest[label] = SampleDesign.of(scored).take(rows).rate(scored.decided[rows] == label).high
+            highest[label] = study.design.take(rows).rate(scored.decided[rows] == label).high
     return classes[highest < study.thresholds["low_recall"] * 2 / len(classes)]

@@ -16,8 +16,8 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.bins import weighted_quantiles
 from reportgen.stats.design import SampleDesign
-from reportgen.stats.intervals import Estimate, normal_interval
-from reportgen.stats.metrics import influence, metrics_for
+from reportgen.stats.intervals import Estimate
+from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, Rule, Study
 from reportgen.study.blanks import blank, blanked, takes_blanks
@@ -60,16 +60,14 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     trials += [("blank", name, 1.0, answers[:, 0]) for name, answers in zip(taken, varied, strict=True)]
 
     name, metric = next(pair for pair in metrics_for(study.task).items() if np.isfinite(pair[1](scored)))
-    own, own_influence = influence(metric, scored)
+    design = SampleDesign.of(scored, rng)
     lines = []
     for *trial, predictions in trials:
         after = replace(scored, predictions=predictions)
-        value, row_influence = influence(metric, after)
-        change = normal_interval(value - own, SampleDesign.of(scored).error(row_influence - own_influence))
-        lines.append((*trial, *_moved(scored, after), value, *change))
+        lines.append((*trial, *_moved(scored, after), metric(after), *design.difference(metric, scored, after)))
     columns = ["kind", "feature", "level", "moved", "low", "high", "value", "change", "change_low", "change_high"]
     table = pd.DataFrame(lines, columns=columns)
-    facts = {"rows": len(data), "metric": name, "value": own, "takes_blanks": takes_all, "refused": refused}
+    facts = {"rows": len(data), "metric": name, "value": metric(scored), "takes_blanks": takes_all, "refused": refused}
     facts["tried"] = len(single)
     return Evidence({"trials": table}, facts, _findings(study, scored, table[table["kind"] == "noise"]))
 

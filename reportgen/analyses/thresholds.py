@@ -57,12 +57,11 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     cheapest = _cheapest(scored, costs) if costs else None
     tried = [*(options.values or _spread(scored)), study.task.threshold, cheapest]
     table = pd.DataFrame(
-        [_line(_at(scored, value), costs) for value in sorted({one for one in tried if one is not None})]
+        [_line(_at(scored, value), study.design, costs) for value in sorted({one for one in tried if one is not None})]
     )
     table = table.assign(in_use=table["threshold"] == study.task.threshold, cheapest=table["threshold"] == cheapest)
 
-    # The resamples that `performance` draws, so that Gini's interval is the one printed for ROC AUC.
-    area = SampleDesign.of(scored, study.rng("performance")).estimate(metrics_for(study.task)["roc_auc"], scored)
+    area = study.design.estimate(metrics_for(study.task)["roc_auc"], scored)
     metrics = [("gini", *(2 * end - 1 for end in area)), ("ks", *ks(scored))]
     tables = {
         "metrics": pd.DataFrame(metrics, columns=["metric", "value", "low", "high"]),
@@ -101,12 +100,10 @@ def _row_costs(scored: Scored, costs: Costs) -> np.ndarray:
     return (scored.decided != scored.y) * np.where(scored.truth(), costs.false_negative, costs.false_positive)
 
 
-def _line(scored: Scored, costs: Costs | None) -> dict:
+def _line(scored: Scored, design: SampleDesign, costs: Costs | None) -> dict:
     line, metrics = {"threshold": scored.task.threshold}, metrics_for(scored.task)
     for name in _RATES:
-        hits, base = metrics[name].terms(scored)
-        weight = scored.weight * base
-        rate = SampleDesign(weight).rate(hits) if weight.any() else [np.nan] * 3
+        rate = design.estimate(metrics[name], scored)
         line |= dict(zip((name, f"{name}_low", f"{name}_high"), rate, strict=True))
     return line | {"cost": np.average(_row_costs(scored, costs), weights=scored.weight) if costs else np.nan}
 
