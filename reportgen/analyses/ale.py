@@ -55,7 +55,8 @@ class _Steps:
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     features = list(dict.fromkeys(options.features or study.leading(_DEFAULT_FEATURES)))
     data = study.rows(options.rows or study.affordable(10 * len(features), most=2000, least=200))
-    codes, share = banded(study, features)
+    codes, design = banded(study, features)
+    share = design.weight / design.weight.sum()
     steps = {name: found for name in features if (found := _steps(study, data, name, options.bins, codes, share))}
     if not steps:
         raise NotApplicable("no_steps")
@@ -74,7 +75,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         lines.append((name, study.profile(name).kind, study.task.outputs[output], np.ptp(effect[:, output])))
         advance(1 / len(steps))
 
-    ties = outside(features, codes, share)
+    ties = outside(features, codes, design)
     ties["tied"] = ties["share"] >= study.thresholds["correlated_features"]
     effects = pd.DataFrame(lines, columns=["feature", "kind", "output", "range"], dtype=object)
     effects = effects.sort_values("range", ascending=False, kind="stable")

@@ -57,7 +57,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if train and train_keys is not None and study.features:
         if train.y is not None:
             keys, train_keys = _mixed(keys, pd.Series(test.y)), _mixed(train_keys, pd.Series(train.y))
-        facts["shared"] = _shared(study, keys, train_keys)
+        facts["shared"] = _shared(study, train, keys, train_keys)
     return Evidence(tables, facts, _findings(study, tables, facts))
 
 
@@ -122,7 +122,7 @@ def _classes(study: Study) -> pd.DataFrame:
     return stack([long_form(label=along(study.task.classes), **counts, train_share=shares(study.inputs.train))])
 
 
-def _shared(study: Study, keys: np.ndarray, train_keys: np.ndarray) -> dict:
+def _shared(study: Study, train: Dataset, keys: np.ndarray, train_keys: np.ndarray) -> dict:
     """The test rows that are also training rows, and the share that coincidence would explain.
 
     A new row repeats a training row as often as one training row repeats another (Good 1953). That
@@ -133,8 +133,8 @@ def _shared(study: Study, keys: np.ndarray, train_keys: np.ndarray) -> dict:
     distinct = max(len(np.unique(keys[: len(study.reference)])), 100)
     detailed = sum(study.reference.X[name].nunique() > distinct / 2 for name in study.features) >= 3
     is_repeated = copies[pattern] > (_COMMON_PATTERN if detailed else 1)
-    share, low, _ = SampleDesign(np.ones(len(keys))).rate(is_shared)
-    chance, _, high = SampleDesign(np.ones(len(train_keys))).rate(is_repeated)
+    share, low, _ = SampleDesign(np.ones(len(keys)), study.test.clusters).rate(is_shared)
+    chance, _, high = SampleDesign(np.ones(len(train_keys)), train.clusters).rate(is_repeated)
     is_clear = share - chance > critical_z(2) * np.hypot(share - low, 1.5 * (high - chance)) / 2
     return {"rows": int(is_shared.sum()), "share": share, "chance": chance, "beyond_chance": is_clear}
 

@@ -21,7 +21,7 @@ from reportgen.stats.comparisons import FALSE_ALARMS, critical_z, differences
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
-from reportgen.stats.shift import Shift, pooled, shares_of, shift
+from reportgen.stats.shift import Shift, pooled, shift
 from reportgen.study import Evidence, NotApplicable, Rule, Study
 from reportgen.study.partitions import fewest_rows, safe_bands
 from reportgen.study.periods import PERIOD_ROWS, DatedRows, Timeline, timeline_of
@@ -96,7 +96,7 @@ def _compare(study: Study, profile: Profile, most: int, *sides: tuple[pd.Series,
     else:
         codes, names = _every_category(*columns)
     coded = list(zip(codes, datasets, strict=True))
-    before, after = (shares_of(one, len(names), SampleDesign.of(data)) for one, data in coded)
+    before, after = (SampleDesign.of(data).shares(one, len(names)) for one, data in coded)
     people = np.maximum(*(count_people(one, len(names), people_of(data.ids)) for one, data in coded))
     nameable = people >= fewest_rows(study)
     if profile.kind == "text":
@@ -149,7 +149,8 @@ def _current_scored(study: Study, predictions: np.ndarray | None) -> Scored | No
     data, known = study.inputs.current, study.inputs.current_outcomes
     if not data or known is None or predictions is None:
         return None
-    return Scored(study.task, known.y, predictions[known.places], data.weight[known.places])
+    clusters = None if data.clusters is None else data.clusters[known.places]
+    return Scored(study.task, known.y, predictions[known.places], data.weight[known.places], clusters)
 
 
 def _timeline(study: Study, predictions: np.ndarray | None, most: int) -> Timeline:

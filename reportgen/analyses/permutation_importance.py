@@ -187,5 +187,5 @@ def _findings(study: Study, scores: pd.DataFrame, unused: list[str], rows: int) 
     is_dominant = (len(scores) > 2) & (scores["low"] > 0) & (scores["share"] > study.thresholds["dominant_feature"])
     return {
         "dominant_feature": scores.loc[is_dominant, ["feature", "share"]].to_dict("records"),
-        "unused_features": [{"feature": name, "features": [name], "rows": rows} for name in unused],
+        "unused_features": [{"feature": name, "rows": rows} for name in unused],
     }

@@ -4,6 +4,7 @@ Lundberg and Lee 2017; Janzing, Minorics and Blöbaum 2020. The values describe 
 world, and depend on the background that the average is taken over.
 """
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -114,12 +115,10 @@ def _rows(study: Study, count: int) -> tuple[pd.DataFrame, SampleDesign, np.ndar
     sample = sample.take(others)
     rest = study.test.weight.sum() - cases.data.weight.sum()
     weight = np.concatenate([cases.data.weight, sample.weight * rest / (sample.weight.sum() or 1)])
-    predictions = np.concatenate([cases.scored.predictions, study.scored_sample(sample).predictions])
     rows = pd.concat([cases.data.X, sample.X])
     order = np.argsort(rows.index)
-    rows = rows.iloc[order]
-    design = SampleDesign(weight[order] / weight.sum(), None)
-    return rows, design, predictions[order]
+    scored = study.scored.take(study.test.groups.index.get_indexer(rows.index[order]))
+    return rows.iloc[order], SampleDesign.of(replace(scored, weight=weight[order] / weight.sum())), scored.predictions
 
 
 def _check_sum(shapley: Shapley, predictions: np.ndarray) -> float:

@@ -16,7 +16,7 @@ from reportgen.results.marks import MISSING, RARE
 from reportgen.settings import OneOrMore, Settings
 from reportgen.stats.association import chance_error, separation
 from reportgen.stats.bins import rows_by_code
-from reportgen.stats.comparisons import critical_z, differences, widest_gap
+from reportgen.stats.comparisons import Dependence, critical_z, differences, widest_gap
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.metrics import metrics_for
 from reportgen.study import Evidence, NotApplicable, Rule, Study
@@ -81,7 +81,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         ),
         "proxies": _proxies(study, columns, options.small, rng),
     }
-    findings = _findings(study, tables)
+    findings = _findings(study, tables | {"metrics": pd.concat(measured.values(), ignore_index=True)})
     facts = {
         "columns": list(columns),
         "flagged": [findings[code][0] for code in RULES if findings[code] and code != "proxy"],
@@ -99,7 +99,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
 def _metrics_and_gaps(study: Study, measured: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     metrics = pd.concat(measured.values(), ignore_index=True)
-    return {"metrics": metrics, "gaps": _gaps(study, metrics)}
+    return {"metrics": metrics.drop(columns="places"), "gaps": _gaps(study, metrics)}
 
 
 def _measure(study: Study, column: str, partition: Partition, options: Options) -> pd.DataFrame:
@@ -110,12 +110,16 @@ def _measure(study: Study, column: str, partition: Partition, options: Options) 
         design, counted = SampleDesign.of(scored, rng), np.count_nonzero(scored.weight)
         for name, metric in metrics_for(study.task).items():
             estimate = design.estimate(metric, scored) if counted >= fewest_rows(study) else (np.nan,) * 3
-            lines.append((column, partition.labels[place], len(rows), name, *estimate, counted < options.small))
-    return pd.DataFrame(lines, columns=["column", "group", "rows", "metric", "value", "low", "high", "small"])
+            lines.append((column, partition.labels[place], len(rows), name, *estimate, counted < options.small, rows))
+    return pd.DataFrame(lines, columns=["column", "group", "rows", "metric", "value", "low", "high", "small", "places"])
 
 
 def _estimates(lines: pd.DataFrame) -> np.ndarray:
     return np.column_stack([lines[name] for name in ("value", "low", "high")])
+
+
+def _dependence(study: Study, metric: str, lines: pd.DataFrame) -> Dependence:
+    return study.design.dependence(metrics_for(study.task)[metric], study.scored, list(lines["places"]))
 
 
 def _outermost(lines: pd.DataFrame) -> pd.DataFrame:
@@ -140,7 +144,8 @@ def _gaps(study: Study, metrics: pd.DataFrame) -> pd.DataFrame:
         line, lines = {"column": column, "metric": metric, "small": False}, _outermost(every[every["value"].notna()])
         if len(lines) > 1:
             lowest, highest = (lines.iloc[place] for place in lines["value"].to_numpy().argsort(kind="stable")[[0, -1]])
-            line |= dict(zip(("gap", "low", "high"), widest_gap(_estimates(lines)), strict=True))
+            gap = widest_gap(_estimates(lines), _dependence(study, metric, lines))
+            line |= dict(zip(("gap", "low", "high"), gap, strict=True))
             line |= {
                 "ratio": lowest["value"] / highest["value"] if lowest["value"] >= 0 < highest["value"] else np.nan,
                 "lowest_group": lowest["group"],
@@ -200,14 +205,15 @@ def _clear_gaps(study: Study, metrics: pd.DataFrame) -> Iterator[tuple[str, floa
     """The code, sureness and values for each group that is worse off than another, beyond chance and the threshold."""
     watched = metrics["metric"].isin(_WATCHED[study.task.kind]) & metrics["value"].notna()
     compared = list(metrics[watched & ~metrics["small"] & (metrics["group"] != RARE)].groupby(["column", "metric"]))
-    beyond_chance = critical_z(sum(len(lines) * (len(lines) - 1) for _, lines in compared))
+    tries = sum(len(lines) * (len(lines) - 1) for _, lines in compared)
     for (column, metric), every in compared:
         lines, code = _outermost(every), _GAP_CODES.get(metric, "group_gap")
         groups, limit = lines["group"].to_numpy(), study.thresholds[code]
+        dependence = _dependence(study, metric, lines)
         for label, estimates in (
             _decision_rates(study, lines) if code == "selection_gap" else [(None, _estimates(lines))]
         ):
-            value, (gap, error) = estimates[:, 0], differences(estimates)
+            value, (gap, error) = estimates[:, 0], differences(estimates, dependence.correlation)
             # Each line is a group that may be worse off, and each column one that it is set against.
             if metrics_for(study.task)[metric].better >= 0:
                 gap, error = gap.T, error.T
@@ -215,7 +221,7 @@ def _clear_gaps(study: Study, metrics: pd.DataFrame) -> Iterator[tuple[str, floa
                 ratio = value[:, None] / value
             large = {"selection_gap": ratio < limit, "group_error": ratio > limit, "group_gap": gap > limit}[code]
             sureness = np.where(large, gap / np.maximum(error, 1e-12), 0)
-            clear = gap * (sureness > beyond_chance)
+            clear = gap * (sureness > dependence.critical_z(tries))
             for worse in np.argsort(-clear.max(axis=1), kind="stable")[: clear.any(axis=1).sum()]:
                 other = clear[worse].argmax()
                 values = {"column": column, "metric": metric, "group": groups[worse], "value": value[worse]}

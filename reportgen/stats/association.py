@@ -42,5 +42,6 @@ def explained(codes: np.ndarray, values: np.ndarray, weight: np.ndarray, half: n
 
 def chance_error(member: np.ndarray, design: SampleDesign) -> float:
     """The standard error of the ROC AUC of a feature that tells nothing (Mann and Whitney)."""
-    sizes = design.take(member).effective_rows(), design.take(~member).effective_rows()
+    effect = design.design_effect(member)
+    sizes = [design.take(rows).effective_rows() / effect for rows in (member, ~member)]
     return float(np.sqrt((sum(sizes) + 1) / (12 * sizes[0] * sizes[1]))) if all(sizes) else np.inf

@@ -17,14 +17,19 @@ def calibration(
     predicted: np.ndarray, happened: np.ndarray, design: SampleDesign, most_bins: int, rng: np.random.Generator
 ) -> tuple[pd.DataFrame, Estimate]:
     """Each bin's mean probability and observed rate, and the calibration error: the mean gap between the two."""
-    lines, sizes, codes = [], [], equal_bins(predicted, design.weight, most_bins, rows=BIN_ROWS)
-    for _, rows in rows_by_code(codes):
+    lines, sizes = [], []
+    bins = [rows for _, rows in rows_by_code(equal_bins(predicted, design.weight, most_bins, rows=BIN_ROWS))]
+    for rows in bins:
         part = design.take(rows)
         claim = np.average(predicted[rows], weights=part.weight).clip(0, 1)
         lines.append((len(rows), part.weight.sum() / design.weight.sum(), claim, *part.rate(happened[rows])))
         sizes.append(part.effective_rows(happened[rows]))
     curve = pd.DataFrame(lines, columns=["rows", "share", "predicted", "observed", "low", "high"])
-    return curve, _error(curve, np.array(sizes), rng.standard_normal((_DRAWS, len(curve))))
+    influences = (
+        design.weight[rows] * (happened[rows] - rate) for rows, rate in zip(bins, curve["observed"], strict=True)
+    )
+    noise = rng.standard_normal((_DRAWS, len(bins))) @ np.linalg.cholesky(design.correlation(bins, influences)).T
+    return curve, _error(curve, np.array(sizes), noise)
 
 
 def _error(curve: pd.DataFrame, size: np.ndarray, noise: np.ndarray) -> Estimate:

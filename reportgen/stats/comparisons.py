@@ -1,11 +1,12 @@
-"""Differences between independent estimates, allowing for how many were looked at."""
+"""Differences between estimates, allowing for how many were looked at."""
 
 from statistics import NormalDist
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reportgen.stats.intervals import Z95, Estimate
+from reportgen.stats.intervals import Z95, Estimate, student_factor
 
 FALSE_ALARMS = 0.01
 """The chance that one rule fires on noise, over everything that it tries."""
@@ -16,14 +17,36 @@ def critical_z(tries: int, chance: float = FALSE_ALARMS) -> float:
     return NormalDist().inv_cdf(1 - chance / max(tries, 1))
 
 
-def differences(estimates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+class Dependence(NamedTuple):
+    """What comparisons among n estimates must allow for where rows are in clusters. By default, nothing."""
+
+    correlation: np.ndarray | float = 0.0
+    """(n, n): of groups that share clusters."""
+    freedom: np.ndarray | None = None
+    """The degrees of freedom of each estimate's standard error."""
+
+    def critical_z(self, tries: int, chance: float = FALSE_ALARMS) -> Any:
+        """`critical_z` for each pair. Errors are already enlarged for Student's t at 95%, but its tails are longer."""
+        if self.freedom is None:
+            return critical_z(tries, chance)
+        from scipy.special import stdtrit
+
+        each = [stdtrit(one, 1 - chance / max(tries, 1)) / student_factor(one) for one in self.freedom]
+        return np.maximum.outer(each, each)
+
+
+INDEPENDENT = Dependence()
+
+
+def differences(estimates: np.ndarray, correlation: np.ndarray | float = 0.0) -> tuple[np.ndarray, np.ndarray]:
     """From (n, 3) estimates, each less each other, and the standard error on the low side of that difference.
 
     The errors come from the ends of the intervals that face each other, so skewed intervals stay
-    right (Newcombe 1998). Transposed, they are the errors on the high side.
+    right (Newcombe 1998; Zou and Donner 2008). Transposed, they are the errors on the high side.
     """
     value, low, high = estimates.T
-    return value[:, None] - value, np.hypot((value - low)[:, None], high - value) / Z95
+    down, up = (value - low)[:, None], high - value
+    return value[:, None] - value, np.sqrt((down**2 + up**2 - 2 * correlation * down * up).clip(0)) / Z95
 
 
 def unpaired_difference(old: ArrayLike, new: ArrayLike) -> Estimate:
@@ -32,9 +55,9 @@ def unpaired_difference(old: ArrayLike, new: ArrayLike) -> Estimate:
     return Estimate(change[0, 1], change[0, 1] - Z95 * error[0, 1], change[0, 1] + Z95 * error[1, 0])
 
 
-def widest_gap(estimates: np.ndarray) -> Estimate:
+def widest_gap(estimates: np.ndarray, dependence: Dependence = INDEPENDENT) -> Estimate:
     """The highest less the lowest of (n, 3) estimates. Among many, chance alone opens a gap; `low` allows for that."""
-    gap, error = differences(estimates)
+    gap, error = differences(estimates, dependence.correlation)
     pairs = ~np.eye(len(gap), dtype=bool)
-    low = (gap - critical_z(int(pairs.sum()), 0.05) * error)[pairs].max()
+    low = (gap - dependence.critical_z(int(pairs.sum()), 0.05) * error)[pairs].max()
     return Estimate(float(gap.max()), max(float(low), 0.0), float((gap + Z95 * error.T)[pairs].max()))

@@ -1,10 +1,14 @@
 """How a set of rows was sampled, and so how far what is measured on them would move in another sample."""
 
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 
+from reportgen.stats.clusters import Clusters
+from reportgen.stats.comparisons import Dependence
 from reportgen.stats.intervals import (
     Estimate,
     effective_rows,
@@ -13,9 +17,10 @@ from reportgen.stats.intervals import (
     student_factor,
     wilson,
 )
-from reportgen.stats.metrics import Metric
+from reportgen.stats.metrics import Metric, influence
 from reportgen.stats.pseudo_rows import pseudo_sums, widened
 from reportgen.stats.scored import Scored
+from reportgen.stats.shift import Shares
 
 DRAWS = 1000
 
@@ -34,11 +39,11 @@ class Rows(Protocol):
 
 
 class SampleDesign:
-    """The weights of some rows, and every standard error and 95% interval on those rows.
+    """The weights and clusters of some rows, and every standard error and 95% interval on those rows.
 
-    The row is the unit of sampling, whatever its weight. Everything that one design resamples is paired, draw for
-    draw. Many rows are first put at random into 2,000 units, which are as independent as the rows, so the cost
-    does not grow with draws times rows.
+    The cluster, or else the row, is what was sampled, whatever its weight. Everything that one design resamples is
+    paired, draw for draw. More than 2,000 are first put at random into that many units, which are as independent,
+    so the cost does not grow with draws times rows.
     """
 
     def __init__(
@@ -52,8 +57,12 @@ class SampleDesign:
 
     @classmethod
     def of(cls, rows: Rows, rng: np.random.Generator | None = None, draws: int = DRAWS) -> "SampleDesign":
-        """The design of a `Scored` or a `Dataset`. Only resampling and halving use `rng`."""
-        return cls(rows.weight, rows.clusters, rng, draws)
+        """The design of a `Scored` or a `Dataset`. Only resampling and halving use `rng`.
+
+        Rows that are all of one cluster, as where the groups are the clusters, speak of that cluster alone.
+        """
+        has_several = rows.clusters is not None and (rows.clusters != rows.clusters[:1]).any()
+        return cls(rows.weight, rows.clusters if has_several else None, rng, draws)
 
     def take(self, rows: np.ndarray) -> "SampleDesign":
         """The design of the rows picked by a mask or by places."""
@@ -61,26 +70,61 @@ class SampleDesign:
         return SampleDesign(self.weight[rows], clusters, self._rng, self._draws)
 
     def effective_rows(self, values: np.ndarray | None = None) -> Any:
-        """How many independent rows of equal weight would give as steady a mean of (rows, ...) `values`."""
-        return effective_rows(self.weight)
+        """How many independent rows of equal weight would give as steady a mean of (rows, ...) `values`.
+
+        Without values, the rows of a cluster are taken to be unrelated.
+        """
+        return effective_rows(self.weight) / (1 if values is None else self.design_effect(values))
+
+    def shares(self, codes: np.ndarray, bands: int) -> Shares:
+        """Each band's share of the weight, and what a chi-square test of the shares must allow for."""
+        effect, unequal = self._clusters.band_effects(codes, self._unit) if self._clusters else (1, 1)
+        shares = np.bincount(codes, self.weight, bands) / self.weight.sum()
+        held = pd.unique(self._clusters.codes * bands + codes) % bands if self._clusters else codes
+        return Shares(shares, self.effective_rows() / effect, 1 / unequal, np.bincount(held, minlength=bands) == 1)
+
+    def design_effect(self, values: np.ndarray) -> Any:
+        """How many times the clusters raise the variance of a mean of (rows, ...) values (Korn and Graubard 1998)."""
+        return self._clusters.design_effect(self._mean(values)[1])[()] if self._clusters and self.weight.any() else 1
 
     def error(self, influence: np.ndarray) -> Any:
-        """The standard error of statistics on which the rows have this (rows, ...) influence."""
+        """The standard error of statistics on which the rows have this (rows, ...) influence.
+
+        With few clusters it is enlarged, so that normal intervals and tests made with it are Student's.
+        """
+        if self._clusters:
+            influence = self._clusters.correction * self._clusters.totals(influence)
         return np.sqrt(np.einsum("r...,r...->...", influence, influence))
 
     def unit_influence(self, influence: np.ndarray) -> np.ndarray:
         """The influence of each of at most 2,000 units. The product of two such is their statistics' covariance."""
-        return np.bincount(self._unit, influence, self._units)
+        return self._correction() * np.bincount(self._unit, influence, self._units)
+
+    def correlation(self, groups: Sequence[np.ndarray], influences: Iterable[np.ndarray]) -> np.ndarray:
+        """The correlations among statistics of separate groups of rows, from each group's places and influence."""
+        if not self._clusters:
+            return np.eye(len(groups))
+        pairs = zip(groups, influences, strict=True)
+        totals = np.array([np.bincount(self._unit[rows], own, self._units) for rows, own in pairs])
+        totals /= np.linalg.norm(totals, axis=1, keepdims=True).clip(1e-300)
+        # Shrunk, since a few clusters can show a perfect correlation by chance.
+        correlation = totals @ totals.T * (1 - 1 / self._clusters.effective_count)
+        np.fill_diagonal(correlation, 1)
+        return correlation
+
+    def dependence(self, metric: Metric, scored: Scored, groups: Sequence[np.ndarray]) -> Dependence:
+        """What a comparison of a metric among groups, each given by its rows' places, must allow for."""
+        if not self._clusters:
+            return Dependence()
+        parts = [scored.take(rows) for rows in groups]
+        own = [SampleDesign.of(part)._support(metric, part) for part in parts]
+        freedom = np.array([clusters.freedom if clusters else np.inf for clusters in own])
+        return Dependence(self.correlation(groups, (influence(metric, part)[1] for part in parts)), freedom)
 
     def mean_and_error(self, values: np.ndarray) -> tuple[Any, Any]:
         """The weighted mean of (rows, ...) values, and its standard error."""
-        share = self.weight / self.weight.sum()
-        # Measured from the first row, so that the mean of a constant is exact.
-        influence = np.subtract(values, values[0], dtype=float)
-        offset = np.tensordot(share, influence, 1)
-        influence -= offset
-        influence *= share.reshape(-1, *[1] * offset.ndim)
-        return values[0] + offset, self.error(influence)
+        mean, influence = self._mean(values)
+        return mean, self.error(influence)
 
     def mean(self, values: np.ndarray, *, least: float = -np.inf) -> Estimate:
         """The weighted mean of (rows, ...) values, and a normal interval that stops at `least`."""
@@ -91,35 +135,36 @@ class SampleDesign:
         return wilson(min(float(np.average(hits, weights=self.weight)), 1), self.effective_rows(hits))
 
     def halves(self) -> np.ndarray:
-        """0 or 1 for each row, at random and in equal numbers."""
-        return self._rng.permutation(len(self.weight)) % 2
+        """0 or 1 for each row, at random, in equal numbers of whole clusters."""
+        return self._for_rows(self._rng.permutation(self._sampled) % 2)
 
     def resampled_weights(self) -> np.ndarray:
         """The rows' weights in each resample, as (draws, rows). For a statistic of few rows that is no `Metric`."""
-        rows = len(self.weight)
-        return self._rng.multinomial(rows, np.full(rows, 1 / rows), self._draws) * self.weight
+        counts = self._rng.multinomial(self._sampled, np.full(self._sampled, 1 / self._sampled), self._draws)
+        return self._for_rows(counts) * self.weight
 
     def log_interval(self, value: float, draws: np.ndarray) -> Estimate:
         """A skewed, positive statistic's interval from its resamples: a normal one for its logarithm."""
         draws = np.log(draws[draws > 0])
         if not value or len(draws) < 2:
             return Estimate(value, value, value)
-        factor = np.exp(normal_interval(0, np.ptp(np.quantile(draws, [0.1587, 0.8413])) / 2).high)
+        factor = np.exp(normal_interval(0, self._correction() * np.ptp(np.quantile(draws, [0.1587, 0.8413])) / 2).high)
         return Estimate(value, value / factor, value * factor)
 
     def estimate(self, metric: Metric, scored: Scored) -> Estimate:
         """A metric of these rows, and its interval."""
         sums = self._sums(metric, scored)
-        value, draws = float(metric.of_sums(sums.sum(axis=0))), metric.of_sums(self._counts @ sums)
+        value = float(metric.of_sums(sums.sum(axis=0)))
+        draws = self._stretched(value, metric.of_sums(self._counts @ sums), metric, scored)
         estimate = percentile_interval(value, draws)
         if np.isnan(value):
             return estimate
         if metric.bounds != (0, 1):
-            estimate = widened(estimate, metric.of_sums, sums, pseudo_sums(metric, scored))
-            return Estimate(*np.clip(estimate, *metric.bounds).tolist())
-        size = self._trials(metric, scored, value, draws)
+            estimate = self._widened(estimate, metric.of_sums, sums, metric, scored)
         # Resampling 12 hits out of 12 would claim certainty.
-        return wilson(value, size) if min(value, 1 - value) * size < _FEW_EVENTS else estimate
+        elif min(value, 1 - value) * (size := self._trials(metric, scored, value, draws)) < _FEW_EVENTS:
+            estimate = wilson(value, size)
+        return Estimate(*np.clip(estimate, *metric.bounds).tolist())
 
     def difference(self, metric: Metric, old: Scored, new: Scored) -> Estimate:
         """The metric of `new` less that of `old`, which both predict these rows, and its interval."""
@@ -128,29 +173,77 @@ class SampleDesign:
             was, now = np.split(sums, 2, axis=-1)
             return metric.of_sums(now) - metric.of_sums(was)
 
-        sums = np.hstack([self._sums(metric, old), self._sums(metric, new)])
+        sums = self._sums(metric, old, new)
         value = float(change(sums.sum(axis=0)))
         if np.isnan(value) or _alike(old, new):
             return Estimate(value, value, value)
-        pseudo = np.hstack([pseudo_sums(metric, old, 0), pseudo_sums(metric, new, 1)])
-        draws = change(self._counts @ sums)
+        draws = self._stretched(value, change(self._counts @ sums), metric, new)
         if metric.reads == "ranks":
             # Satterthwaite's degrees of freedom for a sum of the classes' means.
             sizes = _class_sizes(new)
             freedom = (1 / sizes).sum() ** 2 / (1 / sizes**2 / (sizes - 1).clip(1)).sum()
             draws = value + (draws - value) * student_factor(freedom)
-        estimate, span = widened(percentile_interval(value, draws), change, sums, pseudo), np.ptp(metric.bounds)
+        estimate = self._widened(percentile_interval(value, draws), change, sums, metric, old, new)
+        span = np.ptp(metric.bounds)
         return Estimate(*np.clip(estimate, -span, span).tolist())
+
+    def _mean(self, values: np.ndarray) -> tuple[Any, np.ndarray]:
+        """The weighted mean of (rows, ...) values, and the rows' influence on it."""
+        share = self.weight / self.weight.sum()
+        # Measured from the first row, so that the mean of a constant is exact.
+        influence = np.subtract(values, values[0], dtype=float)
+        offset = np.tensordot(share, influence, 1)
+        influence -= offset
+        influence *= share.reshape(-1, *[1] * offset.ndim)
+        return values[0] + offset, influence
+
+    @cached_property
+    def _clusters(self) -> Clusters | None:
+        """None where every row stands alone."""
+        clusters = None if self.clusters is None else Clusters(self.clusters, self.weight)
+        return clusters if clusters and clusters.count < len(self.weight) else None
+
+    def _support(self, metric: Metric, scored: Scored) -> Clusters | None:
+        """The clusters, weighted by how much the metric rests on each row."""
+        if not self._clusters or metric.reads == "values":
+            return self._clusters
+        if metric.is_rate:
+            _, base = metric.terms(scored)
+            return Clusters(self._clusters.codes, self.weight * base)
+        return Clusters(self._clusters.codes, self.weight / np.bincount(scored.y, self.weight).clip(1e-300)[scored.y])
+
+    def _correction(self) -> float:
+        return self._clusters.correction if self._clusters else 1
+
+    def _metric_effect(self, metric: Metric, scored: Scored) -> float:
+        """The design effect of a metric."""
+        clusters = self._support(metric, scored)
+        return float(clusters.design_effect(influence(metric, scored)[1])) if clusters else 1
+
+    def _stretched(self, value: float, draws: np.ndarray, metric: Metric, scored: Scored) -> np.ndarray:
+        """A metric's resamples, spread out by the correction for few clusters."""
+        clusters = self._support(metric, scored)
+        return value + (draws - value) * clusters.correction if clusters else draws
+
+    def _for_rows(self, values: np.ndarray) -> np.ndarray:
+        """Values for each of (..., rows), from values for each of what was sampled."""
+        return values[..., self._clusters.codes] if self._clusters else values
+
+    @property
+    def _sampled(self) -> int:
+        return self._clusters.count if self._clusters else len(self.weight)
 
     @property
     def _units(self) -> int:
-        return min(len(self.weight), _MOST_UNITS)
+        return min(self._sampled, _MOST_UNITS)
 
     @cached_property
     def _unit(self) -> np.ndarray:
-        """Each row's unit: itself, or where there are more rows than units, one drawn at random."""
-        rows = len(self.weight)
-        return np.arange(rows) if rows == self._units else self._rng.integers(self._units, size=rows, dtype=np.int32)
+        """Each row's unit: its cluster or itself, or where those are too many, one drawn at random."""
+        count, units = self._sampled, self._units
+        return self._for_rows(
+            np.arange(count) if count == units else self._rng.integers(units, size=count, dtype=np.int32)
+        )
 
     @cached_property
     def _counts(self) -> np.ndarray:
@@ -159,17 +252,28 @@ class SampleDesign:
         drawn = self._rng.integers(units, size=shape) + units * np.arange(draws)[:, None]
         return np.bincount(drawn.ravel(), minlength=draws * units).reshape(shape).astype(float)
 
-    def _sums(self, metric: Metric, scored: Scored) -> np.ndarray:
-        """The metric's weighted terms, as (units, terms)."""
-        return np.array([np.bincount(self._unit, self.weight * term, self._units) for term in metric.terms(scored)]).T
+    def _sums(self, metric: Metric, *sides: Scored) -> np.ndarray:
+        """The metric's weighted terms for one model or two, as (units, terms)."""
+        terms = (term for scored in sides for term in metric.terms(scored))
+        return np.array([np.bincount(self._unit, self.weight * term, self._units) for term in terms]).T
+
+    def _widened(
+        self, estimate: Estimate, statistic: Callable, sums: np.ndarray, metric: Metric, *sides: Scored
+    ) -> Estimate:
+        """The interval widened by pseudo-observations, each of which stands for as many rows as vary together."""
+        pseudo, copies = np.hstack([pseudo_sums(metric, one, side) for side, one in enumerate(sides)]), 1.0
+        if clusters := self._support(metric, sides[-1]):
+            sums = SampleDesign(self.weight)._sums(metric, *sides)
+            copies = max(self._metric_effect(metric, sides[-1]) / clusters.correction**2, 1)
+        return widened(estimate, statistic, sums, pseudo, copies)
 
     def _trials(self, metric: Metric, scored: Scored, value: float, draws: np.ndarray) -> float:
         """How many tosses of a coin would give a share as steady as this metric."""
         if metric.is_rate:
-            _, base = metric.terms(scored)
-            return effective_rows(self.weight * base)
+            hits, base = metric.terms(scored)
+            return SampleDesign(self.weight * base, self.clusters).effective_rows(hits)
         # What a mean over the classes rests on. It stands in where the resamples hardly vary.
-        sizes = _class_sizes(scored)
+        sizes = _class_sizes(scored) / self._metric_effect(metric, scored)
         balanced, variance = len(sizes) ** 2 / (1 / sizes).sum(), np.nanvar(draws)
         return min(value * (1 - value) / variance, 1.5 * balanced) if 0 < value < 1 and variance > 0 else balanced
 

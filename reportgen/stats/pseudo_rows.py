@@ -59,20 +59,24 @@ def _tail_factor(values: np.ndarray) -> float:
 
 
 def widened(
-    estimate: Estimate, statistic: Callable[[np.ndarray], np.ndarray], sums: np.ndarray, pseudo: np.ndarray
+    estimate: Estimate,
+    statistic: Callable[[np.ndarray], np.ndarray],
+    sums: np.ndarray,
+    pseudo: np.ndarray,
+    copies: float,
 ) -> Estimate:
-    """The interval, with each side's reach added in squares to that of z² pseudo-observations.
+    """The interval, with each side's reach added in squares to that of z² pseudo-observations, of `copies` rows each.
 
     They are like the most influential of the (units, terms) `sums`, or like the `pseudo` rows if those move it more.
     Without such rows the outcome is a number and has no bound, so the units' tail is extrapolated.
     """
-    total, value, ends = sums.sum(axis=0), estimate.value, []
-    seen, unseen = (np.nan_to_num(statistic(total + added) - value) for added in (sums, Z95**2 * pseudo))
+    total, value, count, ends = sums.sum(axis=0), estimate.value, Z95**2 * copies, []
+    seen, unseen = (np.nan_to_num(statistic(total + added) - value) for added in (sums, count * pseudo))
     for sign, end in (-1, estimate.low), (1, estimate.high):
         moves, factor = (sign * unseen).clip(0), 1 if len(pseudo) else _tail_factor(sign * seen)
         # The resamples already allow for a unit as far out as the other side's furthest.
         factor -= min((-sign * seen).max() / ((sign * seen).max() or 1), factor)
-        furthest = sign * (statistic(total + Z95**2 * factor * sums[(sign * seen).argmax()]) - value)
+        furthest = sign * (statistic(total + count * factor * sums[(sign * seen).argmax()]) - value)
         reach = max(moves @ moves / (moves.sum() or 1), np.nan_to_num(furthest))
         ends.append(value + sign * float(np.hypot(end - value, reach)))
     return Estimate(value, *ends)

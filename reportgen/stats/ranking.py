@@ -21,13 +21,18 @@ def ks(scored: Scored) -> Estimate:
     gap = np.abs(curves[0] - curves[1])
     value, design = float(gap.max()), SampleDesign.of(scored)
     sizes = np.array([design.take(rows).effective_rows() for rows in (truth, ~truth)])
+    side = np.where(truth, 1 / ranking.positives.sum(), -1 / ranking.negatives.sum())
+    effect = design.design_effect(side * ((ranking.level <= gap.argmax()) - curves[(~truth).astype(int), gap.argmax()]))
+    sizes /= effect
     # One more row on each side of the cut, or classes that do not overlap would claim certainty.
     shares = (curves[:, gap.argmax()] * sizes + 1) / (sizes + 2)
     half_width, size = Z95 * np.sqrt((shares * (1 - shares) / (sizes + 2)).sum()), 1 / (1 / sizes).sum()
     # With few distinct scores, there are few places where noise could raise the gap.
     bias = _KS_BIAS * size ** (-2 / 3) if len(gap) > _KS_FEW_SCORES else 0
     low = value - bias - half_width if value * np.sqrt(size) > _KS_CRITICAL else 0
-    return Estimate(value, float(max(low, 0)), float(np.clip(value - bias + half_width, value, 1)))
+    # Clusters raise the bias by less than they raise the variance, unless their rows are all alike.
+    high = value - bias / effect ** (2 / 3) + half_width
+    return Estimate(value, float(max(low, 0)), float(np.clip(high, value, 1)))
 
 
 def lift(scored: Scored, count: int) -> pd.DataFrame:
@@ -39,6 +44,10 @@ def lift(scored: Scored, count: int) -> pd.DataFrame:
     reached = np.arange(1, count + 1) / count
     found = np.interp(reached, everyone / everyone[-1], positives / positives[-1])
     lifts, overall = np.diff(found, prepend=0) * count, positives[-1] / everyone[-1]
-    rates = [wilson(rate, SampleDesign.of(scored).effective_rows() / count) for rate in (lifts * overall).clip(0, 1)]
+    design, truth, rates = SampleDesign.of(scored), scored.truth(), []
+    size, edges = design.effective_rows() / count, everyone[::-1] / everyone[-1]
+    for end, rate in zip(reached, (lifts * overall).clip(0, 1), strict=True):
+        rows = ((edges[1:] < end) & (edges[:-1] > end - 1 / count))[ranking.level]
+        rates.append(wilson(rate, size / design.take(rows).design_effect(truth[rows])))
     table = pd.DataFrame(rates, columns=["rate", "low", "high"])
     return table.assign(decile=np.arange(1, count + 1), reached=reached, found=found, lift=lifts)

@@ -5,19 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.stats.design import SampleDesign
 from reportgen.stats.intervals import Z95
 
 _FEWEST_EXPECTED = 5
 _ONE_SIDED = 1e-4
 _CLEARLY = 4.5
 _USUAL_BANDS = 21
+_MOST_ALIGNED = 1.25
 
 
 class Shares(NamedTuple):
     shares: np.ndarray
     rows: float
     """The number of equally weighted rows that they are worth."""
+    freedom: float
+    """The part of a chi-square's degrees of freedom that clusters leave."""
+    lone: np.ndarray
+    """Marks the bands that a single row or cluster holds."""
 
 
 class Shift(NamedTuple):
@@ -25,10 +29,6 @@ class Shift(NamedTuple):
     low: float
     high: float
     p_value: float
-
-
-def shares_of(codes: np.ndarray, bands: int, design: SampleDesign) -> Shares:
-    return Shares(np.bincount(codes, design.weight, bands) / design.weight.sum(), design.effective_rows())
 
 
 def _is_thin(old: np.ndarray, new: np.ndarray, later: float, bands: int) -> np.ndarray:
@@ -39,12 +39,13 @@ def _is_thin(old: np.ndarray, new: np.ndarray, later: float, bands: int) -> np.n
     return ((old + new) * min(later, 1 - later) < _FEWEST_EXPECTED) & (np.minimum(*tails) > _ONE_SIDED / bands)
 
 
-def _rare_categories(rows: np.ndarray, totals: np.ndarray) -> np.ndarray:
+def _rare_categories(rows: np.ndarray, lone: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """(2, pools) rows from those of (2, categories): one pool, or the new and the known if the new have clearly grown.
 
-    An earlier row that is alone in its category was new to the others, which gives the share to expect (Good 1953).
+    An earlier row or cluster that is `lone` in its category was new to the others, which gives the share to expect
+    (Good 1953).
     """
-    new = rows * np.array([np.isclose(rows[0], rows[0][rows[0] > 0].min(initial=1)), rows[0] == 0])
+    new = rows * np.array([lone, rows[0] == 0])
     growth = new[1] / totals[1] - new[0] / totals[0]
     pools = [new, rows - new] if growth.sum() > _CLEARLY * np.linalg.norm(growth) else [rows]
     return np.column_stack([pool.sum(axis=1) for pool in pools])
@@ -57,7 +58,7 @@ def pooled(before: Shares, after: Shares, *, ordered: bool) -> tuple[Shares, Sha
     is_thin = partial(_is_thin, later=later, bands=rows.shape[1])
     if not ordered:
         thin = is_thin(*rows)
-        rows = np.hstack([_rare_categories(rows[:, thin], totals), rows[:, ~thin]])
+        rows = np.hstack([_rare_categories(rows[:, thin], before.lone[thin], totals), rows[:, ~thin]])
     bands, held = [], np.zeros(2)
     for band, is_enough in zip(rows.T, ~is_thin(*rows), strict=True):
         held = held + band
@@ -65,7 +66,8 @@ def pooled(before: Shares, after: Shares, *, ordered: bool) -> tuple[Shares, Sha
             bands.append(held)
             held = np.zeros(2)
     old, new = np.array([*bands[:-1], sum(bands[-1:], held)]).T / totals[:, None]
-    return Shares(old, before.rows), Shares(new, after.rows)
+    none = np.zeros(len(bands) or 1, dtype=bool)
+    return before._replace(shares=old, lone=none), after._replace(shares=new, lone=none)
 
 
 def shift(before: Shares, after: Shares) -> Shift:
@@ -78,9 +80,11 @@ def shift(before: Shares, after: Shares) -> Shift:
 
     both = (before.shares * before.rows + after.shares * after.rows) / (before.rows + after.rows)
     used = both > 0
-    freedom, size = int(used.sum()) - 1, 1 / (1 / before.rows + 1 / after.rows)
+    freedom, size = used.sum() - 1.0, 1 / (1 / before.rows + 1 / after.rows)
     if not freedom:
         return Shift(0.0, 0.0, 0.0, 1.0)
+    left = min(before.freedom, after.freedom)
+    freedom = max(freedom * left, 1)
     pearson = size * ((after.shares - before.shares)[used] ** 2 / both[used]).sum()
     old, new = (np.where(one.shares > 0, one.shares, np.minimum(0.5 / one.rows, both))[used] for one in (before, after))
     psi = float((new - old) @ np.log(new / old))
@@ -91,8 +95,10 @@ def shift(before: Shares, after: Shares) -> Shift:
 
     # The root's spread is 1 for a small shift; a large one leaves bands thin, and the delta method says more.
     spread = np.sqrt(size * (variance(old, new, before.rows) + variance(new, old, after.rows)) / (4 * psi or 1))
+    # Where clusters move the bands together, a real shift tends to lie the way in which they vary most.
+    spread = max(spread, 1) * min(1 / left, _MOST_ALIGNED)
     floor = (freedom - 1) / 2
-    root = np.sqrt(max(size * psi - floor, 0)) + np.array([-Z95, Z95]) * max(spread, 1)
+    root = np.sqrt(max(size * psi - floor, 0)) + np.array([-Z95, Z95]) * spread
     low, high = (root.clip(0) ** 2 - floor).clip(0) / size
     # Sampling adds to the index for each band, which with hundreds of categories would alone pass any usual limit.
     psi = max(psi - max(freedom - _USUAL_BANDS, 0) / size, 0.0)

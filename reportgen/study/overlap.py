@@ -8,7 +8,7 @@ ever are. It looks at two features at a time, so it misses a tie that takes thre
 import numpy as np
 import pandas as pd
 
-from reportgen.stats.intervals import effective_rows
+from reportgen.stats.design import SampleDesign
 from reportgen.study.study import Study
 
 _ROWS = 5000
@@ -22,13 +22,14 @@ _FEWEST_EXPECTED = 5
 _ERRORS = 3
 
 
-def banded(study: Study, features: list[str]) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """Each row's band of these features and of the leading ones, and the rows' shares of the weight."""
+def banded(study: Study, features: list[str]) -> tuple[dict[str, np.ndarray], SampleDesign]:
+    """Each row's band of these features and of the leading ones, and those rows' design."""
     data = study.rows(_ROWS)
-    count = int(np.clip(np.sqrt(effective_rows(data.weight) / 10), 2, 10))
+    design = SampleDesign.of(data)
+    count = int(np.clip(np.sqrt(design.effective_rows() / 10), 2, 10))
     names = dict.fromkeys([*features, *study.leading(_PARTNERS)])
     codes = {name: study.profile(name).bands(count, levels=_LEVELS).codes(data.X[name]) for name in names}
-    return codes, data.weight / data.weight.sum()
+    return codes, design
 
 
 def cross_table(first: np.ndarray, second: np.ndarray, share: np.ndarray) -> np.ndarray:
@@ -36,16 +37,19 @@ def cross_table(first: np.ndarray, second: np.ndarray, share: np.ndarray) -> np.
     return np.bincount(first * width + second, share, height * width).reshape(height, width)
 
 
-def outside(features: list[str], codes: dict[str, np.ndarray], share: np.ndarray) -> pd.DataFrame:
+def outside(features: list[str], codes: dict[str, np.ndarray], design: SampleDesign) -> pd.DataFrame:
     """For each feature, the `partner` that it is most tied to and the `share` of shuffled rows that fall outside."""
-    least, rows = _FEWEST_EXPECTED / effective_rows(share), (share > 0).astype(float)
+    share, rows = design.weight / design.weight.sum(), (design.weight > 0).astype(float)
+    kish = design.effective_rows()
+    sizes = {name: design.shares(bands, bands.max() + 1).rows for name, bands in codes.items()}
     counts = {name: np.bincount(bands, rows) for name, bands in codes.items()}
 
     def beyond(first: str, second: str) -> float:
-        real = cross_table(codes[first], codes[second], share)
+        size = max(sizes[first], sizes[second])
+        least, real = _FEWEST_EXPECTED / size, cross_table(codes[first], codes[second], share)
         shuffled = np.outer(real.sum(axis=1), real.sum(axis=0))
         is_small = (shuffled > 0) & (shuffled < least)
-        expected = np.outer(counts[first], counts[second])[is_small] / rows.sum()
+        expected = np.outer(counts[first], counts[second])[is_small] / rows.sum() * size / kish
         among_small = _empty_beyond_chance(shuffled[is_small], real[is_small] == 0, expected)
         return float(shuffled[(real < _THIN * shuffled) & (shuffled >= least)].sum() + among_small)
 

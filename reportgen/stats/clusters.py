@@ -1,0 +1,77 @@
+"""Rows that belong together, such as one customer's, and so do not vary independently."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reportgen.stats.intervals import effective_rows, student_factor
+
+_FEWEST = 1.5
+_BANDS = 30
+
+
+class Clusters:
+    """Some rows' clusters, numbered from zero, and how much the rows' weights let a sum over clusters be trusted."""
+
+    def __init__(self, labels: np.ndarray, weight: np.ndarray) -> None:
+        self.codes, distinct = pd.factorize(labels)
+        self.count = len(distinct)
+        self._share = np.bincount(self.codes, weight) / (weight.sum() or 1)
+        self._weight, self._rows = weight, effective_rows(weight)
+
+    @cached_property
+    def effective_count(self) -> float:
+        """How many clusters of equal weight would give as steady a mean, were the rows of each all alike."""
+        return 1 / (self._share @ self._share or 1)
+
+    @cached_property
+    def freedom(self) -> float:
+        """The degrees of freedom of a variance over the clusters; few where some hold most of the weight."""
+        return max(self.effective_count - 1, 1)
+
+    @cached_property
+    def correction(self) -> float:
+        """What a standard error over few clusters is multiplied by, for its bias and for Student's t."""
+        return student_factor(self.freedom) / np.sqrt(max(1 - 1 / self.effective_count, 0.5))
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """The sums of (rows, ...) values, as (clusters, ...)."""
+        if values.ndim == 1:
+            return np.bincount(self.codes, values)
+        order = np.argsort(self.codes, kind="stable")
+        return np.add.reduceat(values[order], np.searchsorted(self.codes[order], np.arange(self.count)))
+
+    def design_effect(self, influence: np.ndarray) -> np.ndarray:
+        """How many times the clusters raise the variance of statistics with this (rows, ...) influence.
+
+        It is at least 1, and leaves at least one row. Where the data cannot tell, each cluster counts as one row.
+        """
+        apart, together = ((values**2).sum(axis=0) for values in (influence, self.totals(influence)))
+        is_known = (apart > 0) & (self.effective_count > _FEWEST)
+        found = self.correction**2 * together / np.where(is_known, apart, 1)
+        return np.where(is_known, found, self._rows / self.effective_count).clip(1, max(self._rows, 1))
+
+    def band_effects(self, codes: np.ndarray, unit: np.ndarray) -> tuple[float, float]:
+        """What a chi-square of the rows' shares by code, and its degrees of freedom, are each to be divided by.
+
+        This is Rao and Scott's (1981) second-order correction. `unit` is each row's cluster, or a union of some.
+        """
+        rank = np.argsort(np.argsort(-np.bincount(codes, self._weight), kind="stable"))
+        band, width = np.where(rank < _BANDS, rank, _BANDS + rank % _BANDS)[codes], 2 * _BANDS
+        cells = np.bincount(unit * width + band, self._weight, (unit.max() + 1) * width).reshape(-1, width)
+        cells = cells[:, cells.any(axis=0)] / cells.sum()
+        share, freedom = cells.sum(axis=0), len(cells.T) - 1
+        excess = cells - np.outer(cells.sum(axis=1), share)
+        # Against the band's share without the cluster, or a large cluster would hide its own effect.
+        residual = excess / np.sqrt(np.maximum(share - excess, share / 2))
+        own = (residual**2).sum(axis=1)
+        # Only products of different clusters are summed, or noise would pass for unequal effects.
+        squares, squared = ((residual.T @ residual) ** 2).sum() - own @ own, own.sum() ** 2 - own @ own
+        unequal = float(np.clip(freedom * squares / squared, 1, freedom)) if freedom and squared > 0 else 1.0
+        effect = self.correction**2 * own.sum() * self._rows / max(freedom, 1) * unequal
+        # The more of the effect is real, the more it rests on the few largest clusters (Carter et al. 2017).
+        largest = 1 / self.effective_count**2 / (self._share**4).sum()
+        excess = max(effect - self.correction**2 * unequal, 0)
+        effect += excess * ((student_factor(max(largest, 2)) / student_factor(self.freedom)) ** 2 - 1)
+        return float(np.clip(effect, 1, self._rows)), unequal if effect > unequal else max(effect, 1)
