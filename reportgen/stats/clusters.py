@@ -62,14 +62,16 @@ class Clusters:
         cells = np.bincount(unit * width + band, self._weight, (unit.max() + 1) * width).reshape(-1, width)
         cells = cells[:, cells.any(axis=0)] / cells.sum()
         share, freedom = cells.sum(axis=0), len(cells.T) - 1
+        if not freedom or self.effective_count <= _FEWEST:
+            return self._rows / self.effective_count, 1
         excess = cells - np.outer(cells.sum(axis=1), share)
         # Against the band's share without the cluster, or a large cluster would hide its own effect.
         residual = excess / np.sqrt(np.maximum(share - excess, share / 2))
         own = (residual**2).sum(axis=1)
         # Only products of different clusters are summed, or noise would pass for unequal effects.
         squares, squared = ((residual.T @ residual) ** 2).sum() - own @ own, own.sum() ** 2 - own @ own
-        unequal = float(np.clip(freedom * squares / squared, 1, freedom)) if freedom and squared > 0 else 1.0
-        effect = self.correction**2 * own.sum() * self._rows / max(freedom, 1) * unequal
+        unequal = float(np.clip(freedom * squares / squared, 1, freedom)) if squared > 0 else 1.0
+        effect = self.correction**2 * own.sum() * self._rows / freedom * unequal
         # The more of the effect is real, the more it rests on the few largest clusters (Carter et al. 2017).
         largest = 1 / self.effective_count**2 / (self._share**4).sum()
         excess = max(effect - self.correction**2 * unequal, 0)

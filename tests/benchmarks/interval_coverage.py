@@ -7,6 +7,7 @@ import argparse
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 import reportgen
 from reportgen.stats.design import SampleDesign
@@ -22,6 +23,7 @@ TABLES = {
     "slices.gaps": ["metric"],
     "drift.features": ["feature"],
     "permutation_importance.scores": ["feature"],
+    "baseline.metrics": ["metric"],
 }
 SCENARIOS = {
     "binary": ("binary", 1000, False),
@@ -30,8 +32,19 @@ SCENARIOS = {
     "small": ("binary", 200, False),
     "multiclass": ("multiclass", 1000, False),
     "regression": ("regression", 1000, False),
+    "200 clusters": ("binary", 1000, False),
+    "15 clusters": ("binary", 1000, False),
+    "15 idle clusters": ("binary", 1000, False),
+    "regression, 60 clusters": ("regression", 1000, False),
 }
 """The kind of outcome, the rows, and whether they are weighted."""
+CLUSTERS = {
+    "200 clusters": (200, 0.8),
+    "15 clusters": (15, 0.5),
+    "15 idle clusters": (15, 0),
+    "regression, 60 clusters": (60, 0.8),
+}
+"""How many there are, of unequal sizes, and the correlation within them of the features and of the outcome's noise."""
 
 
 def _scores(X, kind):
@@ -53,27 +66,38 @@ def _model(kind):
     return lambda X: _chances(1.6 * _scores(X, kind))
 
 
-def _rows(kind, rows, rng):
-    X = pd.DataFrame(rng.normal(size=(rows, 3)), columns=["a", "b", "c"])
-    group = pd.Series(np.where(rng.random(rows) < 0.3, "minor", "major"), name="group")
+def _rows(kind, clusters, correlation, rng):
+    shared, own = rng.normal(size=(clusters.max() + 1, 4))[clusters], rng.normal(size=(len(clusters), 4))
+    *features, noise = (np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * own).T
+    X = pd.DataFrame(dict(zip("abc", features, strict=True)))
+    group = pd.Series(np.where(rng.random(len(X)) < 0.3, "minor", "major"), name="group")
     scores = _scores(X, kind) * np.where(group == "minor", 0.5, 1)[:, None]
     if kind == "regression":
-        return X, scores[:, 1] + rng.normal(size=rows), group
-    return X, (_chances(scores).cumsum(axis=1) < rng.random((rows, 1))).sum(axis=1), group
+        return X, scores[:, 1] + noise, group
+    return X, (_chances(scores).cumsum(axis=1) < ndtr(noise)[:, None]).sum(axis=1), group
 
 
 def estimates(scenario, seed, rows=None):
     """Every value, low and high of one report, by table and line."""
     kind, usual_rows, weighted = SCENARIOS[scenario]
     rng, rows = np.random.default_rng(seed), rows or usual_rows
-    X, y, group = _rows(kind, rows, rng)
-    earlier, outcomes, _ = _rows(kind, rows, rng)
+    count, correlation = CLUSTERS.get(scenario, (1, 0)) if rows == usual_rows else (1, 0)
+    sizes = rng.lognormal(0, 0.6, count)
+    # The test rows and the training rows have clusters of their own.
+    clusters = rng.choice(count, rows, p=sizes / sizes.sum())
+    X, y, group = _rows(kind, clusters, correlation, rng)
+    earlier, outcomes, _ = _rows(kind, clusters, correlation, rng)
+    earlier += np.array([0.6, 0.3, 0.15])
+    if count > 1:
+        X["customer"], earlier["customer"] = clusters, clusters + count
     suite = {name.partition(".")[0]: {} for name in TABLES} | {"permutation_importance": {"rows": rows}}
     report = reportgen.run(
         _model(kind),
         X,
         y,
-        train=(earlier + np.array([0.6, 0.3, 0.15]), outcomes),
+        train=(earlier, outcomes),
+        baseline=lambda X: _model(kind)(X.assign(b=0.3 * X["b"])),
+        cluster="customer" if count > 1 else None,
         groups=group,
         sample_weight=rng.lognormal(0, 0.7, rows) if weighted else None,
         task="binary" if kind == "rare" else kind,
@@ -85,7 +109,9 @@ def estimates(scenario, seed, rows=None):
     parts = []
     for name, keys in TABLES.items():
         if name in report.tables:
-            table = report.table(name).rename(columns={"gap": "value", "psi": "value", "mean": "value"})
+            table = report.table(name).rename(
+                columns={"gap": "value", "psi": "value", "mean": "value", "change": "value"}
+            )
             parts.append(table.assign(table=name, line=table[keys].agg(" ".join, axis=1)))
     return pd.concat(parts).set_index(["table", "line"])[["value", "low", "high"]]
 
