@@ -48,7 +48,7 @@ class _Steps:
 
     @property
     def step(self) -> np.ndarray:
-        """Step k leads from point k to point k + 1, and takes the rows up to and at that point."""
+        """Each row's step. Step k leads from point k to point k + 1, and takes the rows up to and at that point."""
         return (np.ceil(np.nan_to_num(self.position)).astype(int) - 1).clip(0)
 
 
@@ -79,8 +79,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     ties["tied"] = ties["share"] >= study.thresholds["correlated_features"]
     effects = pd.DataFrame(lines, columns=["feature", "kind", "output", "range"], dtype=object)
     effects = effects.sort_values("range", ascending=False, kind="stable")
-    weighty = effects.loc[effects["range"] > _MATTERS * effects["range"].max(), ["feature"]]
-    tied = weighty.merge(ties[ties["tied"]])
+    influential = effects.loc[effects["range"] > _MATTERS * effects["range"].max(), ["feature"]]
+    tied = influential.merge(ties[ties["tied"]])
     drawn = list(steps)[:12] if options.features else list(tied["feature"][:2])
     tables = {"curves": stack(curves), "effects": effects, "outside": ties}
     if drawn:
@@ -98,7 +98,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 def _steps(
     study: Study, data: Dataset, feature: str, bins: int, codes: dict[str, np.ndarray], share: np.ndarray
 ) -> _Steps | None:
-    """None if the feature has no two values with rows enough to step between."""
+    """The grid and each row's place on it; None if no two values have rows enough to step between."""
     profile, column, counted = study.profile(feature), data.X[feature], data.weight > 0
     grid = profile.grid(bins + 1).dropna()
     if len(grid) < 2:
@@ -113,7 +113,7 @@ def _steps(
         grid = grid.iloc[kept]
         position = np.interp(numbers, edges[kept], np.arange(len(kept)), left=np.nan, right=np.nan)
     else:
-        grid = grid.iloc[_by_likeness(study, feature, grid, codes, share)]
+        grid = grid.iloc[_order_by_similarity(study, feature, grid, codes, share)]
         grid = grid[
             np.bincount(level_places(grid, column)[counted] + 1, minlength=len(grid) + 1)[1:] >= _FEWEST_IN_STEP
         ]
@@ -121,7 +121,7 @@ def _steps(
     return _Steps(grid, np.where(counted, position, np.nan)) if len(grid) > 1 else None
 
 
-def _by_likeness(
+def _order_by_similarity(
     study: Study, feature: str, levels: pd.Series, codes: dict[str, np.ndarray], share: np.ndarray
 ) -> np.ndarray:
     """An order of categories in which neighbours have like rows: the main axis of their other features' spreads."""

@@ -81,7 +81,7 @@ def _paired(old: Scored, new: Scored, design: SampleDesign) -> list[tuple]:
 
 
 def _importance(earlier: Study, study: Study) -> Result | None:
-    """With the model's own metric, rows and shuffles."""
+    """The baseline's permutation importance, with the model's own metric, rows and shuffles."""
     name = "permutation_importance"
     own = study.result(name)
     if not own or own.facts["metric"] in metrics_for(study.task).keys() - metrics_for(earlier.task).keys():
@@ -99,7 +99,7 @@ def _importance(earlier: Study, study: Study) -> Result | None:
 
 
 def _curves(earlier: Study, study: Study) -> Result | None:
-    """On the model's own rows and grids."""
+    """The baseline's partial dependence, on the model's own rows and grids."""
     own = study.result("partial_dependence")
     if not own or earlier.task.unit != study.task.unit:
         return None

@@ -33,7 +33,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     scored = study.scored
     if np.count_nonzero(scored.weight) < 2 * BIN_ROWS:
         raise NotApplicable("too_few_rows")
-    predicted, happened = _claims(scored)
+    predicted, happened = _forecasts(scored)
     curve, error = calibration(predicted, happened, study.design, options.bins, rng)
     bias = study.design.mean(predicted - happened)
     metrics = {
@@ -54,7 +54,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     return Evidence({"metrics": table, "curve": curve}, facts, found if is_off else {})
 
 
-def _claims(scored: Scored) -> tuple[np.ndarray, np.ndarray]:
+def _forecasts(scored: Scored) -> tuple[np.ndarray, np.ndarray]:
     """The probability given to something, and whether it happened."""
     if scored.task.kind == "binary":
         return scored.predictions[:, 0], scored.truth()

@@ -118,5 +118,5 @@ def _lines(
 
 
 def _as_drawn(curves: np.ndarray) -> np.ndarray:
-    """To three figures of their range. With all its digits, a curve could be solved for the row's other values."""
+    """The curves to three figures of their range. With all its digits, one could be solved for the row's values."""
     return curves.round(2 - int(np.floor(np.log10(np.ptp(curves) or 1))))

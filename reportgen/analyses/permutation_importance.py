@@ -67,9 +67,9 @@ class Options(Settings):
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     grouped = set().union(*options.groups.values())
-    players = {name: [name] for name in study.features if name not in grouped} | options.groups
+    feature_sets = {name: [name] for name in study.features if name not in grouped} | options.groups
     # Whoever asks for more repeats wants precision, and must not pay for them in rows.
-    calls = min(options.repeats, _USUAL_REPEATS) * len(players)
+    calls = min(options.repeats, _USUAL_REPEATS) * len(feature_sets)
     data = study.rows(options.rows or study.affordable(calls, most=100_000, least=100))
     # The engine's predictions on both sides, so that an unused feature scores exactly zero.
     scored = replace(study.scored_sample(data), predictions=study.engine.predict(data.X))
@@ -82,7 +82,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     donors = _donors(data.weight, options.repeats, rng)
     design = SampleDesign.of(data, rng)
     varied = study.engine.vary(
-        data.X, (Change(data.X[list(dict.fromkeys(members))], donors) for members in players.values())
+        data.X, (Change(data.X[list(dict.fromkeys(members))], donors) for members in feature_sets.values())
     )
     drops, influences, moved = [], [], []
     for predictions in varied:
@@ -92,9 +92,11 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         )
         drops.append(np.broadcast_to(own - np.array(scores), options.repeats))
         influences.append(design.unit_influence(np.zeros(len(data)) if row_influence is None else row_influence))
-        advance(1 / len(players))
+        advance(1 / len(feature_sets))
 
-    scores_table = _summary(list(players), np.array(drops), None if own_influence is None else np.array(influences))
+    scores_table = _summary(
+        list(feature_sets), np.array(drops), None if own_influence is None else np.array(influences)
+    )
     facts = {
         "metric": _SAME.get(metric, metric),
         "rows": len(data),
@@ -102,7 +104,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "interval": "shuffles" if own_influence is None else "rows",
         "groups": options.groups,
     }
-    unused = [name for name, used in zip(players, moved, strict=True) if not used]
+    unused = [name for name, used in zip(feature_sets, moved, strict=True) if not used]
     return Evidence({"scores": scores_table}, facts, _findings(study, scores_table, unused, len(data)))
 
 
@@ -127,7 +129,7 @@ def _measure(name: str, scored: Scored) -> Measure:
 
 
 def _donors(weight: np.ndarray, repeats: int, rng: np.random.Generator) -> np.ndarray:
-    """(rows, repeats): whose value each row takes. Rows donate in proportion to weight: once each, if unweighted."""
+    """Whose value each row takes, as (rows, repeats). Rows donate in proportion to weight: once, if unweighted."""
     rows, total = len(weight), np.cumsum(weight)
 
     def shuffles() -> Iterator[np.ndarray]:

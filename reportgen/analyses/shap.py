@@ -149,7 +149,7 @@ def _ranking(study: Study, shapley: Shapley, design: SampleDesign) -> pd.DataFra
 
 
 def _points(study: Study, rows: pd.DataFrame, shapley: Shapley, weight: np.ndarray, names: list[str]) -> pd.DataFrame:
-    """For the beeswarm and the dependence plots of the outputs that move most."""
+    """The points of the beeswarm and the dependence plots of the outputs that move most."""
     drawn = np.argsort(-(weight @ np.abs(shapley.values).sum(axis=1)), kind="stable")[:_SWARM_OUTPUTS]
     found = {
         name: quantile_points(

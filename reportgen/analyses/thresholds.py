@@ -55,7 +55,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         raise NotApplicable("too_few_rows")
 
     cheapest = _cheapest(scored, costs) if costs else None
-    tried = [*(options.values or _spread(scored)), study.task.threshold, cheapest]
+    tried = [*(options.values or _round_thresholds(scored)), study.task.threshold, cheapest]
     table = pd.DataFrame(
         [_line(_at(scored, value), study.design, costs) for value in sorted({one for one in tried if one is not None})]
     )
@@ -80,14 +80,14 @@ def _at(scored: Scored, threshold: float | None) -> Scored:
     return replace(scored, task=scored.task.model_copy(update={"threshold": threshold}))
 
 
-def _spread(scored: Scored) -> list[float]:
+def _round_thresholds(scored: Scored) -> list[float]:
     ranking = scored.ranking()
     cuts = weighted_quantiles(ranking.scores, ranking.positives + ranking.negatives, 1 - np.array(_SELECTED))
     decimals = 1 - int(np.floor(np.log10(np.ptp(cuts) or 1)))
     step = 10.0**-decimals * next((size for size in (5, 2) if 10 * size <= np.ptp(cuts) * 10.0**decimals), 1)
 
     def rounded(cut: float) -> float:
-        """A threshold beyond the scores would pick every row or none, so one near an end keeps more digits."""
+        """A round number near the cut. Near an end it keeps more digits, or it would pick every row or none."""
         coarse = round(step * round(cut / step), decimals)
         if coarse and ranking.scores[0] < coarse < ranking.scores[-1]:
             return coarse

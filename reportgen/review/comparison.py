@@ -18,7 +18,7 @@ _UNNAMED = "target"
 
 
 def check_comparable(old: Task, new: Task, *, key: str = "") -> None:
-    """Numbers about another target or another class would only look comparable."""
+    """Refuse two tasks with different targets or classes, whose numbers would only look comparable."""
 
     def about(task: Task) -> tuple[str, set[str]]:
         return task.kind, set(map(str, task.outputs)) if task.classes else set()
@@ -98,7 +98,7 @@ def _verdict(line: Any) -> str:
 
 
 def _overall(verdicts: list[str]) -> str:
-    """The first metric decides: among a dozen, one often moves by chance. Others can only make it "mixed"."""
+    """The first metric's verdict, or "mixed" where others oppose it. Among a dozen, one often moves by chance."""
     if not verdicts:
         return "unknown"
     if set(verdicts) == {"same"}:

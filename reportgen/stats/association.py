@@ -9,13 +9,13 @@ from reportgen.stats.design import SampleDesign
 
 
 def _sums(codes: np.ndarray, half: np.ndarray, weight: np.ndarray, label: np.ndarray | int, labels: int) -> np.ndarray:
-    """(halves, bands, labels)"""
+    """The weights summed, as (halves, bands, labels)."""
     bands = int(codes.max()) + 1
     return np.bincount((half * bands + codes) * labels + label, weight, 2 * bands * labels).reshape(2, bands, labels)
 
 
 def _other_halfs_means(totals: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """A band that the other half lacks gets that half's overall mean."""
+    """Each band's mean in the other half, or that half's overall mean where it lacks the band."""
     with np.errstate(divide="ignore", invalid="ignore"):
         overall = totals.sum(axis=1, keepdims=True) / weight.sum(axis=1, keepdims=True)
         return np.where(weight > 0, totals / weight, overall)[::-1]

@@ -7,7 +7,7 @@ import numpy as np
 
 
 def weighted_quantiles(values: np.ndarray, weight: np.ndarray, shares: Any) -> np.ndarray:
-    """What numpy's "inverted_cdf" quantiles are, at a tenth of the cost for each of many small calls."""
+    """The quantiles that numpy's "inverted_cdf" gives, at a tenth of the cost for each of many small calls."""
     order = np.argsort(values)
     order = order[weight[order] > 0]
     reached = np.cumsum(weight[order], dtype=float)

@@ -21,8 +21,8 @@ def calibration(
     bins = [rows for _, rows in rows_by_code(equal_bins(predicted, design.weight, most_bins, rows=BIN_ROWS))]
     for rows in bins:
         part = design.take(rows)
-        claim = np.average(predicted[rows], weights=part.weight).clip(0, 1)
-        lines.append((len(rows), part.weight.sum() / design.weight.sum(), claim, *part.rate(happened[rows])))
+        forecast = np.average(predicted[rows], weights=part.weight).clip(0, 1)
+        lines.append((len(rows), part.weight.sum() / design.weight.sum(), forecast, *part.rate(happened[rows])))
         sizes.append(part.effective_rows(happened[rows]))
     curve = pd.DataFrame(lines, columns=["rows", "share", "predicted", "observed", "low", "high"])
     influences = (

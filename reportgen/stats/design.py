@@ -105,7 +105,7 @@ class SampleDesign:
         if not self._clusters:
             return np.eye(len(groups))
         pairs = zip(groups, influences, strict=True)
-        totals = np.array([np.bincount(self._unit[rows], own, self._units) for rows, own in pairs])
+        totals = np.array([np.bincount(self._unit[rows], own, self._units) for rows, own in pairs], dtype=float)
         totals /= np.linalg.norm(totals, axis=1, keepdims=True).clip(1e-300)
         # Shrunk, since a few clusters can show a perfect correlation by chance.
         correlation = totals @ totals.T * (1 - 1 / self._clusters.effective_count)

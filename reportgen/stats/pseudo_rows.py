@@ -15,7 +15,8 @@ from reportgen.stats.metrics import Metric
 from reportgen.stats.scored import Scored, joined
 
 _MOST_ROWS = 1000
-_TAIL_REACH = 60
+_TAIL_RARITY = 60
+"""The extrapolated value is this many times as rare as the start of the tail. Chosen by simulation."""
 _HEAVIEST_TAIL = 1.5
 
 
@@ -41,7 +42,7 @@ def _relabelled(scored: Scored) -> Scored:
 def _discordant(scored: Scored, class_weight: np.ndarray, side: int) -> Scored:
     """Rows of the rarest and the commonest class, each of which one side gets right and the other wrong."""
     order = np.lexsort((class_weight, class_weight > 0))
-    pair = order[[-max(np.count_nonzero(class_weight), 2), -1]]
+    pair = order[[-max(int(np.count_nonzero(class_weight)), 2), -1]]
     decided = np.tile(pair[::-1] if side else pair, 2)
     outputs = [scored.task.positive] if scored.task.kind == "binary" else np.arange(len(class_weight))
     return Scored(scored.task, pair.repeat(2), np.where(decided[:, None] == outputs, np.inf, -np.inf), np.zeros(4))
@@ -55,7 +56,7 @@ def _tail_factor(values: np.ndarray) -> float:
     if len(top) < 2:
         return 1.0
     index = min(np.log(top[:-1] / top[-1]).mean(), _HEAVIEST_TAIL)
-    return max(top[-1] * _TAIL_REACH**index / top[0], 1.0)
+    return max(top[-1] * _TAIL_RARITY**index / top[0], 1.0)
 
 
 def widened(
@@ -65,7 +66,7 @@ def widened(
     pseudo: np.ndarray,
     copies: float,
 ) -> Estimate:
-    """The interval, with each side's reach added in squares to that of z² pseudo-observations, of `copies` rows each.
+    """The interval, each half-width added in squares to the effect of z² pseudo-observations of `copies` rows.
 
     They are like the most influential of the (units, terms) `sums`, or like the `pseudo` rows if those move it more.
     Without such rows the outcome is a number and has no bound, so the units' tail is extrapolated.
@@ -77,6 +78,6 @@ def widened(
         # The resamples already allow for a unit as far out as the other side's furthest.
         factor -= min((-sign * seen).max() / ((sign * seen).max() or 1), factor)
         furthest = sign * (statistic(total + count * factor * sums[(sign * seen).argmax()]) - value)
-        reach = max(moves @ moves / (moves.sum() or 1), np.nan_to_num(furthest))
-        ends.append(value + sign * float(np.hypot(end - value, reach)))
+        effect = max(moves @ moves / (moves.sum() or 1), np.nan_to_num(furthest))
+        ends.append(value + sign * float(np.hypot(end - value, effect)))
     return Estimate(value, *ends)

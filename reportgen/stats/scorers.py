@@ -11,7 +11,7 @@ from reportgen.task import Task
 
 
 def sklearn_scorer(name: str, task: Task) -> Callable[[Scored], float]:
-    """Higher is better. A binary task's positive class is the scorer's class 1."""
+    """A function from predictions to a score, higher being better. A binary task's positive class is its class 1."""
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
     from sklearn.metrics import get_scorer
 

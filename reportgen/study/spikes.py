@@ -22,7 +22,7 @@ _FEWEST_VALUES = 12
 _SEARCH_ROWS = 12
 _TRIES = 100
 _ZOOMS = 3
-_ZOOM_REACH = 8
+_ZOOM_HALF_WIDTH = 8
 _CURVE_POINTS = 33
 _SIDE = 2
 """The sides of a point are this many steps along the curve, so about 6% of the rows away."""
@@ -48,21 +48,21 @@ class Spike:
 
 def find_spikes(study: Study, features: list[str], least_size: float) -> list[Spike]:
     """The features' spikes of at least this size, the largest first."""
-    gappy = [name for name in features if _could_spike(study, name)]
-    if len(gappy) > _MOST_FEATURES:
-        gappy = sorted(gappy, key=study.ranking.index)[:_MOST_FEATURES]
-    gappy = [name for name in gappy if study.profile(name).has_missing or takes_blanks(study, [name])]
-    if not gappy:
+    incomplete = [name for name in features if _could_spike(study, name)]
+    if len(incomplete) > _MOST_FEATURES:
+        incomplete = sorted(incomplete, key=study.ranking.index)[:_MOST_FEATURES]
+    incomplete = [name for name in incomplete if study.profile(name).has_missing or takes_blanks(study, [name])]
+    if not incomplete:
         return []
-    data = study.rows(study.affordable(10 * _CURVE_POINTS * len(gappy), most=200, least=30))
-    grids = {name: _around(study, name, value) for name, value in _stand_ins(study, gappy).items()}
+    data = study.rows(study.affordable(10 * _CURVE_POINTS * len(incomplete), most=200, least=30))
+    grids = {name: _around(study, name, value) for name, value in _fill_values(study, incomplete).items()}
     varied = study.engine.vary(data.X, (_with_blank(study, name, grid) for name, (grid, _) in grids.items()))
     spikes = [_spike(study, data, name, *grids[name], answers) for name, answers in zip(grids, varied, strict=True)]
     return sorted((spike for spike in spikes if spike and spike.size >= least_size), key=lambda spike: -spike.size)
 
 
 def _could_spike(study: Study, feature: str) -> bool:
-    """With only a few values, one that stands apart from its neighbours is nothing strange."""
+    """Whether the feature has gaps and many values. Among a few, one that stands apart is nothing strange."""
     profile = study.profile(feature)
     has_gaps = profile.has_missing or study.pool.X[feature].hasnans
     return has_gaps and profile.kind == "number" and len(np.unique(_known(study, feature))) >= _FEWEST_VALUES
@@ -81,7 +81,7 @@ def _with_blank(study: Study, feature: str, numbers: np.ndarray) -> Change:
 
 
 def _guesses(study: Study, feature: str) -> np.ndarray:
-    """What imputers fill in, then the values that these may have had in unseen training data, then the whole range."""
+    """Values to try: what imputers fill in, what that may have been in unseen training data, and the whole range."""
     whole = study.profile(feature).numbers((study.inputs.train or study.test).column(feature))
     whole, known = whole[np.isfinite(whole)], _known(study, feature)
     distinct, counts = np.unique(known, return_counts=True)
@@ -95,7 +95,7 @@ def _guesses(study: Study, feature: str) -> np.ndarray:
     return pd.unique(np.concatenate(guesses).clip(distinct[0], distinct[-1]))
 
 
-def _stand_ins(study: Study, features: list[str]) -> dict[str, float]:
+def _fill_values(study: Study, features: list[str]) -> dict[str, float]:
     """For each feature, the value that predicts most like a missing one. The search closes in on its best guess."""
     rows, best = study.rows(_SEARCH_ROWS).X, {}
     tries = {name: _guesses(study, name) for name in features}
@@ -108,7 +108,7 @@ def _stand_ins(study: Study, features: list[str]) -> dict[str, float]:
             if gaps.min() > 0:
                 ordered = np.unique(values)
                 ends = ordered.take(
-                    np.searchsorted(ordered, value) + np.array([-_ZOOM_REACH, _ZOOM_REACH]), mode="clip"
+                    np.searchsorted(ordered, value) + np.array([-_ZOOM_HALF_WIDTH, _ZOOM_HALF_WIDTH]), mode="clip"
                 )
                 closer[name] = np.append(value, np.linspace(ends[0], ends[1], _TRIES))
         tries = closer

@@ -34,14 +34,14 @@ SCENARIOS = {
     "regression": ("regression", 1000, False),
     "200 clusters": ("binary", 1000, False),
     "15 clusters": ("binary", 1000, False),
-    "15 idle clusters": ("binary", 1000, False),
+    "15 clusters, uncorrelated": ("binary", 1000, False),
     "regression, 60 clusters": ("regression", 1000, False),
 }
 """The kind of outcome, the rows, and whether they are weighted."""
 CLUSTERS = {
     "200 clusters": (200, 0.8),
     "15 clusters": (15, 0.5),
-    "15 idle clusters": (15, 0),
+    "15 clusters, uncorrelated": (15, 0),
     "regression, 60 clusters": (60, 0.8),
 }
 """How many there are, of unequal sizes, and the correlation within them of the features and of the outcome's noise."""
