@@ -172,7 +172,7 @@ def _findings(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
 
 
 def _missed_classes(study: Study, classes: pd.DataFrame) -> pd.DataFrame:
-    """The classes whose recall is clearly low. The threshold falls with their number, as a blind guess's recall does."""
+    """The classes whose recall is clearly low. The threshold falls with their number, as a guess's recall does."""
     scored, highest = study.scored, np.ones(len(classes))
     for label, rows in rows_by_code(scored.y):
         if scored.weight[rows].any():

@@ -13,8 +13,9 @@ import reportgen
 from reportgen.privacy.people import complementary_suppression
 from reportgen.results.record import Record
 from reportgen.results.storage import from_json, to_json
-from reportgen.stats.association import halves, separation
+from reportgen.stats.association import separation
 from reportgen.stats.comparisons import widest_gap
+from reportgen.stats.design import SampleDesign
 from tests.loans import fitted, loans
 
 X, y = loans(1200)
@@ -156,7 +157,9 @@ def test_a_handful_of_rows_never_claims_certainty():
 def test_noise_cut_into_many_bands_tells_nothing():
     rng = np.random.default_rng(0)
     codes, label = rng.integers(100, size=600), rng.integers(2, size=600)
-    assert separation(codes, label, 2, np.ones(600), halves(600, rng))[1] == pytest.approx(0.5, abs=0.07)
+    assert separation(codes, label, 2, np.ones(600), SampleDesign(np.ones(600), None, rng).halves())[
+        1
+    ] == pytest.approx(0.5, abs=0.07)
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
