@@ -1,7 +1,7 @@
 """From rows of features to a model's numbers."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.inputs.columns.levels import Levels
+from reportgen.models.optional import need
 from reportgen.task import Label
 
 Table = Any
@@ -35,16 +36,67 @@ def calling_model() -> Iterator[None]:
 
 
 @dataclass(frozen=True)
+class Dummies:
+    """Ready-made 0/1 columns that stand for one categorical feature."""
+
+    feature: str
+    columns: tuple[str, ...]
+    dtypes: tuple[Any, ...]
+    levels: tuple[str, ...]
+    """One for each column, and then one for rows that have none, if there are such rows."""
+
+    def merged(self, rows: pd.DataFrame) -> pd.Series:
+        """The feature, from rows that hold the columns."""
+        codes = np.full(len(rows), len(self.columns))
+        for code, name in enumerate(self.columns):
+            codes[rows[name].to_numpy(bool)] = code
+        return pd.Series(pd.Categorical.from_codes(codes, self.levels), rows.index, name=self.feature)
+
+    def expanded(self, cells: pd.Series) -> dict[str, pd.Series]:
+        """The columns, from the feature."""
+        codes = pd.Index(self.levels).get_indexer(cells)
+        if (codes < 0).any():
+            raise ValueError(f"the dummy columns of {self.feature!r} have no way to hold a missing or new category")
+        return {
+            name: pd.Series(codes == code, cells.index).astype(dtype)
+            for code, (name, dtype) in enumerate(zip(self.columns, self.dtypes, strict=True))
+        }
+
+
+def merge_dummies(rows: pd.DataFrame, sets: Sequence[Dummies]) -> pd.DataFrame:
+    """The rows with each set of dummies as one feature, in the place of its first column."""
+    merged = {one.columns[0]: one.merged(rows) for one in sets}
+    gone = {name for one in sets for name in one.columns[1:]}
+    columns = [merged.get(name, cells) for name, cells in rows.items() if name not in gone]
+    return pd.DataFrame({cells.name: cells for cells in columns}, rows.index) if sets else rows
+
+
+@dataclass(frozen=True)
 class Prepare:
     """Turns rows of features into what the estimator was fitted on."""
 
     form: str
     inputs: pd.Index | None = None
-    """For each of the estimator's inputs, its feature's name or a spare one; None where they are just the features."""
+    """For each of the estimator's inputs, its column's name or a spare one; None where they are just the features."""
     labels: pd.Index | None = None
     """The estimator's own names for them."""
+    dummies: tuple[Dummies, ...] = ()
+    """The features that reach the estimator as several columns."""
+
+    def sources(self, features: pd.Index) -> np.ndarray:
+        """The place among the features that each of the estimator's inputs comes from."""
+        if self.inputs is None:
+            return np.arange(len(features))
+        owners = {name: one.feature for one in self.dummies for name in one.columns}
+        # A spare input is constant, so it may count as any feature.
+        return features.get_indexer([owners.get(name, name) for name in self.inputs]).clip(0)
 
     def __call__(self, rows: pd.DataFrame) -> Any:
+        if self.dummies:
+            columns = dict(rows.items())
+            for one in self.dummies:
+                columns |= one.expanded(columns.pop(one.feature))
+            rows = pd.DataFrame(columns, rows.index)
         if self.inputs is not None:
             # A spare column is either dropped unread or an intercept.
             rows = rows.reindex(columns=self.inputs, fill_value=1).set_axis(self.labels, axis=1)
@@ -52,6 +104,8 @@ class Prepare:
             return rows.iloc[:, 0]
         if self.form == "frame":
             return rows
+        if self.form == "polars":
+            return need("polars").from_pandas(rows)
         values = rows.to_numpy()
         # pandas makes objects of truth values beside numbers.
         numeric = values.dtype == object and all(dtype.kind in "biuf" for dtype in rows.dtypes)
