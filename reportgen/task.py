@@ -9,7 +9,7 @@ Label = str | bool | int | float
 
 
 class Task(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="ignore")
 
     kind: Literal["binary", "multiclass", "regression"]
     target: str

@@ -8,7 +8,6 @@ import pytest
 
 import reportgen
 from reportgen.analyses import BUILT_IN, catalogue
-from reportgen.config.suite import rules
 from reportgen.results import priority
 from tests.benchmarks import planted_faults
 from tests.benchmarks.interval_coverage import coverage
@@ -35,7 +34,9 @@ def test_every_rule_has_a_sentence_and_advice():
 
 
 def test_order_and_merging_speak_only_of_rules_that_exist():
-    assert set(priority._ORDER).union(*priority._SYMPTOMS) <= set(rules())
+    assert set(priority._ORDER).union(*priority._SYMPTOMS) <= {
+        f"{name}.{code}" for name, module in catalogue().items() for code in getattr(module, "RULES", ())
+    }
 
 
 def leaky_codes(**findings):

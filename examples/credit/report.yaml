@@ -4,6 +4,7 @@ title: Consumer credit default model
 model:
   path: build/model.joblib
   positive_class: bad
+  favourable_class: good
   threshold: 0.35
 
 data:

@@ -4,8 +4,11 @@ from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
 from types import ModuleType
+from typing import Any
 
 from reportgen.errors import InputError
+from reportgen.results.record import Record
+from reportgen.results.shapes import Shape
 
 BUILT_IN = (
     "data",
@@ -45,3 +48,17 @@ def catalogue() -> dict[str, ModuleType]:
                 "Mend or uninstall its package."
             ) from error
     return modules
+
+
+def shape_of(analysis: str) -> Shape:
+    return getattr(catalogue()[analysis], "SHAPE", Shape())
+
+
+def report_schema() -> dict[str, Any]:
+    """The JSON Schema of report.json, with what each analysis declares."""
+    schema = Record.model_json_schema()
+    results = schema["properties"]["results"]
+    results["properties"] = {
+        name: results["additionalProperties"] | shape_of(name).json_schema() for name in catalogue()
+    }
+    return schema

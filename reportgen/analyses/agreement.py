@@ -13,7 +13,7 @@ from reportgen.settings import Settings
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.intervals import normal_interval
 from reportgen.stats.surrogate import draw_cells, every_weight, usual_width
-from reportgen.study import Evidence, NotApplicable, Rule, Study
+from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields, only
 from reportgen.study.overlap import banded, outside
 from reportgen.study.profile import CASE_BANDS
 
@@ -22,6 +22,35 @@ RULES = {"rankings_differ": Rule("note", 4, ("feature",))}
 
 _MOST_FEATURES = 40
 _LEADING = 5
+
+_DIFFERENCES = fields(
+    "feature",
+    method="permutation, shap or lime.",
+    rank="Its rank by the method.",
+    shap_rank="And by SHAP.",
+    partner="A feature that it moves with.",
+    cause="The likely cause.",
+)
+SHAPE = Shape(
+    fields(
+        lime_rows="Rows that LIME explained.",
+        samples="Made-up rows.",
+        top="Leading places compared.",
+        shared="Features that every method puts there.",
+    ),
+    {
+        "ranks": only(_DIFFERENCES, "method feature rank")
+        | fields(
+            "low high",
+            mean="Its importance.",
+            share="Its share.",
+            best="The best rank that the data allows.",
+            worst="The worst.",
+        ),
+        "differences": _DIFFERENCES,
+    },
+    {"rankings_differ": _DIFFERENCES},
+)
 
 
 class Options(Settings):

@@ -17,9 +17,9 @@ from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.intervals import Estimate, normal_interval
-from reportgen.study import Evidence, NotApplicable, Rule, Study
+from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
 from reportgen.study.bands import level_places
-from reportgen.study.effects import distribution
+from reportgen.study.effects import DISTRIBUTION, distribution
 from reportgen.study.overlap import banded, cross_table, outside
 
 RULES = {"correlated_features": Rule("note", 0.25, ("feature",))}
@@ -29,6 +29,32 @@ _FEWEST_IN_STEP = 5
 _COMPARED_ROWS = 300
 _MATTERS = 0.1
 """A feature matters if its effect is at least this share of the largest."""
+
+_POINT = fields(
+    "feature", value="The feature's value; empty for missing.", effect="The effect there, centred on the rows' average."
+)
+_OUTSIDE = fields(
+    "feature",
+    partner="The feature that it is most tied to.",
+    share="The share of rows that varying it alone puts outside the data.",
+    tied="Whether that reaches the threshold.",
+)
+SHAPE = Shape(
+    fields(
+        rows="The number of test rows used.",
+        drawn="The features drawn.",
+        tied="The influential ones that move with another.",
+        left_out="Those with no steps.",
+    ),
+    {
+        "curves": _POINT | fields("output low high"),
+        "effects": fields("feature kind output", range="The curve's range."),
+        "outside": _OUTSIDE,
+        "dependence": _POINT,
+        "distribution": DISTRIBUTION,
+    },
+    {"correlated_features": _OUTSIDE},
+)
 
 
 class Options(Settings):

@@ -19,10 +19,42 @@ from reportgen.stats.bins import rows_by_code
 from reportgen.stats.design import DRAWS, SampleDesign
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
-from reportgen.study import Evidence, NotApplicable, Rule, Study
-from reportgen.study.partitions import fewest_rows, groups_of
+from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
+from reportgen.study.partitions import groups_of
 
 RULES = {"worse_than_baseline": Rule("warning")}
+
+_SIDES = fields(old="The baseline's.", new="The model's.")
+SHAPE = Shape(
+    fields(
+        verdict="better, worse, mixed, same, unclear or unknown.",
+        paired="Whether both were scored on the same rows.",
+        same_data="Whether the test data is the same.",
+        model="The baseline model.",
+        created="The earlier report's date.",
+        rows="Its test rows.",
+        threshold="Its threshold.",
+        importance_metrics="Each side's importance metric.",
+        importance_rows="Each side's rows for it.",
+        curve_rows="And for curves.",
+        flipped="The share of decisions that differ.",
+        flipped_rows="Their number.",
+        mended="The share that are now right.",
+        broken="The share that are now wrong.",
+        moved="The mean change in prediction.",
+    ),
+    {
+        "metrics": _SIDES
+        | fields("metric low high", change="New less old.", verdict="better, worse, changed, same or unclear."),
+        "importance": _SIDES
+        | fields("feature", change="The change in its share.", old_place="Its old rank.", new_place="Its new one."),
+        "effects": fields("feature kind output", gap="The widest gap between the curves.", at="Where that is."),
+        "curves": _SIDES | fields("feature output", value="The feature's value; empty for missing."),
+        "flips": _SIDES | fields(rows="Decisions that changed so.", share="Their share."),
+        "groups": fields("column group", rows="Its rows.", value="Its share of changed decisions, or mean change."),
+    },
+    {"worse_than_baseline": _SIDES | fields("metric")},
+)
 
 
 class Options(Settings):
@@ -134,7 +166,7 @@ def _by_group(study: Study, moved: np.ndarray) -> pd.DataFrame:
     for column in study.test.groups:
         partition = groups_of(study, column)
         for place, rows in rows_by_code(partition.codes):
-            enough = np.count_nonzero(weight[rows]) >= fewest_rows(study)
+            enough = np.count_nonzero(weight[rows]) >= study.policy.fewest
             value = np.average(moved[rows], weights=weight[rows]) if enough else np.nan
             lines.append((column, partition.labels[place], len(rows), value))
     return pd.DataFrame(lines, columns=["column", "group", "rows", "value"])

@@ -13,9 +13,19 @@ from reportgen.settings import Settings
 from reportgen.stats.calibration import BIN_ROWS, calibration
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
-from reportgen.study import Evidence, NotApplicable, Rule, Study
+from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
 
 RULES = {"miscalibrated": Rule("warning", 0.04)}
+
+_RATES = fields(predicted="The mean predicted probability.", observed="The observed rate.")
+SHAPE = Shape(
+    _RATES | fields(rows="The number of test rows used.", worst="The two rates in the bin where they differ most."),
+    {
+        "metrics": fields("metric value low high"),
+        "curve": _RATES | fields("low high", rows="The bin's rows.", share="Their share."),
+    },
+    {"miscalibrated": _RATES | fields(error="The calibration error.")},
+)
 
 
 class Options(Settings):

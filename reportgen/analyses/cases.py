@@ -8,9 +8,26 @@ import pandas as pd
 from reportgen.inputs.bundle import Inputs
 from reportgen.rounding import round_range, significant
 from reportgen.settings import Settings
-from reportgen.study import Evidence, NotApplicable, Study
+from reportgen.study import Column, Evidence, NotApplicable, Shape, Study, fields
 from reportgen.study.cases import Cases
 from reportgen.study.coarsen import TAIL, Coarsener
+
+SHAPE = Shape(
+    fields(count="The number of cases."),
+    {
+        "list": fields(
+            "row output shown least most",
+            kind="Why it was picked.",
+            id=Column("Its id.", "id"),
+            prediction="Its prediction.",
+            decided="The class decided.",
+            actual="Its outcome, or the band of it.",
+            error="A large miss, to one figure.",
+            size_from="The least that its size is.",
+            size_to="The most.",
+        )
+    },
+)
 
 
 class Options(Settings):
@@ -22,7 +39,7 @@ def by_default(inputs: Inputs) -> bool:
 
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
-    task, cases, exact = study.task, study.cases, study.privacy == "exact"
+    task, cases = study.task, study.cases
     if study.inputs.model is None:
         raise NotApplicable("no_model")
     if not len(cases):
@@ -39,7 +56,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         {
             "row": cases.rows,
             "kind": cases.kinds,
-            "id": cases.data.ids.astype(str).to_numpy() if exact and cases.data.ids is not None else None,
+            "id": cases.data.ids.astype(str).to_numpy() if cases.data.ids is not None else None,
             "output": [task.outputs[output] for output in cases.outputs],
             "prediction": cases.scored.predictions[np.arange(len(cases)), cases.outputs],
             "decided": decided,

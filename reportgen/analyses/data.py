@@ -10,6 +10,7 @@ import pandas as pd
 from pandas.api import types
 
 from reportgen.inputs.dataset import Dataset
+from reportgen.privacy.people import FEWEST_PEOPLE
 from reportgen.progress import advance
 from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Settings
@@ -17,9 +18,9 @@ from reportgen.stats.association import chance_error, explained, separation
 from reportgen.stats.bins import weighted_quantiles
 from reportgen.stats.comparisons import critical_z
 from reportgen.stats.design import SampleDesign
-from reportgen.study import Evidence, Rule, Study
+from reportgen.study import Evidence, Rule, Shape, Study, fields, only
 from reportgen.study.partitions import safe_bands
-from reportgen.study.profile import FEWEST_ROWS, Profile
+from reportgen.study.profile import Profile
 
 RULES = {
     "leak": Rule("critical", 0.95, ("feature",)),
@@ -31,6 +32,33 @@ RULES = {
 _APART = 3
 _COMMON_PATTERN = 20
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+_FEATURES = fields(
+    "feature kind",
+    levels="Its distinct values.",
+    first="Where its middle half begins.",
+    last="Where that ends.",
+    missing="Its missing share of the test rows.",
+    train_missing="And of the training rows.",
+    alone="How well it tells the target alone: ROC AUC, or R² of ranks.",
+)
+_CLASSES = fields("label", rows="Its test rows.", share="Its share of them.", train_share="And of the training rows.")
+SHAPE = Shape(
+    fields(
+        rows="The number of test rows used.",
+        with_missing="Features with gaps.",
+        shared="Test rows that are training rows too.",
+    ),
+    {"features": _FEATURES, "classes": _CLASSES},
+    {
+        "leak": fields("feature", value=_FEATURES["alone"]),
+        "mostly_missing": fields("feature", share=_FEATURES["missing"]),
+        "rare_class": only(_CLASSES, "label rows"),
+        "shared_rows": fields(
+            rows="Test rows that are training rows.", share="Their share.", chance="What coincidence gives."
+        ),
+    },
+)
 
 
 class Options(Settings):
@@ -88,7 +116,7 @@ def _describe(profile: Profile) -> tuple[str, int, str | None, str | None]:
         return profile.kind, levels, None, None
     numbers = profile.numbers(profile.column)
     counted = np.isfinite(numbers)
-    if counted.sum() < 4 * FEWEST_ROWS:
+    if counted.sum() < 4 * FEWEST_PEOPLE:
         return profile.kind, levels, None, None
     ends = weighted_quantiles(numbers[counted], np.ones(counted.sum()), [0.25, 0.75])
     ends = np.floor(ends) if profile.kind == "date" and np.ptp(ends) > 2 else profile.units.printable(ends)

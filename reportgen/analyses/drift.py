@@ -22,8 +22,8 @@ from reportgen.stats.design import SampleDesign
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.stats.shift import Shift, pooled, shift
-from reportgen.study import Evidence, NotApplicable, Rule, Study
-from reportgen.study.partitions import fewest_rows, safe_bands
+from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields, only
+from reportgen.study.partitions import safe_bands
 from reportgen.study.periods import PERIOD_ROWS, DatedRows, Timeline, timeline_of
 from reportgen.study.profile import Profile
 from reportgen.study.study import REFERENCE_ROWS
@@ -33,6 +33,43 @@ RULES = {
     "score_drift": Rule("warning", 0.1),
     "decline": Rule("warning", 0.05),
 }
+
+_SHIFT = fields("low high p_value", psi="The population stability index.", clear="Whether it is beyond chance.")
+_FEATURES = _SHIFT | fields(
+    "feature",
+    band="The band that moved most.",
+    before="Its earlier share.",
+    after="Its later share.",
+    importance="The feature's share of permutation importance.",
+)
+_SCORE = _SHIFT | fields(
+    "output",
+    before="The earlier data.",
+    after="The later data.",
+    mean_before="The earlier mean prediction.",
+    mean_after="The later one.",
+)
+_ESTIMATE = fields("metric value low high", rows="The rows with an outcome.")
+SHAPE = Shape(
+    only(_SCORE, "before after")
+    | fields(
+        moved="Features that have clearly shifted.",
+        threshold="The PSI that counts as stable.",
+        period="day, week, month, quarter or year.",
+        pending="Current rows with no outcome yet.",
+    ),
+    {
+        "features": _FEATURES,
+        "score": _SCORE,
+        "periods": _ESTIMATE | fields(start="The period's first day."),
+        "change": _ESTIMATE | fields(part="test, current, earlier or later."),
+    },
+    {
+        "drift": only(_FEATURES, "feature psi band before after") | fields(predictions="Whether these shifted too."),
+        "score_drift": only(_SCORE, "output psi mean_before mean_after"),
+        "decline": fields("metric", part="current or later.", before="The earlier value.", after="The later one."),
+    },
+)
 
 
 class Options(Settings):
@@ -98,7 +135,7 @@ def _compare(study: Study, profile: Profile, most: int, *sides: tuple[pd.Series,
     coded = list(zip(codes, datasets, strict=True))
     before, after = (SampleDesign.of(data).shares(one, len(names)) for one, data in coded)
     people = np.maximum(*(count_people(one, len(names), people_of(data.ids)) for one, data in coded))
-    nameable = people >= fewest_rows(study)
+    nameable = people >= study.policy.fewest
     if profile.kind == "text":
         nameable[:-1] = False
     # The bands that may not be named are shown as one, last.
@@ -161,7 +198,7 @@ def _timeline(study: Study, predictions: np.ndarray | None, most: int) -> Timeli
         parts.append(
             DatedRows(current, *(None if one is None else one.take(known.places) for one in (data.dates, data.ids)))
         )
-    return timeline_of(parts, most, fewest_rows(study))
+    return timeline_of(parts, most, study.policy.fewest)
 
 
 def _periods(study: Study, timeline: Timeline, rng: np.random.Generator) -> pd.DataFrame:

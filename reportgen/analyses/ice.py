@@ -11,12 +11,37 @@ from pydantic import Field
 from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.bins import weighted_quantiles
-from reportgen.study import Evidence, Study
-from reportgen.study.effects import Trace, distribution, traces
+from reportgen.study import Column, Evidence, Shape, Study, fields, only
+from reportgen.study.effects import DISTRIBUTION, Trace, distribution, traces
 
 _DEFAULT_FEATURES = 6
 _LINES_DRAWN = 40
 _FEATURES_DRAWN = 12
+
+_POINT = fields(
+    "feature", value="The feature's value; empty for missing.", centered="The prediction less that at the first value."
+)
+SHAPE = Shape(
+    fields(rows="The number of test rows used.", lines="Those drawn."),
+    {
+        "curves": _POINT | fields("row output", prediction="The row's prediction there."),
+        "effects": fields(
+            "feature kind output",
+            start="Where the mean curve's widest move begins.",
+            end="Where it ends.",
+            mean="That move.",
+            low="The rows' 10th percentile of it.",
+            high="Their 90th.",
+            unevenness="The distance between those.",
+        ),
+        "summary": only(_POINT, "feature value")
+        | fields(
+            form="plain or centered.", mean="The mean curve.", low="The rows' 10th percentile.", high="Their 90th."
+        ),
+        "distribution": DISTRIBUTION,
+        "lines": _POINT | fields(line=Column("Which of the drawn curves.", "curve"), plain="The prediction."),
+    },
+)
 
 
 class Options(Settings):
@@ -57,8 +82,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "summary": stack([_summary(study, trace, output, data.weight) for trace, output in drawn]),
         "distribution": distribution(study, {trace.feature: trace.grid for trace, _ in drawn}),
     }
-    if study.privacy != "aggregate":
-        tables["lines"] = stack([_lines(study, trace, output, data.weight, rng) for trace, output in drawn])
+    tables["lines"] = stack([_lines(study, trace, output, data.weight, rng) for trace, output in drawn])
     return Evidence(tables, {"rows": len(data), "lines": min(np.count_nonzero(data.weight), _LINES_DRAWN)})
 
 

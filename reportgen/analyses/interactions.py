@@ -19,7 +19,7 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.progress import advance
 from reportgen.settings import Feature, Settings
 from reportgen.stats.design import SampleDesign
-from reportgen.study import Evidence, NotApplicable, Study
+from reportgen.study import Evidence, NotApplicable, Shape, Study, fields
 
 _DEFAULT_FEATURES = 5
 _DRAWS = 100
@@ -29,6 +29,20 @@ _ROUNDING = 1e-4
 _NOTABLE = 0.05
 
 _NOTABLE_H2 = 0.02
+
+SHAPE = Shape(
+    fields("scale", rows="The number of test rows used.", features="The features paired."),
+    {
+        "pairs": fields(
+            "feature other_feature low high",
+            strength="The size of the interaction.",
+            h2="Friedman's H².",
+            h2_low="Its interval's lower end.",
+            h2_high="Its upper end.",
+            notable="Whether it matters.",
+        )
+    },
+)
 
 
 class Options(Settings):

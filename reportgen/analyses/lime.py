@@ -13,7 +13,7 @@ from pydantic import Field
 from reportgen.progress import advance
 from reportgen.results.marks import MISSING, RARE, TEXT
 from reportgen.stats.surrogate import Surrogate, draw_cells, fit_surrogates, usual_width
-from reportgen.study import Evidence, NotApplicable, Rule, Study
+from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
 from reportgen.study.cases import CaseOptions
 from reportgen.study.profile import Profile
 
@@ -21,6 +21,35 @@ RULES = {"unreliable_lime": Rule("note", 0.3)}
 
 _STABLE = 0.7
 _MOST_OUTPUTS = 10
+
+_COUNTS = fields(cases="The number of cases.", unreliable="Those whose explanation is unreliable.")
+SHAPE = Shape(
+    _COUNTS
+    | fields(
+        samples="Made-up rows.",
+        kernel_width="How far from the case they count.",
+        least_fit="The R² that is reliable.",
+        least_stability="The stability that is.",
+    ),
+    {
+        "weights": fields(
+            "row output feature band shown",
+            condition="The term in words.",
+            weight="Its weight.",
+            std="Its spread over seeds.",
+        ),
+        "fits": fields(
+            "row output shown",
+            r2="How well the imitation fits.",
+            stability="The share of it that another seed also picks.",
+            intercept="Its intercept.",
+            local_prediction="What it gives the case.",
+            reliable="Whether it may be relied on.",
+            leading="Whether this output is the one explained.",
+        ),
+    },
+    {"unreliable_lime": _COUNTS},
+)
 
 
 class Options(CaseOptions):

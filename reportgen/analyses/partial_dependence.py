@@ -14,14 +14,50 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.design import SampleDesign
-from reportgen.study import Evidence, Rule, Study
-from reportgen.study.effects import distribution, traces
+from reportgen.study import Evidence, Rule, Shape, Study, fields
+from reportgen.study.effects import DISTRIBUTION, distribution, traces
 from reportgen.study.spikes import Spike, find_spikes
 
 RULES = {"imputation_spike": Rule("warning", 0.1, ("feature",))}
 
 _DEFAULT_FEATURES = 30
 _PAIR_GRID = 12
+
+_CURVE = fields("feature output", value="The feature's value; empty for missing.", mean="The mean prediction there.")
+_SPIKES = fields(
+    "feature output low high",
+    value="The value that missing ones predict like.",
+    jump="How far the curve stands out there.",
+    rows="The rows tried.",
+)
+SHAPE = Shape(
+    fields(
+        rows="The number of test rows used.",
+        grid="The most values tried.",
+        named="Whether the features were named.",
+        left_out="Those with no value to try.",
+    ),
+    {
+        "curves": _CURVE | fields("low high"),
+        "effects": fields(
+            "feature kind output",
+            shape="flat, rises, falls or mixed.",
+            range="The curve's range.",
+            low_at="Where it is lowest.",
+            low="Its height there.",
+            high_at="Where it is highest.",
+            high="Its height there.",
+            tried="Values tried.",
+            untried="Categories not tried.",
+        ),
+        "distribution": DISTRIBUTION,
+        "pairs": _CURVE | fields("other_feature", other_value="Its value."),
+        "surfaces": fields("feature other_feature output", low="The lowest mean.", high="The highest."),
+        "spikes": _SPIKES,
+        "spike_curves": _CURVE,
+    },
+    {"imputation_spike": _SPIKES},
+)
 
 
 class Options(Settings):

@@ -14,7 +14,7 @@ from reportgen.stats.bins import equal_bins, rows_by_code, weighted_quantiles
 from reportgen.stats.design import DRAWS, SampleDesign
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored, from_the_top
-from reportgen.study import Evidence, Rule, Study
+from reportgen.study import Evidence, Rule, Shape, Study, fields, only
 
 RULES = {
     "no_skill": Rule("critical"),
@@ -30,6 +30,54 @@ _MEMORISERS = ("RandomForest", "ExtraTrees", "Bagging", "KNeighbors")
 _CURVE_POINTS = 120
 _FULL_MATRIX_CLASSES = 100
 """With more, the confusion table leaves out its empty cells."""
+
+_METRICS = fields(
+    "metric value low high",
+    no_skill="What a constant prediction gets.",
+    train="The value on the training data.",
+    train_low="Its interval's lower end.",
+    train_high="Its upper end.",
+)
+_POINT = fields(
+    recall="The share of positives found.",
+    false_positive_rate="The share of negatives called positive.",
+    precision="The share of positive calls that are right.",
+)
+_GAP = fields("metric", train="On the training data.", test="On the test data.")
+SHAPE = Shape(
+    fields(rows="The number of test rows used.", train_rows="And of training rows."),
+    {
+        "metrics": _METRICS,
+        "confusion": fields(
+            actual="The true class.",
+            predicted="The class decided.",
+            rows="Such rows.",
+            weight="Their weight.",
+            share="Their share of the true class.",
+            right="Whether the two are the same.",
+        ),
+        "classes": fields("label", rows="Its rows.", share="Their share.") | only(_POINT, "recall precision"),
+        "curves": _POINT,
+        "in_use": _POINT,
+        "residuals": fields(
+            rows="The rows in a band of predictions.",
+            predicted="Their mean prediction.",
+            actual="Their mean outcome.",
+            mean="Their mean error.",
+            low="The error's 10th percentile.",
+            high="Its 90th.",
+        ),
+        "errors": fields(start="Where a bar of errors begins.", end="Where it ends.", share="Its share of the rows."),
+    },
+    {
+        "no_skill": only(_METRICS, "metric value low high no_skill"),
+        "one_class": fields("label"),
+        "overfitting": _GAP,
+        "memorised": _GAP,
+        "low_recall": fields("label", missed="The share of its rows that are missed."),
+        "few_rows": fields(rows="The test rows."),
+    },
+)
 
 
 class Options(Settings):

@@ -21,7 +21,7 @@ from reportgen.stats.intervals import normal_interval, student_factor
 from reportgen.stats.metrics import influence, metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.stats.scorers import check_scorer, sklearn_scorer
-from reportgen.study import Evidence, NotApplicable, Rule, Study
+from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields, only
 
 RULES = {"dominant_feature": Rule("note", 0.6, ("feature",)), "unused_features": Rule("note", None, ("feature",))}
 
@@ -44,6 +44,31 @@ def _usable_metric(name: str, info: ValidationInfo) -> str:
         if _SAME.get(name, name) not in ours:
             check_scorer(name, task, others=ours)
     return name
+
+
+_SCORES = fields(
+    "feature low high",
+    mean="How much worse the metric gets.",
+    std="Its spread over shuffles.",
+    share="Its share of all importance.",
+    best="The best rank that the data allows.",
+    worst="The worst.",
+    tied="Whether these differ.",
+)
+SHAPE = Shape(
+    fields(
+        "metric",
+        rows="The number of test rows used.",
+        repeats="Shuffles of each feature.",
+        interval="What the intervals allow for: rows or shuffles.",
+        groups="The sets shuffled as one.",
+    ),
+    {"scores": _SCORES},
+    {
+        "dominant_feature": only(_SCORES, "feature share"),
+        "unused_features": fields("feature", rows="The rows tried.", features="The first few."),
+    },
+)
 
 
 class Options(Settings):

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from reportgen.inputs.dataset import Dataset
 from reportgen.stats.intervals import normal_interval
-from reportgen.study import Evidence, NotApplicable, Study
+from reportgen.study import Evidence, NotApplicable, Shape, Study, fields
 from reportgen.study.cases import CaseOptions
 from reportgen.study.coarsen import Coarsener
 from reportgen.study.counterfactuals import MOST_CHANGES, Counterfactuals, changeable, find_counterfactuals
@@ -22,6 +22,33 @@ from reportgen.study.shapley import default_sizes
 _SLIGHT = 0.01
 """A push below this share of a row's largest is no principal reason."""
 _VALUES_AT_ONCE = 2_000_000
+
+SHAPE = Shape(
+    fields(
+        "scale",
+        background="Background rows.",
+        background_source="train or test.",
+        most_changes="The most features changed.",
+        any_fixed="Whether some may not change.",
+        exported="Whether reasons.csv was asked for.",
+    ),
+    {
+        "principal": fields("row feature band low high shown", rank="From 1.", effect="The Shapley value."),
+        "flips": fields(
+            "row feature band shown least most",
+            new_band="The band after the change.",
+            direction="up, down or other.",
+            decided="The decision then.",
+            prediction="The prediction then.",
+        ),
+        "flip_values": fields(
+            "row feature",
+            value="Its value.",
+            new_value="The changed value.",
+            distance="The share of the data passed over.",
+        ),
+    },
+)
 
 
 class Options(CaseOptions):

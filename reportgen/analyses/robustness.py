@@ -19,7 +19,7 @@ from reportgen.stats.design import SampleDesign
 from reportgen.stats.intervals import Estimate
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
-from reportgen.study import Evidence, Rule, Study
+from reportgen.study import Evidence, Rule, Shape, Study, fields, only
 from reportgen.study.blanks import blank, blanked, takes_blanks
 from reportgen.study.profile import Profile
 
@@ -31,6 +31,28 @@ _QUARTILES_APART = 1.349
 
 Trial = tuple[str, str | None, float, np.ndarray]
 """The kind of damage, the one feature that it is done to, its level, and the predictions after it."""
+
+_TRIALS = fields(
+    "feature low high",
+    kind="noise, blanks or blank.",
+    level="The size of the noise, or the share blanked.",
+    moved="The share of decisions that change, or the mean change in prediction.",
+    value="The leading metric afterwards.",
+    change="Its change.",
+    change_low="The lower end of the change's interval.",
+    change_high="Its upper end.",
+)
+SHAPE = Shape(
+    fields(
+        "metric value",
+        rows="The number of test rows used.",
+        takes_blanks="Whether the model takes missing values.",
+        refused="Features that it takes none in.",
+        tried="Features blanked one at a time.",
+    ),
+    {"trials": _TRIALS},
+    {"sensitive_to_noise": only(_TRIALS, "level moved")},
+)
 
 
 class Options(Settings):

@@ -16,7 +16,7 @@ from reportgen.errors import InputError
 from reportgen.results.long_tables import along, long_form, stack
 from reportgen.rounding import significant
 from reportgen.stats.design import SampleDesign
-from reportgen.study import Evidence, Study
+from reportgen.study import Evidence, Shape, Study, fields
 from reportgen.study.cases import CaseOptions
 from reportgen.study.quantile_points import quantile_points
 from reportgen.study.shapley import default_sizes
@@ -28,6 +28,36 @@ _MOST_VALUES = 4_000_000
 
 # Boosters add in float32.
 _ADDS_UP_WITHIN = 1e-4
+
+_IMPORTANCE = fields("feature low high", mean="The mean size of its values.", share="Its share of all features'.")
+_VALUE = fields("row feature output shown least most", value="The Shapley value.")
+SHAPE = Shape(
+    fields(
+        "scale",
+        rows="The number of test rows used.",
+        background="Background rows.",
+        background_source="train or test.",
+        tolerance="The error at which sampling stopped.",
+        exact="Whether nothing was sampled.",
+        relative_error="The errors' size over the values'.",
+        largest_gap="The most by which values miss a prediction.",
+    ),
+    {
+        "values": _VALUE | fields(error="Its standard error; 0 where exact."),
+        "baseline": fields(
+            "output scale", value="The mean over the background.", prediction="The same as a prediction."
+        ),
+        "importance": _IMPORTANCE | fields("output"),
+        "ranking": _IMPORTANCE,
+        "points": fields(
+            "feature kind output",
+            at="A narrow band of the feature.",
+            level="Its place from 0 to 1.",
+            value="A quantile of the values within it.",
+        ),
+        "steps": _VALUE | fields("band", features="Features in the step.", end="The total so far."),
+    },
+)
 
 
 class Options(CaseOptions):

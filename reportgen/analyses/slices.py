@@ -19,8 +19,8 @@ from reportgen.stats.bins import rows_by_code
 from reportgen.stats.comparisons import Dependence, critical_z, differences, widest_gap
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.metrics import metrics_for
-from reportgen.study import Evidence, NotApplicable, Rule, Study
-from reportgen.study.partitions import Partition, crossed, every_group, fewest_rows, publishable, safe_bands
+from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
+from reportgen.study.partitions import Partition, crossed, every_group, publishable, safe_bands
 from reportgen.task import Label
 
 _GROUP = "column", "group"
@@ -41,6 +41,51 @@ _CROSSED_COLUMNS = 4
 _MOST_CROSSED = 60
 _MOST_PAIRED = 1000
 _PROXIES_KEPT = 5
+
+_PROXIES = fields(
+    "column group feature",
+    roc_auc="How well the feature alone tells the group.",
+    clear="Whether that is beyond chance.",
+)
+_GAP = fields(
+    "column group metric value",
+    other="The group that it is set against.",
+    other_value="That group's value.",
+    label="The decision whose rates these are.",
+)
+SHAPE = Shape(
+    fields(
+        columns="The columns compared.",
+        flagged="The clearest gap of each kind.",
+        inputs="Those that the model is given.",
+        watched="The metrics that raise findings.",
+        small="The rows below which a group is small.",
+    ),
+    {
+        "metrics": fields(
+            "column group metric value low high", rows="Its rows.", small="Whether they are too few to judge."
+        ),
+        "gaps": fields(
+            "column metric low high",
+            gap="The highest group's value less the lowest's.",
+            ratio="The lowest over the highest.",
+            lowest_group="The lowest.",
+            highest_group="The highest.",
+            small="Whether either is small.",
+            impact_ratio="The ratio of the favourable decision's rates; if that is not known, the lower of both.",
+            impact_class="That decision.",
+        ),
+        "intersections": fields(
+            "column group",
+            first_column="One column.",
+            first_group="Its group.",
+            second_column="The other.",
+            second_group="Its group.",
+        ),
+        "proxies": _PROXIES,
+    },
+    {"group_gap": _GAP, "group_error": _GAP, "selection_gap": _GAP, "proxy": _PROXIES},
+)
 
 
 class Options(Settings):
@@ -109,7 +154,7 @@ def _measure(study: Study, column: str, partition: Partition, options: Options) 
         scored = study.scored.take(rows)
         design, counted = SampleDesign.of(scored, rng), np.count_nonzero(scored.weight)
         for name, metric in metrics_for(study.task).items():
-            estimate = design.estimate(metric, scored) if counted >= fewest_rows(study) else (np.nan,) * 3
+            estimate = design.estimate(metric, scored) if counted >= study.policy.fewest else (np.nan,) * 3
             lines.append((column, partition.labels[place], len(rows), name, *estimate, counted < options.small, rows))
     return pd.DataFrame(lines, columns=["column", "group", "rows", "metric", "value", "low", "high", "small", "places"])
 

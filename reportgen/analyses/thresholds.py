@@ -19,12 +19,40 @@ from reportgen.stats.design import SampleDesign
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.ranking import ks, lift
 from reportgen.stats.scored import Scored, from_the_top
-from reportgen.study import Evidence, NotApplicable, Rule, Study
+from reportgen.study import Column, Evidence, NotApplicable, Rule, Shape, Study, fields
 
 RULES = {"costly_threshold": Rule("warning", 0.1)}
 
 _SELECTED = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9)
 _RATES = ("selection_rate", "recall", "precision", "false_positive_rate", "accuracy")
+
+_AT_THRESHOLD = {
+    name + end: Column(f"{part} at the threshold.")
+    for name in _RATES
+    for end, part in [("", "The metric"), ("_low", "Its interval's lower end"), ("_high", "Its upper end")]
+}
+SHAPE = Shape(
+    fields(rows="The number of test rows used.", priced="The costs that were given."),
+    {
+        "metrics": fields("metric value low high"),
+        "table": fields(
+            threshold="A threshold.",
+            cost="The mean cost for a row.",
+            in_use="Whether it is the one in use.",
+            cheapest="Whether it costs least.",
+        )
+        | _AT_THRESHOLD,
+        "lift": fields(
+            "low high",
+            decile="A tenth of the rows, from the highest predictions.",
+            rate="Its positive rate.",
+            reached="The share of rows so far.",
+            found="The share of positives so far.",
+            lift="Its rate over the overall rate.",
+        ),
+    },
+    {"costly_threshold": fields(threshold="The cheapest threshold.", saving="The share of the cost that it saves.")},
+)
 
 
 class Costs(Settings):

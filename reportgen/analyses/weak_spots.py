@@ -15,7 +15,7 @@ from pydantic import Field
 
 from reportgen.inputs.bundle import Inputs
 from reportgen.inputs.dataset import Dataset
-from reportgen.privacy.people import people_of
+from reportgen.privacy.people import FEWEST_PEOPLE, people_of
 from reportgen.results.marks import MISSING, RARE, TEXT
 from reportgen.settings import Settings
 from reportgen.stats.bins import equal_bins
@@ -23,10 +23,9 @@ from reportgen.stats.comparisons import critical_z
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.scored import Scored
 from reportgen.stats.segments import Banded, Search
-from reportgen.study import Evidence, NotApplicable, Rule, Study
+from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
 from reportgen.study.bands import Bands
-from reportgen.study.partitions import fewest_rows, safe_bands
-from reportgen.study.profile import FEWEST_ROWS
+from reportgen.study.partitions import safe_bands
 
 _SEGMENT = "feature", "other_feature"
 RULES = {
@@ -41,9 +40,31 @@ _SUREST = 0.98
 _CONDITIONS = ["feature", "band", "negated", "other_feature", "other_band", "other_negated"]
 _NUMBERS = ["share", "rows", "value", "low", "high", "expected", "predicted"]
 
+_SPOT = fields(
+    "feature band other_feature low high",
+    negated="Whether the rows are those outside the band.",
+    other_band="The second condition's band.",
+    other_negated="Whether it is negated.",
+    share="The segment's share of the rows.",
+    rows="The rows that it was measured on.",
+    value="Its error, or its outcome.",
+    expected="That of like rows.",
+    predicted="A biased segment's mean prediction.",
+)
+SHAPE = Shape(
+    fields(rows="The number of test rows used."),
+    {
+        "segments": _SPOT
+        | fields(
+            kind="The finding's code.", size="What is set against the threshold.", z="Standard errors from chance."
+        )
+    },
+    dict.fromkeys(RULES, _SPOT),
+)
+
 
 class Options(Settings):
-    min_rows: int = Field(30, ge=2 * FEWEST_ROWS)
+    min_rows: int = Field(30, ge=2 * FEWEST_PEOPLE)
     """The fewest test rows that a segment may hold."""
 
 
@@ -162,7 +183,7 @@ def _confirmed(study: Study, sample: Dataset, banded: Banded, fewest: int, rng: 
             )
             for segment in search.candidates(_CANDIDATES):
                 rows = unseen.members(segment)
-                if rows.sum() >= fewest and len(pd.unique(people[half == side][rows])) >= fewest_rows(study):
+                if rows.sum() >= fewest and len(pd.unique(people[half == side][rows])) >= study.policy.fewest:
                     result = _measured(to_confirm[kind], rows, kind, is_share=bool(study.task.classes))
                     result["z"] *= np.sign((search.weight * search.residual)[seen.members(segment)].sum())
                     if result["z"] > critical_z(2 * _CANDIDATES) and result["size"] > study.thresholds[kind]:

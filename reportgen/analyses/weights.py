@@ -17,15 +17,50 @@ from pydantic import Field
 
 from reportgen.engine.pipeline import unwrap
 from reportgen.models.libraries import adapter_for
+from reportgen.privacy.people import FEWEST_PEOPLE
 from reportgen.rounding import significant
 from reportgen.settings import Settings
-from reportgen.study import Evidence, NotApplicable, Study
+from reportgen.study import Evidence, NotApplicable, Shape, Study, fields
 from reportgen.study.encoded import encoded_columns
-from reportgen.study.profile import FEWEST_ROWS
 
 _GONE_FROM_SKLEARN = ("PassiveAggressiveClassifier", "PassiveAggressiveRegressor")
 _SAVED_LINES = 200
 _HIGHLIGHTED_CHARACTERS = 1500
+
+_COLUMN = fields(
+    "feature shown",
+    name="An encoded column.",
+    detail="Its category or word.",
+    is_word="Whether it is a word.",
+    weight="Its coefficient or importance.",
+)
+SHAPE = Shape(
+    fields(
+        top="Lines to show.",
+        columns="Encoded columns.",
+        withheld="Those too rare to name.",
+        kind="coefficients or importances.",
+        measure="What an importance measures.",
+        leaves="A tree's leaves.",
+    ),
+    {
+        "coefficients": _COLUMN | fields("output", effect="The change for one standard deviation."),
+        "intercepts": fields("output", weight="The intercept."),
+        "importances": _COLUMN | fields(std="Its spread over trees."),
+        "highlights": fields("row feature", text="A piece of the case's text.", weight="Its coefficient."),
+        "rules": fields(
+            "feature output",
+            rule="Which leaf.",
+            rows="Its training rows.",
+            share="Their share.",
+            prediction="Its prediction.",
+            detail="The condition's category or word.",
+            test="range, flag or missing.",
+            above="The value is above this.",
+            up_to="And at most this.",
+        ),
+    },
+)
 
 
 class Options(Settings):
@@ -46,7 +81,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if is_linear:
         coefficients, intercepts = _coefficients(study, explanation, columns)
         tables = {"coefficients": _for_saving(coefficients), "intercepts": intercepts}
-        if study.privacy == "exact" and columns["is_word"].any():
+        if study.policy.exact and columns["is_word"].any():
             tables["highlights"] = _highlights(study, coefficients)
         return Evidence(tables, facts | {"kind": "coefficients"})
 
@@ -143,7 +178,7 @@ def _rules(study: Study, root: Any, columns: pd.DataFrame, top: int) -> pd.DataF
     leaves = [
         (leaf, ranges)
         for leaf, ranges in sorted(_leaves(root), key=lambda found: -found[0].samples)
-        if study.privacy == "exact" or (leaf.samples >= FEWEST_ROWS and columns["shown"].iloc[list(ranges)].all())
+        if study.policy.exact or (leaf.samples >= FEWEST_PEOPLE and columns["shown"].iloc[list(ranges)].all())
     ]
     for rule, (leaf, ranges) in enumerate(leaves[:top]):
         predictions = task.select(np.array([leaf.value if task.kind == "regression" else leaf.value_ratio]))[0]

@@ -199,12 +199,12 @@ def schema(of: Annotated[str, typer.Argument(help="report or config.", metavar="
     """Print the JSON Schema of report.json or of report.yaml."""
     import json
 
+    from reportgen.analyses import report_schema
     from reportgen.config import Config
-    from reportgen.results.record import Record
 
     if of not in ("report", "config"):
         raise InputError(f"there is no schema of {of!r}; choose 'report' or 'config'.")
-    print(json.dumps((Record if of == "report" else Config).model_json_schema(), indent=2))
+    print(json.dumps(report_schema() if of == "report" else Config.model_json_schema(), indent=2))
 
 
 def joined(lists: list[str] | None) -> str | None:

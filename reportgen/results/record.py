@@ -15,7 +15,7 @@ from reportgen.results.tables import Table, Values
 from reportgen.settings import Privacy
 from reportgen.task import Task
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Severity = Literal["critical", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)

@@ -9,8 +9,8 @@ import pandas as pd
 from pydantic import ValidationError
 
 from reportgen.errors import InputError
+from reportgen.privacy.policy import saved_lines
 from reportgen.results.record import FORMAT_VERSION, Record, Result
-from reportgen.rounding import significant
 from reportgen.settings import Privacy
 
 R = TypeVar("R", bound=Record)
@@ -19,36 +19,8 @@ ATTACHMENT = "report.json"
 """The name of the report inside its PDF."""
 
 
-def _publishable(table: pd.DataFrame, privacy: Privacy) -> pd.DataFrame:
-    """The part of a table that may leave memory.
-
-    Only `exact` saves everything. Otherwise a table with a `shown` column keeps the lines so
-    marked, and one with a `row` column, which speaks of single people, keeps no others.
-    """
-    if privacy == "exact":
-        return table
-    if "row" in table and (privacy == "aggregate" or "shown" not in table):
-        return table.iloc[:0]
-    if "shown" in table:
-        table = table[table["shown"].astype(bool)]
-    if "row" in table:
-        numbers = table.select_dtypes("float")
-        short = {name: numbers[name].map(_as_printed) for name in numbers}
-        if {"least", "most"} <= short.keys():
-            # A range's ends are round already, and three figures could move one past the number that it holds.
-            short |= {end: short[end].mask(table["least"] < table["most"], table[end]) for end in ("least", "most")}
-        table = table.assign(**short)
-    return table
-
-
-def _as_printed(value: float) -> float:
-    """With all its digits, a case's number could be matched to its record. Near certainty stays short of it."""
-    short = significant(value, 3)
-    return 0.9999 if value < short == 1 else short
-
-
 def _saved_tables(result: Result, privacy: Privacy) -> dict[str, pd.DataFrame]:
-    return {name: _publishable(table, privacy) for name, table in (result.tables | result.stand_ins).items()}
+    return {name: saved_lines(table, privacy) for name, table in (result.tables | result.stand_ins).items()}
 
 
 def to_json(record: Record) -> str:
@@ -73,8 +45,9 @@ def from_json(text: str | bytes, kind: type[R], source: str = "report.json") -> 
             f"{source} has format version {version}, and this reportgen reads up to version {FORMAT_VERSION}. "
             "Upgrade reportgen to open it."
         )
+    # Each format so far only adds to the one before, so an older file needs no other change.
     try:
-        return kind.model_validate(content)
+        return kind.model_validate(content | {"format_version": FORMAT_VERSION})
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))

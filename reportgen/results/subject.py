@@ -4,9 +4,9 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 
 
 class Saved(BaseModel):
-    """A part of report.json."""
+    """A part of report.json. A key that some other program added is passed over."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, extra="ignore", use_attribute_docstrings=True)
 
 
 class ModelInfo(Saved):

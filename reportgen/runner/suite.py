@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any
 
-from reportgen.analyses import BUILT_IN, catalogue
+from reportgen.analyses import BUILT_IN, catalogue, shape_of
 from reportgen.cluster import computing
 from reportgen.config import Config
 from reportgen.config.findings import rules_in_force, settings_for
@@ -24,6 +24,7 @@ from reportgen.report import Report
 from reportgen.results.record import FeatureInfo, Finding, Record, Result
 from reportgen.review.comparison import check_comparable, compare_reports
 from reportgen.runner.findings import findings_of
+from reportgen.runner.protection import protected
 from reportgen.runner.time_budget import effort_for
 from reportgen.study import NotApplicable, Study
 from reportgen.study.cases import CaseOptions, named_places
@@ -124,8 +125,8 @@ class _Run:
         outer, self.study.thresholds = self.study.thresholds, self.thresholds(name)
         try:
             evidence = catalogue()[name].run(self.study, self.plan[name], self.study.rng(name))
-            findings = self.findings(name, evidence.findings)
-            return Result(**vars(evidence) | {"findings": findings})
+            evidence = protected(evidence, shape_of(name), self.study.policy)
+            return Result(**vars(evidence) | {"findings": self.findings(name, evidence.findings)})
         except NotApplicable as skip:
             return Result(status="skipped", reason=str(skip))
         except (Exception, SystemExit) as error:

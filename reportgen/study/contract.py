@@ -4,6 +4,7 @@ An analysis is a module with:
 
 - `Options`, a `Settings` class;
 - `run(study, options, rng) -> Evidence`;
+- `SHAPE`, which declares its facts, tables and findings' values. The privacy policy inspects whatever is left out;
 - `RULES`, if it has findings: a `Rule` for each code;
 - `NEEDS`, if it reads other analyses through `study.result`: their names, which turns them on;
 - `by_default(inputs) -> bool`, if the default suite should sometimes leave it out.
@@ -31,8 +32,7 @@ class Rule:
 @dataclass(frozen=True)
 class Evidence:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    """Long tables. One that speaks of single rows must have a `row` column, which keeps it out of
-    saved files but for the lines that a `shown` column marks."""
+    """Long tables. Of one that speaks of single rows, only the lines that a `shown` column marks are saved."""
     facts: dict[str, Any] = field(default_factory=dict)
     """Single values. One named like an option that was left unset is recorded as that option's value."""
     findings: Mapping[str, dict[str, Any] | list[dict[str, Any]]] = field(default_factory=dict)

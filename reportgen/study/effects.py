@@ -9,11 +9,19 @@ import pandas as pd
 from reportgen.engine.base import Change
 from reportgen.inputs.dataset import Dataset
 from reportgen.progress import advance
+from reportgen.results.shapes import fields
 from reportgen.study.bands import level_places
 from reportgen.study.contract import NotApplicable
 from reportgen.study.profile import Profile
 from reportgen.study.study import Study
 
+DISTRIBUTION = fields(
+    "feature",
+    value="A category.",
+    start="Where a bar begins.",
+    end="Where it ends.",
+    share="Its share of the test rows.",
+)
 _HISTOGRAM_BARS = 24
 _MOST_KEPT = 4_000_000
 

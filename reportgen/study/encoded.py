@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.engine.pipeline import split_model
 from reportgen.models.calling import is_sparse
-from reportgen.study.profile import FEWEST_ROWS
+from reportgen.privacy.people import FEWEST_PEOPLE
 from reportgen.study.study import Study
 
 
@@ -30,7 +30,7 @@ def encoded_columns(study: Study) -> pd.DataFrame:
     table["is_word"] = [
         bool(detail and is_text.get(feature)) for detail, feature in zip(details, features, strict=True)
     ]
-    shown = (support >= FEWEST_ROWS) | (table["detail"] == "") | (study.privacy == "exact")
+    shown = (support >= FEWEST_PEOPLE) | (table["detail"] == "") | (study.policy.exact)
     return table.assign(spread=spread, shown=shown)
 
 

@@ -23,11 +23,6 @@ class Partition:
     """Each test row's place in `labels`."""
 
 
-def fewest_rows(study: Study) -> int:
-    """The size from which a part may be named and described."""
-    return 1 if study.privacy == "exact" else FEWEST_PEOPLE
-
-
 def safe_bands(profile: Profile, most: int, *, levels: int, few: int = _FEW_NUMBERS) -> Bands:
     """Up to `most` bands, and fewer where there are too few rows to fill them."""
     return profile.bands(int(np.clip(profile.column.count() // (2 * FEWEST_PEOPLE), 2, most)), levels=levels, few=few)
@@ -43,7 +38,7 @@ def every_group(study: Study, name: str, most: int | None = None) -> Partition:
         return Partition(bands.labels, bands.codes(column))
     rows = np.bincount(codes[codes >= 0], minlength=len(distinct))
     commonest = np.argsort(-rows, kind="stable")[:most]
-    code_of = {distinct[code]: code for code in commonest[rows[commonest] >= fewest_rows(study)]}
+    code_of = {distinct[code]: code for code in commonest[rows[commonest] >= study.policy.fewest]}
     named = profile.in_order(code_of)
     place = np.append(np.full(len(distinct), len(named)), len(named) + 1)
     place[[code_of[level] for level in named]] = np.arange(len(named))
@@ -53,7 +48,7 @@ def every_group(study: Study, name: str, most: int | None = None) -> Partition:
 def _people_in(study: Study, codes: np.ndarray, size: int) -> np.ndarray:
     """The number of people in each part, of those whose rows have weight."""
     counted = study.test.weight > 0
-    return count_people(codes[counted], size, None if study.people is None else study.people[counted])
+    return count_people(codes[counted], size, None if study.policy.people is None else study.policy.people[counted])
 
 
 def publishable(study: Study, partition: Partition) -> Partition:
@@ -61,7 +56,7 @@ def publishable(study: Study, partition: Partition) -> Partition:
 
     A pool that is still too small would be the total less the other groups, so it joins the largest, as "a + (other)".
     """
-    size, fewest = len(partition.labels), fewest_rows(study)
+    size, fewest = len(partition.labels), study.policy.fewest
     people = _people_in(study, partition.codes, size)
     small = (people < fewest) & (np.bincount(partition.codes, minlength=size) > 0)
     if fewest == 1 or not small.any():
@@ -86,9 +81,9 @@ def crossed(study: Study, first: Partition, second: Partition, most: int) -> tup
     codes = first.codes * width + second.codes
     people = _people_in(study, codes, height * width)
     cells = np.flatnonzero(people)
-    hidden = people[cells] < fewest_rows(study)
+    hidden = people[cells] < study.policy.fewest
     hidden[np.argsort(-people[cells], kind="stable")[most:]] = True
-    if study.privacy != "exact":
+    if not study.policy.exact:
         ends = np.column_stack([cells // width, height + cells % width])
         hidden = complementary_suppression(ends, people[cells], hidden)
     named = cells[~hidden]

@@ -16,7 +16,6 @@ from reportgen.stats.bins import weighted_quantiles
 from reportgen.study.bands import Bands, Edge, level_places, range_bands, value_bands
 from reportgen.study.units import Units, units_of
 
-FEWEST_ROWS = FEWEST_PEOPLE
 COMMON_SHARE = 0.05
 """A value held by this share of the rows is a fact about the data, and can be guessed."""
 CASE_BANDS = 4

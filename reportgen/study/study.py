@@ -18,6 +18,7 @@ from reportgen.inputs.columns.kinds import ColumnKind
 from reportgen.inputs.dataset import Dataset
 from reportgen.models.model import Model
 from reportgen.privacy.people import people_of
+from reportgen.privacy.policy import Policy, Records
 from reportgen.progress import advance
 from reportgen.results.record import Result
 from reportgen.rounding import significant
@@ -163,15 +164,23 @@ class Study:
         return self.scored.take(self.test.groups.index.get_indexer(sample.X.index))
 
     @cached_property
-    def people(self) -> np.ndarray | None:
-        """A code for each test row's person; None where no id repeats."""
-        return people_of(self.test.ids)
+    def policy(self) -> Policy:
+        names = {*self.task.classes, *self.features}
+        return Policy(self.privacy, people_of(self.test.ids), len(self.test), self._records, names)
+
+    def _records(self) -> Records:
+        for data in filter(None, (self.test, self.inputs.train, self.inputs.current)):
+            people, outcomes = people_of(data.ids), pd.Series(data.y, dtype=float)
+            yield from ((data.column(name), people) for name in self.features)
+            yield from ((column, people) for column in (*dict(data.groups.items()).values(), outcomes) if len(column))
+            if data.ids is not None:
+                yield data.ids.astype(str), people
 
     def profile_of(
         self, column: pd.Series, data: Dataset, *, kind: ColumnKind | None = None, exact: bool | None = None
     ) -> Profile:
         """How a column that has a value for each row of `data` is spread."""
-        exact = self.privacy == "exact" if exact is None else exact
+        exact = self.policy.exact if exact is None else exact
         return Profile(column, data.weight, kind=kind, people=people_of(data.ids), exact=exact)
 
     def profile(self, feature: str) -> Profile:
