@@ -38,8 +38,7 @@ def split_model(model: Model, rows: pd.DataFrame) -> SplitModel:
     """The model split after the longest encoder that its structure vouches for. A few `rows` show each step's width."""
     *steps, final = unwrap(model.estimator)
     prepare = model.call.prepare if isinstance(model.call, Call) else Prepare("frame")
-    # A spare input is constant, so it may count as any feature.
-    sources = np.arange(rows.shape[1]) if prepare.inputs is None else rows.columns.get_indexer(prepare.inputs).clip(0)
+    sources = prepare.sources(rows.columns)
     table = prepare(rows.reset_index(drop=True))
     for place, step in enumerate(steps):
         table = _through((step,), table)

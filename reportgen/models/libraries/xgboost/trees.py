@@ -19,8 +19,7 @@ def read_forest(model: Any, booster: Any, link: str | None) -> Forest:
         raise Unsupported("objective")
     saved = method.get("gbtree", method)["model"]
     count = len(saved["trees"])
-    # Only the scikit-learn estimator, or a file that it saved, stops at the best iteration.
-    if (best := booster.attr("best_iteration")) and (booster is not model or booster.attr("scikit_learn")):
+    if best := booster.attr("best_iteration"):
         count = saved["iteration_indptr"][int(best) + 1]
     weights = method.get("weight_drop") or saved.get("weight_drop") or [1.0] * count
     trees = [_tree(*entry) for entry in zip(saved["trees"][:count], saved["tree_info"], weights, strict=False)]
