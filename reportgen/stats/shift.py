@@ -65,6 +65,9 @@ def pooled(before: Shares, after: Shares, *, ordered: bool) -> tuple[Shares, Sha
         if is_enough or not is_thin(*held):
             bands.append(held)
             held = np.zeros(2)
+    # A few clusters can make every band thin, and a single band would claim that nothing can have moved.
+    if len(bands) < 2 and np.count_nonzero(before.shares + after.shares) <= _USUAL_BANDS:
+        return before, after
     old, new = np.array([*bands[:-1], sum(bands[-1:], held)]).T / totals[:, None]
     none = np.zeros(len(bands) or 1, dtype=bool)
     return before._replace(shares=old, lone=none), after._replace(shares=new, lone=none)

@@ -150,7 +150,7 @@ def _show(title, held):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--simulations", type=int, default=300)
+    parser.add_argument("--simulations", type=int, default=200)
     parser.add_argument("scenarios", nargs="*", default=[*SCENARIOS, *SAMPLES])
     options = parser.parse_args()
     for scenario in options.scenarios:

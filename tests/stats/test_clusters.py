@@ -11,7 +11,7 @@ from reportgen.stats.comparisons import widest_gap
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored, joined
-from reportgen.stats.shift import shift
+from reportgen.stats.shift import pooled, shift
 from tests.loans import fitted, loans
 from tests.stats.test_metrics import BINARY, NUMBER, binary
 
@@ -65,6 +65,13 @@ def test_a_shift_is_seldom_seen_where_there_is_none(count, correlation):
         return SampleDesign(np.ones(600), clusters).shares(np.digitize(x, np.linspace(-1.2, 1.2, 9)), 10)
 
     assert np.mean([shift(shares(), shares()).p_value < 0.01 for _ in range(200)]) <= 0.02
+
+
+def test_a_few_clusters_do_not_prove_that_nothing_moved():
+    clusters = np.repeat(np.arange(4), 100)
+    before, after = (SampleDesign(np.ones(400), clusters).shares(clusters + step, 6) for step in (0, 2))
+    found = shift(*pooled(before, after, ordered=True))
+    assert found.low == 0 < found.psi < found.high
 
 
 @pytest.fixture(scope="module")
