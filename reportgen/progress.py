@@ -1,7 +1,7 @@
 """How long-running work tells whoever is watching how far it has come."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 _listener: ContextVar[Callable[[float], None] | None] = ContextVar("listener", default=None)
@@ -20,6 +20,12 @@ def listening(listener: Callable[[float], None]) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+def part(share: float) -> AbstractContextManager[None]:
+    """A context in which the whole of some work counts as `share` of the current step."""
+    outer = _listener.get()
+    return listening(lambda done: outer(done * share) if outer else None)
 
 
 class Progress:

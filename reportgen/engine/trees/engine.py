@@ -1,18 +1,24 @@
 """The engine for tree ensembles."""
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
+from reportgen import progress
 from reportgen.engine.base import Scale, Shapley
 from reportgen.engine.cells import EncodedTable, EncodingEngine, whole_rows
 from reportgen.engine.pipeline import SplitModel
 from reportgen.engine.trees.layout import Layout
 from reportgen.engine.trees.masks import MaskedTable, Masks, masks_pay_off
 from reportgen.engine.trees.precompile import await_compiling, start_compiling
-from reportgen.engine.trees.shapley import forest_shapley
+from reportgen.engine.trees.shapley import ForestShapley
+from reportgen.engine.trees.threads import spans
 from reportgen.engine.trees.walk import WalkedTable, trees_by_feature
 from reportgen.results.subject import EngineInfo
 from reportgen.task import Task
+
+_CELLS_AT_ONCE = 20_000_000
 
 
 class TreeEngine(EncodingEngine):
@@ -33,10 +39,24 @@ class TreeEngine(EncodingEngine):
     def additive_shapley(
         self, table: pd.DataFrame, share: np.ndarray, rng: np.random.Generator, tolerance: float
     ) -> Shapley:
-        bins = self._bins(table)
-        baseline = share @ self._cells(bins).mixed(whole_rows(table)[-len(share) :])
-        await_compiling()
-        return Shapley(forest_shapley(self._layout, bins, share, table.shape[1]), baseline, self.scale)
+        count = len(table) - len(share)
+        values = np.zeros((count, table.shape[1], self.outputs))
+        bins, baseline = self._bins(table.iloc[:count]), np.zeros(self.outputs)
+        for span in spans(len(share), _CELLS_AT_ONCE / max(len(self._parts.sources), 1)):
+            background = table.iloc[count:].iloc[span]
+            others = self._bins(background)
+            baseline += share[span] @ self._cells(others).mixed(whole_rows(background))
+            await_compiling()
+            with progress.part(len(background) / len(share)):
+                values += self._shapley.values(bins, others, share[span], table.shape[1])
+        return Shapley(values, baseline, self.scale)
+
+    def shapley_cost(self, rows: int, background: int) -> float:
+        return self._shapley.cost(rows, background)
+
+    @cached_property
+    def _shapley(self) -> ForestShapley:
+        return ForestShapley(self._layout)
 
     def _bins(self, rows: pd.DataFrame) -> np.ndarray:
         return self._layout.bins(self._parts.encode(rows))

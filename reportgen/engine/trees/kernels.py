@@ -1,4 +1,4 @@
-"""The compiled loops. Each is compiled when first needed, and a run needs two of the three.
+"""The compiled loops, but for the one in subsets.py. Each is compiled when first needed, and most runs need two.
 
 Compiling counts against every cold run, so they are plain loops of one signature that allocate nothing. Arguments
 after `out` are scratch space. numba's cache does not notice a change to the constants that they import.
@@ -21,11 +21,11 @@ SLOTS = 65
 """The values kept for each word of a leaf mask: one for each bit, and a zero for a word with no bit set."""
 MOST_TRIES = 62
 """The tries that one walk can carry as bits."""
-BUCKETS = 4096
+BUCKETS = 65536
 _SCRAMBLE = 0x2545F4914F6CDD1D
 
 
-def _kernel(function: Callable[..., None]) -> Callable[..., None]:
+def kernel(function: Callable[..., None]) -> Callable[..., None]:
     options: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True, "_nrt": False}
     try:
         return numba.njit(cache=True, **options)(function)
@@ -33,7 +33,7 @@ def _kernel(function: Callable[..., None]) -> Callable[..., None]:
         return numba.njit(**options)(function)
 
 
-@_kernel
+@kernel
 def score_masks(
     tables: tuple[Array, Array], values: Array, bounds: Array, touched: Array, fixed: Array, tried: Array, out: Array,
     rest: Array, narrowed: Array, active: Array,
@@ -76,7 +76,7 @@ def score_masks(
                 out[row, attempt, output] = total
 
 
-@_kernel
+@kernel
 def walk_trees(
     nodes: Array, lookups: Array, values: Array, roots: Array, outputs: Array, bins: Array,
     slots: Array, own: Array, tried: Array, out: Array, rows: Array, tries: Array, sent: Array, stack: Array,
@@ -127,14 +127,14 @@ def walk_trees(
             top += 1
 
 
-@_kernel
+@kernel
 def share_leaves(
     nodes: Array, lookups: Array, values: Array, roots: Array, outputs: Array, sources: Array, bins: Array,
-    weight: Array, chance: Array, out: Array,
+    weight: Array, chance: Array, short: int, out: Array,
     patterns: Array, distinct: Array, stack: Array, path: Array, buckets: Array, group: Array, size: Array,
     mass: Array, fitting: Array, gains: Array,
 ) -> None:  # fmt: skip
-    """Add the trees' Shapley values to out[feature, output, row].
+    """Add to out[feature, output, row] the Shapley values of the leaves whose path tests more than `short` features.
 
     `bins` and `weight` hold the rows and then the background. All go down every branch, each
     with a bit pattern of the features on the path whose tests it fails. A row and a background row reach a leaf
@@ -171,6 +171,9 @@ def share_leaves(
                 stack[top, 1] = stack[top + 1, 1] = known + (slot == known)
                 top += 1
                 continue
+            if known <= short:
+                top -= 1
+                continue
 
             # Group equal patterns. A clash of buckets only makes two groups of one, which is slower but as right.
             words = (known + 63) >> 6
@@ -179,7 +182,7 @@ def share_leaves(
                 if row == rows:
                     floor = groups
                 failed = patterns[top, 0, row]
-                bucket = np.uint32((failed * _SCRAMBLE >> 52) & (BUCKETS - 1))
+                bucket = np.uint32((failed * _SCRAMBLE >> 48) & (BUCKETS - 1))
                 match = buckets[bucket]
                 if words > 1 or not floor <= match < groups or distinct[0, match] != failed:
                     match = buckets[bucket] = np.uint32(groups)

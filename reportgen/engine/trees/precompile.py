@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from reportgen.engine.trees.kernels import share_leaves
+from reportgen.engine.trees.subsets import share_by_subsets
 from reportgen.engine.trees.threads import worker_count
 
 _COMMAND = "from reportgen.engine.trees.shapley import compile_kernel; compile_kernel()"
@@ -20,9 +20,9 @@ _started: list[subprocess.Popen] = []
 
 
 def start_compiling() -> None:
-    kernel: Any = share_leaves
+    kernel: Any = share_by_subsets
     folder = kernel.stats.cache_path
-    needed = folder and not _started and not any(Path(folder).glob("kernels.share_leaves-*"))
+    needed = folder and not _started and not any(Path(folder).glob("subsets.share_by_subsets-*"))
     # Where Python is embedded, sys.executable is some other program.
     if needed and worker_count() > 1 and Path(sys.executable).name.startswith("python"):
         with suppress(OSError):

@@ -1,0 +1,158 @@
+"""The Shapley kernel for leaves whose path tests few features. Its cost grows with rows plus background, not times.
+
+A row that fails b of a path's features reaches the leaf together with the background rows that fail only others. If
+one of those fails a features, each of them gains (a − 1)! b! / (a + b)! of the leaf, which is the integral from 0 to 1
+of t^(a − 1) (1 − t)^b. So it is enough to know, for each set of features, the sum of weight × t^a over the background
+rows that fail nothing outside it. Gauss's rule at eight values of t gives the integral exactly, up to degree 15.
+"""
+
+# mypy: disable-error-code="call-arg, arg-type, assignment, operator"
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from reportgen.engine.trees.kernels import Array, kernel
+from reportgen.engine.trees.layout import COLUMN, HIGH, LEFT, LOOKUP, LOW, RIGHT
+
+POINTS = 8
+LONGEST = 2 * POINTS
+"""The most features that a path may test."""
+
+_POWER, _GAIN, _LOSS, _ONES = (part * (LONGEST + 1) for part in range(4))
+
+
+def quadrature() -> np.ndarray:
+    """(lines, POINTS): t^a by a, the factors of a gain by b, those of a loss by b, and ones."""
+    points, weights = np.polynomial.legendre.leggauss(POINTS)
+    t, counts = (points + 1) / 2, np.arange(LONGEST + 1)[:, None]
+    rest = weights / 2 * (1 - t) ** counts
+    return np.concatenate([t**counts, rest / t, rest / (1 - t), np.ones((1, POINTS))])
+
+
+def _line(context: Any, builder: Any, kind: Any, table: Any, line: Any) -> Any:
+    """The address of one line of a (lines, POINTS) table, as a vector. numba leaves so short a loop unvectorised."""
+    first = builder.gep(context.make_array(kind)(context, builder, table).data, [builder.mul(line, line.type(POINTS))])
+    return builder.bitcast(first, ir.VectorType(ir.DoubleType(), POINTS).as_pointer())
+
+
+@intrinsic
+def _mix(typing: Any, target: Any, line: Any, kept: Any, source: Any, other: Any, added: Any) -> Any:
+    """target[line] = kept * target[line] + added * source[other]"""
+
+    def build(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        terms = []
+        for start in 3, 0:
+            address = _line(context, builder, signature.args[start], *given[start : start + 2])
+            factor = ir.VectorType(ir.DoubleType(), POINTS)(None)
+            for point in range(POINTS):
+                factor = builder.insert_element(factor, given[start + 2], ir.IntType(32)(point))
+            terms.append(builder.fmul(builder.load(address, align=8), factor))
+        builder.store(builder.fadd(*terms), address, align=8)
+
+    return types.void(target, types.int64, types.float64, source, types.int64, types.float64), build
+
+
+@intrinsic
+def _dot(typing: Any, first: Any, line: Any, second: Any, other: Any) -> Any:
+    """first[line] @ second[other]"""
+
+    def build(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        addresses = (_line(context, builder, signature.args[start], *given[start : start + 2]) for start in (0, 2))
+        total = builder.fmul(*(builder.load(address, align=8) for address in addresses))
+        for width in 4, 2, 1:
+            places = ir.VectorType(ir.IntType(32), width)
+            halves = (places(list(range(start, start + width))) for start in (0, width))
+            total = builder.fadd(*[builder.shuffle_vector(total, total, half) for half in halves])
+        return builder.extract_element(total, ir.IntType(32)(0))
+
+    return types.float64(first, types.int64, second, types.int64), build
+
+
+@kernel
+def share_by_subsets(
+    nodes: Array, lookups: Array, values: Array, roots: Array, outputs: Array, sources: Array, bins: Array,
+    weight: Array, rule: Array, sizes: Array, out: Array,
+    patterns: Array, stack: Array, path: Array, sums: Array, seen: Array, distinct: Array, group: Array, gains: Array,
+) -> None:  # fmt: skip
+    """Add to out[feature, output, row] the Shapley values of the leaves whose path tests up to len(gains) features.
+
+    `bins` holds the rows and then the background, which weighs `weight`. All go down every branch, each with a bit
+    pattern of the features on the path whose tests it fails. `sizes` counts each pattern's bits. `seen` starts at zero.
+    """
+    rows, everyone = out.shape[2], bins.shape[1]
+    for tree in range(len(roots)):
+        top = 0
+        stack[0, 0], stack[0, 1] = roots[tree], 0
+        for row in range(everyone):
+            patterns[0, row] = 0
+        while top >= 0:
+            node, known = stack[top, 0], stack[top, 1]
+            column = nodes[node, COLUMN]
+            if column >= 0:
+                path[known] = sources[column]
+                slot = 0
+                while path[slot] != sources[column]:
+                    slot += 1
+                if slot == len(gains):
+                    top -= 1
+                    continue
+                low, high, lookup = nodes[node, LOW], nodes[node, HIGH], nodes[node, LOOKUP]
+                bit, found, right, left = np.uint16(1 << slot), bins[column], patterns[top], patterns[top + 1]
+                if lookup < 0:
+                    for row in range(everyone):
+                        failed, mark = right[row], bit * ((low <= found[row]) & (found[row] <= high))
+                        left[row], right[row] = failed | (bit ^ mark), failed | mark
+                else:
+                    for row in range(everyone):
+                        failed, mark = right[row], bit * lookups[np.uint32(lookup + found[row])]
+                        left[row], right[row] = failed | (bit ^ mark), failed | mark
+                stack[top, 0], stack[top + 1, 0] = nodes[node, RIGHT], nodes[node, LEFT]
+                stack[top, 1] = stack[top + 1, 1] = known + (slot == known)
+                top += 1
+                continue
+
+            here, leaf, count = patterns[top], values[nodes[node, LEFT]], 1 << known
+            top -= 1
+            if len(leaf) == 1 and leaf[0] == 0:
+                continue
+            for pattern in range(count):
+                _mix(sums, pattern, 0.0, rule, _ONES, 0.0)
+            # Neighbouring rows add to different places, so that none waits for the one before.
+            for row in range(len(weight)):
+                sums[here[np.uint32(rows + row)], np.uint32(row & POINTS - 1)] += weight[row]
+            for pattern in range(count):
+                _mix(sums, pattern, 0.0, rule, _POWER + sizes[pattern], _dot(sums, pattern, rule, _ONES))
+            # Sums over subsets: each finished block's lower half is added to its upper half, while both are in cache.
+            for end in range(2, count + 1, 2):
+                half = 1
+                while not end & half:
+                    for pattern in range(end - half, end):
+                        _mix(sums, pattern, 1.0, sums, pattern - half, 1.0)
+                    half *= 2
+
+            groups = 0
+            for row in range(rows):
+                number = seen[here[row]]
+                distinct[np.uint32(groups)] = here[row]
+                groups += number == 0
+                number += groups * (number == 0)
+                seen[here[row]], group[row] = number, number - 1
+            for one in range(groups):
+                failed = distinct[one]
+                seen[failed] = 0
+                passed, size = (count - 1) ^ failed, sizes[failed]
+                whole, loss = _dot(sums, passed, rule, _GAIN + size), _dot(sums, passed, rule, _LOSS + size)
+                # Without a feature that the row fails the set is the same, so that feature gains nothing.
+                for slot in range(known):
+                    without = _dot(sums, passed & ~(1 << slot), rule, _GAIN + size)
+                    gains[slot, one] = whole - without - loss * (failed >> slot & 1)
+            for slot in range(known):
+                for part in range(len(leaf)):
+                    if leaf[part]:
+                        value, total, gain = float(leaf[part]), out[path[slot], outputs[tree] + part], gains[slot]
+                        for row in range(rows):
+                            total[row] += value * gain[group[row]]
