@@ -76,7 +76,10 @@ class Body:
                 case List():
                     yield from self._list(block, place)
                 case kinds.Figure():
-                    yield from self.write(block.blocks, replace(place, keep=block.caption is not None))
+                    inside = list(self.write(block.blocks, replace(place, keep=block.caption is not None)))
+                    # With the gap after a table between them, LibreOffice would part a figure from its caption.
+                    ends_in_gap = block.caption and inside and not inside[-1].xpath(".//w:r")
+                    yield from inside[:-1] if ends_in_gap else inside
                     yield from self.write(filter(None, [block.caption]), place)
                 case Group() if "nav" in block.roles:
                     yield from self._contents(block, place)
@@ -184,14 +187,15 @@ class Body:
         """A table without lines."""
         width, rows = place.width / block.across, []
         for start in range(0, len(block.items), block.across):
-            cells, is_last = [], start + block.across >= len(block.items)
+            # Two rows of panels stay together. Of more, the last stays with the caption.
+            cells, is_kept = [], start + block.across >= len(block.items) or len(block.items) <= 2 * block.across
             for item in (*block.items, *[Group(())] * block.across)[start : start + block.across]:
                 style = "Report Cell Head" if "key-number" in item.roles else place.style
-                inside = Place(width - 4 * PADDING, place.height, style, keep=place.keep and is_last)
+                inside = Place(width - 4 * PADDING, place.height, style, keep=place.keep and is_kept)
                 about = w(
                     "tcPr", w("tcW", w=twips(width), type="dxa"), (fill := cell_fill(item.roles)) and shading(fill)
                 )
-                cells.append(w("tc", about, *(list(self.write(item.blocks, inside)) or [w("p")])))
+                cells.append(w("tc", about, *(list(self.write(item.blocks, inside)) or [self._line(style, inside)])))
             rows.append(w("tr", w("trPr", w("cantSplit")), *cells))
         margins = w("tblCellMar", w("left", w=twips(PADDING), type="dxa"), w("right", w=twips(3 * PADDING), type="dxa"))
         return _grid([width] * block.across, rows, None, None, margins)

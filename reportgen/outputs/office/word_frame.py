@@ -28,7 +28,10 @@ _AFTER_UPDATE_FIELDS = re.compile(
 
 def open_file(output: Output) -> Any:
     """The house template, or else an empty document."""
-    return house_template(output, "docx", _parsed) or _blank(output)
+    file = house_template(output, "docx", _parsed) or _blank(output)
+    # An old Word's second copy of the styles, which would no longer match.
+    drop_relationships(file.part, ("stylesWithEffects",))
+    return file
 
 
 def _parsed(content: io.BytesIO) -> Any:
@@ -39,7 +42,7 @@ def _parsed(content: io.BytesIO) -> Any:
 
 def _blank(output: Output) -> Any:
     file = docx.Document()
-    drop_relationships(file.part, ("stylesWithEffects", "customXml", "numbering", "webSettings"))
+    drop_relationships(file.part, ("customXml", "numbering", "webSettings"))
     fonts = w("rFonts", ascii=FONT, hAnsi=FONT, cs=FONT, eastAsia=CHINESE_FONT)
     defaults = w("rPrDefault", w("rPr", fonts, w("color", val=INK), w("sz", val=20)))
     file.styles.element[:] = [w("docDefaults", defaults, w("pPrDefault"))]

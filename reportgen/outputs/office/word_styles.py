@@ -34,7 +34,7 @@ _PARAGRAPHS = {
     "heading 1": _Style(15, 16, 5, True, keep=True),
     "heading 2": _Style(12, 12, 3, True, keep=True),
     **{f"heading {level}": _Style(10.5, 10, 3, True, keep=True) for level in (3, 4, 5)},
-    "caption": _Style(8.5, 2, 9, colour=MUTED),
+    "caption": _Style(8.5, 5, 9, colour=MUTED),
     "TOC Heading": _Style(15, 0, 6, True, keep=True),
     "toc 1": _Style(None, 3, 0, True),
     "toc 2": _Style(None, 0, 0, indent=12),
