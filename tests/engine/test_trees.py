@@ -286,7 +286,7 @@ def test_a_background_in_several_parts_counts_every_row(monkeypatch):
     X = table(kinds="nnii")
     y = outcome(X, "multiclass")
     model, rows, engine = opened(forest("multiclass", random_state=0).fit(X, y), X, y)
-    for name, size in (("_ROWS_PER_JOB", 4), ("_BACKGROUND_PER_JOB", 3), ("_NODES_PER_JOB", 1)):
+    for name, size in (("_ROWS_PER_JOB", 4), ("_BACKGROUND_PER_JOB", 3), ("_JOB_MICROSECONDS", 0)):
         monkeypatch.setattr(shapley, name, size)
     shares = []
     with progress.listening(shares.append):
@@ -326,12 +326,12 @@ import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 from tests.engine.support import opened, table
 from reportgen.engine.trees import precompile
-from reportgen.engine.trees import kernels
+from reportgen.engine.trees import subsets
 precompile.worker_count = lambda: 2
 X = table(kinds="nn")
 _, rows, engine = opened(DecisionTreeRegressor().fit(X, X["n0"]), X, X["n0"].to_numpy())
 engine.shapley(rows, rows.head(3), np.ones(3), rng=None)
-stats = kernels.share_leaves.stats
+stats = subsets.share_by_subsets.stats
 print(engine.info.name, stats.cache_path is not None, len(stats.cache_hits))
 """
 READ_ONLY = """
