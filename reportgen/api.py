@@ -6,7 +6,7 @@ from typing import Any
 from reportgen.config import Config, Draft
 from reportgen.config.baseline import model_or_report
 from reportgen.config.gates import compared_columns
-from reportgen.config.sources import input_files
+from reportgen.config.sources import dummy_settings, input_files
 from reportgen.config.starter import starter
 from reportgen.errors import InputError
 from reportgen.inputs.entry import read_inputs, take_inputs
@@ -83,6 +83,7 @@ def run(
         threshold=threshold,
         baseline=champion,
         compared=compared_columns(config.gates),
+        dummies=dummy_settings(config),
         model_spec=config.model,
         data_spec=config.data,
     )
@@ -99,7 +100,8 @@ def run_draft(draft: Draft, progress: Progress) -> tuple[Report, Config]:
         config.output.check_folder()
         with progress.step("reading"):
             champion, earlier = model_or_report(config.baseline)
-            inputs = read_inputs(config.model, config.data, baseline=champion, compared=compared_columns(config.gates))
+            compared, dummies = compared_columns(config.gates), dummy_settings(config)
+            inputs = read_inputs(config.model, config.data, baseline=champion, compared=compared, dummies=dummies)
         config = draft.config(inputs)
         return run_suite(inputs, config, progress, earlier), config
 

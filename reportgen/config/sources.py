@@ -1,4 +1,4 @@
-"""The files that settings and arguments name as inputs."""
+"""The files and columns that settings and arguments name as inputs."""
 
 # Unlike Path's methods, these functions take any text, however long.
 # ruff: noqa: PTH111, PTH113
@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from reportgen.config.draft import Draft
 from reportgen.config.schema import Config
+from reportgen.inputs.dummies import DummySettings
 
 
 def input_files(draft: Draft, config: Config, *arguments: Any) -> list[Path]:
@@ -19,6 +20,13 @@ def input_files(draft: Draft, config: Config, *arguments: Any) -> list[Path]:
     settings = _leaves([value for name, value in config if name != "output"])
     given = [item for value in arguments for item in (value[:1] if isinstance(value, tuple) else [value])]
     return named_files(*given, *(path for path in settings if isinstance(path, Path))) + wording_files(draft)
+
+
+def dummy_settings(config: Config) -> DummySettings:
+    """The sets of dummies that `features` declares, and every name that the settings may use as a feature."""
+    declared = {name: one.columns for name, one in config.features.items() if one.columns}
+    named = [*config.features, *_leaves([config.suite, [getattr(gate, "feature", None) for gate in config.gates]])]
+    return DummySettings(declared, {name for name in named if isinstance(name, str)})
 
 
 def wording_files(draft: Draft) -> list[Path]:

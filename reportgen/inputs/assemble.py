@@ -1,6 +1,7 @@
 """Matching a model with its tables. Files and Python objects both come through here."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,20 +11,28 @@ from reportgen.inputs.columns import outcomes
 from reportgen.inputs.columns.kinds import ColumnKind, feature_kind, group_kind
 from reportgen.inputs.columns.reading import Features, read_features
 from reportgen.inputs.dataset import Dataset
+from reportgen.inputs.dummies import DummySettings, dummies_of_baseline, find_dummies, with_dummies_merged
 from reportgen.inputs.features import Layout, lay_out
 from reportgen.inputs.files.table import fold_name
 from reportgen.inputs.rows import Rows, as_dataset, current_outcomes, select_rows, with_features
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
 from reportgen.inputs.spellings import respell
-from reportgen.models.calling import Call
+from reportgen.models.calling import Call, Dummies
 from reportgen.models.checks.decisions import rows_to_compare, with_own_decisions
 from reportgen.models.checks.probe import evenly_spaced, probe
 from reportgen.models.model import Model
 from reportgen.models.predictor import Predictor
 from reportgen.models.signature import Signature
 from reportgen.models.spec import ModelSpec
-from reportgen.models.tasks import Answers, check_direction, check_response, find_task
+from reportgen.models.tasks import (
+    Answers,
+    anomaly_classes,
+    check_direction,
+    check_log_target,
+    check_response,
+    find_task,
+)
 from reportgen.task import Task
 
 _UNNAMED = (
@@ -33,19 +42,35 @@ _UNNAMED = (
 
 
 def assemble(
-    predictor: Predictor | None, sources: Sequence[Source], model: ModelSpec, data: DataSpec, baseline: Predictor | None
+    predictor: Predictor | None,
+    sources: Sequence[Source],
+    model: ModelSpec,
+    data: DataSpec,
+    baseline: Predictor | None,
+    dummies: DummySettings,
 ) -> Inputs:
     """The model and its tables, checked against each other. The first source is the test data."""
     layout = lay_out(predictor.signature if predictor else Signature(), sources[0], data, model.features, key="model")
+    merged_groups = [name for name in data.groups if dummies.may_name_set(name, sources[0].table)]
+    data = data.model_copy(update={"groups": [name for name in data.groups if name not in merged_groups]})
     tables = [select_rows(source, predictor, model, data) for source in sources]
     features, answers = _ask(predictor, layout, tables, data, key="model")
-    task = _task(answers, tables, model, data)
+    task = _task(answers, tables, model, data, predictor)
     datasets = {
         rows.source.table.key: as_dataset(rows, found, task, data) for rows, found in zip(tables, features, strict=True)
+    }
+    columns = datasets["data.test"].features
+    sets = find_dummies(list(datasets.values()), dummies)
+    layout = layout.with_dummies(sets)
+    datasets = {
+        key: _with_groups(with_dummies_merged(one, sets), merged_groups, sources[0]) for key, one in datasets.items()
     }
     test = datasets["data.test"]
     if predictor and test.y is not None:
         check_response(predictor.signature.response, answers, test.y, task)
+    if task.kind == "regression" and test.y is not None:
+        asked = test.y[tables[0].index.get_indexer(answers.rows)]
+        check_log_target(answers, asked, task, is_estimator=answers.unit == "target")
     kinds = _kinds(layout, features[0], data)
     # A vector of groups may share its name with a feature that holds something else.
     apart = {name for name, cells in sources[0].groups.items() if not sources[0].holds(cells)}
@@ -58,10 +83,18 @@ def assemble(
         datasets.get("data.train"),
         datasets.get("data.current"),
         current_outcomes(tables[-1], task, data),
-        _baseline(baseline, tables, test, task, model, data) if baseline else None,
+        _baseline(baseline, tables, test, task, model, data, columns, sets, dummies) if baseline else None,
         kinds,
         {name: group_kind(cells, shared.get(name), _declared(name, data)) for name, cells in test.groups.items()},
     )
+
+
+def _with_groups(data: Dataset, names: Sequence[str], test: Source) -> Dataset:
+    """The dataset with further groups, which are features that were put together from dummies."""
+    for name in names:
+        if name not in data.features:
+            test.table.column(name, key="data.groups")
+    return replace(data, groups=data.groups.assign(**{name: data.column(name) for name in names})) if names else data
 
 
 def _declared(name: str, data: DataSpec) -> str | None:
@@ -69,7 +102,11 @@ def _declared(name: str, data: DataSpec) -> str | None:
 
 
 def _kinds(layout: Layout, test: Features, data: DataSpec) -> dict[str, ColumnKind]:
-    return {name: feature_kind(test.columns[name], one, _declared(name, data)) for name, one in layout.expected.items()}
+    merged = {one.feature for one in layout.prepare.dummies}
+    return {
+        name: "category" if name in merged else feature_kind(test.columns[name], one, _declared(name, data))
+        for name, one in layout.expected.items()
+    }
 
 
 def _ask(
@@ -93,12 +130,17 @@ def _ask(
     return features, Answers.of(answer, rows.index, predictor)
 
 
-def _task(answers: Answers, tables: Sequence[Rows], model: ModelSpec, data: DataSpec) -> Task:
+def _task(
+    answers: Answers, tables: Sequence[Rows], model: ModelSpec, data: DataSpec, predictor: Predictor | None
+) -> Task:
     target = tables[0].target
     assert target is not None
     labels = [] if answers.classes else outcomes.distinct_labels([rows.target for rows in tables])
     task = find_task(answers, str(target.name), labels, model)
     if task.classes and not (answers.classes or model.classes):
+        if predictor and predictor.detects_anomalies:
+            classes = anomaly_classes(task, outcomes.encode_target(target, task, tables[0].source.table, data), model)
+            task = find_task(answers, task.target, labels, model.model_copy(update={"classes": classes}))
         check_direction(
             answers, outcomes.encode_target(target.loc[answers.rows], task, tables[0].source.table, data), task
         )
@@ -116,12 +158,23 @@ def _model(predictor: Predictor, layout: Layout, answers: Answers, task: Task, t
 
 
 def _baseline(
-    predictor: Predictor, tables: Sequence[Rows], test: Dataset, task: Task, model: ModelSpec, data: DataSpec
+    predictor: Predictor,
+    tables: Sequence[Rows],
+    test: Dataset,
+    task: Task,
+    model: ModelSpec,
+    data: DataSpec,
+    columns: list[str],
+    sets: tuple[Dummies, ...],
+    dummies: DummySettings,
 ) -> Baseline:
-    """A second model, held to the first one's task. It keeps its own threshold unless one was set."""
+    """A second model, held to the first one's task. It keeps its own threshold unless one was set.
+
+    `columns` and `sets` are those of the first model, before its dummies were merged.
+    """
     signature = predictor.signature
     is_unnamed = not (signature.names or signature.mentioned)
-    chosen = test.features if is_unnamed and signature.count in (None, len(test.features)) else None
+    chosen = columns if is_unnamed and signature.count in (None, len(columns)) else None
     spec = ModelSpec(task=task.kind, classes=list(task.classes) or None, threshold=model.threshold)
     if task.kind == "binary":
         spec = spec.model_copy(update={"positive_class": task.outputs[0], "favourable_class": model.favourable_class})
@@ -135,6 +188,8 @@ def _baseline(
         if task.kind == "binary" and not own and answers.values.shape[1] == 1 and test.y is not None:
             check_direction(answers, test.y[tables[0].index.get_indexer(answers.rows)], own_task)
         own_test = with_features(test, features[0])
+        own_sets = dummies_of_baseline(own_test, sets, dummies)
+        layout, own_test = layout.with_dummies(own_sets), with_dummies_merged(own_test, own_sets)
         own_model = _model(predictor, layout, answers, own_task, own_test, spec)
     except InputError as error:
         setting = " The setting is model.threshold, and holds for both models." * (error.key == "model.threshold")

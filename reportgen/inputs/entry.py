@@ -13,6 +13,7 @@ import pyarrow as pa
 from reportgen.errors import InputError
 from reportgen.inputs.assemble import assemble
 from reportgen.inputs.bundle import Inputs
+from reportgen.inputs.dummies import DummySettings
 from reportgen.inputs.files.data_files import open_table
 from reportgen.inputs.files.memory import as_frame, as_vector
 from reportgen.inputs.files.table import fold_name, frame_table
@@ -29,7 +30,12 @@ Spec = TypeVar("Spec", ModelSpec, DataSpec)
 
 
 def read_inputs(
-    model: ModelSpec | None, data: DataSpec, *, baseline: Path | None = None, compared: Mapping[str, str] | None = None
+    model: ModelSpec | None,
+    data: DataSpec,
+    *,
+    baseline: Path | None = None,
+    compared: Mapping[str, str] | None = None,
+    dummies: DummySettings | None = None,
 ) -> Inputs:
     """The model and data that the settings name. `baseline` is a second model's file."""
     model = model or ModelSpec()
@@ -39,7 +45,7 @@ def read_inputs(
         raise InputError("name the column that the model predicts.", key="data.target")
     return take_inputs(
         model.path, data.test, data.target, train=data.train, current=data.current, baseline=baseline,
-        compared=compared, model_spec=model, data_spec=data,
+        compared=compared, dummies=dummies, model_spec=model, data_spec=data,
     )  # fmt: skip
 
 
@@ -60,6 +66,7 @@ def take_inputs(
     threshold: float | None = None,
     baseline: Any = None,
     compared: Mapping[str, str] | None = None,
+    dummies: DummySettings | None = None,
     model_spec: ModelSpec | None = None,
     data_spec: DataSpec | None = None,
 ) -> Inputs:
@@ -93,9 +100,11 @@ def take_inputs(
     predictor = _predictor(model, model_spec, "model.path")
     names = (predictor and predictor.signature.names) or model_spec.features
     sources = [_with_own_target(_source(X, vectors, data, names, "data.test"), y, names)]
+    dummies = dummies or DummySettings()
     for name, key in (compared or {}).items():
         if name not in (*data.groups, *sources[0].groups):
-            sources[0].table.column(name, key=key)
+            if not dummies.may_name_set(name, sources[0].table):
+                sources[0].table.column(name, key=key)
             data = _updated(data, "data", groups=[*data.groups, name])
     data = _updated(data, "data", **sources[0].column_names())
     for key, given in (("data.train", train), ("data.current", current)):
@@ -105,7 +114,7 @@ def take_inputs(
                 raise InputError("give (X, y), (X, y, weight) or one table that holds the target.", key=key)
             sources.append(_source(table, dict(zip(("target", "weight"), rest, strict=False)), data, names, key))
     champion = _predictor(baseline, ModelSpec(trusted=model_spec.trusted), "baseline")
-    inputs = assemble(predictor, sources, model_spec, data, champion)
+    inputs = assemble(predictor, sources, model_spec, data, champion, dummies)
     check_percentages(inputs, [source.table for source in sources], data)
     del sources
     # Arrow would keep the memory of a file's text for itself.

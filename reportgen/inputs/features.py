@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from reportgen.inputs.files.limits import MAX_COLUMNS, check_limit
 from reportgen.inputs.files.table import Table, fold_name
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
-from reportgen.models.calling import Prepare
+from reportgen.models.calling import Dummies, Prepare
 from reportgen.models.signature import Signature, Unplaced
 
 _LEFTOVER_INDEX = re.compile(r"|unnamed:_[\d_]+|_index_level_\d+_")
@@ -33,6 +33,20 @@ class Layout:
 
     expected: dict[str, Expected]
     prepare: Prepare
+
+    def with_dummies(self, sets: tuple[Dummies, ...]) -> "Layout":
+        """The layout in which each set of dummies is one feature."""
+        if not sets:
+            return self
+        prepare, names = self.prepare, pd.Index(list(self.expected))
+        if prepare.inputs is None:
+            prepare = replace(prepare, inputs=names, labels=names)
+        owners = {name: one.feature for one in sets for name in one.columns}
+        expected = {
+            owners.get(name, name): Expected(category=True) if name in owners else one
+            for name, one in self.expected.items()
+        }
+        return Layout(expected, replace(prepare, dummies=sets))
 
 
 def lay_out(signature: Signature, test: Source, spec: DataSpec, chosen: Sequence[str] | None, *, key: str) -> Layout:

@@ -12,6 +12,7 @@ from reportgen.inputs.columns.convert import Reader
 from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.files.columnar import Stretch, to_series
 from reportgen.inputs.files.table import Table
+from reportgen.models.calling import Dummies, merge_dummies
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Piece:
     table: Table
     skipped: np.ndarray
     """The positions of its rows that have no target."""
+    dummies: tuple[Dummies, ...] = ()
 
     def frames(self, only: np.ndarray | None = None) -> Iterator[pd.DataFrame]:
         """Its rows, or those of them at the sorted positions `only`."""
@@ -34,9 +36,8 @@ class Piece:
             if wanted.any():
                 batch, rows = batch if wanted.all() else batch.filter(wanted), pd.Index(index[wanted])
                 columns = {name: to_series(batch[stored], rows).rename(name) for name, stored in self.stored_as.items()}
-                yield pd.DataFrame(
-                    {name: self.readers[name](cells, self.table) for name, cells in columns.items()}, rows
-                )
+                typed = {name: self.readers[name](cells, self.table) for name, cells in columns.items()}
+                yield merge_dummies(pd.DataFrame(typed, rows), self.dummies)
             if only is not None and index[-1] >= only[-1]:
                 return
 
@@ -49,12 +50,20 @@ class StoredDataset(Dataset):
     """The features of the rows that samples are drawn from."""
     table: Table
     readers: Mapping[str, Reader]
+    """By the file's columns, of which `dummies` makes fewer features."""
+    dummies: tuple[Dummies, ...] = ()
 
     @cached_property
     def features(self) -> list[str]:
-        return list(self.readers)
+        return self.pool.columns.tolist()
 
     def column(self, feature: str) -> pd.Series:
+        for one in self.dummies:
+            if one.feature == feature:
+                return one.merged(pd.DataFrame({name: self._read(name).astype(bool) for name in one.columns}))
+        return self._read(feature)
+
+    def _read(self, feature: str) -> pd.Series:
         cells = self.table.column(feature)
         return self.readers[feature](cells if len(cells) == len(self) else cells.take(self.X.index), self.table)
 
@@ -62,7 +71,7 @@ class StoredDataset(Dataset):
         stored_as = {name: self.table.names[self.table.find(name) or 0] for name in self.readers}
         skipped = pd.RangeIndex(self.table.rows).difference(self.X.index).to_numpy()
         return [
-            Piece(one, self.readers, stored_as, self.table.without_rows(), _within(skipped, one))
+            Piece(one, self.readers, stored_as, self.table.without_rows(), _within(skipped, one), self.dummies)
             for one in self.table.stretches
         ]
 

@@ -1,9 +1,10 @@
 """All that is asked about a model's library. Each module of `libraries` answers it for one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -15,6 +16,16 @@ from reportgen.models.wrappers import is_a, library_of
 from reportgen.task import Label
 
 Unit = Literal["probability", "score", "target", "label"]
+OtherTask = Literal["ranker", "survival model", "clusterer", "density model", "forecaster", "recommender"]
+
+# By the name of a base class, or by the start of its module's name.
+_OTHER_TASKS: dict[OtherTask, tuple[str, ...]] = {
+    "survival model": ("sksurv.", "lifelines.", "pycox.", "xgbse.", "statsmodels.duration."),
+    "clusterer": ("ClusterMixin", "BaseMixture", "BiclusterMixin", "hdbscan.", "kmodes."),
+    "density model": ("KernelDensity",),
+    "forecaster": ("statsmodels.tsa.", "prophet.", "sktime.forecasting.", "darts.", "pmdarima.", "statsforecast."),
+    "recommender": ("surprise.", "implicit.", "lightfm."),
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,19 @@ class PredictMethod:
     """The model's own threshold, and the class that it is for if not the second."""
     decide: Callable[[Any], Any] | None = None
     """Gives the class that the model itself chooses for each row, where `ask` gives probabilities or scores."""
+    detects_anomalies: bool = False
+    """Whether it was fitted with no labels, and `ask` gives scores that are above 0 for unusual rows."""
+
+    def after(self, steps: Sequence[Any]) -> Self:
+        """The same method, for rows that pass through these transformers first."""
+        decide = self.decide and partial(_transformed, self.decide, steps)
+        return replace(self, ask=partial(_transformed, self.ask, steps), decide=decide)
+
+
+def _transformed(ask: Callable[[Any], Any], steps: Sequence[Any], rows: Any) -> Any:
+    for step in steps:
+        rows = step.transform(rows)
+    return ask(rows)
 
 
 @dataclass(frozen=True)
@@ -92,6 +116,18 @@ class Adapter:
         except NotFittedError:
             return False
         return True
+
+    def other_task(self, model: Any) -> OtherTask | None:
+        """What the model is, if it is for neither classification nor regression."""
+        names = [name for base in type(model).__mro__ for name in (base.__name__, f"{base.__module__}.")]
+        for task, marks in _OTHER_TASKS.items():
+            if any(name == mark or (mark[-1] == "." and name.startswith(mark)) for name in names for mark in marks):
+                return task
+        return None
+
+    def tree_count(self, model: Any) -> tuple[int, int] | None:
+        """The trees that a booster predicts with, and all that it holds."""
+        return None
 
     def is_regressor(self, model: Any) -> bool:
         return is_a(model, "RegressorMixin")

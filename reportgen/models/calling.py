@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import joblib
@@ -11,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from reportgen.inputs.columns.levels import Levels
-from reportgen.models.optional import need
 from reportgen.task import Label
 
 Table = Any
@@ -105,7 +105,7 @@ class Prepare:
         if self.form == "frame":
             return rows
         if self.form == "polars":
-            return need("polars").from_pandas(rows)
+            return import_module("polars").from_pandas(rows)
         values = rows.to_numpy()
         # pandas makes objects of truth values beside numbers.
         numeric = values.dtype == object and all(dtype.kind in "biuf" for dtype in rows.dtypes)

@@ -19,7 +19,9 @@ _PRIVATE = re.compile(r"dir|path|file|host|machine|url|uri|token|secret|password
 
 def describe(estimator: Any) -> ModelInfo:
     steps: list[str] = []
+    is_ensemble = False
     while True:
+        is_ensemble |= len(getattr(estimator, "calibrated_classifiers_", ())) > 1
         if is_a(estimator, "Pipeline"):
             *before, inner = [step for _, step in estimator.steps if step not in (None, "passthrough")]
         else:
@@ -31,11 +33,14 @@ def describe(estimator: Any) -> ModelInfo:
     if inspect.isroutine(estimator):
         return ModelInfo(name="function" if estimator.__name__ == "<lambda>" else estimator.__name__)
     name, library = adapter_for(estimator).identify(estimator)
+    trees, held = adapter_for(estimator).tree_count(estimator) or (None, None)
     return ModelInfo(
         name=name,
         library=DISTRIBUTIONS.get(library, library) if is_known_library(library) else "",
         steps=steps,
         parameters=_parameters(estimator),
+        trees=None if is_ensemble else trees,
+        trees_held=None if is_ensemble or held == trees else held,
     )
 
 

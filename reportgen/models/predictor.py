@@ -13,7 +13,7 @@ from reportgen.models.describe import describe
 from reportgen.models.libraries import adapter_for, has_user_code
 from reportgen.models.signature import Signature
 from reportgen.models.steps import read_signature
-from reportgen.models.wrappers import is_a, wrapped
+from reportgen.models.wrappers import SEARCHES, is_a, wrapped
 from reportgen.results.subject import ModelInfo
 from reportgen.task import Label
 
@@ -35,16 +35,41 @@ def adapt(model: Any, *, key: str) -> Predictor:
         model = instance
     if refusal := adapter_for(instance).refusal(instance):
         raise InputError(refusal, key=key)
-    own = adapter_for(model).predict_method(model)
+    last = _last_step(instance)
+    if other := adapter_for(last).other_task(last):
+        raise InputError(
+            f"the {describe(last).name} is a {other}, and only classifiers and regressions can be judged. If its "
+            "answers do predict a class or an amount for each row, give a function that returns them.",
+            key=key,
+        )
+    own = _own_method(model)
     method = own or _conventional_method(model, key)
     is_function = not own and method.ask is instance
     return Predictor(
         **vars(method),
         estimator=model,
-        info=describe(instance),
+        info=describe(instance).model_copy(update={"detects_anomalies": method.detects_anomalies}),
         signature=Signature() if is_function else read_signature(instance),
         has_user_code=has_user_code(model),
     )
+
+
+def _last_step(model: Any) -> Any:
+    """The estimator whose answers a Pipeline or a search hands on unchanged."""
+    if is_a(model, "Pipeline"):
+        return _last_step(model.steps[-1][1])
+    return _last_step(wrapped(model)) if is_a(model, *SEARCHES, "FrozenEstimator") else model
+
+
+def _own_method(model: Any) -> PredictMethod | None:
+    """How its library says to call the model's last step, behind the steps that come before."""
+    if _last_step(model) is model:
+        return adapter_for(model).predict_method(model)
+    if not is_a(model, "Pipeline"):
+        return _own_method(wrapped(model))
+    method = _own_method(model.steps[-1][1])
+    steps = [step for _, step in model.steps[:-1] if hasattr(step, "transform") and not hasattr(step, "fit_resample")]
+    return method and method.after(steps)
 
 
 def _conventional_method(model: Any, key: str) -> PredictMethod:

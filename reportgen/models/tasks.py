@@ -19,6 +19,9 @@ _ROUNDING = 1e-3
 PAST_TIES = 1e-12
 _BACKWARDS = -4
 """Standard errors below chance from which predictions are taken to be for another class."""
+_CLEARLY_RARER = 0.2
+_FEWEST_ROWS = 20
+_LOGARITHMS = {"log1p": "np.expm1({})", "log": "np.exp({})", "log10": "10 ** {}"}
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,52 @@ def check_direction(answers: Answers, y: np.ndarray, task: Task) -> None:
                 "seem to be for another. List the labels in the model's order; a single column speaks of the second.",
                 key="model.classes",
             )
+
+
+def anomaly_classes(task: Task, y: np.ndarray, spec: ModelSpec) -> list[Label]:
+    """The ordinary class and then the unusual one, for a detector that knows neither.
+
+    The unusual one is the clearly rarer; else the positive class; else -1, as scikit-learn has it, or the second.
+    """
+    share = np.mean(y == 1)
+    if abs(share - 0.5) > _CLEARLY_RARER:
+        unusual = int(share < 0.5)
+    else:
+        unusual = task.positive if spec.positive_class is not None else int(task.classes != (-1, 1))
+    return [task.classes[1 - unusual], task.classes[unusual]]
+
+
+def check_log_target(answers: Answers, y: np.ndarray, task: Task, *, is_estimator: bool) -> None:
+    """Refuse predictions that are plainly those of a logarithm of the target, as after a hand-made `np.log1p(y)`.
+
+    They must be far too low for the target, and both level with its logarithm and closer to that.
+    A function could be any rule, so its predictions must be lower still.
+    """
+    predicted = answers.values[:, 0].astype(float)
+    if y.min() < 0 or len(y) < _FEWEST_ROWS or y.mean() < (1.5 if is_estimator else 3) * abs(predicted.mean()):
+        return
+    fits = {}
+    for forward, back in _LOGARITHMS.items():
+        with np.errstate(divide="ignore"):
+            logs = getattr(np, forward)(y)
+        if not np.isfinite(logs).all() or not logs.std() or not predicted.std():
+            continue
+        misses = logs - predicted
+        is_level = abs(misses.mean()) < 0.15 * logs.std() + 3 * misses.std() / np.sqrt(len(y))
+        # A model that is merely too low follows the target in proportion, and its logarithm with a lesser slope.
+        slope = np.cov(logs, predicted)[0, 1] / predicted.var(ddof=1)
+        if is_level and (y.mean() > 10 * abs(predicted.mean()) or 0.75 < slope < 1.5):
+            fits[forward, back] = abs(misses.mean())
+    if fits:
+        # For large amounts the data cannot tell log from log1p, which is the commoner.
+        forward, back = min(fits, key=lambda one: fits[one] - 0.01 * (one[0] == "log1p"))
+        raise InputError(
+            f"the predictions average {predicted.mean():.3g} and {task.target!r} averages {y.mean():.3g}: the model "
+            f"seems to have been fitted on np.{forward} of it. Give a function that undoes that, such as: "
+            f"lambda rows: {back.format('model.predict(rows)')}. Or fit it inside a TransformedTargetRegressor, "
+            "or name a target on the model's scale.",
+            key="model",
+        )
 
 
 def check_response(response: str, answers: Answers, y: np.ndarray, task: Task) -> None:

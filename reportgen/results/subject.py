@@ -23,6 +23,15 @@ class ModelInfo(Saved):
     sha256: str | None = None
     saved_with: str | None = None
     """The library and version that saved the model, where another version ran it."""
+    trees: int | None = None
+    """The trees that a booster predicts with."""
+    trees_held: int | None = None
+    """All that it holds, where early stopping leaves the later ones unused."""
+    detects_anomalies: bool = False
+    """Whether its score is that of an anomaly detector, turned so that higher is more unusual."""
+    prepare: str | None = None
+    """The name of the function or transformer, kept outside the model, that rows pass through first."""
+    prepare_sha256: str | None = None
 
 
 class DataInfo(Saved):
@@ -35,6 +44,8 @@ class DataInfo(Saved):
     rows_without_target: int = 0
     unseen_categories: dict[str, int] = {}
     """For each feature, the rows that hold a category the model was not fitted on."""
+    dummies: dict[str, list[str]] = {}
+    """For each feature that was put together from ready-made dummies, those columns."""
 
 
 class EngineInfo(Saved):

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from reportgen.cluster import spread
 from reportgen.engine import choose_engine
@@ -50,6 +51,8 @@ class FeatureSettings(Settings):
     """What its values are measured in."""
     fixed: bool = False
     """Whether it is beyond a person's power to change."""
+    columns: list[str] = Field(default=[])
+    """The ready-made 0/1 columns that are this one feature. Default: found from their names and values."""
 
 
 @dataclass

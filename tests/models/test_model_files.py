@@ -239,7 +239,7 @@ def test_skops_loads_other_types_only_when_they_are_trusted(tmp_path):
     [
         (b"c__main__\nClipper\n.", "Move Clipper to a module"),
         (b"cmy_features\nClipper\n.", "needs the module my_features"),
-        (b"cfeature_engine.outliers\nWinsorizer\n.", "pip install feature_engine"),
+        (b"ctensorflow.keras\nWinsorizer\n.", "pip install tensorflow"),
         (b"csklearn.ensemble._gb_losses\nBinomialDeviance\n.", "another version of sklearn"),
         (pickle.dumps(LogisticRegression()), "not fitted"),
         (pickle.dumps({"model": 1}), "a dict cannot predict"),

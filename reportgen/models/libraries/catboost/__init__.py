@@ -9,13 +9,15 @@ from typing import Any, Literal
 import numpy as np
 
 from reportgen.inputs.columns.expected import Expected, levels_of
-from reportgen.models.adapter import Adapter, Objective, PredictMethod
+from reportgen.models.adapter import Adapter, Objective, OtherTask, PredictMethod
 from reportgen.models.calling import Table
 from reportgen.models.forest import TREE_COST, Forest
 from reportgen.models.libraries.catboost.trees import read_forest
 from reportgen.models.optional import need
 from reportgen.models.signature import Signature
 from reportgen.models.wrappers import is_a
+
+_RANKING = ("YetiRank", "PairLogit", "Query", "GroupQuantile", "Stochastic", "LambdaMart")
 
 
 class CatBoost(Adapter):
@@ -42,10 +44,23 @@ class CatBoost(Adapter):
         return is_a(model, "CatBoostRegressor")
 
     def predict_method(self, model: Any) -> PredictMethod | None:
-        if hasattr(model, "predict_proba") or not len(model.classes_):
+        if hasattr(model, "predict_proba") or self.is_regressor(model):
             return None
+        if not len(model.classes_):
+            # Left to itself, a bare model answers on the scale of its link.
+            is_log = self.objective(model).link == "log"
+            return PredictMethod(partial(model.predict, prediction_type="Exponent"), "target") if is_log else None
         ask = partial(model.predict, prediction_type="Probability")
         return PredictMethod(ask, "probability", classes=levels_of(model.classes_).levels)
+
+    def other_task(self, model: Any) -> OtherTask | None:
+        name = self.objective(model).name
+        if is_a(model, "CatBoostRanker") or name.startswith(_RANKING):
+            return "ranker"
+        return "survival model" if name in ("Cox", "SurvivalAft") else None
+
+    def tree_count(self, model: Any) -> tuple[int, int]:
+        return model.tree_count_, model.tree_count_
 
     def threshold(self, model: Any) -> tuple[float, None] | None:
         is_binary = is_a(model, "CatBoostClassifier") and len(model.classes_) == 2

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from reportgen.inputs.columns.expected import Expected, levels_of
-from reportgen.models.adapter import Adapter, Objective, PredictMethod, Unit
+from reportgen.models.adapter import Adapter, Objective, OtherTask, PredictMethod, Unit
 from reportgen.models.calling import Table
 from reportgen.models.forest import TREE_COST, Forest
 from reportgen.models.libraries.lightgbm.trees import read_forest
@@ -17,12 +17,12 @@ from reportgen.models.optional import need
 from reportgen.models.signature import Signature
 from reportgen.models.wrappers import is_a
 
-# Objectives that fit both proportions and classes, and those that rank, leave it to the target to tell.
+# Objectives that fit both proportions and classes leave it to the target to tell.
 _UNITS: dict[str, Unit | None] = {
     "binary": "probability",
     "multiclass": "probability",
     "multiclassova": "score",
-    **dict.fromkeys(("cross_entropy", "lambdarank", "rank_xendcg", "custom")),
+    **dict.fromkeys(("cross_entropy", "custom")),
 }
 _LINKS: dict[str, Literal["log", "log_odds"]] = {
     "cross_entropy": "log_odds",
@@ -54,6 +54,16 @@ class LightGBM(Adapter):
         if not is_a(model, "Booster"):
             return None
         return PredictMethod(model.predict, _UNITS.get(self.objective(model).name, "target"))
+
+    def other_task(self, model: Any) -> OtherTask | None:
+        ranks = is_a(model, "LGBMRanker") or self.objective(model).name in ("lambdarank", "rank_xendcg")
+        return "ranker" if ranks else None
+
+    def tree_count(self, model: Any) -> tuple[int, int]:
+        booster = _booster(model)
+        return max(
+            booster.best_iteration, 0
+        ) * booster.num_model_per_iteration() or booster.num_trees(), booster.num_trees()
 
     def inputs(self, step: Any) -> tuple[list[str], int]:
         return _booster(step).feature_name(), _booster(step).num_feature()

@@ -1,12 +1,13 @@
 """scikit-learn's and imbalanced-learn's estimators and transformers."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
 from reportgen.inputs.columns.expected import Expected, levels_of
-from reportgen.models.adapter import Adapter, Objective
+from reportgen.models.adapter import Adapter, Objective, PredictMethod
 from reportgen.models.calling import Table
 from reportgen.models.forest import TREE_COST, Forest
 from reportgen.models.libraries import step_cost, stock_name
@@ -47,6 +48,9 @@ class ScikitLearn(Adapter):
     packages = ("sklearn", "imblearn")
     mlflow_file_key = "pickled_model"
     skops_types = (
+        # Histogram boosting with categories holds a partial of `check_array`. What a partial calls is audited too.
+        "functools.partial",
+        "sklearn.utils.validation.check_array",
         "sklearn.calibration._CalibratedClassifier",
         "sklearn.calibration._SigmoidCalibration",
         "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
@@ -55,6 +59,21 @@ class ScikitLearn(Adapter):
         "sklearn.tree._tree.Tree",
     )
     is_row_wise = True
+
+    def predict_method(self, model: Any) -> PredictMethod | None:
+        if not (is_a(model, "OutlierMixin") and hasattr(model, "decision_function")):
+            return None
+        return PredictMethod(partial(_unusualness, model), "score", detects_anomalies=True)
+
+    def refusal(self, model: Any) -> str | None:
+        if is_a(model, "LocalOutlierFactor") and not model.novelty:
+            return "this LocalOutlierFactor scores only the rows that it was fitted on. Fit it with novelty=True."
+        return super().refusal(model)
+
+    def tree_count(self, model: Any) -> tuple[int, int] | None:
+        if is_a(model, "BaseHistGradientBoosting"):
+            return (model.n_iter_ * model.n_trees_per_iteration_,) * 2
+        return (model.estimators_.size,) * 2 if is_a(model, "BaseGradientBoosting") else None
 
     def threshold(self, model: Any) -> tuple[float, Label | None] | None:
         if is_a(model, "TunedThresholdClassifierCV"):
@@ -134,6 +153,11 @@ class ScikitLearn(Adapter):
 
 
 ADAPTER = ScikitLearn()
+
+
+def _unusualness(detector: Any, rows: Table) -> np.ndarray:
+    """Scores that are above 0 for the rows that it calls outliers; its own are below."""
+    return -detector.decision_function(rows)
 
 
 def _family(model: Any) -> str:

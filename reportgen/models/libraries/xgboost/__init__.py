@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from reportgen.inputs.columns.expected import Expected, levels_of
-from reportgen.models.adapter import Adapter, Objective, PredictMethod, Unit
+from reportgen.models.adapter import Adapter, Objective, OtherTask, PredictMethod, Unit
 from reportgen.models.calling import Table
 from reportgen.models.forest import TREE_COST, Forest
 from reportgen.models.libraries.xgboost.trees import read_forest
@@ -19,23 +19,21 @@ from reportgen.models.optional import need
 from reportgen.models.signature import Signature
 from reportgen.models.wrappers import is_a
 
-# Objectives that fit both proportions and classes, and those that rank, leave it to the target to tell.
+# Objectives that fit both proportions and classes leave it to the target to tell.
 _UNITS: dict[str, Unit | None] = {
     "binary:logitraw": "score",
     "binary": "probability",
     "binary:hinge": "score",
     "multi": "probability",
     "reg:logistic": None,
-    "rank": None,
 }
+_OTHER_TASKS: dict[str, OtherTask] = {"rank": "ranker", "survival": "survival model"}
 _LINKS: dict[str, Literal["log", "log_odds"]] = {
     "binary:logistic": "log_odds",
     "reg:logistic": "log_odds",
     "count:poisson": "log",
     "reg:gamma": "log",
     "reg:tweedie": "log",
-    "survival:aft": "log",
-    "survival:cox": "log",
 }
 _KEEPS_LEVELS = "keeps_levels"
 """Marks a booster from a file that would list its levels if it had any."""
@@ -61,10 +59,27 @@ class XGBoost(Adapter):
         return booster
 
     def predict_method(self, model: Any) -> PredictMethod | None:
-        if not is_a(model, "Booster"):
-            return None
         name = self.objective(model).name
-        return PredictMethod(partial(_ask, model, name), _UNITS.get(name, _UNITS.get(name.partition(":")[0], "target")))
+        if not is_a(model, "Booster"):
+            if name != "binary:logitraw" or not hasattr(model, "predict_proba"):
+                return None
+            # Its `predict_proba` passes the margin off as a probability.
+            ask = partial(model.predict, output_margin=True)
+            return PredictMethod(ask, "score", classes=levels_of(model.classes_).levels, decide=model.predict)
+        return PredictMethod(
+            partial(_ask, model, name, _best_rounds(model)),
+            _UNITS.get(name, _UNITS.get(name.partition(":")[0], "target")),
+        )
+
+    def other_task(self, model: Any) -> OtherTask | None:
+        return _OTHER_TASKS.get(self.objective(model).name.partition(":")[0])
+
+    def tree_count(self, model: Any) -> tuple[int, int] | None:
+        booster = _booster(model)
+        if _is_linear(booster) or not (rounds := booster.num_boosted_rounds()):
+            return None
+        each = booster[:1].save_raw("json").count(b'"tree_param"')
+        return each * (_best_rounds(booster) or rounds), each * rounds
 
     def inputs(self, step: Any) -> tuple[Sequence[str] | None, int | None]:
         return (step.feature_names, step.num_features()) if is_a(step, "Booster") else super().inputs(step)
@@ -97,13 +112,20 @@ def _booster(model: Any) -> Any:
     return model.get_booster() if hasattr(model, "get_booster") else model
 
 
-def _ask(booster: Any, objective: str, rows: Any) -> np.ndarray:
+def _is_linear(booster: Any) -> bool:
+    return json.loads(booster.save_config())["learner"]["gradient_booster"]["name"] == "gblinear"
+
+
+def _best_rounds(booster: Any) -> int:
+    """The rounds up to an early stop, or 0 for all. Unlike its estimator, a booster would go on past the best one."""
+    return 0 if _is_linear(booster) else int(booster.attr("best_iteration") or -1) + 1
+
+
+def _ask(booster: Any, objective: str, rounds: int, rows: Any) -> np.ndarray:
     matrix = need("xgboost").DMatrix(rows, enable_categorical=True)
-    # A file saved by the scikit-learn estimator predicts as that did: with the trees up to its early stop.
-    trees = int(booster.attr("best_iteration") or -1) + 1 if booster.attr("scikit_learn") else 0
     # These two objectives would answer with the class alone.
     answer = booster.predict(
-        matrix, iteration_range=(0, trees), output_margin=objective in ("multi:softmax", "binary:hinge")
+        matrix, iteration_range=(0, rounds), output_margin=objective in ("multi:softmax", "binary:hinge")
     )
     if objective == "multi:softmax":
         return np.exp(answer - np.logaddexp.reduce(answer, axis=1, keepdims=True))
