@@ -5,7 +5,7 @@ addEventListener("keydown", (event) => {
   const wanted = {
     ArrowRight: next, ArrowDown: next, PageDown: next, " ": event.shiftKey ? back : next,
     ArrowLeft: back, ArrowUp: back, PageUp: back, Home: 0, End: slides.length - 1,
-  }[event.key];
+  }[event.key] ?? -1;
   // On a narrow screen the slides flow like a page, and the keys scroll as usual.
   if (!slides[wanted] || innerWidth <= 700 || event.altKey || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
