@@ -19,7 +19,7 @@ from reportgen.stats.design import SampleDesign
 from reportgen.stats.intervals import Estimate, normal_interval
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
 from reportgen.study.bands import level_places
-from reportgen.study.effects import DISTRIBUTION, distribution
+from reportgen.study.effects import DISTRIBUTION, distribution, grid_of, reading_order
 from reportgen.study.overlap import banded, cross_table, outside
 
 RULES = {"correlated_features": Rule("note", 0.25, ("feature",))}
@@ -47,7 +47,7 @@ SHAPE = Shape(
         left_out="Those with no steps.",
     ),
     {
-        "curves": _POINT | fields("output low high"),
+        "curves": _POINT | fields("output low high", step="The point's place in the order that was stepped through."),
         "effects": fields("feature kind output", range="The curve's range."),
         "outside": _OUTSIDE,
         "dependence": _POINT,
@@ -91,12 +91,13 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     curves, lines, by_feature = [], [], {}
     for (name, one), answers in zip(steps.items(), study.engine.vary(data.X, changes), strict=True):
         effect, low, high = _accumulated(one, answers[:, 1] - answers[:, 0], SampleDesign.of(data))
+        order = reading_order(study.profile(name), one.grid, effect)
         keys = {
             "feature": name,
-            "value": along(study.profile(name).saved(one.grid), 1),
+            "value": along(study.profile(name).saved(one.grid.iloc[order]), 1),
             "output": along(study.task.outputs),
         }
-        curves.append(long_form(**keys, effect=effect, low=low, high=high))
+        curves.append(long_form(**keys, effect=effect[order], low=low[order], high=high[order], step=order[:, None]))
         output = by_feature[name] = int(np.ptp(effect, axis=0).argmax())
         lines.append((name, study.profile(name).kind, study.task.outputs[output], np.ptp(effect[:, output])))
         advance(1 / len(steps))
@@ -126,7 +127,7 @@ def _steps(
 ) -> _Steps | None:
     """The grid and each row's place on it; None if no two values have rows enough to step between."""
     profile, column, counted = study.profile(feature), data.X[feature], data.weight > 0
-    grid = profile.grid(bins + 1).dropna()
+    grid = grid_of(study, feature, bins + 1).dropna()
     if len(grid) < 2:
         return None
     if profile.is_ordered:

@@ -15,7 +15,7 @@ from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.design import SampleDesign
 from reportgen.study import Evidence, Rule, Shape, Study, fields
-from reportgen.study.effects import DISTRIBUTION, distribution, traces
+from reportgen.study.effects import DISTRIBUTION, MOST_LEVELS, distribution, grid_of, reading_order, traces
 from reportgen.study.spikes import Spike, find_spikes
 
 RULES = {"imputation_spike": Rule("warning", 0.1, ("feature",))}
@@ -139,8 +139,10 @@ def _effect(study: Study, feature: str, values: list, mean: np.ndarray) -> dict:
     output = int(np.ptp(mean[:present], axis=0).argmax())
     curve = mean[:present, output]
     low, high, span = int(curve.argmin()), int(curve.argmax()), float(np.ptp(curve))
+    profile = study.profile(feature)
+    tried = present if profile.is_ordered else len(profile.commonest(max(MOST_LEVELS, present)))
     shape = "flat" if span <= 1e-12 * np.abs(curve).max() else "mixed"
-    if shape == "mixed" and study.profile(feature).is_ordered:
+    if shape == "mixed" and profile.is_ordered:
         # Monotone in the main: never giving back more than a tenth of the whole movement.
         if (np.maximum.accumulate(curve) - curve).max() <= 0.1 * span:
             shape, low, high = "rises", 0, present - 1
@@ -148,7 +150,7 @@ def _effect(study: Study, feature: str, values: list, mean: np.ndarray) -> dict:
             shape, low, high = "falls", present - 1, 0
     return {
         "feature": feature,
-        "kind": study.profile(feature).kind,
+        "kind": profile.kind,
         "output": study.task.outputs[output],
         "shape": shape,
         "range": span,
@@ -156,8 +158,8 @@ def _effect(study: Study, feature: str, values: list, mean: np.ndarray) -> dict:
         "low": float(curve[low]),
         "high_at": values[high],
         "high": float(curve[high]),
-        "tried": present,
-        "untried": 0 if study.profile(feature).is_ordered else study.profile(feature).column.nunique() - present,
+        "tried": tried,
+        "untried": 0 if profile.is_ordered else profile.column.nunique() - tried,
     }
 
 
@@ -169,17 +171,20 @@ def _widest_surfaces(pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _pair(study: Study, data: Dataset, pair: tuple[str, str], size: int) -> dict[str, np.ndarray] | None:
-    first, second = (study.profile(name).grid(size) for name in pair)
+    first, second = (grid_of(study, name, size) for name in pair)
     if not (first.notna().any() and second.notna().any()):
         return None
     across, down = np.indices((len(first), len(second))).reshape(2, -1)
     values = pd.concat([first.iloc[across].reset_index(drop=True), second.iloc[down].reset_index(drop=True)], axis=1)
     (predictions,) = study.engine.vary(data.X, [Change(values)])
+    mean = np.average(predictions, axis=0, weights=data.weight).reshape(len(first), len(second), -1)
+    across = reading_order(study.profile(pair[0]), first, mean.mean(axis=1))
+    down = reading_order(study.profile(pair[1]), second, mean.mean(axis=0))
     return long_form(
         feature=pair[0],
-        value=along(study.profile(pair[0]).saved(first), 2),
+        value=along(study.profile(pair[0]).saved(first.iloc[across]), 2),
         other_feature=pair[1],
-        other_value=along(study.profile(pair[1]).saved(second), 1),
+        other_value=along(study.profile(pair[1]).saved(second.iloc[down]), 1),
         output=along(study.task.outputs),
-        mean=np.average(predictions, axis=0, weights=data.weight).reshape(len(first), len(second), -1),
+        mean=mean[across][:, down],
     )

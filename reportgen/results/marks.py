@@ -5,6 +5,8 @@ RARE = "(other)"
 """Categories that are too rare to name, or beyond the number shown."""
 TEXT = "(text)"
 """Free text and identifiers."""
+LOG_SCALE = "(log scale)"
+"""The note on such an axis."""
 
 
 def number_text(value: float) -> str:

@@ -9,9 +9,11 @@ import pandas as pd
 from reportgen.engine.base import Change
 from reportgen.inputs.dataset import Dataset
 from reportgen.progress import advance
+from reportgen.results.axes import scale_for
 from reportgen.results.shapes import fields
 from reportgen.study.bands import level_places
 from reportgen.study.contract import NotApplicable
+from reportgen.study.level_order import own_order
 from reportgen.study.profile import Profile
 from reportgen.study.study import Study
 
@@ -24,6 +26,8 @@ DISTRIBUTION = fields(
 )
 _HISTOGRAM_BARS = 24
 _MOST_KEPT = 4_000_000
+MOST_LEVELS = 500
+"""The commonest categories that are searched for the most extreme."""
 
 
 @dataclass(frozen=True)
@@ -41,13 +45,16 @@ def traces(study: Study, data: Dataset, features: list[str], size: int) -> Itera
         yield from latest[key]
         advance(1)
         return
-    grids = {name: study.profile(name).grid(size) for name in features}
+    grids = {name: grid_of(study, name, size) for name in features}
     grids = {name: grid for name, grid in grids.items() if grid.notna().any()}
     if not grids:
         raise NotApplicable("no_values")
     varied = study.engine.vary(data.X, (Change(grid.to_frame()) for grid in grids.values()))
     kept, is_small = [], len(data) * sum(map(len, grids.values())) * len(study.task.outputs) <= _MOST_KEPT
     for (name, grid), predictions in zip(grids.items(), varied, strict=True):
+        if not study.profile(name).is_ordered:
+            order = reading_order(study.profile(name), grid, np.tensordot(data.weight, predictions, 1))
+            grid, predictions = grid.iloc[order].reset_index(drop=True), predictions[:, order]
         yield (trace := Trace(name, grid, predictions))
         kept += [trace] if is_small else []
         advance(1 / len(grids))
@@ -58,6 +65,42 @@ def traces(study: Study, data: Dataset, features: list[str], size: int) -> Itera
 def _latest(study: Study) -> dict[tuple, list[Trace]]:
     """The curves last traced, which partial dependence and ICE share when they ask for the same."""
     return {}
+
+
+def grid_of(study: Study, feature: str, size: int) -> pd.Series:
+    """Up to `size` values to try, and then missing. Of too many categories: the most extreme and the commonest."""
+    profile = study.profile(feature)
+    if profile.is_ordered or len(levels := profile.commonest(MOST_LEVELS)) <= size:
+        return profile.grid(size)
+    known = study.once(_level_means)
+    if feature not in known:
+        data = study.rows(study.affordable(30 * len(levels), most=50, least=5))
+        (answers,) = study.engine.vary(data.X, [Change(profile.typed(levels).to_frame())])
+        known[feature] = np.tensordot(data.weight, answers, 1)
+    rising, each_end = np.argsort(_widest(known[feature]), kind="stable"), max(size // 6, 1)
+    places = pd.unique(np.concatenate([rising[:each_end], rising[-each_end:], np.arange(len(levels))]))[:size]
+    return profile.typed([*profile.in_order([levels[place] for place in places]), *[None] * profile.has_missing])
+
+
+def _level_means(study: Study) -> dict[str, np.ndarray]:
+    """For each feature with many categories, their (levels, outputs) mean predictions over a few rows."""
+    return {}
+
+
+def _widest(curves: np.ndarray) -> np.ndarray:
+    """Of (points, outputs) curves, the one that moves most. Rounded, so that ties are ties under any engine."""
+    curve = curves[:, np.ptp(curves, axis=0).argmax()]
+    return np.round((curve - curve.min()) / (np.ptp(curve) or 1), 6)
+
+
+def reading_order(profile: Profile, grid: pd.Series, curves: np.ndarray) -> np.ndarray:
+    """The grid's places as they are drawn: in the values' own order, or else by rising effect. Missing stays last."""
+    order, levels = np.arange(len(grid)), grid.dropna()
+    if not profile.is_ordered:
+        own = own_order(profile.commonest(MOST_LEVELS), profile.column.dtype)
+        keys = _widest(curves[: len(levels)]) if own is None else level_places(pd.Index(own, dtype=object), levels)
+        order[: len(levels)] = np.argsort(keys, kind="stable")
+    return order
 
 
 def distribution(study: Study, grids: dict[str, pd.Series]) -> pd.DataFrame:
@@ -84,9 +127,13 @@ def distribution(study: Study, grids: dict[str, pd.Series]) -> pd.DataFrame:
 
 
 def _histogram_edges(profile: Profile, grid: np.ndarray) -> np.ndarray:
-    low, high = grid[0], grid[-1]
+    low, high, scale = grid[0], grid[-1], scale_for(grid if profile.kind == "number" else ())
+    even = scale.inverse(np.linspace(*scale.forward([low, high]), _HISTOGRAM_BARS + 1))
+    even[[0, -1]] = low, high
     if not profile.is_whole and high > low:
-        return np.linspace(low, high, _HISTOGRAM_BARS + 1)
+        return even
+    if scale.is_log:
+        return np.append(np.unique(even[:-1].round()) - 0.5, high + 0.5)
     # Bars of whole width, or some would hold more possible values than others.
     width = np.ceil((high - low + 1) / _HISTOGRAM_BARS)
     return np.arange(low - 0.5, high + width, width)

@@ -59,9 +59,13 @@ class Profile:
 
     def levels(self, most: int) -> list[Any]:
         """The commonest values that may be named, in their natural order."""
+        return self.in_order(self.commonest(most))
+
+    def commonest(self, most: int) -> list[Any]:
+        """The values that may be named, the commonest first."""
         if self.kind == "text":
             return []
-        return self.in_order(self._counts[self._counts >= (1 if self.exact else FEWEST_PEOPLE)].index[:most])
+        return list(self._counts[self._counts >= (1 if self.exact else FEWEST_PEOPLE)].index[:most])
 
     def in_order(self, levels: Any) -> list[Any]:
         """The levels in the order of the column's own categories, else rising, else by their text."""

@@ -50,7 +50,7 @@ def test_categories_get_their_own_effects_in_an_order_of_likeness():
     X = twins().assign(grade=lambda X: pd.qcut(X["a"], 4, labels=list("QBZD")).astype(str))
     worth = {"Q": 1.0, "B": 5.0, "Z": -2.0, "D": 0.0}
     line = curve(ale(lambda rows: rows["grade"].map(worth) + rows["a"], X, features="grade"), "grade")
-    assert "".join(line["value"]) in ("QBZD", "DZBQ")
+    assert "".join(line.sort_values("step")["value"]) in ("QBZD", "DZBQ")
     assert line["effect"].tolist() == pytest.approx([worth[level] - 1 for level in line["value"]])
 
 

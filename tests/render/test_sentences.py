@@ -25,8 +25,9 @@ def by_town(rows):
 
 
 def test_a_range_over_some_categories_says_how_many_were_tried(tmp_path):
-    text = said(tmp_path, by_town, X, by_town(X), suite=["partial_dependence"])
-    assert "among the 30 commonest of its 40 categories" in text
+    rows = X.assign(town=X["town"].mask(X.index < 3, "t99"))
+    text = said(tmp_path, by_town, rows, by_town(rows), suite=["partial_dependence"])
+    assert "among the 40 commonest of its 41 categories" in text
 
 
 def test_a_band_that_starts_below_zero_is_put_in_words(tmp_path):

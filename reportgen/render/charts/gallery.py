@@ -10,7 +10,7 @@ from reportgen.render.templating import moments
 from reportgen.render.templating.grid import Grid
 from reportgen.render.templating.rows import Rows
 from reportgen.render.templating.text import plain_text
-from reportgen.results.marks import MISSING, RARE, TEXT
+from reportgen.results.marks import LOG_SCALE, MISSING, RARE, TEXT
 
 
 class Gallery:
@@ -25,7 +25,7 @@ class Gallery:
 
     def plot(self, layers: Iterable[Layer], *, alt: str, floor: Rows | None = None, **look: Any) -> Markup:
         bars = tuple((line.value, line.start, line.end, line.share) for line in floor or ())
-        marks = tuple((mark, self._spell(mark)) for mark in (MISSING, RARE, TEXT))
+        marks = tuple((mark, self._spell(mark)) for mark in (MISSING, RARE, TEXT, LOG_SCALE))
         return self._image(Plot(layers=tuple(layers), floor=bars, marks=marks, **_plain(look)), alt)
 
     def swarm(self, rows: Rows, features: Iterable[str], *, alt: str, **look: Any) -> Markup:

@@ -9,10 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from reportgen.render.charts import style
+from reportgen.render.charts.log_ticks import log_ticks
 from reportgen.render.charts.specs import INCHES, MOST_CATEGORIES, Layer, Plot
-from reportgen.results.marks import MISSING
+from reportgen.results.axes import LINEAR, AxisScale, scale_for
+from reportgen.results.marks import LOG_SCALE, MISSING
 
 _FLOOR = 0.13
+_BARS = 24
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -27,6 +30,9 @@ class _Across:
         has_missing, present = None in values, [x for x in values if x is not None]
         words = dict(plot.marks)
         missing = words.get(MISSING, MISSING)
+        is_free = plot.kind == plot.x_unit == "number" and not plot.x_limits
+        is_histogram = any(layer.mark == "bars" for layer in plot.layers)
+        self.scale = scale_for(present) if is_free and not is_histogram else LINEAR
         if self.is_ordered:
             numbers = [self._number(x) for x in present]
             low, high = style.padded(plot.x_limits or (min(numbers, default=0), max(numbers, default=1)), 0.03, 0.03)
@@ -49,7 +55,7 @@ class _Across:
         """Where there are too many: the highest and the lowest, and then the commonest."""
         levels = list(dict.fromkeys(present))
         shares = {level: share for level, _, _, share in self.plot.floor}
-        for line in [layer for layer in self.plot.layers if layer.mark == "line"][:1]:
+        for line in [layer for layer in self.plot.layers if layer.mark == "line"][:3]:
             heights = {x: y for x, y in zip(line.x, line.y, strict=True) if None not in (x, y)}
             shares |= {pick(heights, key=heights.__getitem__): 1 for pick in (min, max) if heights}
         kept = sorted(levels, key=lambda level: -shares.get(level, 0))[: MOST_CATEGORIES[self.plot.columns]]
@@ -58,12 +64,15 @@ class _Across:
     def _number(self, value: Any) -> float:
         """Dates are days since 1970 on the column's own clock, as are the bars that show where the data lies."""
         if not isinstance(value, str):
-            return value
+            return float(self.scale.forward(value)) if self.scale.is_log else value
         return (datetime.fromisoformat(value).replace(tzinfo=None) - _EPOCH) / timedelta(days=1)
 
     def _ticks(self, limits: tuple[float, float], room: float, whole: bool) -> tuple[list[float], list[str]]:
         if self.plot.kind == "date":
             return (style.date_ticks if whole or limits[1] - limits[0] > 3 else style.time_ticks)(limits, room)
+        if self.scale.is_log:
+            widest = style.inches(f"{self.scale.inverse(np.abs(limits).max()):,.0f}")
+            return log_ticks(self.scale, limits, max(widest + 0.06, 0.3) * (limits[1] - limits[0]) / room)
         for most in (6, 5, 4, 3, 2):
             values, labels = style.ticks(limits, self.plot.x_unit, most, whole=whole and self.plot.x_unit == "number")
             if len(labels) * (style.widest(labels) + 0.12) <= room:
@@ -87,11 +96,17 @@ def _code(category: Any) -> str:
 def draw(plot: Plot) -> Axes:
     heights = [y for layer in plot.layers for y in (*layer.y, *(layer.extra if layer.mark == "band" else ()))]
     heights = [y for y in heights if y is not None] + [0] * any(layer.mark == "bars" for layer in plot.layers)
-    limits = style.padded(plot.y_limits or (min(heights, default=0), max(heights, default=1)), 0.03, 0.05)
-    values, labels = style.ticks(limits, plot.y_unit, 5)
-    left = max(style.widest(labels), 0.26) + 0.08 + style.LINE_INCHES * bool(plot.y_label)
+    low, high = plot.y_scale.forward(plot.y_limits or (min(heights, default=0), max(heights, default=1)))
+    limits = style.padded((low, high), 0.03, 0.05)
+    if plot.y_scale.is_log:
+        values, labels = log_ticks(plot.y_scale, limits, (high - low) / 7)
+    else:
+        values, labels = style.ticks(limits, plot.y_unit, 5)
+    y_label = _noted(plot.y_label, plot.y_scale, plot)
+    left = max(style.widest(labels), 0.26) + 0.08 + style.LINE_INCHES * bool(y_label)
     across = _Across(plot, INCHES[plot.columns] - left - 0.14)
-    axes = style.frame(plot, left=left, bottom=across.height + style.LINE_INCHES * bool(plot.x_label))
+    x_label = plot.x_label and _noted(plot.x_label, across.scale, plot)
+    axes = style.frame(plot, left=left, bottom=across.height + style.LINE_INCHES * bool(x_label))
     axes.set(xlim=across.limits, ylim=style.padded(limits, _FLOOR * 1.2 * bool(plot.floor), 0))
     axes.set_xticks(across.ticks, across.labels, **across.style)
     axes.set_yticks(values, labels)
@@ -103,8 +118,18 @@ def draw(plot: Plot) -> Axes:
         # Side by side within a slot, so that no series hides another.
         shift = (series.index(layer.series) + 0.5) / len(series) - 0.5 if layer.series in series else 0
         _layer(axes, layer, across, 0.6 * shift * across.slot, marked=len(series) > 1)
-    style.name_axes(axes, plot.x_label, plot.y_label)
+    if across.scale.is_log and not x_label:
+        # Inside the panel, so that its height stays that of its neighbours.
+        place = {"xy": (0.5, 0), "xycoords": "axes fraction", "xytext": (0, 2), "textcoords": "offset points"}
+        axes.annotate(_noted("", across.scale, plot), **place, ha="center", color=style.INK, size=7.5)
+    style.name_axes(axes, x_label, y_label)
     return axes
+
+
+def _noted(label: str, scale: AxisScale, plot: Plot) -> str:
+    """An axis's label, which says so if the scale is not linear."""
+    note = dict(plot.marks).get(LOG_SCALE, LOG_SCALE) if scale.is_log else ""
+    return " · ".join(filter(None, (label, note)))
 
 
 def _strokes(axes: Axes, strokes: Sequence[tuple[Any, Any]], **look: Any) -> None:
@@ -125,6 +150,10 @@ def _floor(axes: Axes, plot: Plot, across: _Across) -> None:
         if start is None:
             (middle,), reach = across.places([level]), (0.1 if across.is_ordered else 0.3) * across.slot
             start, end = middle - reach, middle + reach
+        else:
+            start, end = across.scale.forward([start, end])
+            # Bars of whole numbers are uneven on a log scale, so there a bar's area shows its share.
+            share /= (end - start) * _BARS / np.ptp(across.limits) if across.scale.is_log else 1
         if not np.isnan(start):
             boxes.append((start, end, share))
     tallest = max((share for *_, share in boxes), default=0) or 1
@@ -134,7 +163,7 @@ def _floor(axes: Axes, plot: Plot, across: _Across) -> None:
 
 def _layer(axes: Axes, layer: Layer, across: _Across, shift: float, *, marked: bool) -> None:
     colour, marker = style.SERIES[layer.series % len(style.SERIES)]
-    x, y = across.places(layer.x), np.array(layer.y, dtype=float)
+    x, y = across.places(layer.x), across.plot.y_scale.forward(layer.y)
     joined = across.joined(layer.x)
     alone = ~joined
     match layer.mark:
@@ -144,7 +173,7 @@ def _layer(axes: Axes, layer: Layer, across: _Across, shift: float, *, marked: b
         case "bars":
             _boxes(axes, list(zip(x, across.places(layer.extra), y, strict=True)), facecolor=colour)
         case "band":
-            top = np.array(layer.extra, dtype=float)
+            top = across.plot.y_scale.forward(layer.extra)
             if joined.any():
                 axes.fill_between(x[joined], y[joined], top[joined], color=colour, alpha=0.16, linewidth=0)
             stems = [((at, at), ends) for at, *ends in zip(x[alone] + shift, y[alone], top[alone], strict=True)]

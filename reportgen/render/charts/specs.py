@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from reportgen.render.templating.rows import Rows
+from reportgen.results.axes import LINEAR, AxisScale
 
 Unit = Literal["number", "percent", "points"]
 Limits = tuple[float, float]
@@ -99,6 +100,8 @@ class Plot(Chart):
     y_label: str = ""
     x_limits: Limits | None = None
     y_limits: Limits | None = None
+    y_scale: AxisScale = LINEAR
+    """Given, since panels share it. That of x follows from the points."""
     floor: tuple[tuple[Any, ...], ...] = ()
     """Where the data lies: (category, start, end, share)."""
     marks: tuple[tuple[str, str], ...] = ()

@@ -22,7 +22,7 @@ from reportgen.render.templating.text import isolated, markdown, plain_text, set
 from reportgen.render.templating.translation import catalogue, spacing
 from reportgen.render.tracks import shade
 from reportgen.results.card import entries
-from reportgen.results.marks import MISSING, RARE, TEXT, number_text
+from reportgen.results.marks import LOG_SCALE, MISSING, RARE, TEXT, number_text
 from reportgen.results.record import Record
 
 _LONGEST_NAME = 60
@@ -42,7 +42,7 @@ def environment(record: Record, output: Output) -> Sandbox:
     env.install_gettext_translations(translations, newstyle=True)  # type: ignore[attr-defined]
     env.globals |= {name: spacing(env.globals[name]) for name in ("gettext", "ngettext")}  # type: ignore[arg-type]
     _ = translations.gettext
-    marks = {MISSING: _("missing"), RARE: _("other"), TEXT: _("text withheld")}
+    marks = {MISSING: _("missing"), RARE: _("other"), TEXT: _("text withheld"), LOG_SCALE: _("log scale")}
     comma = Markup(_(", "))
     locale = {"en": "en_GB"}.get(output.language, output.language)
 

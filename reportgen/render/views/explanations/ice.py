@@ -6,6 +6,7 @@ from typing import Any
 
 from reportgen.render.charts.specs import Marks
 from reportgen.render.views.section import SectionView
+from reportgen.results.axes import LINEAR, scale_for
 
 
 class View(SectionView):
@@ -25,4 +26,7 @@ class View(SectionView):
                 spread, limits = mark.faint(lines.where(feature=feature), "value", form, "line"), lines.extent(form)
             else:
                 spread, limits = mark.band(own, "value", "low", "high"), every.extent("low", "high", "mean")
-            yield effect, form, {"layers": [spread, mark.line(own, "value", "mean")], "y_limits": limits}
+            is_amount = lines and self.unit == "number" and form == "plain"
+            scale = scale_for(lines.column(form)) if is_amount else LINEAR
+            layers = [spread, mark.line(own, "value", "mean")]
+            yield effect, form, {"layers": layers, "y_limits": limits, "y_scale": scale}

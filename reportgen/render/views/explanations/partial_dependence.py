@@ -5,6 +5,7 @@ from typing import Any
 from reportgen.render.charts.specs import Marks
 from reportgen.render.templating.rows import Rows
 from reportgen.render.views.section import SectionView
+from reportgen.results.axes import LINEAR, scale_for
 
 
 class View(SectionView):
@@ -36,6 +37,7 @@ class View(SectionView):
         return {
             "layers": lines if self.several else [mark.band(own, "value", "low", "high"), *lines],
             "y_limits": self.curves(beside).extent(*(["mean"] if self.several else ["low", "high"])),
+            "y_scale": scale_for(self.curves(beside).column("mean")) if self.task.unit == "target" else LINEAR,
             "floor": self.tables["distribution"].where(feature=effect.feature),
             "kind": effect.kind,
             "y_unit": self.unit,
