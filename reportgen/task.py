@@ -1,4 +1,4 @@
-"""What the model predicts: one target, one positive class and one threshold for the whole run."""
+"""What the model predicts: one target, one objective, one positive class and one threshold for the whole run."""
 
 from typing import Literal
 
@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 Label = str | bool | int | float
+Family = Literal["poisson", "gamma", "tweedie"]
 
 
 class Task(BaseModel):
@@ -23,6 +24,16 @@ class Task(BaseModel):
     """Binary tasks only."""
     favourable: int | None = None
     """The place in `classes` of the decision that people want, where it is known; binary tasks only."""
+    default_threshold: bool = False
+    """Whether the threshold is even odds only because nobody chose one."""
+    family: Family | None = None
+    """For a regression of the mean of a count or a cost, the distribution whose deviance judges it."""
+    power: float | None = None
+    """The family's variance grows as the mean to this power: 1 for Poisson and 2 for gamma."""
+    quantile: float | None = None
+    """For a regression that predicts a quantile and not the mean."""
+    exposure: str | None = None
+    """The column by which the target is divided: predictions and outcomes are then rates."""
 
     @property
     def outputs(self) -> tuple[Label, ...]:

@@ -10,19 +10,22 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reportgen.analyses import partial_dependence, permutation_importance
+from reportgen.analyses import partial_dependence, performance, permutation_importance
 from reportgen.inputs.bundle import Inputs
 from reportgen.results.record import Result
-from reportgen.review.comparison import side_by_side
+from reportgen.review.comparison import Pair, side_by_side
 from reportgen.settings import Settings
 from reportgen.stats.bins import rows_by_code
 from reportgen.stats.design import DRAWS, SampleDesign
 from reportgen.stats.metrics import metrics_for
+from reportgen.stats.ranking import rates_by_band
 from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
 from reportgen.study.partitions import groups_of
 
 RULES = {"worse_than_baseline": Rule("warning")}
+
+_TINY = 1e-12
 
 _SIDES = fields(old="The baseline's.", new="The model's.")
 SHAPE = Shape(
@@ -52,6 +55,7 @@ SHAPE = Shape(
         "curves": _SIDES | fields("feature output", value="The feature's value; empty for missing."),
         "flips": _SIDES | fields(rows="Decisions that changed so.", share="Their share."),
         "groups": fields("column group", rows="Its rows.", value="Its share of changed decisions, or mean change."),
+        "double_lift": performance.BANDS | fields(old="The baseline's mean prediction."),
     },
     {"worse_than_baseline": _SIDES | fields("metric")},
 )
@@ -78,6 +82,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     results = {name: study.result(name) for name in ("permutation_importance", "partial_dependence")}
     tables, facts = side_by_side(
         _paired(old, new, SampleDesign.of(new, rng, options.draws)),
+        study.task,
         {"permutation_importance": _importance(earlier, study), "partial_dependence": _curves(earlier, study)},
         results,
         same_unit=old.task.unit == new.task.unit,
@@ -92,6 +97,11 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if study.task.kind == "regression":
         moved = np.abs(new.predictions - old.predictions)[:, 0]
         facts["moved"] = np.average(moved, weights=new.weight)
+        if "gini" in metrics_for(study.task):
+            was, now = old.predictions[:, 0], new.predictions[:, 0]
+            # Rounded, or a tariff that is a multiple of the other would be cut into bands by its last digit.
+            order = np.log(now.clip(_TINY) / was.clip(_TINY)).round(5)
+            tables["double_lift"] = rates_by_band(new, order, rng, old=was)
     else:
         moved = old.decided != new.decided
         kinds = {"flipped": moved, "mended": moved & (new.decided == new.y), "broken": moved & (old.decided == new.y)}
@@ -104,12 +114,12 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     return Evidence(tables, facts, found)
 
 
-def _paired(old: Scored, new: Scored, design: SampleDesign) -> list[tuple]:
-    lines = []
-    for name, metric in metrics_for(new.task).items():
-        if name in metrics_for(old.task):
-            lines.append((name, metric(old), metric(new), *design.difference(metric, old, new)[1:]))
-    return lines
+def _paired(old: Scored, new: Scored, design: SampleDesign) -> list[Pair]:
+    return [
+        Pair(name, design.estimate(metric, old), design.estimate(metric, new), design.difference(metric, old, new))
+        for name, metric in metrics_for(new.task).items()
+        if name in metrics_for(old.task)
+    ]
 
 
 def _importance(earlier: Study, study: Study) -> Result | None:

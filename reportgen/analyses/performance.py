@@ -11,9 +11,12 @@ from reportgen.results.long_tables import along, long_form, stack
 from reportgen.rounding import significant
 from reportgen.settings import Settings
 from reportgen.stats.bins import equal_bins, rows_by_code, weighted_quantiles
+from reportgen.stats.comparisons import unpaired_difference
 from reportgen.stats.design import DRAWS, SampleDesign
 from reportgen.stats.metrics import metrics_for
+from reportgen.stats.ranking import lorenz, rates_by_band
 from reportgen.stats.scored import Scored, from_the_top
+from reportgen.stats.yardstick import has_fallen, yardstick
 from reportgen.study import Evidence, Rule, Shape, Study, fields, only
 
 RULES = {
@@ -22,12 +25,17 @@ RULES = {
     "overfitting": Rule("warning", 0.1),
     "memorised": Rule("note", 0.1),
     "low_recall": Rule("warning", 0.5, ("label",)),
+    "no_threshold": Rule("note"),
+    "miscalibrated": Rule("warning", 0.05),
     "few_rows": Rule("note", 100),
 }
 
 # These reproduce their training rows by design, so a gap says little about them.
 _MEMORISERS = ("RandomForest", "ExtraTrees", "Bagging", "KNeighbors")
 _CURVE_POINTS = 120
+_LORENZ_STEPS = 100
+_MINORITY = 0.4
+"""Below this share of the rows, even the true probabilities may put most of a class under even odds."""
 _FULL_MATRIX_CLASSES = 100
 """With more, the confusion table leaves out its empty cells."""
 
@@ -42,6 +50,15 @@ _POINT = fields(
     recall="The share of positives found.",
     false_positive_rate="The share of negatives called positive.",
     precision="The share of positive calls that are right.",
+)
+BANDS = fields(
+    "rows",
+    band="The band's place, from 1.",
+    exposure="Its rows' exposure, or weight.",
+    observed="Their outcome for each unit of that.",
+    predicted="Their mean prediction.",
+    low="The lower end of the observed rate's 95% interval.",
+    high="Its upper end.",
 )
 _GAP = fields("metric", train="On the training data.", test="On the test data.")
 SHAPE = Shape(
@@ -68,6 +85,8 @@ SHAPE = Shape(
             high="Its 90th.",
         ),
         "errors": fields(start="Where a bar of errors begins.", end="Where it ends.", share="Its share of the rows."),
+        "lorenz": fields(exposure="A share of the exposure, from the lowest predictions up.", outcome="Its outcomes'."),
+        "lift": BANDS,
     },
     {
         "no_skill": only(_METRICS, "metric value low high no_skill"),
@@ -75,6 +94,8 @@ SHAPE = Shape(
         "overfitting": _GAP,
         "memorised": _GAP,
         "low_recall": fields("label", missed="The share of its rows that are missed."),
+        "no_threshold": fields(missed="The share of positives that are missed at even odds."),
+        "miscalibrated": fields("low high", coverage="The share of outcomes up to the predicted quantile."),
         "few_rows": fields(rows="The test rows."),
     },
 )
@@ -96,6 +117,9 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         metrics[name] = np.nan if on_train is None else on_train[column]
 
     tables = {"metrics": metrics}
+    if "gini" in metrics_for(scored.task) and scored.weight @ scored.y > 0:
+        tables["lorenz"] = lorenz(scored, int(np.clip(len(scored) // FEWEST_PEOPLE, 1, _LORENZ_STEPS)))
+        tables["lift"] = rates_by_band(scored, scored.predictions[:, 0], rng)
     if scored.task.kind == "regression":
         tables |= {"residuals": _residuals(scored), "errors": _errors(scored)}
     else:
@@ -104,7 +128,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         in_use = metrics.set_index("metric")["value"][["recall", "false_positive_rate", "precision"]]
         tables |= {"curves": _curves(scored), "in_use": pd.DataFrame([in_use.to_dict()])}
     facts = {"rows": len(scored), "train_rows": len(train) if train else None}
-    return Evidence(tables, facts, _findings(study, tables))
+    return Evidence(tables, facts, _findings(study, tables, train))
 
 
 def _metrics(scored: Scored, design: SampleDesign) -> pd.DataFrame:
@@ -114,8 +138,9 @@ def _metrics(scored: Scored, design: SampleDesign) -> pd.DataFrame:
 
 def _without_skill(scored: Scored) -> list[float]:
     constant = scored.without_skill()
-    # These two are zero by definition, where arithmetic would leave a trace.
-    return [0.0 if name in ("r2", "bias") else metric(constant) for name, metric in metrics_for(scored.task).items()]
+    # These are zero by definition, where arithmetic would leave a trace.
+    zero = ("d2",) if scored.task.quantile else ("r2", "bias", "d2", "gini")
+    return [0.0 if name in zero else metric(constant) for name, metric in metrics_for(scored.task).items()]
 
 
 def _training_rows(study: Study) -> Scored | None:
@@ -189,19 +214,15 @@ def _errors(scored: Scored) -> pd.DataFrame:
     return pd.DataFrame({"start": edges[:-1], "end": edges[1:], "share": shares})
 
 
-def _findings(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
+def _findings(study: Study, tables: dict[str, pd.DataFrame], train: Scored | None) -> dict[str, Any]:
     found: dict[str, Any] = {}
-    lead = tables["metrics"].iloc[0]
-    if lead["low"] <= lead["no_skill"]:
-        found["no_skill"] = dict(lead[["metric", "value", "low", "high", "no_skill"]])
+    metrics, skill = tables["metrics"].set_index("metric"), yardstick(study.task).skill
+    if not _beats_guessing(metrics, skill):
+        found["no_skill"] = {"metric": skill, **metrics.loc[skill, ["value", "low", "high", "no_skill"]]}
 
     code = "memorised" if study.inputs.model and study.model.info.name.startswith(_MEMORISERS) else "overfitting"
-    gap, noise = (
-        lead["train"] - lead["value"],
-        np.hypot(lead["high"] - lead["value"], lead["train"] - lead["train_low"]),
-    )
-    if gap > max(study.thresholds[code], noise):
-        found[code] = {"metric": lead["metric"], "train": lead["train"], "test": lead["value"]}
+    if train and (gap := _overfitted(metrics, skill, train, study.thresholds[code])):
+        found[code] = gap
 
     if len(study.scored) < study.thresholds["few_rows"]:
         found["few_rows"] = {"rows": len(study.scored)}
@@ -209,14 +230,55 @@ def _findings(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
         present = tables["classes"].query("share > 0")
         if len(present) == 1:
             found["one_class"] = {"label": present["label"].iloc[0]}
+    if study.task.quantile and _is_miscovered(study):
+        found["miscalibrated"] = dict(metrics.loc["coverage", ["value", "low", "high"]].rename({"value": "coverage"}))
     if study.task.kind == "binary":
-        recall = tables["metrics"].set_index("metric").loc["recall"]
-        if recall["high"] < study.thresholds["low_recall"]:
-            found["low_recall"] = {"missed": 1 - recall["value"]}
+        if metrics.at["recall", "high"] < study.thresholds["low_recall"]:
+            is_expected = study.task.default_threshold and metrics.at["average_precision", "no_skill"] < _MINORITY
+            found["no_threshold" if is_expected else "low_recall"] = {"missed": 1 - metrics.at["recall", "value"]}
     elif study.task.kind == "multiclass":
         missed = _missed_classes(study, tables["classes"]).sort_values("recall", kind="stable")
         found["low_recall"] = [{"missed": 1 - line.recall, "label": line.label} for line in missed.itertuples()]
     return found
+
+
+def _beats_guessing(metrics: pd.DataFrame, skill: str) -> bool:
+    """False where that is not shown. Where claims are few, a gain in ranking shows with a quarter of the rows."""
+    own = metrics.loc[skill]
+    if "gini" in metrics.index and own["value"] > own["no_skill"] and metrics.at["gini", "low"] > 0:
+        return True
+    return not own["low"] <= own["no_skill"]
+
+
+def _overfitted(metrics: pd.DataFrame, skill: str, train: Scored, threshold: float) -> dict[str, Any] | None:
+    """The metric that is much and clearly better on the training rows, if one is."""
+
+    def is_clear(name: str) -> bool:
+        line = metrics.loc[name]
+        gap = unpaired_difference(line[["value", "low", "high"]], line[["train", "train_low", "train_high"]])
+        return gap.low > 0 if metrics_for(train.task)[name].better > 0 else gap.high < 0
+
+    def values(name: str) -> dict[str, Any]:
+        return {"metric": name, "train": metrics.at[name, "train"], "test": metrics.at[name, "value"]}
+
+    if has_fallen(skill, metrics.at[skill, "train"], metrics.at[skill, "value"], threshold) and is_clear(skill):
+        return values(skill)
+    if "log_loss" not in metrics.index or not is_clear("log_loss") or np.isnan(metrics.at[skill, "value"]):
+        return None
+    # As shares of each side's loss without skill, since their classes may be mixed differently.
+    loss, guessing = metrics.loc["log_loss"], metrics_for(train.task)["log_loss"](train.without_skill())
+    # The share runs over twice the range of ROC AUC.
+    return values("log_loss") if loss["value"] / loss["no_skill"] - loss["train"] / guessing > 2 * threshold else None
+
+
+def _is_miscovered(study: Study) -> bool:
+    """Whether clearly too many or too few outcomes lie under the quantile, however ties with it are counted."""
+    scored, quantile = study.scored, study.task.quantile or 0
+    below, tied = scored.y < scored.predictions[:, 0], scored.tied
+    # Five points matter more at the 99th percentile than at the median.
+    room = study.thresholds["miscalibrated"] * 2 * min(quantile, 1 - quantile)
+    least, most = study.design.rate(below & ~tied).low, study.design.rate(below | tied).high
+    return least > quantile + room or most < quantile - room
 
 
 def _missed_classes(study: Study, classes: pd.DataFrame) -> pd.DataFrame:

@@ -21,6 +21,7 @@ from reportgen.stats.intervals import normal_interval, student_factor
 from reportgen.stats.metrics import influence, metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.stats.scorers import check_scorer, sklearn_scorer
+from reportgen.stats.yardstick import yardstick
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields, only
 
 RULES = {"dominant_feature": Rule("note", 0.6, ("feature",)), "unused_features": Rule("note", None, ("feature",))}
@@ -75,7 +76,7 @@ class Options(Settings):
     repeats: int = Field(_USUAL_REPEATS, ge=2, le=1000)
     """Shuffles of each feature."""
     metric: Annotated[str, AfterValidator(_usable_metric)] | None = None
-    """A metric, or the name of a scikit-learn scorer. Default: roc_auc, log_loss (multiclass) or r2."""
+    """A metric, or the name of a scikit-learn scorer. Default: the leading metric; log_loss for many classes."""
     rows: int | None = Field(None, ge=2)
     """Test rows to use. Default: up to 100,000, fewer for a slow model."""
     groups: dict[str, Annotated[OneOrMore[Feature], Field(min_length=1)]] = Field({})
@@ -135,7 +136,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
 def _default_metric(scored: Scored) -> str:
     metrics = metrics_for(scored.task)
-    first = {"regression": "r2", "binary": "roc_auc", "multiclass": "log_loss"}[scored.task.kind]
+    first = "log_loss" if scored.task.kind == "multiclass" else yardstick(scored.task).leading
     choices = [name for name in (first, "log_loss", "accuracy", "rmse") if name in metrics]
     return next(name for name in choices if np.isfinite(metrics[name](scored)))
 

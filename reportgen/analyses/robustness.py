@@ -19,6 +19,7 @@ from reportgen.stats.design import SampleDesign
 from reportgen.stats.intervals import Estimate
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
+from reportgen.stats.yardstick import judged_metrics
 from reportgen.study import Evidence, Rule, Shape, Study, fields, only
 from reportgen.study.blanks import blank, blanked, takes_blanks
 from reportgen.study.profile import Profile
@@ -81,7 +82,9 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     varied = study.engine.vary(data.X, (Change(blank(study, name).to_frame()) for name in taken))
     trials += [("blank", name, 1.0, answers[:, 0]) for name, answers in zip(taken, varied, strict=True)]
 
-    name, metric = next(pair for pair in metrics_for(study.task).items() if np.isfinite(pair[1](scored)))
+    metrics = metrics_for(study.task)
+    name = next(name for name in judged_metrics(study.task) if np.isfinite(metrics[name](scored)))
+    metric = metrics[name]
     design = SampleDesign.of(scored, rng)
     lines = []
     for *trial, predictions in trials:

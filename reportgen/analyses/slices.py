@@ -19,6 +19,7 @@ from reportgen.stats.bins import rows_by_code
 from reportgen.stats.comparisons import Dependence, critical_z, differences, widest_gap
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.metrics import metrics_for
+from reportgen.stats.yardstick import yardstick
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
 from reportgen.study.partitions import Partition, crossed, every_group, publishable, safe_bands
 from reportgen.task import Label
@@ -31,12 +32,8 @@ RULES = {
     "proxy": Rule("warning", 0.8, ("feature", "column")),
 }
 
-_WATCHED = {
-    "binary": ["recall", "false_positive_rate", "accuracy", "selection_rate"],
-    "multiclass": ["accuracy"],
-    "regression": ["mae"],
-}
-_GAP_CODES = {"selection_rate": "selection_gap", "mae": "group_error"}
+_GAP_CODES = {"selection_rate": "selection_gap", "mae": "group_error", "observed_over_expected": "group_error"}
+_FEW_TIES = 0.05
 _CROSSED_COLUMNS = 4
 _MOST_CROSSED = 60
 _MOST_PAIRED = 1000
@@ -131,7 +128,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "columns": list(columns),
         "flagged": [findings[code][0] for code in RULES if findings[code] and code != "proxy"],
         "inputs": [name for name in columns if study.inputs.model and name in study.features],
-        "watched": _WATCHED[study.task.kind],
+        "watched": list(yardstick(study.task).by_group),
         "small": options.small,
     }
     tables["proxies"] = tables["proxies"].groupby("column", sort=False).head(_PROXIES_KEPT)
@@ -248,7 +245,10 @@ def _proxies(study: Study, columns: dict[str, Partition], small: int, rng: np.ra
 
 def _clear_gaps(study: Study, metrics: pd.DataFrame) -> Iterator[tuple[str, float, dict]]:
     """The code, sureness and values for each group that is worse off than another, beyond chance and the threshold."""
-    watched = metrics["metric"].isin(_WATCHED[study.task.kind]) & metrics["value"].notna()
+    # Where outcomes tie with their quantile, as counts do, even the true one covers groups unequally.
+    if study.task.quantile and np.average(study.scored.tied, weights=study.scored.weight) > _FEW_TIES:
+        return
+    watched = metrics["metric"].isin(yardstick(study.task).by_group) & metrics["value"].notna()
     compared = list(metrics[watched & ~metrics["small"] & (metrics["group"] != RARE)].groupby(["column", "metric"]))
     tries = sum(len(lines) * (len(lines) - 1) for _, lines in compared)
     for (column, metric), every in compared:
@@ -260,7 +260,7 @@ def _clear_gaps(study: Study, metrics: pd.DataFrame) -> Iterator[tuple[str, floa
         ):
             value, (gap, error) = estimates[:, 0], differences(estimates, dependence.correlation)
             # Each line is a group that may be worse off, and each column one that it is set against.
-            if metrics_for(study.task)[metric].better >= 0:
+            if code != "group_error" and metrics_for(study.task)[metric].better >= 0:
                 gap, error = gap.T, error.T
             with np.errstate(divide="ignore", invalid="ignore"):
                 ratio = value[:, None] / value

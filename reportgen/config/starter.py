@@ -11,7 +11,7 @@ from reportgen.inputs.bundle import Inputs
 from reportgen.render.settings import DOCUMENTS
 from reportgen.results.card_fields import PROMPTS, needed_by
 from reportgen.settings import Settings
-from reportgen.stats.metrics import metrics_for
+from reportgen.stats.yardstick import yardstick
 from reportgen.task import Task
 
 
@@ -29,7 +29,7 @@ def _optional(block: Settings, name: str) -> str:
 
 
 def _gates(task: Task) -> list[str]:
-    lead = next(iter(metrics_for(task)))
+    lead = yardstick(task).skill
     examples = {
         f"metric: {lead}, min: 0.8": "A floor for a metric.",
         f"metric: {lead}, max_drop: 0.01": "At most this much worse than the baseline.",
@@ -88,7 +88,7 @@ def starter(config: Config, inputs: Inputs, folder: Path) -> str:
             f"  train: {path(data.train)}" if data.train else "  # train:", "The rows that the model was trained on."
         ),
         f"  target: {_quoted(data.target)}",
-        *(_optional(data, name) for name in ("weight", "id", "groups")),
+        *(_optional(data, name) for name in ("weight", "exposure", "id", "groups")),
     ]
     lines += ["", _line("card:", "Markdown, or the path of a .md file. The report says where a field is empty.")]
     lines += [_line(f"  {name}:", PROMPTS[name]) for name in needed_by(output.template)]

@@ -14,14 +14,16 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.dummies import DummySettings, dummies_of_baseline, find_dummies, with_dummies_merged
 from reportgen.inputs.features import Layout, lay_out
 from reportgen.inputs.files.table import fold_name
-from reportgen.inputs.rows import Rows, as_dataset, current_outcomes, select_rows, with_features
+from reportgen.inputs.rows import Rows, as_dataset, counted_totals, current_outcomes, select_rows, with_features
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
 from reportgen.inputs.spellings import respell
+from reportgen.models.adapter import Objective
 from reportgen.models.calling import Call, Dummies
 from reportgen.models.checks.decisions import rows_to_compare, with_own_decisions
 from reportgen.models.checks.probe import evenly_spaced, probe
 from reportgen.models.model import Model
+from reportgen.models.objectives import settle_kind, with_objective
 from reportgen.models.predictor import Predictor
 from reportgen.models.signature import Signature
 from reportgen.models.spec import ModelSpec
@@ -50,12 +52,17 @@ def assemble(
     dummies: DummySettings,
 ) -> Inputs:
     """The model and its tables, checked against each other. The first source is the test data."""
+    objective = predictor.objective if predictor else Objective()
+    given = sources[0].given.get("exposure")
+    exposure = data.exposure if given is None else str(given.name)
+    model = settle_kind(model, predictor, has_exposure=exposure is not None)
     layout = lay_out(predictor.signature if predictor else Signature(), sources[0], data, model.features, key="model")
     merged_groups = [name for name in data.groups if dummies.may_name_set(name, sources[0].table)]
     data = data.model_copy(update={"groups": [name for name in data.groups if name not in merged_groups]})
     tables = [select_rows(source, predictor, model, data) for source in sources]
     features, answers = _ask(predictor, layout, tables, data, key="model")
     task = _task(answers, tables, model, data, predictor)
+    task = with_objective(task, model, objective, exposure, counted_totals(tables, task, data), answers.values)
     datasets = {
         rows.source.table.key: as_dataset(rows, found, task, data) for rows, found in zip(tables, features, strict=True)
     }
@@ -185,6 +192,7 @@ def _baseline(
         layout = lay_out(signature, tables[0].source, data, chosen, key="baseline")
         features, answers = _ask(predictor, layout, tables[:1], data, key="baseline")
         own_task = find_task(answers, task.target, task.classes, spec)
+        own_task = task if task.kind == "regression" else own_task
         if task.kind == "binary" and not own and answers.values.shape[1] == 1 and test.y is not None:
             check_direction(answers, test.y[tables[0].index.get_indexer(answers.rows)], own_task)
         own_test = with_features(test, features[0])

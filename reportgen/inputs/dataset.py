@@ -30,9 +30,9 @@ class Dataset:
     Only what `take` and `sample` return is sure to hold the columns: a large table leaves them on disk.
     """
     y: np.ndarray | None
-    """Each row's place in `Task.classes`, or its number. Always there for test data."""
+    """Each row's place in `Task.classes`, or its number, which with exposure is a rate. Always in test data."""
     weight: np.ndarray
-    """All ones where none were given."""
+    """The sample weights, or ones, times any exposure."""
     groups: pd.DataFrame
     """The columns to compare groups by, as given; there may be none."""
     info: DataInfo
@@ -45,6 +45,7 @@ class Dataset:
 
     `take` and `sample` keep the codes, so theirs may have gaps.
     """
+    exposure: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.X)
@@ -56,7 +57,7 @@ class Dataset:
     @property
     def beside_features(self) -> dict[str, Any]:
         """The other fields that have an entry for each row."""
-        names = ("y", "weight", "groups", "ids", "dates", "predictions", "clusters")
+        names = ("y", "weight", "groups", "ids", "dates", "predictions", "clusters", "exposure")
         return {name: getattr(self, name) for name in names}
 
     def column(self, feature: str) -> pd.Series:

@@ -57,6 +57,7 @@ def take_inputs(
     train: Any = None,
     current: Any = None,
     sample_weight: Any = None,
+    exposure: Any = None,
     groups: Any = None,
     id: Any = None,
     cluster: Any = None,
@@ -72,8 +73,9 @@ def take_inputs(
 ) -> Inputs:
     """A model and data given as objects or paths.
 
-    `y`, `sample_weight`, `id`, `cluster`, `date` and `predictions` are column names or vectors. `train` and `current`
-    are `(X, y)`, `(X, y, weight)` or one table. `groups` is a name, a list of names, a vector, a table or a mapping.
+    `y`, `sample_weight`, `exposure`, `id`, `cluster`, `date` and `predictions` are column names or vectors.
+    `train` and `current` are one table, or `(X, y)` and then the weight and exposure, if the test data has them.
+    `groups` is a name, a list of names, a vector, a table or a mapping.
     The two specs carry the rarer settings, such as `classes` or `decimal`.
     `compared` names further columns to read as groups, each with the setting that asks for it.
     """
@@ -84,6 +86,7 @@ def take_inputs(
     beside = {
         "target": y,
         "weight": sample_weight,
+        "exposure": exposure,
         "id": id,
         "cluster": cluster,
         "date": date,
@@ -107,12 +110,16 @@ def take_inputs(
                 sources[0].table.column(name, key=key)
             data = _updated(data, "data", groups=[*data.groups, name])
     data = _updated(data, "data", **sources[0].column_names())
+    roles = ["target", "weight"]
+    if exposure is not None or data.exposure:
+        roles[1:] = ["weight", "exposure"] if sample_weight is not None or data.weight else ["exposure"]
     for key, given in (("data.train", train), ("data.current", current)):
         if given is not None:
             table, *rest = given if _is_table_with_vectors(given, key) else (given,)
-            if len(rest) > 2:
-                raise InputError("give (X, y), (X, y, weight) or one table that holds the target.", key=key)
-            sources.append(_source(table, dict(zip(("target", "weight"), rest, strict=False)), data, names, key))
+            if len(rest) > len(roles):
+                forms = f"(X, y), (X, y, {', '.join(roles[1:])})"
+                raise InputError(f"give {forms} or one table that holds the target.", key=key)
+            sources.append(_source(table, dict(zip(roles, rest, strict=False)), data, names, key))
     champion = _predictor(baseline, ModelSpec(trusted=model_spec.trusted), "baseline")
     inputs = assemble(predictor, sources, model_spec, data, champion, dummies)
     check_percentages(inputs, [source.table for source in sources], data)
@@ -169,7 +176,8 @@ def _predictor(model: Any, spec: ModelSpec, key: str) -> Predictor | None:
 
 def _source(given: Any, vectors: Mapping[str, Any], data: DataSpec, names: list[str] | None, key: str) -> Source:
     if isinstance(given, str | PathLike):
-        roles = [data.target, data.weight, data.id, data.cluster, data.date, *data.groups, *data.predictions]
+        roles = [data.target, data.weight, data.exposure, data.id, data.cluster, data.date]
+        roles += [*data.groups, *data.predictions]
         table = open_table(Path(given), data, [*(names or ()), *filter(None, roles)], key=key)
     else:
         table = frame_table(as_frame(given, names, key=key), key=key)
@@ -194,7 +202,7 @@ def _source(given: Any, vectors: Mapping[str, Any], data: DataSpec, names: list[
 
     single = {
         role: vector(vectors[role], role, role)
-        for role in ("target", "weight", "id", "cluster", "date")
+        for role in ("target", "weight", "exposure", "id", "cluster", "date")
         if vectors.get(role) is not None
     }
     return Source(table, single, columns("groups", "group"), list(columns("predictions", "prediction").values()))

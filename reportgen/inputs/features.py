@@ -69,6 +69,12 @@ def lay_out(signature: Signature, test: Source, spec: DataSpec, chosen: Sequence
         raise InputError(
             f"{spec.target!r} is one of the model's inputs, so it cannot be its target.", key="data.target"
         )
+    if spec.exposure and table.find(spec.exposure) in {*map(table.find, used.values())} - {None}:
+        raise InputError(
+            f"{spec.exposure!r} is one of the model's inputs, so the model may predict a total. If so, remove this. "
+            "If it predicts a rate all the same, name a copy of the column here.",
+            key="data.exposure",
+        )
     features = {place: _own_name(name, table) for place, name in used.items()}
     hints = {name: signature.hints.get(name, Expected()) for name in features.values()}
     expected = {name: signature.expected.get(place, hints[name]) for place, name in features.items()}
@@ -101,7 +107,7 @@ def _other_columns(test: Source, spec: DataSpec, signature: Signature) -> list[s
     if signature.mentioned:
         names = (name.strip() if table.spelled else name for name in table.names)
         return [name for name in names if name in signature.mentioned]
-    roles = [spec.target, spec.weight, spec.id, spec.cluster, spec.date, *spec.predictions]
+    roles = [spec.target, spec.weight, spec.exposure, spec.id, spec.cluster, spec.date, *spec.predictions]
     roles += [str(vector.name) for vector in test.predictions if test.holds(vector)]
     taken = {table.find(name) for name in roles if name}
     places = [place for place in range(len(table.names)) if place not in taken and not _is_index(table, place)]

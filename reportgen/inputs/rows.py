@@ -1,5 +1,6 @@
 """The rows of a table that are used, with their outcomes, weights and groups."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +33,9 @@ class Rows:
     target: pd.Series | None
     """In current data, only the outcomes that are known."""
     weight: np.ndarray
+    """The sample weights, or ones, times any exposure."""
     weighted: bool
+    exposure: np.ndarray | None = None
 
     @property
     def is_current(self) -> bool:
@@ -46,7 +49,33 @@ def current_outcomes(rows: Rows, task: Task, data: DataSpec) -> Outcomes | None:
     target = outcomes.read_target(rows.source, data, task.classes, numeric=task.kind == "regression")
     if target is None or (target := target.dropna()).empty:
         return None
-    return Outcomes(target.index.to_numpy(), outcomes.encode_target(target, task, rows.source.table, data))
+    return Outcomes(target.index.to_numpy(), _encode_outcomes(target, rows, task, data))
+
+
+def counted_totals(tables: Sequence[Rows], task: Task, data: DataSpec) -> list[np.ndarray]:
+    """A regression's targets in each table that has some, in the rows that have weight."""
+    return [
+        outcomes.encode_target(rows.target, task, rows.source.table, data)[
+            rows.weight[rows.index.get_indexer(rows.target.index)] > 0
+        ]
+        for rows in tables
+        if rows.target is not None and task.kind == "regression"
+    ]
+
+
+def _encode_outcomes(target: pd.Series, rows: Rows, task: Task, data: DataSpec) -> np.ndarray:
+    """Some rows' classes as places, or their numbers; with exposure, their rates."""
+    table = rows.source.table
+    y = outcomes.encode_target(target, task, table, data)
+    if task.exposure is None:
+        return y
+    if rows.exposure is None:
+        remedy = f"Add the column {task.exposure!r}, or give it last in (X, y, exposure)."
+        raise InputError(f"{table.title} has outcomes but no exposure. {remedy}", key=table.key)
+    exposure = rows.exposure[rows.index.get_indexer(target.index)]
+    if (wrong := (exposure == 0) & (y != 0)).any():
+        raise table.fault(target, wrong, "arose with no exposure. Correct it or remove the row.", key="data.exposure")
+    return np.divide(y, exposure, out=np.zeros(len(y)), where=exposure > 0)
 
 
 def select_rows(source: Source, predictor: Predictor | None, model: ModelSpec, data: DataSpec) -> Rows:
@@ -61,8 +90,15 @@ def select_rows(source: Source, predictor: Predictor | None, model: ModelSpec, d
         raise InputError(f"no row of {table.title} has a target.", key="data.target")
     if data.check_totals:
         refuse_totals(source, data, index)
-    weight = outcomes.read_weight(source, data, index)
-    return Rows(source, index, target, np.ones(len(index)) if weight is None else weight, weight is not None)
+    weight, exposure = (outcomes.read_amounts(role, source, data, index) for role in ("weight", "exposure"))
+    if weight is not None and exposure is not None:
+        if np.ptp(weight) and np.array_equal(weight, exposure):
+            raise InputError("the exposure already weighs each row, so remove this.", key="data.weight")
+        weight = weight * exposure
+        if not weight.any():
+            raise InputError(f"no row of {table.title} has both weight and exposure.", key="data.weight")
+    weight = exposure if weight is None else weight
+    return Rows(source, index, target, np.ones(len(index)) if weight is None else weight, weight is not None, exposure)
 
 
 def as_dataset(rows: Rows, features: Features, task: Task, data: DataSpec) -> Dataset:
@@ -82,7 +118,7 @@ def as_dataset(rows: Rows, features: Features, task: Task, data: DataSpec) -> Da
     )
     dataset = Dataset(
         pd.DataFrame(index=index),
-        None if rows.target is None or rows.is_current else outcomes.encode_target(rows.target, task, table, data),
+        None if rows.target is None or rows.is_current else _encode_outcomes(rows.target, rows, task, data),
         rows.weight,
         pd.DataFrame(groups, index, copy=False),
         info,
@@ -90,6 +126,7 @@ def as_dataset(rows: Rows, features: Features, task: Task, data: DataSpec) -> Da
         outcomes.read_row_dates(source, data, index),
         None if predictions is None else _encode_predictions(predictions, task, table, data),
         outcomes.read_clusters(source, data, index, ids),
+        rows.exposure,
     )
     return with_features(dataset, features)
 

@@ -12,7 +12,7 @@ from reportgen.inputs.files.table import Table, fold_name
 class Source:
     table: Table
     given: dict[str, pd.Series] = field(default_factory=dict)
-    """Vectors by role ("target", "weight", "id", "cluster", "date"), in the table's row order."""
+    """Vectors by role ("target", "weight", "exposure", "id", "cluster", "date"), in the table's row order."""
     groups: dict[str, pd.Series] = field(default_factory=dict)
     predictions: list[pd.Series] = field(default_factory=list)
 

@@ -18,6 +18,8 @@ class DataSpec(Settings):
     """The column that the model predicts."""
     weight: str | None = None
     """A column of sample weights."""
+    exposure: str | None = None
+    """A column such as years insured. The target is then a total, and the model predicts a rate for each unit."""
     id: str | None = None
     """A column that names each row."""
     cluster: str | None = None

@@ -66,6 +66,11 @@ class Objective:
     """In its library's own word."""
     link: Literal["log", "log_odds"] | None = None
     """The scale on which a regression's terms add up; None for the target's own."""
+    power: float | None = None
+    """For the mean of a count or a cost, the Tweedie power: 1 for Poisson and 2 for gamma."""
+    quantile: float | None = None
+    offset: bool = False
+    """Whether it was fitted with an offset, which its predictions leave out."""
 
 
 class Adapter:

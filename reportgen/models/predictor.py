@@ -1,6 +1,6 @@
 """Any model as one way of calling it, with what it tells about its own task."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.errors import InputError
 from reportgen.inputs.columns.expected import levels_of
-from reportgen.models.adapter import PredictMethod
+from reportgen.models.adapter import Objective, PredictMethod
 from reportgen.models.describe import describe
 from reportgen.models.libraries import adapter_for, has_user_code
 from reportgen.models.signature import Signature
@@ -24,6 +24,7 @@ class Predictor(PredictMethod):
     info: ModelInfo
     signature: Signature = field(default_factory=Signature)
     has_user_code: bool = True
+    objective: Objective = field(default_factory=Objective)
 
 
 def adapt(model: Any, *, key: str) -> Predictor:
@@ -51,6 +52,7 @@ def adapt(model: Any, *, key: str) -> Predictor:
         info=describe(instance).model_copy(update={"detects_anomalies": method.detects_anomalies}),
         signature=Signature() if is_function else read_signature(instance),
         has_user_code=has_user_code(model),
+        objective=_objective(instance),
     )
 
 
@@ -115,6 +117,14 @@ def _layers(model: Any) -> list[Any]:
     """The model and each estimator inside it, down to the final one."""
     inner = model.steps[-1][1] if is_a(model, "Pipeline") else wrapped(model)
     return [model] if inner is None else [model, *_layers(inner)]
+
+
+def _objective(model: Any) -> Objective:
+    """The final estimator's. A quantile survives a transformation of the target, but a family does not."""
+    layers = _layers(model)
+    objective = adapter_for(layers[-1]).objective(layers[-1])
+    is_transformed = any(is_a(layer, "TransformedTargetRegressor") for layer in layers)
+    return replace(objective, power=None) if is_transformed else objective
 
 
 def _tuned_threshold(layers: list[Any]) -> tuple[float, Label | None] | None:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from reportgen.settings import Location, OneOrMore, Settings
-from reportgen.task import Label
+from reportgen.task import Family, Label
 
 
 class ModelSpec(Settings):
@@ -29,3 +29,9 @@ class ModelSpec(Settings):
     """The decision that people want, such as approval. Default: not known, so both are judged."""
     threshold: float | None = None
     """The prediction from which a row counts as positive. Default: the model's own, usually 0.5."""
+    family: Family | Literal["normal"] | None = None
+    """For a model of counts or costs, the deviance to judge it by; `normal` for squared error. Default: its own."""
+    power: Annotated[float, Field(ge=1, allow_inf_nan=False)] | None = None
+    """The power of the `tweedie` family, usually between 1 and 2. Default: the model's own."""
+    quantile: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """The quantile that the model predicts, such as 0.9. Default: the model's own."""

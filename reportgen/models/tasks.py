@@ -99,6 +99,7 @@ def find_task(answers: Answers, target: str, labels: Sequence[Any], spec: ModelS
         positive=positive,
         threshold=threshold,
         favourable=favourable,
+        default_threshold=spec.threshold is None and not named and threshold == (0 if scores else 0.5),
     )
 
 

@@ -1,7 +1,7 @@
 """What two sets of results say side by side. "Old" is the baseline, and "new" the model under review."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,25 @@ import pandas as pd
 from reportgen.errors import InputError
 from reportgen.results.record import Record, Result
 from reportgen.stats.comparisons import unpaired_difference
-from reportgen.stats.metrics import ALL_METRICS
+from reportgen.stats.intervals import Estimate
+from reportgen.stats.metrics import metrics_for
+from reportgen.stats.yardstick import yardstick
 from reportgen.task import Task
 
 Results = Mapping[str, Result | None]
 
 _UNNAMED = "target"
+_NEARER = 0.02
+"""How much nearer to its ideal a ratio or a coverage must be to count as better."""
+
+
+class Pair(NamedTuple):
+    """One metric of both models."""
+
+    metric: str
+    old: Estimate
+    new: Estimate
+    change: Estimate
 
 
 def check_comparable(old: Task, new: Task, *, key: str = "") -> None:
@@ -29,17 +42,27 @@ def check_comparable(old: Task, new: Task, *, key: str = "") -> None:
     if about(old) != about(new) or len({old.target, new.target} - {_UNNAMED}) > 1:
         problem = f"the earlier report predicts {words(old)} ({old.kind}), and this one {words(new)} ({new.kind})"
         raise InputError(f"{problem}. Compare reports with the same target and positive class.", key=key)
+    if bool(old.exposure) != bool(new.exposure):
+        raise InputError("only one of the reports has data.exposure, so one is of rates and one of totals.", key=key)
+    for setting in "power", "quantile":
+        was, now = getattr(old, setting), getattr(new, setting)
+        if was and now and was != now:
+            problem = (
+                f"the earlier report's {setting} is {was:g} and this one's {now:g}, so their losses differ in kind"
+            )
+            raise InputError(f"{problem}. Give the earlier model itself as the baseline.", key=key)
 
 
 def compare_reports(old: Record, new: Record) -> Result:
     """The `baseline` result as far as two reports give it. With no rows to pair, its intervals are wide."""
-    metrics = _unpaired(_table(old.results, "performance.metrics"), _table(new.results, "performance.metrics"))
-    tables, facts = side_by_side(metrics, old.results, new.results, same_unit=old.task.unit == new.task.unit)
+    pairs = _unpaired(*(_table(side.results, "performance.metrics") for side in (old, new)), new.task)
+    tables, facts = side_by_side(pairs, new.task, old.results, new.results, same_unit=old.task.unit == new.task.unit)
     was, now = old.data["test"], new.data["test"]
     weights = [record.config.get("data", {}).get("weight") for record in (old, new)]  # type: ignore[union-attr]
+    same_exposure = old.task.exposure == new.task.exposure
     facts |= {
         "paired": False,
-        "same_data": bool(was.sha256) and was.sha256 == now.sha256 and weights[0] == weights[1],
+        "same_data": bool(was.sha256) and was.sha256 == now.sha256 and weights[0] == weights[1] and same_exposure,
         "model": old.model and old.model.model_dump(include={"name", "file", "sha256"}),
         "created": old.created.date().isoformat(),
         "rows": was.rows,
@@ -49,12 +72,11 @@ def compare_reports(old: Record, new: Record) -> Result:
 
 
 def side_by_side(
-    metrics: list[tuple], old: Results, new: Results, *, same_unit: bool
+    pairs: list[Pair], task: Task, old: Results, new: Results, *, same_unit: bool
 ) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
-    """Tables and facts from (metric, old, new, low, high) lines, and from the two sides' explanations."""
-    table = pd.DataFrame(metrics, columns=["metric", "old", "new", "low", "high"])
-    table.insert(3, "change", table["new"] - table["old"])
-    table["verdict"] = [_verdict(line) for line in table.itertuples()]
+    """Tables and facts from the two sides' metrics, the leading one first, and from their explanations."""
+    lines = [(one.metric, one.old.value, one.new.value, *one.change, _verdict(one, task)) for one in pairs]
+    table = pd.DataFrame(lines, columns=["metric", "old", "new", "change", "low", "high", "verdict"])
     table = table[table["change"].notna()]
     tables = {"metrics": table}
     facts = {
@@ -77,24 +99,31 @@ def _table(results: Results, name: str) -> pd.DataFrame:
     return result.tables.get(table, pd.DataFrame()) if (result := results.get(analysis)) else pd.DataFrame()
 
 
-def _unpaired(old: pd.DataFrame, new: pd.DataFrame) -> list[tuple]:
+def _unpaired(old: pd.DataFrame, new: pd.DataFrame, task: Task) -> list[Pair]:
     if old.empty or new.empty:
         return []
     was, now = (table.set_index("metric")[["value", "low", "high"]].astype(float) for table in (old, new))
-    lines = []
-    for name in (name for name in now.index if name in was.index and name in ALL_METRICS):
-        _, *interval = unpaired_difference(was.loc[name], now.loc[name])
-        lines.append((name, was.at[name, "value"], now.at[name, "value"], *interval))
-    return lines
+    shared = [name for name in metrics_for(task) if name in was.index and name in now.index]
+    sides = {name: (Estimate(*was.loc[name]), Estimate(*now.loc[name])) for name in shared}
+    return [Pair(name, *both, unpaired_difference(*both)) for name, both in sides.items()]
 
 
-def _verdict(line: Any) -> str:
-    if np.isclose(line.new, line.old, rtol=1e-9, atol=0):
+def _verdict(pair: Pair, task: Task) -> str:
+    name, old, new, change = pair
+    if np.isclose(new.value, old.value, rtol=1e-9, atol=0):
         return "same"
-    if not (line.low > 0 or line.high < 0):
+    if not (change.low > 0 or change.high < 0):
         return "unclear"
-    better = ALL_METRICS[line.metric].better
-    return "changed" if not better else "better" if better * line.change > 0 else "worse"
+    metric = metrics_for(task)[name]
+    if metric.ideal is not None:
+        # Two models' totals nearly always differ clearly, so the one that is further off must be clearly off too.
+        gain = abs(old.value - metric.ideal) - abs(new.value - metric.ideal)
+        further = old if gain > 0 else new
+        if abs(gain) > _NEARER and not further.low <= metric.ideal <= further.high:
+            return "better" if gain > 0 else "worse"
+    if not metric.better or name in yardstick(task).misleading:
+        return "changed"
+    return "better" if metric.better * change.value > 0 else "worse"
 
 
 def _overall(verdicts: list[str]) -> str:

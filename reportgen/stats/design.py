@@ -178,7 +178,7 @@ class SampleDesign:
         if np.isnan(value) or _alike(old, new):
             return Estimate(value, value, value)
         draws = self._stretched(value, change(self._counts @ sums), metric, new)
-        if metric.reads == "ranks":
+        if metric.reads == "ranks" and new.task.classes:
             # Satterthwaite's degrees of freedom for a sum of the classes' means.
             sizes = _class_sizes(new)
             freedom = (1 / sizes).sum() ** 2 / (1 / sizes**2 / (sizes - 1).clip(1)).sum()
@@ -205,7 +205,7 @@ class SampleDesign:
 
     def _support(self, metric: Metric, scored: Scored) -> Clusters | None:
         """The clusters, weighted by how much the metric rests on each row."""
-        if not self._clusters or metric.reads == "values":
+        if not self._clusters or metric.reads == "values" or scored.task.kind == "regression":
             return self._clusters
         if metric.is_rate:
             _, base = metric.terms(scored)

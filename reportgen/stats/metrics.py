@@ -1,12 +1,12 @@
 """Metrics, each written as a function of weighted sums over rows.
 
 That one form gives the value, a bootstrap by matrix product, and each row's influence. The rank
-metrics (ROC AUC, average precision) are not such sums, so their terms are first-order expansions
+metrics (ROC AUC, Gini, average precision) are not such sums, so their terms are first-order expansions
 about the data in hand: the value is exact, and resampling them is right to first order (DeLong 1988).
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Literal
@@ -38,6 +38,8 @@ class Metric:
     """What it takes from the predictions."""
     terms_per_class: int | None = None
     """Set where it is a mean over the classes, whose terms come class by class."""
+    ideal: float | None = None
+    """The value to be near, where neither more nor less is better."""
 
     def of_sums(self, sums: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -63,7 +65,7 @@ def _mean_over_classes(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
 
 def _by_class(sums: np.ndarray, terms: int) -> np.ndarray:
     """(terms, ..., classes) from sums that come class by class."""
-    return np.moveaxis(sums.reshape(*sums.shape[:-1], -1, terms), -1, 0)
+    return np.moveaxis(sums.reshape(*sums.shape[:-1], sums.shape[-1] // terms, terms), -1, 0)
 
 
 def _confusion_terms(scored: Scored) -> Iterator[np.ndarray]:
@@ -73,11 +75,10 @@ def _confusion_terms(scored: Scored) -> Iterator[np.ndarray]:
 
 
 def _macro(kind: str, sums: np.ndarray) -> np.ndarray:
+    """The mean over the classes that occur. A call for another class counts against the true one's recall."""
     hits, actual, called = _by_class(sums, 3)
-    if kind == "balanced_accuracy":
-        return _mean_over_classes(hits / actual, actual > 0)
     base = {"recall": actual, "precision": called, "f1": (actual + called) / 2}[kind]
-    return _mean_over_classes(hits / base, actual + called > 0)
+    return _mean_over_classes(hits / base, actual > 0)
 
 
 def _f1_terms(scored: Scored) -> Iterable[np.ndarray]:
@@ -87,15 +88,15 @@ def _f1_terms(scored: Scored) -> Iterable[np.ndarray]:
 
 def _auc_terms(scored: Scored) -> Iterator[np.ndarray]:
     for output in range(scored.predictions.shape[1]):
-        ranking, positive = scored.ranking(output), scored.truth(output)
+        ranking, (positive, negative) = scored.ranking(output), scored.sides(output)
         positives, negatives = ranking.positives, ranking.negatives
         outranks = (np.cumsum(negatives) - negatives / 2) / (negatives.sum() or 1)
         outranked_by = (from_the_top(positives) - positives / 2) / (positives.sum() or 1)
         half = positives @ outranks / (positives.sum() or 1) / 2
         yield positive * (outranks - half)[ranking.level]
         yield positive
-        yield ~positive * (outranked_by - half)[ranking.level]
-        yield ~positive
+        yield negative * (outranked_by - half)[ranking.level]
+        yield negative
 
 
 def _auc(sums: np.ndarray) -> np.ndarray:
@@ -132,6 +133,33 @@ def _r2(sums: np.ndarray) -> np.ndarray:
     return 1 - sums[..., 0] / (sums[..., 1] - sums[..., 2] ** 2 / sums[..., 3])
 
 
+def _deviance(y: np.ndarray, predicted: np.ndarray, power: float) -> np.ndarray:
+    """Tweedie's unit deviance. A prediction of zero or less counts as barely above it, as in log loss."""
+    predicted, above_zero = np.maximum(predicted, _EPSILON), np.where(y > 0, y, 1.0)
+    if power == 1:
+        return 2 * (y * np.log(above_zero / predicted) - y + predicted)
+    if power == 2:
+        return 2 * (np.log(predicted / above_zero) + y / predicted - 1)
+    own = np.where(y > 0, above_zero ** (2 - power), 0) / ((1 - power) * (2 - power))
+    return 2 * (own - y * predicted ** (1 - power) / (1 - power) + predicted ** (2 - power) / (2 - power))
+
+
+def own_loss(scored: Scored) -> np.ndarray:
+    """Each row's pinball loss or deviance, whichever the task has."""
+    task, predicted = scored.task, scored.predictions[:, 0]
+    if task.quantile:
+        return (scored.y - predicted) * (task.quantile - (scored.y < predicted))
+    assert task.power
+    return _deviance(scored.y, predicted, task.power)
+
+
+def _d2_terms(scored: Scored) -> Iterable[np.ndarray]:
+    # The best constant is a minimum of the loss, so holding it fixed over resamples is right to first order.
+    counted = scored.y[scored.weight > 0]
+    varies = len(counted) > 0 and np.ptp(counted) > 0
+    return own_loss(scored), own_loss(scored.without_skill()) if varies else np.zeros(len(scored))
+
+
 def _macro_metric(kind: str) -> Metric:
     return Metric(_confusion_terms, partial(_macro, kind), terms_per_class=3)
 
@@ -141,7 +169,7 @@ _LOSS = partial(Metric, better=-1, bounds=(0, np.inf), reads="values")
 _CLASSES = {
     "roc_auc": Metric(_auc_terms, _auc, reads="ranks", terms_per_class=4),
     "accuracy": Metric(_mean(lambda s: s.decided == s.y), is_rate=True),
-    "balanced_accuracy": _macro_metric("balanced_accuracy"),
+    "balanced_accuracy": _macro_metric("recall"),
 }
 _BINARY = {
     "recall": _rate(lambda actual, called: (actual & called, actual)),
@@ -163,17 +191,25 @@ _REGRESSION = {
     "mae": _LOSS(_mean(lambda s: np.abs(_error(s)))),
     "bias": Metric(_mean(_error), better=0, bounds=(-np.inf, np.inf), reads="values"),
 }
+_LEVEL = {"observed_over_expected": _LOSS(lambda s: (s.truth(), s.predictions[:, 0]), better=0, ideal=1)}
+_RATES = {"gini": Metric(_auc_terms, lambda sums: 2 * _auc(sums) - 1, bounds=(-1, 1), reads="ranks"), **_LEVEL}
+_D2 = Metric(_d2_terms, lambda sums: 1 - _ratio(sums), bounds=(-np.inf, 1), reads="values")
+_FAMILY = {"deviance": _LOSS(_mean(own_loss)), "d2": _D2, **_RATES}
+_COVERAGE = Metric(_mean(lambda s: s.y <= s.predictions[:, 0]), better=0, is_rate=True, reads="values")
+_QUANTILE = {"pinball": _LOSS(_mean(own_loss)), "d2": _D2, "coverage": _COVERAGE}
 
-ALL_METRICS = {**_CLASSES, **_MULTICLASS, **_BINARY, **_PROBABILITIES, **_REGRESSION}
+ALL_METRICS = {**_CLASSES, **_MULTICLASS, **_BINARY, **_PROBABILITIES, **_REGRESSION, **_FAMILY, **_QUANTILE}
 """For looking up names and directions when the task is not known."""
 
 
 def metrics_for(task: Task) -> dict[str, Metric]:
     """The metrics that mean something for a task, the one that sums it up best first."""
+    if task.quantile:
+        return {**_QUANTILE, "coverage": replace(_COVERAGE, ideal=task.quantile), **_REGRESSION}
     if task.kind == "regression":
-        return _REGRESSION
-    particular = _BINARY if task.kind == "binary" else _MULTICLASS
-    return {**_CLASSES, **particular, **(_PROBABILITIES if task.unit == "probability" else {})}
+        return _FAMILY | _REGRESSION if task.family else _REGRESSION | (_RATES if task.exposure else {})
+    particular, of_probabilities = (_BINARY, _LEVEL) if task.kind == "binary" else (_MULTICLASS, {})
+    return {**_CLASSES, **particular, **(_PROBABILITIES | of_probabilities if task.unit == "probability" else {})}
 
 
 def influence(metric: Metric, scored: Scored) -> tuple[float, np.ndarray]:

@@ -15,6 +15,7 @@ from reportgen.stats.metrics import Metric
 from reportgen.stats.scored import Scored, joined
 
 _MOST_ROWS = 1000
+_FEW_EVENTS = 30
 _TAIL_RARITY = 60
 """The extrapolated value is this many times as rare as the start of the tail. Chosen by simulation."""
 _HEAVIEST_TAIL = 1.5
@@ -23,7 +24,7 @@ _HEAVIEST_TAIL = 1.5
 def pseudo_sums(metric: Metric, scored: Scored, side: int = 0) -> np.ndarray:
     """The metric's weighted terms for each pseudo-row, as (rows, terms). `side` is 0 or 1 in a pair of models."""
     if scored.task.kind == "regression":
-        return np.zeros((0, len(list(metric.terms(scored.take(np.arange(1)))))))
+        return _with_event(metric, scored)
     weight, squares = (np.bincount(scored.y, scored.weight**power, len(scored.task.classes)) for power in (1, 2))
     rows = _discordant(scored, weight, side) if metric.reads == "decisions" else _relabelled(scored)
     # A rank is a place among the real rows.
@@ -32,10 +33,28 @@ def pseudo_sums(metric: Metric, scored: Scored, side: int = 0) -> np.ndarray:
     return np.array([usual[rows.y] * term[-len(rows) :] for term in metric.terms(among)]).T
 
 
+def _with_event(metric: Metric, scored: Scored) -> np.ndarray:
+    """The weighted terms of some rows, were each to have one event; none unless events are counted and few."""
+    task, totals = scored.task, scored.weight * scored.y
+    events = totals[totals != 0]
+    is_few = len(events) < (_FEW_EVENTS if task.family == "poisson" else bool(task.family or task.exposure))
+    if task.quantile or not is_few:
+        return np.zeros((0, len(list(metric.terms(scored.take(np.arange(1)))))))
+    # With no cost to go by, one event might be all that is expected of the rows.
+    unseen = 1 if task.family == "poisson" else scored.weight @ scored.predictions[:, 0]
+    rows = _some(scored)
+    added = replace(rows, y=(events.min() if len(events) else unseen) / rows.weight, weight=np.zeros(len(rows)))
+    return np.array([rows.weight * term[-len(rows) :] for term in metric.terms(joined([scored, added]))]).T
+
+
+def _some(scored: Scored) -> Scored:
+    counted = np.flatnonzero(scored.weight)
+    return scored.take(counted[:: 1 + len(counted) // _MOST_ROWS])
+
+
 def _relabelled(scored: Scored) -> Scored:
     """Some of the rows, without weight, each with another class than it has."""
-    counted = np.flatnonzero(scored.weight)
-    rows = scored.take(counted[:: 1 + len(counted) // _MOST_ROWS])
+    rows = _some(scored)
     return replace(rows, y=(rows.y.astype(int) + 1) % len(scored.task.classes), weight=np.zeros(len(rows)))
 
 

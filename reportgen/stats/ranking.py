@@ -1,12 +1,16 @@
-"""Measures of how well scores rank two classes that are no weighted sums: KS and lift."""
+"""Measures of how well predictions rank the rows that are no weighted sums: KS, lift and the Lorenz curve."""
 
 import numpy as np
 import pandas as pd
 
+from reportgen.stats.bins import equal_bins, rows_by_code
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.intervals import Z95, Estimate, wilson
+from reportgen.stats.metrics import ALL_METRICS
 from reportgen.stats.scored import Scored
 
+_BANDS = 10
+_BAND_ROWS = 40
 _KS_BIAS = 0.57
 """In simulations, a sample's KS runs high by this times its size to the power of −2/3."""
 _KS_FEW_SCORES = 10
@@ -51,3 +55,26 @@ def lift(scored: Scored, count: int) -> pd.DataFrame:
         rates.append(wilson(rate, size / design.take(rows).design_effect(truth[rows])))
     table = pd.DataFrame(rates, columns=["rate", "low", "high"])
     return table.assign(decile=np.arange(1, count + 1), reached=reached, found=found, lift=lifts)
+
+
+def lorenz(scored: Scored, steps: int) -> pd.DataFrame:
+    """The share of the target's total in each share of the exposure, from the lowest predictions up."""
+    ranking, reached = scored.ranking(), np.linspace(0, 1, steps + 1)
+    exposure, outcome = (np.append(0, np.cumsum(side)) / side.sum() for side in (ranking.negatives, ranking.positives))
+    return pd.DataFrame({"exposure": reached, "outcome": np.interp(reached, exposure, outcome)})
+
+
+def rates_by_band(scored: Scored, order: np.ndarray, rng: np.random.Generator, **others: np.ndarray) -> pd.DataFrame:
+    """The observed and predicted rates in bands of equal exposure, by rising `order`; and the means of `others`.
+
+    By the prediction, this is the lift chart; by two models' ratio, the double lift (Goldburd et al. 2020, chapter 7).
+    """
+    lines = []
+    for band, rows in rows_by_code(equal_bins(order, scored.weight, _BANDS, rows=_BAND_ROWS)):
+        part = scored.take(rows)
+        columns = {"observed": part.y, "predicted": part.predictions[:, 0]} | {k: v[rows] for k, v in others.items()}
+        means = {name: np.average(values, weights=part.weight) for name, values in columns.items()}
+        ratio = SampleDesign.of(part, rng).estimate(ALL_METRICS["observed_over_expected"], part)
+        ends = {"low": ratio.low * means["predicted"], "high": ratio.high * means["predicted"]}
+        lines.append({"band": band + 1, "rows": len(rows), "exposure": part.weight.sum(), **means, **ends})
+    return pd.DataFrame(lines)

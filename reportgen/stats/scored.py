@@ -7,7 +7,10 @@ from typing import Self
 
 import numpy as np
 
+from reportgen.stats.bins import weighted_quantiles
 from reportgen.task import Task
+
+_NEAR_TIE = 0.02
 
 
 @dataclass(frozen=True)
@@ -18,8 +21,9 @@ class Ranking:
     level: np.ndarray
     """Each row's place in `scores`."""
     positives: np.ndarray
-    """The weight of the positive rows at each score."""
+    """The weight of the positive rows at each score; in a regression, the total of the target."""
     negatives: np.ndarray
+    """The weight of the other rows; in a regression, of all."""
 
 
 def from_the_top(weights: np.ndarray) -> np.ndarray:
@@ -52,11 +56,22 @@ class Scored:
     def decided(self) -> np.ndarray:
         return self.task.decide(self.predictions)
 
+    @property
+    def tied(self) -> np.ndarray:
+        """Whether each outcome of a regression is its prediction, to within a fiftieth of the mean miss."""
+        miss = np.abs(self.y - self.predictions[:, 0])
+        return miss <= _NEAR_TIE * np.average(miss, weights=self.weight)
+
     def truth(self, output: int = 0) -> np.ndarray:
         """What a perfect model would predict for one output: a class's members, or the target."""
         if self.task.kind == "regression":
             return self.y
         return self.y == (self.task.positive if self.task.kind == "binary" else output)
+
+    def sides(self, output: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """What each row adds to the two sides of a ranking: a class and the rest, or the target and the exposure."""
+        truth = self.truth(output)
+        return truth, np.ones(len(self)) if self.task.kind == "regression" else ~truth
 
     @property
     def chance_of_truth(self) -> np.ndarray:
@@ -66,21 +81,22 @@ class Scored:
         return self.predictions[np.arange(len(self)), self.y]
 
     def ranking(self, output: int = 0) -> Ranking:
-        return self._binary_ranking if self.task.kind == "binary" else self._rank(output)
+        return self._rank(output) if self.task.kind == "multiclass" else self._only_ranking
 
     @cached_property
-    def _binary_ranking(self) -> Ranking:
+    def _only_ranking(self) -> Ranking:
         return self._rank(0)
 
     def _rank(self, output: int) -> Ranking:
         scores, level = np.unique(self.predictions[:, output], return_inverse=True)
-        truth = self.truth(output)
-        return Ranking(scores, level, np.bincount(level, self.weight * truth), np.bincount(level, self.weight * ~truth))
+        return Ranking(scores, level, *(np.bincount(level, self.weight * side) for side in self.sides(output)))
 
     def without_skill(self) -> Self:
-        """The same rows, all given the average: the class shares and the commonest class, or the mean target."""
+        """The same rows, all given the best constant: the class shares and commonest class, the mean or a quantile."""
         task = self.task
         average = np.array([np.average(self.truth(k), weights=self.weight) for k in range(len(task.outputs))])
+        if task.quantile:
+            average = weighted_quantiles(self.y, self.weight, [task.quantile])
         if task.kind == "binary":
             task = task.model_copy(update={"threshold": 0.5, "unit": "probability"})
         return replace(self, task=task, predictions=np.broadcast_to(average, self.predictions.shape))

@@ -50,6 +50,7 @@ def test_binary_metrics_equal_scikit_learns(seed, positive):
             "selection_rate": np.average(called, weights=scored.weight),
             "log_loss": sk.log_loss(y, score, **w),
             "brier": sk.brier_score_loss(y, score, **w),
+            "observed_over_expected": scored.weight @ y / (scored.weight @ score),
         }
     )
 

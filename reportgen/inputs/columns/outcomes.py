@@ -1,4 +1,4 @@
-"""The columns that are not features: target, weights, groups, ids, dates and given predictions."""
+"""The columns that are not features: target, weights, exposure, groups, ids, dates and given predictions."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -92,17 +92,19 @@ def encode_target(cells: pd.Series, task: Task, table: Table, spec: DataSpec) ->
     return places
 
 
-def read_weight(source: Source, spec: DataSpec, index: pd.Index) -> np.ndarray | None:
-    cells = source.role("weight", spec.weight, required=source.is_test)
+def read_amounts(role: str, source: Source, spec: DataSpec, index: pd.Index) -> np.ndarray | None:
+    """Each row's "weight" or "exposure"; None where the table has none."""
+    cells, key = source.role(role, getattr(spec, role), required=source.is_test), f"data.{role}"
     if cells is None:
         return None
     cells = used_rows(cells, index)
-    weight = convert(cells, _NUMBER, source.table, spec, key="data.weight").to_numpy(float)
-    if (wrong := ~(np.isfinite(weight) & (weight >= 0))).any():
-        raise source.table.fault(cells, wrong, "cannot be a weight; give a number from 0 up.", key="data.weight")
-    if not weight.any():
-        raise InputError(f"every weight in {source.table.title} is zero.", key="data.weight")
-    return weight
+    amounts = convert(cells, _NUMBER, source.table, spec, key=key).to_numpy(float)
+    if (wrong := ~(np.isfinite(amounts) & (amounts >= 0))).any():
+        what = "a weight" if role == "weight" else "an exposure"
+        raise source.table.fault(cells, wrong, f"cannot be {what}; give a number from 0 up.", key=key)
+    if not amounts.any():
+        raise InputError(f"every {role} in {source.table.title} is zero.", key=key)
+    return amounts
 
 
 def read_plain(cells: pd.Series, table: Table, spec: DataSpec, *, is_group: bool = False) -> pd.Series:

@@ -4,11 +4,14 @@ import re
 from typing import Any
 
 from reportgen.inputs.columns.expected import Expected
-from reportgen.models.adapter import Adapter
+from reportgen.models.adapter import Adapter, Objective
 from reportgen.models.signature import Signature
+from reportgen.models.wrappers import is_a
 
 # A design matrix's column for one level of a variable, such as "C(branch)[T.2]" or "branch[T.2]".
 _FACTOR = re.compile(r"""(?:C\(\s*)?(?:(?:Q\()?(['"`])(.+?)\1\)?|(\w+))\s*(?:[,)].*)?\[""")
+# Poisson deviance suits any model of a count's mean, however widely the counts spread.
+_POWERS = {"Poisson": 1, "NegativeBinomial": 1, "Gamma": 2, "InverseGaussian": 3}
 
 
 class Statsmodels(Adapter):
@@ -25,6 +28,14 @@ class Statsmodels(Adapter):
                 problem = f"the model was fitted with an {term}, and would predict wrongly without it."
                 return f"{problem} Give a function that passes it on, such as: {remedy}"
         return None
+
+    def objective(self, model: Any) -> Objective:
+        family = getattr(model.model, "family", None) or model.model
+        name = type(family).__name__
+        if is_a(family, "QuantReg"):
+            return Objective(name, quantile=model.q)
+        power = family.var_power if name == "Tweedie" else 1 if is_a(family, "CountModel") else _POWERS.get(name)
+        return Objective(name, power=power)
 
     def signature(self, model: Any) -> Signature:
         formula, columns = getattr(model.model, "formula", None), model.model.exog_names

@@ -75,8 +75,11 @@ class CatBoost(Adapter):
         return [kinds.get(place, Expected("number")) for place in range(len(step.feature_names_))]
 
     def objective(self, model: Any) -> Objective:
-        name = model.get_all_params().get("loss_function", "").partition(":")[0]
-        return Objective(name, "log" if name in ("Poisson", "Tweedie") else None)
+        name, _, listed = model.get_all_params().get("loss_function", "").partition(":")
+        settings = dict(re.findall(r"(\w+)=([^;]*)", listed))
+        if name in ("Poisson", "Tweedie"):
+            return Objective(name, "log", power=float(settings.get("variance_power", 1)))
+        return Objective(name, quantile=float(settings.get("alpha", 0.5)) if name == "Quantile" else None)
 
     def log_odds(self, model: Any) -> Callable[[Table], np.ndarray]:
         return partial(model.predict, prediction_type="RawFormulaVal")

@@ -72,8 +72,13 @@ class LightGBM(Adapter):
         return _columns(_booster(step), found)
 
     def objective(self, model: Any) -> Objective:
-        named = re.search(r"^objective=(\w+)", _booster(model).model_to_string(num_iteration=1), re.MULTILINE)
-        return Objective(named[1], _LINKS.get(named[1])) if named else Objective("custom")
+        text = _booster(model).model_to_string(num_iteration=1)
+        if not (named := re.search(r"^objective=(\w+)", text, re.MULTILINE)):
+            return Objective("custom")
+        name, settings = named[1], dict(re.findall(r"^\[(\w+): (.*)\]$", text, re.MULTILINE))
+        power = {"poisson": 1, "gamma": 2, "tweedie": settings.get("tweedie_variance_power")}.get(name)
+        quantile = settings.get("alpha") if name == "quantile" else None
+        return Objective(name, _LINKS.get(name), float(power or 0) or None, float(quantile or 0) or None)
 
     def log_odds(self, model: Any) -> Callable[[Table], np.ndarray]:
         return partial(model.predict, raw_score=True)

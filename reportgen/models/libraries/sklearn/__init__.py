@@ -105,15 +105,22 @@ class ScikitLearn(Adapter):
         return [Expected("number")] * width if library_of(step) == "sklearn" and not is_a(step, *_OPEN_ENDED) else None
 
     def objective(self, model: Any) -> Objective:
-        if stock_name(model) not in (
-            "PoissonRegressor",
-            "GammaRegressor",
-            "TweedieRegressor",
-            "HistGradientBoostingRegressor",
-        ):
+        name = stock_name(model)
+        if name == "QuantileRegressor":
+            return Objective("quantile", quantile=model.quantile)
+        if name == "GradientBoostingRegressor" and model.loss == "quantile":
+            return Objective("quantile", quantile=model.alpha)
+        if name.endswith("Regressor") and "poisson" in (vars(model).get("criterion"), vars(model).get("loss")):
+            return Objective("poisson", "log" if name.startswith("Hist") else None, power=1)
+        if name not in ("PoissonRegressor", "GammaRegressor", "TweedieRegressor", "HistGradientBoostingRegressor"):
             return Objective()
         loss = getattr(model, "_base_loss", None) or model._loss
-        return Objective(type(loss).__name__, "log" if is_a(loss.link, "LogLink") else None)
+        return Objective(
+            type(loss).__name__,
+            "log" if is_a(loss.link, "LogLink") else None,
+            power={"HalfPoissonLoss": 1, "HalfGammaLoss": 2}.get(type(loss).__name__, getattr(model, "power", None)),
+            quantile=model.quantile if is_a(loss, "PinballLoss") else None,
+        )
 
     def log_odds(self, model: Any) -> Callable[[Table], np.ndarray] | None:
         name = stock_name(model)

@@ -88,8 +88,13 @@ class XGBoost(Adapter):
         return _columns(step)
 
     def objective(self, model: Any) -> Objective:
-        name = json.loads(_booster(model).save_config())["learner"]["objective"]["name"]
-        return Objective(name, _LINKS.get(name))
+        saved = json.loads(_booster(model).save_config())["learner"]["objective"]
+        name = saved["name"]
+        power = {"count:poisson": 1.0, "reg:gamma": 2.0}.get(name)
+        if name == "reg:tweedie":
+            power = _typed(saved["tweedie_regression_param"]["tweedie_variance_power"])
+        quantile = _typed(saved["quantile_loss_param"]["quantile_alpha"]) if name == "reg:quantileerror" else None
+        return Objective(name, _LINKS.get(name), power, quantile)
 
     def log_odds(self, model: Any) -> Callable[[Table], np.ndarray]:
         return partial(model.predict, output_margin=True)
@@ -106,6 +111,11 @@ class XGBoost(Adapter):
 
 
 ADAPTER = XGBoost()
+
+
+def _typed(setting: str) -> float:
+    """A setting as the user typed it, or the first of a list of them, from its single-precision text."""
+    return float(str(np.float32(setting.strip("[]()").partition(",")[0])))
 
 
 def _booster(model: Any) -> Any:

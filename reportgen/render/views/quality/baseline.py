@@ -3,13 +3,16 @@
 from typing import Any
 
 from reportgen.render.views.section import SectionView
+from reportgen.stats.yardstick import judged_metrics
 
 
 class View(SectionView):
     def select(self) -> None:
         facts, tables = self.facts, self.tables
         self.model = facts.model and (facts.model["file"] or facts.model["name"])
-        self.lead = tables["metrics"].one()
+        self.metrics = tables["metrics"].where(metric=judged_metrics(self.task))
+        self.lead = self.metrics.one()
+        self.double_lift = tables["double_lift"] if len(tables.get("double_lift", ())) > 1 else None
         self.other_changes = {
             kind: metrics
             for kind in ("worse", "better")

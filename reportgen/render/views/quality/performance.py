@@ -4,23 +4,44 @@ from typing import Any
 
 from reportgen.render.templating.fitting import length
 from reportgen.render.views.section import SectionView
+from reportgen.stats.yardstick import judged_metrics
 
-_KEY_NUMBERS = {
-    "binary": ["roc_auc", "accuracy", "recall", "precision"],
-    "multiclass": ["accuracy", "balanced_accuracy", "f1", "roc_auc"],
-    "regression": ["r2", "rmse", "mae", "bias"],
-}
+_LOPSIDED = 0.8
+"""The commonest class's share from which accuracy says little."""
 
 
 class View(SectionView):
     def select(self) -> None:
         self.metric = {line.metric: line for line in self.tables["metrics"]}
-        self.key_numbers = [self.metric[name] for name in _KEY_NUMBERS[self.task.kind]]
+        self.judged = self.tables["metrics"].where(metric=judged_metrics(self.task))
+        self.is_rare = "accuracy" in self.metric and self.metric["accuracy"].no_skill > _LOPSIDED
+        self.key_numbers = [self.metric[name] for name in self._key_metrics() if name in self.metric][:4]
         if self.task.kind == "multiclass":
             self.few = len(self.task.classes) <= 8
             self.hardest = self.tables["classes"].by("recall")[:10]
             mistakes = self.tables["confusion"].where(right=False).by("rows", falling=True)[:10]
             self.mistakes = [cell for cell in mistakes if cell.rows]
+
+    def _key_metrics(self) -> list[str]:
+        """In order of preference, since a model or an earlier report may lack some."""
+        task, level = self.task, "observed_over_expected"
+        if task.kind == "regression":
+            return (
+                ["r2", "rmse", "gini", level]
+                if task.exposure and not (task.family or task.quantile)
+                else (self.judged.column("metric"))
+            )
+        if task.kind == "multiclass":
+            return (
+                ["balanced_accuracy", "precision", "f1", "roc_auc"]
+                if self.is_rare
+                else ["accuracy", "balanced_accuracy", "f1", "roc_auc"]
+            )
+        if not self.is_rare:
+            return ["roc_auc", "accuracy", "recall", "precision"]
+        if task.default_threshold:
+            return ["roc_auc", "average_precision", level, "brier", "recall", "precision"]
+        return ["roc_auc", level if level in self.metric else "average_precision", "recall", "precision"]
 
     def confusion(self) -> list[tuple[Any, Any]]:
         return [(label, self.tables["confusion"].where(actual=label)) for label in self.task.classes]

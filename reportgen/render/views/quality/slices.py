@@ -4,6 +4,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from reportgen.render.views.section import SectionView
+from reportgen.stats.yardstick import judged_metrics
 
 _ALSO_SHOWN = {"binary": ["roc_auc"], "multiclass": ["balanced_accuracy", "roc_auc"], "regression": ["bias", "r2"]}
 
@@ -26,7 +27,8 @@ class View(SectionView):
             self.lowest, self.highest = (self.compared.one(group=group) for group in ends)
             kept = list(dict.fromkeys(ends + self.compared.by("rows", falling=True).column("group")))
             self.on_slide = self.compared.where(group=kept[:5]).by("value", falling=True)
-        self.metrics = facts.watched + _ALSO_SHOWN[self.task.kind]
+        own = judged_metrics(self.task)[:3] if self.task.family or self.task.quantile else _ALSO_SHOWN[self.task.kind]
+        self.metrics = list(dict.fromkeys(facts.watched + own))
         named = facts.columns[:3] + [one["column"] for one in facts.flagged] + [rule["by"] for rule in rules]
         self.columns = list(dict.fromkeys(named))
         others = gaps.where(metric=facts.watched[0]).having("gap")
@@ -35,7 +37,7 @@ class View(SectionView):
     def block(self, column: str, metrics: list[str], most: int) -> SimpleNamespace:
         """One column's groups: the largest `most`, the worst three, and those that a gap or a gate names."""
         lines, gaps = (self.tables[name].where(column=column, metric=metrics) for name in ("metrics", "gaps"))
-        groups, worst_first = lines.where(metric=metrics[0]), self.task.kind == "regression"
+        groups, worst_first = lines.where(metric=metrics[0]), self.task.kind == "regression" and not self.task.quantile
         kept = groups.by("rows", falling=True)[:most].column("group")
         kept += groups.where(small=False).by("value", falling=worst_first)[:3].column("group")
         flagged = [one for one in self.facts.flagged if one["column"] == column]
