@@ -11,6 +11,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     PlainSerializer,
+    StringConstraints,
     ValidationError,
     ValidationInfo,
     model_validator,
@@ -62,6 +63,8 @@ Feature = Annotated[str, AfterValidator(_known_feature)]
 
 OneOrMore = Annotated[list[T], BeforeValidator(_listed)]
 """A list, which may be written as its only item."""
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 Privacy = Literal["bands", "aggregate", "exact"]
 

@@ -47,17 +47,22 @@ def _analyses_with(code: str) -> list[str]:
     return [name for name in catalogue() if code in _rules(name)]
 
 
+def find_rule(key: str) -> tuple[str, Rule]:
+    """The analysis and the rule that a code, or `analysis.code`, names."""
+    named, _, code = key.rpartition(".")
+    analyses = [name for name in _analyses_with(code) if named in ("", name)]
+    if not analyses:
+        codes = [code for name in catalogue() for code in _rules(name)]
+        raise InputError(f"there is no such finding; {suggest(code, codes)}", key=key)
+    if len(analyses) > 1 and analyses[0] not in BUILT_IN:
+        names = " or ".join(f"{name}.{code}" for name in analyses)
+        raise InputError(f"several analyses have such a finding. Write {names}.", key=key)
+    return analyses[0], _rules(analyses[0])[code]
+
+
 def _known(findings: dict[str, FindingSettings]) -> dict[str, FindingSettings]:
     for key, settings in findings.items():
-        named, _, code = key.rpartition(".")
-        analyses = [name for name in _analyses_with(code) if named in ("", name)]
-        if not analyses:
-            codes = [code for name in catalogue() for code in _rules(name)]
-            raise InputError(f"there is no such finding; {suggest(code, codes)}", key=key)
-        if len(analyses) > 1 and analyses[0] not in BUILT_IN:
-            names = " or ".join(f"{name}.{code}" for name in analyses)
-            raise InputError(f"several analyses have such a finding. Write {names}.", key=key)
-        rule = _rules(analyses[0])[code]
+        _, rule = find_rule(key)
         if settings.threshold is not None and rule.threshold is None:
             raise InputError("this finding has no threshold.", key=f"{key}.threshold")
         if isinstance(settings.accept, dict) and not rule.subject:

@@ -1,6 +1,7 @@
 """What gates ask of a run: names that exist, and the analyses that they read."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, ValidationInfo
@@ -25,7 +26,8 @@ def _scope(inputs: Inputs, suite: Any, findings: Mapping[str, FindingSettings]) 
 
 def _checked(gate: Gate, info: ValidationInfo) -> Gate:
     if (inputs := (info.context or {}).get("inputs")) and {"suite", "findings"} <= info.data.keys():
-        gate.check(_scope(inputs, info.data["suite"], info.data["findings"]))
+        own = [entry.severity for entry in info.data.get("register_entries", ()) if entry.title]
+        gate.check(replace(_scope(inputs, info.data["suite"], info.data["findings"]), own_severities=own))
     return gate
 
 

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 from reportgen.cluster import Compute
 from reportgen.config.findings import Findings
 from reportgen.config.gates import CheckedGate
+from reportgen.config.register import Register
 from reportgen.inputs.specs import DataSpec
 from reportgen.models.spec import ModelSpec
 from reportgen.render.settings import Output
@@ -32,6 +33,8 @@ class Config(Settings):
     """Readable names and units, by column."""
     findings: Findings = {}
     """Changes to the rules behind findings, by code."""
+    register_entries: Register = Field([], alias="register", exclude=True)
+    """The reviewer's own findings, and the owner, due date, status and response of any finding."""
     card: Card = {}
     """The author's text, in Markdown."""
     gates: list[CheckedGate] = []

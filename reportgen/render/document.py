@@ -17,11 +17,13 @@ from reportgen.render.settings import Output
 from reportgen.render.templating.environment import environment
 from reportgen.render.templating.loading import locating_mistakes
 from reportgen.render.templating.outline import Outline
+from reportgen.render.templating.sandbox import Macros
 from reportgen.render.templating.sections import Section, set_aside, worded
 from reportgen.render.templating.text import printable
 from reportgen.render.templating.translation import closed_up
 from reportgen.render.tracks import Track
 from reportgen.render.views.overview import Overview
+from reportgen.render.views.register import items_of
 from reportgen.results.card_fields import needed_by
 from reportgen.results.record import Record
 from reportgen.results.storage import from_json, to_json
@@ -40,10 +42,12 @@ class Document:
         self._gallery = cast(Gallery, env.globals["chart"])
         self._pictures = dict([logo_asset(output.logo)]) if output.logo else {}
         self.sections = {name: Section(env, name, result) for name, result in saved.results.items()}
+        self._register = items_of(saved)
         report = _plain(saved, unmet_gates=_plain(saved.unmet_gates), status=saved.status)
         env.globals |= {
             "report": report,
-            "overview": Overview(report, saved.findings, self.sections),
+            "overview": Overview(report, saved.findings, self.sections, self._register, lambda: self.findings),
+            "register": Macros(env, "register.html.j2"),
             "task": _plain(saved.task, outputs=saved.task.outputs),
             "output": _plain(output),
             "sections": self.sections,
@@ -62,7 +66,12 @@ class Document:
 
     @cached_property
     def findings(self) -> list[SimpleNamespace]:
-        return self._attempt(lambda: [worded(one, self.sections[one.analysis]) for one in self.record.findings])
+        """Each with its words, its anchor, and its entries in the register."""
+        found = self._attempt(lambda: [worded(one, self.sections.get(one.analysis)) for one in self.record.findings])
+        for place, one in enumerate(found):
+            one.anchor = f"finding-{place + 1}"
+            one.entries = [item for item in self._register if place in item.places]
+        return found
 
     def render(self, template: str) -> str:
         """Any template, with this report as its context."""

@@ -10,6 +10,8 @@ from pydantic.json_schema import SkipJsonSchema
 from reportgen.errors import InputError, suggest
 from reportgen.results.gates import GateResult
 from reportgen.results.priority import restates, urgency
+from reportgen.results.register import OWN, Entry, within
+from reportgen.results.register import Severity as Severity
 from reportgen.results.subject import DataInfo, EngineInfo, ModelInfo, Saved
 from reportgen.results.tables import Table, Values
 from reportgen.settings import Privacy
@@ -17,7 +19,6 @@ from reportgen.task import Task
 
 FORMAT_VERSION = 2
 
-Severity = Literal["critical", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
@@ -42,6 +43,13 @@ class Finding(Saved):
     def standing(self) -> tuple[bool, int]:
         """Lower for open findings, and among those for graver ones."""
         return self.accepted is not None, SEVERITIES.index(self.severity)
+
+    def is_tracked_by(self, entry: Entry) -> bool:
+        """Whether an entry of the register is about it, by code and subject."""
+        if entry.title:
+            return self.analysis == OWN and self.subjects == [entry.title]
+        is_named = f".{self.name}".endswith(f".{entry.finding}")
+        return is_named and (not entry.subject or any(within(one, entry.subject) for one in self.subjects))
 
     def covers(self, other: "Finding") -> bool:
         """Whether it makes the other redundant. It never hides a graver one, nor a reviewer's reason."""
@@ -87,13 +95,31 @@ class Record(Saved):
     privacy: Privacy
     results: dict[str, Result]
     gates: list[GateResult] = []
+    register_entries: list[Entry] = []
+    """The reviewer's own findings, and what is being done about any finding."""
     config: Values
     versions: dict[str, str]
 
     @property
+    def raised(self) -> list[Finding]:
+        """The reviewer's own findings that are not closed, and every computed one."""
+        own = [
+            Finding(
+                analysis=OWN,
+                code="own",
+                severity=entry.severity or "warning",
+                subjects=[entry.title],
+                accepted=entry.response if entry.status == "accepted" else None,
+            )
+            for entry in self.register_entries
+            if entry.title and entry.status != "closed"
+        ]
+        return own + [finding for result in self.results.values() for finding in result.findings]
+
+    @property
     def findings(self) -> list[Finding]:
         """The gravest first, and accepted ones last. One that only restates another is left out."""
-        found = [finding for result in self.results.values() for finding in result.findings]
+        found = self.raised
         kept = [finding for finding in found if not any(other.covers(finding) for other in found)]
         return sorted(kept, key=lambda finding: (finding.standing, urgency(finding.name)))
 

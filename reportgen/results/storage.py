@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from reportgen.errors import InputError
 from reportgen.privacy.policy import saved_lines
+from reportgen.results.migrations import from_format_1
 from reportgen.results.record import FORMAT_VERSION, Record, Result
 from reportgen.settings import Privacy
 
@@ -45,13 +46,13 @@ def from_json(text: str | bytes, kind: type[R], source: str = "report.json") -> 
             f"{source} has format version {version}, and this reportgen reads up to version {FORMAT_VERSION}. "
             "Upgrade reportgen to open it."
         )
-    # Each format so far only adds to the one before, so an older file needs no other change.
     try:
-        return kind.model_validate(content | {"format_version": FORMAT_VERSION})
+        record = kind.model_validate(content | {"format_version": FORMAT_VERSION})
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
         raise InputError(f"{source} is damaged at {where}: {first['msg']}. Run the report again.") from None
+    return from_format_1(record) if version == 1 else record
 
 
 def read(path: Path, kind: type[R]) -> R:

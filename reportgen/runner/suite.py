@@ -14,6 +14,7 @@ from reportgen.cluster import computing
 from reportgen.config import Config
 from reportgen.config.findings import rules_in_force, settings_for
 from reportgen.config.gates import plan_for_gates
+from reportgen.config.register import saved_entries
 from reportgen.engine.pipeline import unwrap
 from reportgen.errors import InputError
 from reportgen.gc_threshold import collecting_seldom
@@ -23,6 +24,7 @@ from reportgen.progress import Progress
 from reportgen.report import Report
 from reportgen.results.record import FeatureInfo, Finding, Record, Result
 from reportgen.review.comparison import check_comparable, compare_reports
+from reportgen.review.register import today, with_register
 from reportgen.runner.findings import findings_of
 from reportgen.runner.protection import protected
 from reportgen.runner.time_budget import effort_for
@@ -65,9 +67,8 @@ def run_suite(inputs: Inputs, config: Config, progress: Progress, earlier: Recor
     )
     if earlier:
         report = report.model_copy(update={"results": results | {"baseline": run.compared(earlier, report)}})
-    # The real date, or an old SOURCE_DATE_EPOCH would keep a waiver alive.
-    today = datetime.now(UTC).date()
-    return report.model_copy(update={"gates": [gate.judge(report, today) for gate in config.gates]})
+    report = with_register(report, saved_entries(config.register_entries))
+    return report.model_copy(update={"gates": [gate.judge(report, today()) for gate in config.gates]})
 
 
 def _feature_info(study: Study, name: str) -> FeatureInfo:

@@ -143,8 +143,11 @@ def set_aside(error: Exception, sections: Collection[Section], own: Path | None)
     return bool(newly)
 
 
-def worded(finding: Finding, section: Section) -> SimpleNamespace:
-    """A finding with its sentence and its advice."""
+def worded(finding: Finding, section: Section | None) -> SimpleNamespace:
+    """A finding with its sentence and its advice. A reviewer's own has no section, and its title for a sentence."""
+    if section is None:
+        title = Markup("<strong>{}</strong>").format(" ".join(finding.subjects))
+        return SimpleNamespace(**dict(finding), sentence=title, advice=Markup())
     values = Values(**finding.values)
     sentence = advice = Markup()
     # A finding is never lost with its section: at worst it is shown bare.

@@ -1,7 +1,7 @@
 """The counts and the verdict of a whole report. Every page takes them from here."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -13,18 +13,37 @@ TOPICS = ("data", "drift", "performance", "behaviour", "cases")
 class Overview:
     """What rests on the sections is read afresh, since one may turn out not to be drawable."""
 
-    def __init__(self, report: Any, findings: list[Any], sections: dict[str, "Section"]) -> None:
-        self._report, self._findings, self._sections = report, findings, sections
+    def __init__(
+        self,
+        report: Any,
+        findings: list[Any],
+        sections: dict[str, "Section"],
+        register: list[Any],
+        worded: Callable[[], list[Any]],
+    ) -> None:
+        self._report, self._findings, self._sections, self._worded = report, findings, sections, worded
+        self.register = register
+        self.unsettled_items = sum(item.is_open for item in register)
+        self.overdue = sum(item.overdue for item in register)
+        self.recounted = [
+            gate for gate in report.gates if gate.details.get("at_run", vars(gate))["status"] != gate.status
+        ]
+        """The gates whose result a later register has changed."""
         self._open = [finding for finding in findings if not finding.accepted]
         self.open = Counter(finding.severity for finding in self._open)
         """How many findings have not been accepted, by severity."""
-        self.lines = len(findings) + 2 * len(report.unmet_gates)
+        self.lines = len(findings) + 2 * len(report.unmet_gates) + bool(register)
         """Roughly the lines that findings and unmet gates take on a first page."""
         self.to_review = self.open["critical"] + self.open["warning"]
         self.gates = Counter(gate.status for gate in report.gates)
         """How many gates there are, by status."""
         self.blocking = self.gates["failed"] + self.gates["not_evaluable"]
         self.ranked_gates = report.unmet_gates + [gate for gate in report.gates if gate.status == "passed"]
+
+    @property
+    def findings(self) -> list[Any]:
+        """With their words."""
+        return self._worded()
 
     def done(self, *keys: str) -> "Section | None":
         """The first of these analyses that gave results."""
@@ -57,7 +76,7 @@ class Overview:
 
     @property
     def unsettled(self) -> bool:
-        return bool(self.errored or self.blocking or self.to_review)
+        return bool(self.errored or self.blocking or self.to_review or self.overdue)
 
     def log(self, findings: list[Any]) -> list[tuple[str, Any, bool, str]]:
         """Each errored analysis, unmet gate and worded finding: its kind, itself, whether it is open, its anchor."""

@@ -40,6 +40,8 @@ class Scope:
     """The named sets of features that are shuffled as one."""
     severities: Mapping[str, Sequence[Severity]] = field(default_factory=dict)
     """For each analysis that suits the inputs, the severity of each finding that it can raise."""
+    own_severities: Sequence[Severity] = ()
+    """That of each of the reviewer's own findings in the register."""
 
 
 class Waiver(Settings):

@@ -1,13 +1,16 @@
 """Gates on the report as a whole: its findings and its card."""
 
+from datetime import date
 from typing import Any
 
 from pydantic import Field
 
 from reportgen.errors import InputError
 from reportgen.results.card_fields import near_miss
-from reportgen.results.record import SEVERITIES, Record, Severity
-from reportgen.review.gates.base import Gate, NotEvaluable, Reading, Scope, check_limits
+from reportgen.results.gates import GateResult
+from reportgen.results.record import SEVERITIES, Finding, Record, Severity
+from reportgen.results.register import OWN
+from reportgen.review.gates.base import Gate, NotEvaluable, Reading, Scope, Waiver, check_limits
 from reportgen.settings import OneOrMore
 
 
@@ -15,7 +18,7 @@ class FindingsGate(Gate):
     kind, example = "findings", "{findings: warning, max: 0}"
 
     findings: Severity
-    """Count the findings of this severity or graver that nobody has accepted."""
+    """Count the findings of this severity or graver that are open, the reviewer's own included."""
     max: float = 0
     """The most that there may be."""
 
@@ -23,17 +26,45 @@ class FindingsGate(Gate):
         return SEVERITIES.index(severity) <= SEVERITIES.index(self.findings)
 
     def check(self, scope: Scope) -> None:
-        most = sum(self._counts(severity) for rules in scope.severities.values() for severity in rules)
+        most = sum(
+            self._counts(severity) for rules in (*scope.severities.values(), scope.own_severities) for severity in rules
+        )
         check_limits("the number of such findings", (0, most), {"max": self.max})
 
     def needs(self, scope: Scope) -> dict[str, dict[str, str]]:
         return {name: {} for name, rules in scope.severities.items() if any(map(self._counts, rules))}
 
+    def _open(self, record: Record) -> list[Finding]:
+        return [finding for finding in record.findings if self._counts(finding.severity) and not finding.accepted]
+
+    def _computed(self, record: Record) -> list[str]:
+        return [finding.code for finding in self._open(record) if finding.analysis != OWN]
+
     def read(self, record: Record) -> Reading:
-        codes = [finding.code for finding in record.findings if self._counts(finding.severity) and not finding.accepted]
-        if record.errored and len(codes) <= self.max:
+        codes, own = self._computed(record), sum(finding.analysis == OWN for finding in self._open(record))
+        if record.errored and len(codes) + own <= self.max:
             raise NotEvaluable("incomplete")
-        return Reading(len(codes), {"codes": codes})
+        return Reading(len(codes) + own, {"codes": codes} | ({"own": own} if own else {}))
+
+
+class _Recount(FindingsGate):
+    codes: list[str] | None
+    """The computed findings that the run counted. Another release might merge them differently."""
+
+    def _computed(self, record: Record) -> list[str]:
+        return super()._computed(record) if self.codes is None else self.codes
+
+
+def recounted(saved: GateResult, record: Record, today: date) -> GateResult:
+    """A `findings` gate's result with the report's present register. If it is not the run's, `at_run` has that."""
+    waiver = saved.waiver and Waiver(reason=saved.waiver.reason, expires=saved.waiver.expires)
+    gate = _Recount.model_validate(saved.rule | {"waiver": waiver, "codes": saved.details.get("codes")})
+    new = gate.judge(record, today)
+    if new.value == saved.value:
+        return saved
+    at_run = saved.details.get("at_run", {"status": saved.status, "value": saved.value})
+    remark = {} if at_run == {"status": new.status, "value": new.value} else {"at_run": at_run}
+    return new.model_copy(update={"rule": saved.rule, "details": new.details | remark})
 
 
 class CardGate(Gate):

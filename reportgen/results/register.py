@@ -1,0 +1,31 @@
+"""What people have added to the computed results: the register of findings, and a meeting's decision."""
+
+from datetime import date
+from typing import Literal
+
+from reportgen.results.subject import Saved
+
+Severity = Literal["critical", "warning", "note"]
+Status = Literal["open", "in_progress", "closed", "accepted"]
+
+OWN = "register"
+"""Stands as the analysis of a reviewer's own finding."""
+
+
+class Entry(Saved):
+    """A reviewer's own finding, which has a title, or what is being done about a computed one."""
+
+    title: str | None = None
+    severity: Severity | None = None
+    finding: str | None = None
+    """The computed finding, as analysis.code."""
+    subject: str | None = None
+    owner: str | None = None
+    due: date | None = None
+    status: Status = "open"
+    response: str | None = None
+
+
+def within(subject: str, wider: str) -> bool:
+    """Whether a subject is the other or a part of it, as "sex / f" is of "sex"."""
+    return f"{subject} / ".startswith(f"{wider} / ")
