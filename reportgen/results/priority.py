@@ -5,8 +5,6 @@ from collections.abc import Mapping
 _ORDER = (
     # Whether the evidence can be believed,
     *("data.leak", "data.shared_rows", "performance.one_class", "performance.no_skill", "performance.few_rows"),
-    # what a reviewer has raised,
-    "register.own",
     # who is treated differently,
     *("slices.group_gap", "slices.group_error", "slices.selection_gap", "slices.proxy"),
     # and where the model fails.

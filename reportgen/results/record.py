@@ -121,7 +121,7 @@ class Record(Saved):
         """The gravest first, and accepted ones last. One that only restates another is left out."""
         found = self.raised
         kept = [finding for finding in found if not any(other.covers(finding) for other in found)]
-        return sorted(kept, key=lambda finding: (finding.standing, urgency(finding.name)))
+        return sorted(kept, key=lambda finding: (finding.standing, finding.analysis != OWN, urgency(finding.name)))
 
     @property
     def errored(self) -> list[str]:
