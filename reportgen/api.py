@@ -7,7 +7,7 @@ from reportgen.config import Config, Draft
 from reportgen.config.baseline import model_or_report
 from reportgen.config.gates import compared_columns
 from reportgen.config.sources import dummy_settings, input_files
-from reportgen.config.starter import starter
+from reportgen.config.starter import majority_remark, starter
 from reportgen.errors import InputError
 from reportgen.inputs.entry import read_inputs, take_inputs
 from reportgen.progress import Progress
@@ -33,6 +33,8 @@ def run(
     task: str | None = None,
     classes: list[Any] | None = None,
     favourable_class: Any = None,
+    key: str | None = None,
+    prepare: Any = None,
     baseline: Any = None,
     **settings: Any,
 ) -> Report:
@@ -52,6 +54,8 @@ def run(
         task: "binary", "multiclass" or "regression", for a function whose answers do not tell.
         classes: The labels in the order of a function's answers.
         favourable_class: The class that a person would want to be given, for comparing groups.
+        key: The model's name, where `model` is a dict or a file of one.
+        prepare: A function or fitted transformer that turns rows of `X` into the model's input; or its key or path.
         baseline: A model to compare with, or an earlier report; either as an object or as a path.
         **settings: The other keys of report.yaml: `suite`, `card`, `gates`, `title`, `privacy`, `seed` and so on.
 
@@ -60,6 +64,7 @@ def run(
     """
     draft = Draft(settings).overridden(
         {
+            "model.key": key,
             "model.task": task,
             "model.favourable_class": favourable_class,
             "model.classes": None if classes is None else list(classes),
@@ -81,6 +86,7 @@ def run(
         predictions=predictions,
         positive_class=positive_class,
         threshold=threshold,
+        prepare=prepare,
         baseline=champion,
         compared=compared_columns(config.gates),
         dummies=dummy_settings(config),
@@ -89,7 +95,7 @@ def run(
     )
     report = run_suite(inputs, draft.config(inputs), Progress(), earlier)
     report._output = config.output.model_dump(exclude={"dir", "formats"})
-    report._inputs = input_files(draft, config, model, X, train, current, baseline)
+    report._inputs = input_files(draft, config, model, X, train, current, prepare, baseline)
     return report
 
 
@@ -106,11 +112,13 @@ def run_draft(draft: Draft, progress: Progress) -> tuple[Report, Config]:
         return run_suite(inputs, config, progress, earlier), config
 
 
-def write_starter(draft: Draft, path: Path) -> None:
-    """Write a commented config for the draft's model and data, once they are known to work together."""
+def write_starter(draft: Draft, path: Path) -> str | None:
+    """Write a commented config once the draft's model and data are known to work together, and return any warning."""
     if path.exists():
         raise InputError(f"{path} already exists. Remove it, or choose another file with --out.")
     config = draft.config()
-    text = starter(config, read_inputs(config.model, config.data), path.parent)
+    inputs = read_inputs(config.model, config.data)
+    text = starter(config, inputs, path.parent)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
+    return majority_remark(config, inputs)

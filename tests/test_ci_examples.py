@@ -53,6 +53,7 @@ def repository(tmp_path, monkeypatch):
     joblib.dump(GOOD, "model.joblib")
     joblib.dump(fitted(TRAIN[["age", "job"]], LABELS), "champion.joblib")
     pd.concat([X, y], axis=1).to_csv("test.csv", index=False)
+    pd.concat([TRAIN, LABELS], axis=1).to_csv("train.csv", index=False)
     shutil.copy(EXAMPLES / "report.yaml", tmp_path)
 
 
@@ -87,7 +88,6 @@ def test_every_gate_in_the_guide_can_be_evaluated():
             width=999,
         )
     ]
-    pd.concat([TRAIN, LABELS], axis=1).to_csv("train.csv", index=False)
     config = (
         Path("report.yaml").read_text().partition("gates:")[0] + "gates:\n" + "".join(f"  - {gate}\n" for gate in gates)
     )

@@ -5,6 +5,7 @@ model:
   positive_class: bad
 data:
   test: test.csv
+  train: train.csv # for overfitting, drift, leaked rows and the background of SHAP
   target: status
 baseline: champion.joblib # the model in service; or the report.json made for it
 suite: [performance, permutation_importance, partial_dependence]

@@ -33,7 +33,10 @@ def option(help: str, metavar: str, *names: str) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, show_default=False)
 
 
-Model = Annotated[Path | None, option("The fitted model's file, or module:function.", "FILE")]
+Model = Annotated[Path | None, option("The fitted model's file, its MLflow address, or module:function.", "FILE")]
+Key = Annotated[str | None, option("The model's name within a saved dict.", "NAME")]
+Prepare = Annotated[str | None, option("What makes the model's input: module:function, a file or a key.", "NAME")]
+Predictions = Annotated[list[str] | None, option("In place of a model: its predictions; one for each class.", "COLUMN")]
 Data = Annotated[Path | None, option("Test data: rows that the model was not trained on.", "FILE")]
 Target = Annotated[str | None, option("The column that the model predicts.", "COLUMN")]
 Train = Annotated[Path | None, option("Training data.", "FILE")]
@@ -71,6 +74,9 @@ def _options(
 def run(
     config: Annotated[Path | None, typer.Argument(help="A report.yaml. Options override it.", metavar="CONFIG")] = None,
     model: Model = None,
+    predictions: Predictions = None,
+    key: Key = None,
+    prepare: Prepare = None,
     data: Data = None,
     target: Target = None,
     train: Train = None,
@@ -91,7 +97,7 @@ def run(
 ) -> None:
     """Run the explanations and write the report."""
     if config is None and data is None:
-        raise InputError("give a config (reportgen run report.yaml), or --model, --data and --target.")
+        raise InputError("give a config (reportgen run report.yaml), or --data, --target and --model or --predictions.")
     from reportgen.api import run_draft
     from reportgen.cli.terminal import summarise, watching
     from reportgen.config import Draft
@@ -101,7 +107,8 @@ def run(
     log_to_terminal(debug)
     draft = (Draft.read(config) if config else Draft({})).overridden(
         {
-            **_inputs(model, positive_class, threshold, data, target, train, groups),
+            **_model(model, key, prepare, predictions),
+            **_inputs(positive_class, threshold, data, target, train, groups),
             "baseline": baseline,
             "title": title,
             "privacy": privacy,
@@ -127,7 +134,10 @@ def run(
 
 @app.command()
 def init(
-    model: Model = ...,  # type: ignore[assignment]
+    model: Model = None,
+    predictions: Predictions = None,
+    key: Key = None,
+    prepare: Prepare = None,
     data: Data = ...,  # type: ignore[assignment]
     target: Target = ...,  # type: ignore[assignment]
     train: Train = None,
@@ -142,8 +152,10 @@ def init(
     from reportgen.api import write_starter
     from reportgen.config import Draft
 
-    draft = Draft({}).overridden(_inputs(model, positive_class, threshold, data, target, train, groups))
-    write_starter(draft.overridden({"output.template": template, "output.language": language}), out)
+    draft = Draft({}).overridden(_model(model, key, prepare, predictions))
+    draft = draft.overridden(_inputs(positive_class, threshold, data, target, train, groups))
+    if remark := write_starter(draft.overridden({"output.template": template, "output.language": language}), out):
+        print(remark)
     print(f"Wrote {out}. Fill in `card:`, then run: reportgen run {out}")
 
 
@@ -212,8 +224,17 @@ def joined(lists: list[str] | None) -> str | None:
     return ",".join(lists) if lists else None
 
 
+def _model(model: Model, key: Key, prepare: Prepare, predictions: Predictions) -> dict[str, Any]:
+    """The options that say where predictions come from, by the settings that they stand for."""
+    return {
+        "model.path": model,
+        "model.key": key,
+        "model.prepare": None if prepare is None else False if prepare == "false" else Path(prepare),
+        "data.predictions": predictions or None,
+    }
+
+
 def _inputs(
-    model: Model,
     positive_class: PositiveClass,
     threshold: Threshold,
     data: Data,
@@ -223,7 +244,6 @@ def _inputs(
 ) -> dict[str, Any]:
     """The options that `run` and `init` share, by the settings that they stand for."""
     return {
-        "model.path": model,
         "model.positive_class": positive_class,
         "model.threshold": threshold,
         "data.test": data,

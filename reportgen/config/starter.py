@@ -5,9 +5,12 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from reportgen.analyses import catalogue
 from reportgen.config.schema import Config
 from reportgen.inputs.bundle import Inputs
+from reportgen.models.spec import address_in
 from reportgen.render.settings import DOCUMENTS
 from reportgen.results.card_fields import PROMPTS, needed_by
 from reportgen.settings import Settings
@@ -56,11 +59,26 @@ def _suite(config: Config, inputs: Inputs) -> list[str]:
     return lines
 
 
+def majority_remark(config: Config, inputs: Inputs) -> str | None:
+    """A warning that the positive class, which no one chose, is the commoner; None if it is not."""
+    task, test = inputs.task, inputs.test
+    if task.kind != "binary" or config.model.positive_class is not None:
+        return None
+    share = np.average(test.y == task.positive, weights=test.weight)
+    if share <= 0.5:
+        return None
+    return (
+        f"The positive class, {_quoted(task.outputs[0])}, is the majority: {share:.0%} of the test data. "
+        f"If the model is meant to find {_quoted(task.classes[1 - task.positive])}, make that the positive_class."
+    )
+
+
 def starter(config: Config, inputs: Inputs, folder: Path) -> str:
     """YAML for a file in `folder`. As written, it runs the default suite."""
 
     def path(location: Path | None) -> str:
-        return _quoted(Path(os.path.relpath(location or ".", folder)).as_posix())
+        location = location or Path()
+        return _quoted(address_in(location) or Path(os.path.relpath(location, folder)).as_posix())
 
     task, data, output = inputs.task, config.data, config.output
     lines = [
@@ -69,9 +87,16 @@ def starter(config: Config, inputs: Inputs, folder: Path) -> str:
         "",
         _line("# title:", "The report's title."),
         "",
-        "model:",
-        f"  path: {path(config.model.path)}",
     ]
+    lines += ["model:"] * bool(config.model.path or task.kind == "binary")
+    lines += [f"  path: {path(config.model.path)}"] * bool(config.model.path)
+    lines += [f"  key: {_quoted(config.model.key)}"] * bool(config.model.key)
+    if isinstance(prepare := config.model.prepare, Path):
+        # The name of a dict's entry is no path.
+        is_file = inputs.model and inputs.model.info.prepare_sha256
+        lines.append(f"  prepare: {path(prepare) if is_file else _quoted(prepare.name)}")
+    if remark := majority_remark(config, inputs):
+        lines.append(f"  # {' '.join(remark.split())}")
     if task.kind == "binary":
         given = config.model.threshold
         threshold = f"# threshold: {task.threshold:.9g}" if given is None else f"threshold: {given}"
@@ -88,6 +113,7 @@ def starter(config: Config, inputs: Inputs, folder: Path) -> str:
             f"  train: {path(data.train)}" if data.train else "  # train:", "The rows that the model was trained on."
         ),
         f"  target: {_quoted(data.target)}",
+        *[f"  predictions: {_quoted(data.predictions)}"] * bool(data.predictions),
         *(_optional(data, name) for name in ("weight", "exposure", "id", "groups")),
     ]
     lines += ["", _line("card:", "Markdown, or the path of a .md file. The report says where a field is empty.")]

@@ -14,6 +14,7 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.dummies import DummySettings, dummies_of_baseline, find_dummies, with_dummies_merged
 from reportgen.inputs.features import Layout, lay_out
 from reportgen.inputs.files.table import fold_name
+from reportgen.inputs.forms import fitting_layout, with_probabilities
 from reportgen.inputs.rows import Rows, as_dataset, counted_totals, current_outcomes, select_rows, with_features
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
@@ -60,7 +61,9 @@ def assemble(
     merged_groups = [name for name in data.groups if dummies.may_name_set(name, sources[0].table)]
     data = data.model_copy(update={"groups": [name for name in data.groups if name not in merged_groups]})
     tables = [select_rows(source, predictor, model, data) for source in sources]
-    features, answers = _ask(predictor, layout, tables, data, key="model")
+    layout, features = _read(predictor, layout, tables, data)
+    predictor = predictor and with_probabilities(predictor, layout, features[0])
+    answers = _ask(predictor, layout, features, tables[0], data, key="model")
     task = _task(answers, tables, model, data, predictor)
     task = with_objective(task, model, objective, exposure, counted_totals(tables, task, data), answers.values)
     datasets = {
@@ -75,7 +78,8 @@ def assemble(
     test = datasets["data.test"]
     if predictor and test.y is not None:
         check_response(predictor.signature.response, answers, test.y, task)
-    if task.kind == "regression" and test.y is not None:
+    # A low quantile is meant to lie far below the mean.
+    if task.kind == "regression" and test.y is not None and not (task.quantile or task.exposure):
         asked = test.y[tables[0].index.get_indexer(answers.rows)]
         check_log_target(answers, asked, task, is_estimator=answers.unit == "target")
     kinds = _kinds(layout, features[0], data)
@@ -116,25 +120,35 @@ def _kinds(layout: Layout, test: Features, data: DataSpec) -> dict[str, ColumnKi
     }
 
 
+def _read(
+    predictor: Predictor | None, layout: Layout, tables: Sequence[Rows], data: DataSpec
+) -> tuple[Layout, list[Features]]:
+    """The layout in which the model turns out to take rows, and each table's features in its types and spellings."""
+    wanted = [(rows.source.table, rows.index, rows.weight) for rows in tables]
+    features = read_features(layout.expected, wanted, data)
+    fitting = fitting_layout(predictor, layout, features[0], data) if predictor else layout
+    if fitting.expected != layout.expected:
+        features = read_features(fitting.expected, wanted, data)
+    respell(predictor and Call(predictor.ask, fitting.prepare), features)
+    return fitting, features
+
+
 def _ask(
-    predictor: Predictor | None, layout: Layout, tables: Sequence[Rows], data: DataSpec, *, key: str
-) -> tuple[list[Features], Answers]:
-    """Each table's features, and what the model answers for some test rows."""
-    features = read_features(layout.expected, [(rows.source.table, rows.index, rows.weight) for rows in tables], data)
+    predictor: Predictor | None, layout: Layout, features: Sequence[Features], test: Rows, data: DataSpec, *, key: str
+) -> Answers:
+    """What the model answers for some test rows, once it has passed the checks at the start."""
     if predictor is None:
-        respell(None, features)
-        given = outcomes.read_predictions(tables[0].source, data, tables[0].index)
+        given = outcomes.read_predictions(test.source, data, test.index)
         assert given is not None
-        return features, Answers.of(given, given.index, None)
+        return Answers.of(given, given.index, None)
     call = Call(predictor.ask, layout.prepare)
-    respell(call, features)
     held = features[0].frame()
     rows = held.take(evenly_spaced(len(held)))
     hint = "" if predictor.signature.count else _UNNAMED
-    if hint and data.target and data.target not in rows and tables[0].source.table.find(data.target) is not None:
+    if hint and data.target and data.target not in rows and test.source.table.find(data.target) is not None:
         hint += f" The target's column, {data.target!r}, is not among them."
     answer = probe(call, rows, features, thorough=predictor.has_user_code, hint=hint, key=key)
-    return features, Answers.of(answer, rows.index, predictor)
+    return Answers.of(answer, rows.index, predictor)
 
 
 def _task(
@@ -190,7 +204,9 @@ def _baseline(
         if own and own not in (task.classes, tuple(range(len(task.classes)))):
             raise InputError(f"it predicts the classes {list(own)!r:.200}, which the model does not.")
         layout = lay_out(signature, tables[0].source, data, chosen, key="baseline")
-        features, answers = _ask(predictor, layout, tables[:1], data, key="baseline")
+        layout, features = _read(predictor, layout, tables[:1], data)
+        predictor = with_probabilities(predictor, layout, features[0])
+        answers = _ask(predictor, layout, features, tables[0], data, key="baseline")
         own_task = find_task(answers, task.target, task.classes, spec)
         own_task = task if task.kind == "regression" else own_task
         if task.kind == "binary" and not own and answers.values.shape[1] == 1 and test.y is not None:

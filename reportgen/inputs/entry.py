@@ -20,9 +20,11 @@ from reportgen.inputs.files.table import fold_name, frame_table
 from reportgen.inputs.percentages import check_percentages
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
-from reportgen.models.model_files import open_model
-from reportgen.models.predictor import Predictor, adapt
+from reportgen.models.model_files import take_model
+from reportgen.models.model_files.preparation import prepared_like
+from reportgen.models.predictor import Predictor
 from reportgen.models.spec import ModelSpec
+from reportgen.models.wrappers import library_of
 from reportgen.settings import validated
 from reportgen.task import Label
 
@@ -65,6 +67,7 @@ def take_inputs(
     predictions: Any = None,
     positive_class: Label | None = None,
     threshold: float | None = None,
+    prepare: Any = None,
     baseline: Any = None,
     compared: Mapping[str, str] | None = None,
     dummies: DummySettings | None = None,
@@ -96,11 +99,13 @@ def take_inputs(
     named = {role: value for role, value in beside.items() if _is_names(value, role)}
     vectors = {role: value for role, value in beside.items() if value is not None and role not in named}
     model_spec = _updated(model_spec or ModelSpec(), "model", positive_class=positive_class, threshold=threshold)
+    if isinstance(prepare, str | PathLike | bool):
+        model_spec, prepare = _updated(model_spec, "model", prepare=prepare), None
     data = _updated(data_spec or DataSpec(), "data", **named)
     if (model is None) == (not data.predictions and predictions is None):
         problem = "give a model, or a column of its predictions in data.predictions"
         raise InputError(f"{problem}{'' if model is None else ', but not both'}.", key="model")
-    predictor = _predictor(model, model_spec, "model.path")
+    predictor = None if model is None else take_model(model, model_spec, key="model.path", prepare=prepare)
     names = (predictor and predictor.signature.names) or model_spec.features
     sources = [_with_own_target(_source(X, vectors, data, names, "data.test"), y, names)]
     dummies = dummies or DummySettings()
@@ -120,7 +125,9 @@ def take_inputs(
                 forms = f"(X, y), (X, y, {', '.join(roles[1:])})"
                 raise InputError(f"give {forms} or one table that holds the target.", key=key)
             sources.append(_source(table, dict(zip(roles, rest, strict=False)), data, names, key))
-    champion = _predictor(baseline, ModelSpec(trusted=model_spec.trusted), "baseline")
+    champion = _baseline(baseline, model_spec, predictor, sources[0])
+    if library_of(X) == "polars":
+        predictor, champion = (one and replace(one, given_polars=True) for one in (predictor, champion))
     inputs = assemble(predictor, sources, model_spec, data, champion, dummies)
     check_percentages(inputs, [source.table for source in sources], data)
     del sources
@@ -166,12 +173,12 @@ def _updated(spec: Spec, key: str, **changes: Any) -> Spec:
     return spec.model_copy(update={name: getattr(checked, name) for name in given})
 
 
-def _predictor(model: Any, spec: ModelSpec, key: str) -> Predictor | None:
-    if isinstance(model, str | PathLike):
-        return open_model(Path(model), spec, key=key)
-    if spec.sha256:
-        raise InputError("only a model's file can be checked; give its path, or remove this.", key="model.sha256")
-    return None if model is None else adapt(model, key=key.removesuffix(".path"))
+def _baseline(baseline: Any, spec: ModelSpec, model: Predictor | None, test: Source) -> Predictor | None:
+    if baseline is None:
+        return None
+    shared = ModelSpec().model_copy(update={"trusted": spec.trusted, "key": spec.key, "prepare": spec.prepare})
+    champion = take_model(baseline, shared, key="baseline")
+    return prepared_like(champion, model, test.table.names) if model else champion
 
 
 def _source(given: Any, vectors: Mapping[str, Any], data: DataSpec, names: list[str] | None, key: str) -> Source:

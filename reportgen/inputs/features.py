@@ -9,9 +9,10 @@ import pandas as pd
 from reportgen.errors import InputError
 from reportgen.inputs.columns.convert import share_known
 from reportgen.inputs.columns.expected import Expected, levels_of
+from reportgen.inputs.columns.numbers import MISSING
 from reportgen.inputs.columns.reading import require_columns
 from reportgen.inputs.files.limits import MAX_COLUMNS, check_limit
-from reportgen.inputs.files.table import Table, fold_name
+from reportgen.inputs.files.table import Table, fold, fold_name
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
 from reportgen.models.calling import Dummies, Prepare
@@ -79,6 +80,11 @@ def lay_out(signature: Signature, test: Source, spec: DataSpec, chosen: Sequence
     hints = {name: signature.hints.get(name, Expected()) for name in features.values()}
     expected = {name: signature.expected.get(place, hints[name]) for place, name in features.items()}
     _place_levels(signature.unplaced, expected, table)
+    declared = {fold_name(name) for name in spec.types}
+    for place, name in features.items():
+        splits = signature.maybe_codes.get(place)
+        if splits is not None and fold_name(name) not in declared and _are_own_values(splits, name, table):
+            expected[name] = Expected("number", nominal=True)
     for name, kind in spec.types.items():
         table.column(name, key="data.types")
         for feature, one in expected.items():
@@ -125,6 +131,28 @@ def _is_index(table: Table, place: int) -> bool:
         return False
     cells = table.read(place)
     return cells.is_unique and bool(cells.head(1_000).astype(str).str.fullmatch(r"\d+").all())
+
+
+def _are_own_values(splits: set[frozenset[int]], name: str, table: Table) -> bool:
+    """Whether the numbers that a model's splits name are a column's plain integers, and not their codes."""
+    cells = table.column(name)
+    distinct = [str(value).strip() for value in cells.dropna().unique().tolist()]
+    filled = [text for text in distinct if fold(text) not in MISSING]
+    if isinstance(cells.dtype, pd.CategoricalDtype) or not all(re.fullmatch(r"(0|[1-9]\d*)(\.0)?", t) for t in filled):
+        return False
+    values = {int(float(text)) for text in filled}
+    codes = set(range(len(values)))
+    # Only a file loses the category type.
+    if not table.file or not splits or values == codes:
+        return True
+    against_values, against_codes = sum(not one & values for one in splits), sum(not one <= codes for one in splits)
+    if against_values == against_codes:
+        raise InputError(
+            f"the model does not say how it takes the categories in {name!r}. Set that column to 'number' if it was "
+            "fitted on plain integers, or to 'category' if on pandas' category type.",
+            key="data.types",
+        )
+    return against_values < against_codes
 
 
 def _place_levels(lists: Sequence[Unplaced], expected: dict[str, Expected], table: Table) -> None:

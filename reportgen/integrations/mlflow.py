@@ -1,12 +1,13 @@
 """Logging a report to MLflow."""
 
 import re
+import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from tempfile import TemporaryDirectory
-from urllib.parse import urlparse
 
 from reportgen.errors import InputError
-from reportgen.models.optional import switch_off_telemetry
+from reportgen.models.optional import asking_mlflow, switch_off_telemetry
 from reportgen.outputs.formats.metrics import gauges
 from reportgen.report import Report
 
@@ -16,7 +17,9 @@ _LONGEST_KEY = 250
 def log_to_mlflow(
     report: Report, *, run_id: str | None = None, folder: str = "reportgen", formats: Sequence[str] | str | None = None
 ) -> str:
-    """Log a report's files, leading numbers and verdict to a run in a local MLflow store, and return the run's id.
+    """Log a report's files, leading numbers and verdict to an MLflow run, and return the run's id.
+
+    The store is the one that MLflow is set to: a server only where the user has named one.
 
     Args:
         run_id: Default: the active run, or else a new one in the active experiment.
@@ -24,7 +27,7 @@ def log_to_mlflow(
         formats: As for `Report.save`.
 
     Raises:
-        InputError: MLflow is not installed, or its store is not on this machine.
+        InputError: MLflow is not installed, or its store cannot be reached or refuses.
     """
     switch_off_telemetry()
     try:
@@ -32,29 +35,17 @@ def log_to_mlflow(
     except ModuleNotFoundError:
         raise InputError("MLflow is not installed. Run: pip install mlflow-skinny sqlalchemy alembic") from None
 
-    _check_local(mlflow.get_tracking_uri())
-    if run_id is None and mlflow.active_run() is None:
-        with mlflow.start_run():
-            return log_to_mlflow(report, folder=folder, formats=formats)
-    client = mlflow.MlflowClient()
-    run = (client.get_run(run_id) if run_id else mlflow.active_run()).info  # type: ignore[union-attr]
-    _check_local(run.artifact_uri)
     with TemporaryDirectory() as aside:
         # Exports are personal data, and a tracking store is shared.
         results = {name: result.model_copy(update={"exports": {}}) for name, result in report.results.items()}
         report.model_copy(update={"results": results}).save(aside, formats)
-        client.log_artifacts(run.run_id, aside, folder)
-    for name, value in _numbers(report, folder).items():
-        client.log_metric(run.run_id, name, value)
-    client.set_tag(run.run_id, f"{folder}.status", report.status)
-    return run.run_id
-
-
-def _check_local(uri: str) -> None:
-    # One letter is a Windows drive.
-    if len(scheme := urlparse(uri).scheme) > 1 and scheme not in ("file", "sqlite"):
-        remedy = "To send a report there, call report.save(folder) and then mlflow.log_artifacts(folder)."
-        raise InputError(f"MLflow's store is reached by {scheme}, and reportgen never uses the network. {remedy}")
+        with asking_mlflow("the report could not be logged"), ExitStack() as stack:
+            run_id = run_id or (mlflow.active_run() or stack.enter_context(mlflow.start_run())).info.run_id
+            client, now = mlflow.MlflowClient(), int(time.time() * 1000)
+            client.log_artifacts(run_id, aside, folder)
+            numbers = [mlflow.entities.Metric(name, value, now, 0) for name, value in _numbers(report, folder).items()]
+            client.log_batch(run_id, numbers, tags=[mlflow.entities.RunTag(f"{folder}.status", report.status)])
+    return run_id
 
 
 def _numbers(report: Report, folder: str) -> dict[str, float]:

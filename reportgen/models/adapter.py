@@ -100,6 +100,13 @@ class Adapter:
         """The model that a file holds; None if the content is not in this library's format."""
         return None
 
+    def note_origin(self, model: Any, raw: bytes) -> None:
+        """Mark a model that was unpickled from these bytes with what only they can tell."""
+
+    def other_files(self, raw: bytes, path: Path, *, key: str) -> list[Path]:
+        """The files beside a model's own that hold more of it."""
+        return []
+
     def identify(self, model: Any) -> tuple[str, str]:
         """The name of the model's kind, and the package that runs it."""
         return type(model).__name__, library_of(model)

@@ -2,17 +2,38 @@
 
 import importlib
 import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 from reportgen.errors import InputError
 
 DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn", "mlflow": "mlflow-skinny"}
 _NO_TELEMETRY = {"MLFLOW_DISABLE_TELEMETRY": "true", "ORT_DISABLE_TELEMETRY": "1"}
+_MLFLOW_MANNERS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}
 
 
 def switch_off_telemetry() -> None:
     """Stop libraries from reporting usage over the network. They read this when they are imported."""
     os.environ.update(_NO_TELEMETRY)
+
+
+@contextmanager
+def asking_mlflow(failure: str, *, key: str = "") -> Iterator[None]:
+    """A context in which a store's errors are InputErrors, and one that is down is given up on within seconds."""
+    ours = {name: value for name, value in _MLFLOW_MANNERS.items() if name not in os.environ}
+    os.environ.update(ours)
+    try:
+        yield
+    except (need("mlflow.exceptions", key=key).MlflowException, OSError) as error:
+        # An address may carry a password.
+        said = re.sub(r"//[^/\s]*@", "//", " ".join(str(error).split()))
+        remedy = "Check the name, and the store that MLFLOW_TRACKING_URI names."
+        raise InputError(f"{failure} ({said:.300}). {remedy}", key=key) from error
+    finally:
+        for name in ours:
+            del os.environ[name]
 
 
 def missing_library(name: str, *, key: str) -> InputError:

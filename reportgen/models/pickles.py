@@ -14,11 +14,18 @@ from reportgen.errors import InputError
 from reportgen.models.libraries import adapters, is_known_library
 from reportgen.models.optional import missing_library, need
 
+# Going back to a champion's versions would break the new model.
+_OLD_CHAMPION = (
+    "Give the report.json that was made for it instead. If there is none, add its predictions to the test data where "
+    "it still runs, and make one: reportgen run --data FILE --target COLUMN --predictions COLUMN --out champion"
+)
+
 
 def import_from(folder: Path) -> None:
-    """Let a model import the user's modules that lie beside it, after every installed one."""
-    if (name := str(folder.resolve())) not in sys.path:
-        sys.path.append(name)
+    """Let a model import the user's modules that lie beside it or in the working folder, after every installed one."""
+    for name in str(folder.resolve()), str(Path.cwd()):
+        if name not in sys.path:
+            sys.path.append(name)
 
 
 def load_pickle(raw: bytes) -> Any:
@@ -54,13 +61,17 @@ def restore(load: Callable[[], Any], name: str, *, any_version: bool, key: str) 
         saved, installed = mismatch.original_sklearn_version, mismatch.current_sklearn_version
         problem = f"{name} was saved with scikit-learn {saved}, and {installed} is installed"
         remedy = f"Run pip install scikit-learn=={saved}, or fit and save the model again"
+        is_other_release = saved.split(".")[:2] != installed.split(".")[:2]
+        if key == "baseline" and (is_other_release or failure is not None):
+            raise InputError(f"{problem}. {_OLD_CHAMPION}", key=key) from failure
         if failure is not None:
             raise InputError(f"{problem}, which cannot load it. {remedy}.", key=key) from failure
-        if not any_version and saved.split(".")[:2] != installed.split(".")[:2]:
+        if not any_version and is_other_release:
             anyway = "To go on regardless, set model.allow_version_mismatch to true."
             raise InputError(f"{problem}, so it may predict differently. {remedy}. {anyway}", key=key)
     if failure is not None:
-        raise explain(failure, name, key=key) from failure
+        problem = explain(failure, name, key=key).problem
+        raise InputError(f"{problem} Or: {_OLD_CHAMPION}" if key == "baseline" else problem, key=key) from failure
     return model, mismatch and mismatch.original_sklearn_version
 
 
@@ -89,7 +100,8 @@ def explain(error: BaseException, name: str, *, key: str) -> InputError:
         )
     elif package:
         problem = (
-            f"{name} needs the module {module}. Install it, or if it is yours, put it beside {name} or on PYTHONPATH."
+            f"{name} needs the module {module}. Install it, or if it is yours, put it beside {name}, "
+            "in the working folder or on PYTHONPATH."
         )
     else:
         problem = f"{name} could not be loaded ({said}). Is it whole, and are the versions that saved it here?"

@@ -25,6 +25,10 @@ class Predictor(PredictMethod):
     signature: Signature = field(default_factory=Signature)
     has_user_code: bool = True
     objective: Objective = field(default_factory=Objective)
+    given_polars: bool = False
+    """Whether the user's table is a Polars one. Where that changes the answers, as nulls may, those are the model's."""
+    inner: "Predictor | None" = None
+    """A classifier inside a wrapper that may answer only with its decisions. Rows must bear that out."""
 
 
 def adapt(model: Any, *, key: str) -> Predictor:

@@ -25,5 +25,7 @@ class Signature:
     """The words of a formula. Of a table's columns, the model reads only those among them."""
     response: str = ""
     """The left side of a formula."""
+    maybe_codes: dict[int, set[frozenset[int]]] = field(default_factory=dict)
+    """By place, the numbers that each split names, which are a column's own values or the codes of lost levels."""
     unplaced: list[Unplaced] = field(default_factory=list)
     """Lists of levels, in column order, whose columns the model did not record."""

@@ -1,16 +1,27 @@
 """The `model:` settings."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_serializer
 
 from reportgen.settings import Location, OneOrMore, Settings
 from reportgen.task import Family, Label
 
 
+def address_in(path: Path) -> str | None:
+    """The `models:/` or `runs:/` address that a path stands for, whatever folder was put in front of it."""
+    start = next((place for place, part in enumerate(path.parts) if part in ("models:", "runs:")), None)
+    return None if start is None or path.exists() else "/".join(path.parts[start:])
+
+
 class ModelSpec(Settings):
     path: Location | None = None
-    """The model's file, an MLflow model folder, or `module:function` for a function of a DataFrame."""
+    """The model's file, an MLflow model's folder or address, or `module:function` for a function of a DataFrame."""
+    key: str | None = None
+    """The model's name within a saved dict."""
+    prepare: Location | Literal[False] | None = None
+    """What turns raw rows into the model's input: `module:function`, a fitted transformer's file, or its key."""
     sha256: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$")] | None = None
     """The SHA-256 that the file must have. It is checked before the file is opened as a model."""
     task: Literal["binary", "multiclass", "regression"] | None = None
@@ -35,3 +46,7 @@ class ModelSpec(Settings):
     """The power of the `tweedie` family, usually between 1 and 2. Default: the model's own."""
     quantile: Annotated[float, Field(gt=0, lt=1)] | None = None
     """The quantile that the model predicts, such as 0.9. Default: the model's own."""
+
+    @field_serializer("path", when_used="json")
+    def _without_folder(self, path: Path | None) -> str | None:
+        return path and (address_in(path) or path.name)

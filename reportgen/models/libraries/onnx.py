@@ -1,5 +1,6 @@
 """ONNX models, run by ONNX Runtime."""
 
+import re
 from functools import cached_property, partial
 from itertools import count, islice
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.errors import InputError
 from reportgen.inputs.columns.expected import Expected, levels_of
 from reportgen.models.adapter import Adapter, PredictMethod
 from reportgen.models.optional import need
@@ -15,6 +17,7 @@ from reportgen.models.signature import Signature
 
 _TYPES = {"tensor(float)": "float32", "tensor(double)": "float64", "tensor(string)": "object"}
 _ERRORS_ONLY = 4
+_UNCHANGED = ("Cast", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
 
 
 class Onnx(Adapter):
@@ -24,7 +27,23 @@ class Onnx(Adapter):
     mlflow_file_key = "data"
 
     def load(self, raw: bytes, path: Path) -> Any | None:
-        return OnnxModel(raw) if raw.startswith(b"\x08") else None
+        if not raw.startswith(b"\x08"):
+            return None
+        # Reading from the path brings in the weights that other files hold.
+        return OnnxModel(_whole(path) if self.other_files(raw, path, key="model.path") else raw)
+
+    def other_files(self, raw: bytes, path: Path, *, key: str) -> list[Path]:
+        if not raw.startswith(b"\x08"):
+            return []
+        # A tensor that is kept elsewhere has the entry "location", followed by its file's name and that name's length.
+        entries = re.finditer(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x7f])", raw)
+        sizes = ((one.end(), one[1][0] % 128 + 128 * sum(one[1][1:])) for one in entries)
+        files = sorted({path.parent / raw[start : start + size].decode(errors="replace") for start, size in sizes})
+        for file in files:
+            if not (file.resolve().is_relative_to(path.parent.resolve()) and file.is_file()):
+                problem = f"{path.name} keeps its weights in {file.name}, which is not in its folder."
+                raise InputError(f"{problem} Put the two side by side.", key=key)
+        return files
 
     def identify(self, model: Any) -> tuple[str, str]:
         return model.final or "ONNX model", "onnxruntime"
@@ -39,7 +58,7 @@ class Onnx(Adapter):
     def predict_method(self, model: Any) -> PredictMethod:
         is_lone = len(model.session.get_outputs()) == 1
         if model.classes is None:
-            return PredictMethod(model, "target" if model.final and is_lone else None)
+            return PredictMethod(model, "target" if model.final.endswith("Regressor") and is_lone else None)
         decide = None if is_lone else partial(model, labels=True)
         return PredictMethod(model, "probability", classes=model.classes, decide=decide)
 
@@ -64,18 +83,22 @@ class Onnx(Adapter):
 ADAPTER = Onnx()
 
 
+def _whole(path: Path) -> bytes:
+    return need("onnx").load(str(path), format="protobuf").SerializeToString()
+
+
 class OnnxModel:
     """A graph as a function of a DataFrame whose columns are its inputs, in order."""
 
     def __init__(self, raw: bytes) -> None:
-        nodes = need("onnx").load_from_string(raw).graph.node
+        graph = need("onnx").load_from_string(raw).graph
+        nodes = graph.node
 
         def listed(*names: str) -> list[tuple[Any, ...]]:
-            found = [one for node in nodes for one in node.attribute if one.name in names]
-            return [(*one.ints, *(text.decode() for text in one.strings)) for one in found]
+            return [_listed(node, *names) for node in nodes]
 
         self.raw = raw
-        self.classes = next(iter(listed("classlabels_strings", "classlabels_ints", "classlabels_int64s")), None)
+        self.classes = _output_classes(graph)
         self.words = dict.fromkeys(word for one in listed("cats_strings", "keys_strings") for word in one)
         self.final = next((one.op_type for one in nodes[::-1] if one.op_type.endswith(("Classifier", "Regressor"))), "")
 
@@ -126,6 +149,36 @@ class OnnxModel:
         return values
 
 
+def _listed(node: Any, *names: str) -> tuple[Any, ...]:
+    """The whole numbers or words in a node's attributes of these names."""
+    found = [one for one in node.attribute if one.name in names]
+    return tuple(value for one in found for value in (*one.ints, *(text.decode() for text in one.strings)))
+
+
+def _output_classes(graph: Any) -> tuple[Any, ...] | None:
+    """The labels that the graph's outputs speak of. Classifiers further in, as in a stack, have codes of their own."""
+    makers = {name: node for node in graph.node for name in node.output}
+    constants = {one.name: one for one in graph.initializer}
+    constants |= {node.output[0]: node.attribute[0].t for node in graph.node if node.op_type == "Constant"}
+
+    def labels(name: str) -> tuple[Any, ...]:
+        if (node := makers.get(name)) is None:
+            return ()
+        if own := _listed(node, "classlabels_strings", "classlabels_ints", "classlabels_int64s"):
+            return own
+        if node.op_type in ("ArrayFeatureExtractor", "Gather") and node.input[0] in constants:
+            values = need("onnx").numpy_helper.to_array(constants[node.input[0]]).ravel()
+            is_label = values.dtype.kind != "f" and len(graph.output) > 1
+            return tuple(values.tolist()) if is_label else ()
+        if node.op_type == "LabelEncoder" and (codes := labels(node.input[0])):
+            keys = _listed(node, "keys_strings", "keys_int64s")
+            names = dict(zip(keys, _listed(node, "values_strings", "values_int64s"), strict=False))
+            return tuple(names[code] for code in codes) if set(codes) <= names.keys() else ()
+        return labels(node.input[0]) if node.op_type in _UNCHANGED else ()
+
+    return next(filter(None, (labels(one.name) for one in graph.output)), None)
+
+
 def _dtype(one: Any) -> str:
     return _TYPES.get(one.type, one.type.removeprefix("tensor(").removesuffix(")"))
 
@@ -149,7 +202,7 @@ def _encoded_inputs(graph: Any, inputs: list[Any]) -> set[int]:
             continue
         if node.op_type in ("OneHotEncoder", "LabelEncoder", "CategoryMapper"):
             encoded.update(taken)
-        elif node.op_type in ("Cast", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Imputer"):
+        elif node.op_type in (*_UNCHANGED, "Imputer"):
             columns[node.output[0]] = taken
         elif node.op_type == "Concat" and all(name in columns for name in node.input):
             columns[node.output[0]] = [place for name in node.input for place in columns[name]]

@@ -5,22 +5,30 @@ import io
 import zipfile
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from reportgen.digests import file_hash, folder_hash
 from reportgen.errors import InputError
-from reportgen.inputs.columns.expected import Expected
 from reportgen.inputs.files.paths import read_bytes
 from reportgen.models import pickles
-from reportgen.models.libraries import adapters
+from reportgen.models.libraries import adapter_for, adapters
 from reportgen.models.model_files.functions import find_function, load_function
-from reportgen.models.model_files.mlflow_folders import load_python_function, read_folder
+from reportgen.models.model_files.mlflow_addresses import download
+from reportgen.models.model_files.mlflow_folders import adapt_pyfunc, load_pyfunc, read_folder, with_columns
+from reportgen.models.model_files.preparation import (
+    check_nothing_is_left_out,
+    model_among,
+    parts_of,
+    prepared,
+    with_saved_names,
+)
 from reportgen.models.optional import switch_off_telemetry
 from reportgen.models.predictor import Predictor, adapt
-from reportgen.models.signature import Signature
-from reportgen.models.spec import ModelSpec
-from reportgen.results.subject import ModelInfo
+from reportgen.models.spec import ModelSpec, address_in
+from reportgen.models.wrappers import is_a
 
 # A pickle, or one compressed by joblib with zlib, gzip, bz2, xz, lzma or lz4.
 _PICKLE_STARTS = (b"\x80", b"x", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"]\x00", b"\x04\x22\x4d\x18")
@@ -28,54 +36,90 @@ _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib")
 _WRAP_IT = "Load it in a function of a DataFrame, and name that as module:function."
 
 
-def _home(path: Path) -> Path:
+def _home(path: Path, key: str) -> Path:
+    if address := address_in(path):
+        return download(address, key=key)
     return path.parent if path.name == "MLmodel" else path
 
 
 def fingerprint(path: Path, *, key: str) -> tuple[str | None, str | None, bytes]:
-    """A model's name and SHA-256, and the very bytes that were hashed if it is one file. Nothing in it is run."""
-    path = _home(path)
+    """A model's name and SHA-256, and its bytes as they were hashed if it is a file. Nothing in it is run."""
+    path = _home(path, key)
     if function := find_function(path):
         return (source.name, file_hash(source), b"") if (source := function[2]) else (None, None, b"")
     if path.is_dir():
         files = [file for file in path.rglob("*") if file.is_file() and "__pycache__" not in file.parts]
         return path.resolve().name, folder_hash(path, files) if (path / "MLmodel").is_file() else None, b""
     raw = read_bytes(path, key=key)
+    if others := [file for adapter in adapters() for file in adapter.other_files(raw, path, key=key)]:
+        return path.name, folder_hash(path.parent, [path, *others]), raw
     return path.name, hashlib.sha256(raw).hexdigest(), raw
 
 
-def open_model(path: Path, spec: ModelSpec, *, key: str) -> Predictor:
+def take_model(model: Any, spec: ModelSpec, *, key: str, prepare: Any = None) -> Predictor:
+    """The predictor for a model or its path. `prepare` is an object to use in place of the one that `spec` names."""
+    prepare = spec.prepare if prepare is None else prepare
+    if isinstance(model, str | PathLike):
+        predictor = _open_model(Path(model), spec, prepare, key)
+    elif spec.sha256:
+        raise InputError("only a model's file can be checked; give its path, or remove this.", key="model.sha256")
+    else:
+        predictor = _from_object(model, spec, prepare, key.removesuffix(".path"))
+    # A baseline shares the settings only for a dict of its own.
+    if prepare is None or prepare is False or predictor.info.prepare or key == "baseline":
+        return predictor
+    if not isinstance(prepare, Path):
+        return prepared(predictor, prepare)
+    name, sha256, raw = fingerprint(prepare, key="model.prepare")
+    load = partial(_load_named, prepare, raw, spec, "model.prepare")
+    step = pickles.restore(load, name or prepare.name, any_version=spec.allow_version_mismatch, key="model.prepare")[0]
+    return prepared(predictor, step, sha256=sha256)
+
+
+def _open_model(given: Path, spec: ModelSpec, prepare: Any, key: str) -> Predictor:
     switch_off_telemetry()
-    path = _home(path)
-    function = find_function(path)
+    address, path = address_in(given), _home(given, key)
     name, sha256, raw = fingerprint(path, key=key)
     if spec.sha256 and spec.sha256.lower() != sha256:
         found = f"has SHA-256 {sha256}" if sha256 else "is no file to check"
-        raise InputError(f"{path.name} {found}, so it was not opened. Is it the right model?", key="model.sha256")
+        problem = f"{address or path.name} {found}, so it was not opened."
+        raise InputError(f"{problem} Is it the right model?", key="model.sha256")
 
     def load() -> Predictor:
-        if function:
-            pickles.import_from(path.parent)
-            return adapt(load_function(*function, key=key), key=key)
-        return _from_folder(path, spec, key) if path.is_dir() else adapt(_load(raw, path, spec.trusted, key), key=key)
+        if not path.is_dir():
+            return _from_object(_load_named(path, raw, spec, key), spec, prepare, key)
+        contents = read_folder(path, key=key)
+        if not contents.file:
+            return _from_object(load_pyfunc(path, key=key), spec, prepare, key)
+        model = _load(read_bytes(contents.file, key=key), contents.file, [*spec.trusted, *contents.trusted], key)
+        return with_columns(_from_object(model, spec, prepare, key), contents.columns)
 
-    predictor, saved_with = pickles.restore(load, path.name, any_version=spec.allow_version_mismatch, key=key)
-    details = {"file": name, "sha256": sha256, "saved_with": saved_with and f"scikit-learn {saved_with}"}
+    predictor, version = pickles.restore(load, address or path.name, any_version=spec.allow_version_mismatch, key=key)
+    details = {"file": address or name, "sha256": sha256, "saved_with": version and f"scikit-learn {version}"}
     return replace(predictor, info=predictor.info.model_copy(update=details))
 
 
-def _from_folder(folder: Path, spec: ModelSpec, key: str) -> Predictor:
-    contents = read_folder(folder, key=key)
-    if contents.file:
-        raw = read_bytes(contents.file, key=key)
-        predictor = adapt(_load(raw, contents.file, [*spec.trusted, *contents.trusted], key), key=key)
-    else:
-        model = load_python_function(folder, contents, key=key)
-        predictor = Predictor(model, estimator=model, info=ModelInfo(name="MLflow model", library="mlflow"))
-    if predictor.signature.count or not contents.columns:
-        return predictor
-    types = {place: Expected("number" if dtype else "text") for place, dtype in enumerate(contents.columns.values())}
-    return replace(predictor, signature=Signature(list(contents.columns), len(types), expected=types))
+def _from_object(thing: Any, spec: ModelSpec, prepare: Any, key: str) -> Predictor:
+    """The predictor for a model, or for the one in a dict, behind the entry that `prepare` names."""
+    if (parts := parts_of(thing)) is None:
+        if spec.key and key != "baseline":
+            raise InputError(f"the model is a {type(thing).__name__}, not a dict; remove this.", key="model.key")
+        return adapt_pyfunc(thing, key=key) if is_a(thing, "PyFuncModel") else adapt(thing, key=key)
+    model = model_among(parts, spec.key, key=key)
+    predictor = adapt(model, key=key)
+    if isinstance(prepare, Path) and prepare.name in parts:
+        predictor = prepared(predictor, parts[prepare.name])
+    elif prepare is None or (prepare is not False and key == "baseline"):
+        check_nothing_is_left_out(parts, model, key=key)
+    return predictor if spec.features else with_saved_names(predictor, parts)
+
+
+def _load_named(path: Path, raw: bytes, spec: ModelSpec, key: str) -> Any:
+    """The object that `module:name` names, or that a file with these bytes holds."""
+    if function := find_function(path):
+        pickles.import_from(path.parent)
+        return load_function(*function, key=key)
+    return _load(raw, path, spec.trusted, key)
 
 
 def _load(raw: bytes, path: Path, trusted: Collection[str], key: str) -> Any:
@@ -95,7 +139,9 @@ def _load(raw: bytes, path: Path, trusted: Collection[str], key: str) -> Any:
     promises_no_code = suffix == ".skops" or any(suffix in one.suffixes for one in adapters())
     if not promises_no_code and (raw.startswith(_PICKLE_STARTS) or suffix in _PICKLE_SUFFIXES):
         pickles.import_from(path.parent)
-        return pickles.load_pickle(raw)
+        model = pickles.load_pickle(raw)
+        adapter_for(model).note_origin(model, raw)
+        return model
     if raw.startswith(b"\x80"):
         problem = f"{path.name} is a pickle, which can run code, though its name says otherwise."
         raise InputError(f"{problem} If you trust it, rename it to end in .pkl.", key=key)

@@ -14,12 +14,12 @@ _REFERENCE = re.compile(r"([\w.-]+):([\w.]+)")
 
 
 def find_function(path: Path) -> tuple[str, str, Path | None] | None:
-    """The module and attribute that a path names, and the module's file if it lies in the path's folder."""
+    """The module and attribute that a path names, and the module's file if it is in that or the working folder."""
     if path.exists() or not (named := _REFERENCE.fullmatch(path.name)):
         return None
     module = named[1].removesuffix(".py")
-    stem = path.parent.joinpath(*module.split("."))
-    files = (stem.with_name(f"{stem.name}.py"), stem / "__init__.py")
+    stems = [folder.joinpath(*module.split(".")) for folder in (path.parent, Path())]
+    files = [file for stem in stems for file in (stem.with_name(f"{stem.name}.py"), stem / "__init__.py")]
     return module, named[2], next((file for file in files if file.is_file()), None)
 
 

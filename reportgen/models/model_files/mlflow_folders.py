@@ -1,16 +1,22 @@
 """MLflow model folders. The model inside is read directly, so MLflow itself is rarely needed."""
 
 import json
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from reportgen.errors import InputError
-from reportgen.models.libraries import adapters
+from reportgen.inputs.columns.expected import Expected
+from reportgen.models.libraries import adapter_for, adapters, stock_name
 from reportgen.models.optional import need
 from reportgen.models.pickles import import_from
+from reportgen.models.predictor import Predictor, adapt
+from reportgen.models.signature import Signature
+from reportgen.models.wrappers import is_a
+from reportgen.results.subject import ModelInfo
 
 _NUMBER_TYPES = {"double": "float64", "float": "float32", "long": "int64", "integer": "int32", "boolean": "bool"}
 
@@ -28,12 +34,7 @@ def read_folder(folder: Path, *, key: str) -> Contents:
     if not (folder / "MLmodel").is_file():
         raise InputError(f"{folder.name} is a folder with no MLmodel file. Name the model's file inside it.", key=key)
     described = yaml.safe_load((folder / "MLmodel").read_bytes())
-    inputs = json.loads((described.get("signature") or {}).get("inputs") or "[]")
-    columns = {
-        one["name"]: _NUMBER_TYPES.get(one["type"])
-        for one in inputs
-        if one["type"] != "tensor" and isinstance(one.get("name"), str)
-    }
+    columns = _columns(described)
     for adapter in adapters():
         if adapter.mlflow_file_key and (flavor := described["flavors"].get(adapter.packages[0])):
             if flavor.get("code"):
@@ -43,6 +44,23 @@ def read_folder(folder: Path, *, key: str) -> Contents:
                 raise InputError(f"{folder.name}/MLmodel names a file outside its folder.", key=key)
             return Contents(file, flavor.get("skops_trusted_types") or [], columns)
     return Contents(None, [], columns)
+
+
+def _columns(described: dict[str, Any]) -> dict[str, str | None]:
+    inputs = json.loads((described.get("signature") or {}).get("inputs") or "[]")
+    return {
+        one["name"]: _NUMBER_TYPES.get(one["type"])
+        for one in inputs
+        if one["type"] != "tensor" and isinstance(one.get("name"), str)
+    }
+
+
+def with_columns(predictor: Predictor, columns: dict[str, str | None]) -> Predictor:
+    """The predictor with the columns of MLflow's signature, unless it knows its own."""
+    if predictor.signature.count or not columns:
+        return predictor
+    types = {place: Expected("number" if dtype else "text") for place, dtype in enumerate(columns.values())}
+    return replace(predictor, signature=Signature(list(columns), len(types), expected=types))
 
 
 @dataclass(frozen=True)
@@ -56,6 +74,29 @@ class PythonFunction:
         return self.model.predict(rows.astype(self.types))
 
 
-def load_python_function(folder: Path, contents: Contents, *, key: str) -> PythonFunction:
-    model = need("mlflow.pyfunc", key=key).load_model(str(folder.resolve()), suppress_warnings=True)
-    return PythonFunction(model, {name: dtype for name, dtype in contents.columns.items() if dtype})
+def load_pyfunc(folder: Path, *, key: str) -> Any:
+    return need("mlflow.pyfunc", key=key).load_model(str(folder.resolve()), suppress_warnings=True)
+
+
+def adapt_pyfunc(pyfunc: Any, *, key: str) -> Predictor:
+    """The predictor for the model inside where that is known, since a pyfunc's own `predict` gives only labels."""
+    columns = _columns(pyfunc.metadata.to_dict())
+    with suppress(NotImplementedError):
+        raw = pyfunc.get_raw_model()
+        if is_a(raw, "InferenceSession"):
+            file = Path(raw._model_path)
+            raw = adapter_for(raw).load(file.read_bytes(), file)
+        if stock_name(raw) or hasattr(raw, "predict_proba"):
+            return with_columns(adapt(raw, key=key), columns)
+    model = PythonFunction(pyfunc, {name: dtype for name, dtype in columns.items() if dtype})
+    info = ModelInfo(name="MLflow model", library="mlflow")
+    return with_columns(Predictor(model, estimator=model, info=info, inner=_classifier_in(pyfunc, key)), columns)
+
+
+def _classifier_in(pyfunc: Any, key: str) -> Predictor | None:
+    """The one classifier that a Python model of the user's keeps, if it keeps just one."""
+    own = getattr(pyfunc._model_impl, "python_model", None)
+    held = [part for part in getattr(own, "__dict__", {}).values() if hasattr(part, "predict_proba")]
+    with suppress(InputError):
+        return adapt(held[0], key=key) if len(held) == 1 else None
+    return None

@@ -35,8 +35,10 @@ _LINKS: dict[str, Literal["log", "log_odds"]] = {
     "reg:gamma": "log",
     "reg:tweedie": "log",
 }
+_LEVELS_LOST = Expected(category=True, coded=True)
+_LISTS_LEVELS = re.compile(rb'"cats":\s*\{|\x04cats\{')
 _KEEPS_LEVELS = "keeps_levels"
-"""Marks a booster from a file that would list its levels if it had any."""
+"""Says whether a booster's file would list its levels if it had any. One from memory cannot tell."""
 
 
 class XGBoost(Adapter):
@@ -54,9 +56,13 @@ class XGBoost(Adapter):
             return None
         raw = raw.removeprefix(b"\xef\xbb\xbf")
         booster = need("xgboost").Booster(model_file=bytearray(raw.strip() if raw[1:2] != b"L" else raw))
-        if re.search(rb'"cats":\s*\{|\x04cats\{', raw):
-            booster.set_attr(**{_KEEPS_LEVELS: "1"})
+        booster.set_attr(**{_KEEPS_LEVELS: "yes" if _LISTS_LEVELS.search(raw) else "no"})
         return booster
+
+    def note_origin(self, model: Any, raw: bytes) -> None:
+        # A compressed pickle shows nothing either way.
+        if is_a(model, "Booster") and _LISTS_LEVELS.search(raw):
+            model.set_attr(**{_KEEPS_LEVELS: "yes"})
 
     def predict_method(self, model: Any) -> PredictMethod | None:
         name = self.objective(model).name
@@ -85,7 +91,11 @@ class XGBoost(Adapter):
         return (step.feature_names, step.num_features()) if is_a(step, "Booster") else super().inputs(step)
 
     def columns(self, step: Any, found: Signature) -> list[Expected]:
-        return _columns(step)
+        expected = _columns(step)
+        lost = [place for place, one in enumerate(expected) if one == _LEVELS_LOST]
+        if lost and is_a(step, "Booster") and not step.attr(_KEEPS_LEVELS):
+            found.maybe_codes |= _split_categories(step, lost)
+        return expected
 
     def objective(self, model: Any) -> Objective:
         saved = json.loads(_booster(model).save_config())["learner"]["objective"]
@@ -150,13 +160,24 @@ def _is_whole(level: bytes) -> bool:
     return level.isascii() or (is_mended and level.decode(errors="replace").encode() == level)
 
 
+def _split_categories(booster: Any, places: list[int]) -> dict[int, set[frozenset[int]]]:
+    """The sets of numbers that the splits on each of these columns name."""
+    method = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
+    named: dict[int, set[frozenset[int]]] = {place: set() for place in places}
+    for tree in method.get("gbtree", method)["model"].get("trees", ()):
+        parts = [tree[f"categories_{key}"] for key in ("nodes", "segments", "sizes")]
+        for node, start, size in zip(*parts, strict=True):
+            named.get(tree["split_indices"][node], set()).add(frozenset(tree["categories"][start : start + size]))
+    return named
+
+
 def _columns(model: Any) -> list[Expected]:
     booster = _booster(model)
     types = booster.feature_types or ["float"] * booster.num_features()
     # Types that were listed by hand mark plain numbers as categories. Otherwise they came from pandas' category type.
     by_hand = "q" in types or not booster.feature_names or (model is not booster and model.feature_types)
-    plain = by_hand or booster.attr(_KEEPS_LEVELS)
-    category = Expected("number", nominal=True) if plain else Expected(category=True, coded=True)
+    plain = by_hand or booster.attr(_KEEPS_LEVELS) == "yes"
+    category = Expected("number", nominal=True) if plain else _LEVELS_LOST
     expected = [category if kind == "c" else Expected("number") for kind in types]
     # XGBoost has kept the levels themselves since 3.1.
     if "c" in types and hasattr(booster, "get_categories"):

@@ -1,0 +1,26 @@
+"""skrub's transformers of whole tables."""
+
+from typing import Any
+
+from reportgen.inputs.columns.expected import Expected
+from reportgen.models.adapter import Adapter
+from reportgen.models.signature import Signature
+from reportgen.models.wrappers import is_a
+
+
+class Skrub(Adapter):
+    packages = ("skrub",)
+
+    def columns(self, step: Any, found: Signature) -> list[Expected] | None:
+        if not is_a(step, "TableVectorizer", "Cleaner"):
+            return None
+        return [_expected(step.all_processing_steps_.get(name, ())) for name in step.feature_names_in_]
+
+
+ADAPTER = Skrub()
+
+
+def _expected(steps: Any) -> Expected:
+    # Fitted on real dates, it has no format to read text by: it would guess one for each batch, or give no date.
+    takes_dates = any(is_a(step, "ToDatetime") and step.format_ is None for step in steps)
+    return Expected("date" if takes_dates else "any")
