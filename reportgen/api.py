@@ -22,6 +22,7 @@ def run(
     *,
     train: Any = None,
     sample_weight: Any = None,
+    exposure: Any = None,
     positive_class: Any = None,
     threshold: float | None = None,
     groups: Any = None,
@@ -35,6 +36,9 @@ def run(
     favourable_class: Any = None,
     key: str | None = None,
     prepare: Any = None,
+    family: str | None = None,
+    power: float | None = None,
+    quantile: float | None = None,
     baseline: Any = None,
     **settings: Any,
 ) -> Report:
@@ -46,6 +50,8 @@ def run(
         y: Their true outcomes, or the name of that column in `X`.
         train: The training data, as `(X, y)`, `(X, y, weight)` or one table that holds the target.
         sample_weight: Each row's weight, or a column's name. So are `id`, `date` and `predictions` given.
+        exposure: Each row's exposure, such as years insured, or a column's name. `y` is then a total, and the model
+            predicts a rate. `train` and `current` have that column, or come as `(X, y, exposure)`.
         positive_class: The class that a binary model is read as predicting. Default: its second.
         threshold: The prediction from which a row counts as positive. Default: the model's own, usually 0.5.
         groups: Columns to compare groups by: names, a Series or a DataFrame.
@@ -56,6 +62,8 @@ def run(
         favourable_class: The class that a person would want to be given, for comparing groups.
         key: The model's name, where `model` is a dict or a file of one.
         prepare: A function or fitted transformer that turns rows of `X` into the model's input; or its key or path.
+        family: "poisson", "gamma" or "tweedie" (with `power`), for a model of counts or costs that does not say.
+        quantile: The quantile that the model predicts, where it does not say.
         baseline: A model to compare with, or an earlier report; either as an object or as a path.
         **settings: The other keys of report.yaml: `suite`, `card`, `gates`, `title`, `privacy`, `seed` and so on.
 
@@ -67,6 +75,9 @@ def run(
             "model.key": key,
             "model.task": task,
             "model.favourable_class": favourable_class,
+            "model.family": family,
+            "model.power": power,
+            "model.quantile": quantile,
             "model.classes": None if classes is None else list(classes),
         }
     )
@@ -79,6 +90,7 @@ def run(
         train=train,
         current=current,
         sample_weight=sample_weight,
+        exposure=exposure,
         groups=groups,
         id=id,
         cluster=cluster,

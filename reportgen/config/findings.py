@@ -29,7 +29,7 @@ def _rules(analysis: str) -> Mapping[str, Rule]:
 
 def settings_for(analysis: str, code: str, findings: Mapping[str, FindingSettings]) -> FindingSettings:
     """The settings given for a finding, by its code or as `analysis.code`."""
-    is_its_own = _analyses_with(code)[0] == analysis
+    is_its_own = analysis in BUILT_IN or _analyses_with(code)[0] == analysis
     return findings.get(f"{analysis}.{code}") or (findings.get(code) if is_its_own else None) or FindingSettings()
 
 
