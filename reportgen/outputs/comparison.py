@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from reportgen.errors import InputError, suggest
 from reportgen.outputs.folder import check_holds_no_report, check_replaceable
@@ -11,6 +12,7 @@ from reportgen.outputs.publish import Published, Writers, write_formats
 from reportgen.progress import Progress
 from reportgen.render.document import Document
 from reportgen.render.settings import Output
+from reportgen.render.views.differences import Differences
 from reportgen.results.record import Record
 from reportgen.review.changes import finding_changes, setting_changes
 from reportgen.review.comparison import check_comparable, compare_reports
@@ -42,10 +44,11 @@ def publish_comparison(
     result = result.model_copy(update={"tables": result.tables | changes})
     output = output.model_copy(update={"template": "ci/comparison"})
     document = Document(new.model_copy(update={"results": new.results | {"baseline": result}}), output)
-    # Each finding is worded from the report that raised it.
-    sides = {"old": Document(old, output), "new": Document(new, output)}
-    document.env.globals["sides"] = {
-        name: {"report": side.env.globals["report"], "findings": {one.code: one for one in side.findings}}
-        for name, side in sides.items()
-    }
+    document.env.globals["sides"] = {"old": side(Document(old, output)), "new": side(Document(new, output))}
+    document.env.globals["differences"] = Differences(old, new, document.sections["baseline"].tables["settings"])
     return write_formats(document, writers, progress, lead="comparison.json")
+
+
+def side(document: Document) -> dict[str, Any]:
+    """One report as ci/changes.html.j2 reads it. Its findings and gates are worded from that report itself."""
+    return {name: document.env.globals[name] for name in ("report", "overview", "gates", "words")}

@@ -3,16 +3,18 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
-from itertools import filterfalse
+from itertools import filterfalse, pairwise
 from pathlib import Path
 from typing import Any
 
 from reportgen.errors import InputError, OutputError
+from reportgen.outputs.comparison import side
 from reportgen.outputs.folder import MANIFEST, check_holds_no_report, check_replaceable, listed, replace_report
 from reportgen.outputs.formats.csv import is_export
+from reportgen.outputs.site_documents import LINKED_PAGE, documents, page_in, with_way_back
 from reportgen.render.document import Document
 from reportgen.render.settings import Output
 from reportgen.render.views.history import History
@@ -21,7 +23,7 @@ from reportgen.results.storage import from_json
 
 log = logging.getLogger(__name__)
 
-_LINKS = {"HTML": ("report.html", "index.html"), "PDF": ("report.pdf",), "JSON": ("report.json",)}
+_CHANGES_TOLD = 5
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,14 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
     check_replaceable(output.dir, ["index.html", *histories, *files])
     lines, failures = [], []
     for name, history in sorted(histories.items()):
-        runs = History([(entry.record, list(_links(entry))) for entry in history])
-        document = _document(history[-1].record, output, "ci/history", history=runs, address=name)
+        document = _history_page(history, output, name)
+        macros = document.env.get_template("ci/site_parts.html.j2").module
         files[name] = document.page.single_file().encode()
-        lines.append(document.env.get_template("ci/site_parts.html.j2").module.index_line())  # type: ignore[attr-defined]
+        lines.append(macros.index_line())  # type: ignore[attr-defined]
+        for entry, home in ((one, home) for one in history for home in one.homes):
+            if page := page_in(entry.files, home):
+                path = f"{entry.folder}/{home}{LINKED_PAGE}"
+                files[path] = with_way_back(page, str(macros.way_back("../" * path.count("/"))))  # type: ignore[attr-defined]
         failures += document.failures
     index = _document(history[-1].record, output, "ci/site", lines=lines, total=len(entries))
     replace_report(output.dir, files | {"index.html": index.page.single_file().encode()}, lead="index.html")
@@ -64,9 +70,25 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
     return output.dir / "index.html"
 
 
+def _history_page(history: list[_Entry], output: Output, address: str) -> Document:
+    runs = History(
+        [
+            (one.record, one.folder, list(documents(one.files, one.homes, one.folder, one.record.title)))
+            for one in history
+        ]
+    )
+    document = _document(history[-1].record, output, "ci/history", history=runs, address=address)
+    sides = [*(side(Document(one.record, output)) for one in history[-1 - _CHANGES_TOLD : -1]), side(document)]
+    pairs = [{"old": old, "new": new} for old, new in pairwise(sides)]
+    document.env.globals["steps"] = list(zip(reversed(runs.runs), reversed(pairs), strict=False))
+    return document
+
+
 def _reports(source: Path) -> list[Path]:
     if not source.exists():
-        raise InputError(f"there is no folder {source}. Name folders that runs wrote.")
+        # A history has no folder until its first report is kept.
+        log.warning("warning: there is no folder %s, so the site has no reports from it.", source)
+        return []
     return [source] if source.is_file() else sorted(source.rglob("report.json"), key=_outermost_first)
 
 
@@ -106,11 +128,3 @@ def _document(record: Record, output: Output, template: str, **context: Any) -> 
     document = Document(record, output.model_copy(update={"template": template}))
     document.env.globals |= context
     return document
-
-
-def _links(entry: _Entry) -> Iterator[tuple[str, str]]:
-    for home in entry.homes:
-        for kind, names in _LINKS.items():
-            found = [home + name for name in names if home + name in entry.files]
-            if found and not (home and kind == "JSON"):
-                yield f"{home[:-1]} {kind}".strip(), f"{entry.folder}/{found[0]}"

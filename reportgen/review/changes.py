@@ -6,21 +6,62 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.results.record import Record
+from reportgen.results.record import Finding, Record
+from reportgen.results.register import OWN, within
+
+OPENED = ("new", "reopened", "first_checked")
+CLOSED = ("gone", "closed", "accepted")
 
 
 def finding_changes(old: Record, new: Record) -> pd.DataFrame:
-    """A finding is "gone" only if its analysis ran again, and "new" only if its analysis ran before."""
-    lines = []
-    for side, other, changed, unknown in (new, old, "new", "first_checked"), (old, new, "gone", "unchecked"):
-        raised = {finding.name for result in other.results.values() for finding in result.findings}
-        ran = {name for name, result in other.results.items() if result.status == "done"}
-        lines += [
-            (finding.analysis, finding.code, finding.severity, changed if finding.analysis in ran else unknown)
-            for finding in side.findings
-            if finding.name not in raised and finding.analysis != "baseline"
-        ]
-    return pd.DataFrame(lines, columns=["analysis", "code", "severity", "change"])
+    """A line for each finding that was opened or closed, matched by code and subject.
+
+    `subjects` are those that changed, and `place` is the finding's among those of the report named as `side`.
+    """
+    lines = [
+        (finding.analysis, finding.code, finding.severity, change, ", ".join(subjects), side, place)
+        for side, record, other in (("new", new, old), ("old", old, new))
+        for place, finding in enumerate(record.findings)
+        if finding.analysis != "baseline"
+        for change, subjects in _changes(finding, other, is_new=side == "new")
+    ]
+    return pd.DataFrame(lines, columns=["analysis", "code", "severity", "change", "subjects", "side", "place"])
+
+
+def _changes(finding: Finding, other: Record, *, is_new: bool) -> Iterator[tuple[str, list[str]]]:
+    alike = [one for one in other.raised if one.name == finding.name]
+    subjects = finding.subjects or [""]
+    matches = {subject: [one for one in alike if _may_be_about(one, subject)] for subject in subjects}
+    if unmatched := [subject for subject, found in matches.items() if not found]:
+        yield _absence(finding, other, is_new=is_new), unmatched
+    turned = [
+        subject
+        for subject, found in matches.items()
+        if found and all(bool(one.accepted) != bool(finding.accepted) for one in found)
+    ]
+    if turned and is_new:
+        yield "accepted" if finding.accepted else "reopened", turned
+
+
+def _may_be_about(finding: Finding, subject: str) -> bool:
+    if finding.analysis == OWN:
+        return subject in finding.subjects
+    # A report of the first format may count more subjects than it names.
+    count = finding.values.get("count")
+    if not subject or not finding.subjects or (isinstance(count, int) and count > len(finding.subjects)):
+        return True
+    return any(within(one, subject) or within(subject, one) for one in finding.subjects)
+
+
+def _absence(finding: Finding, other: Record, *, is_new: bool) -> str:
+    """Why the other report lacks it. It is "gone" only if its analysis ran again, and "new" only if that ran before."""
+    if finding.analysis == OWN:
+        if any(map(finding.is_tracked_by, other.register_entries)):
+            return "reopened" if is_new else "closed"
+        return "new" if is_new else "removed"
+    if (result := other.results.get(finding.analysis)) and result.status == "done":
+        return "new" if is_new else "gone"
+    return "first_checked" if is_new else "unchecked"
 
 
 def setting_changes(old: Record, new: Record) -> pd.DataFrame:

@@ -37,8 +37,11 @@ def test_the_site_shows_each_models_latest_status_and_history_with_working_links
         latest, first = page.locator(".runs tbody tr").all_inner_texts()
         assert "Passed" in latest and new in latest and "Failed" in first and old in first
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
-        page.click("text=HTML")
-        assert page.url.endswith("/report.html")
+        page.click("text=Model card")
+        page.click("text=This model's history")
+        page.click("text=Model card")
+        page.click("text=Model reports")
+        assert page.url.endswith("/site/index.html")
         assert not complaints
     for path in (tmp_path / "site").glob("*.html"):
         for target in re.findall(r'<a href="([^"#]+)"', path.read_text(encoding="utf-8")):
@@ -71,9 +74,33 @@ def test_every_document_of_one_run_is_published_and_survives_a_rebuild(runs, tmp
     report.save(runs / "slides", "html", template="review")
     for sources in [runs], ["site/reports"]:
         assert exit_code("site", *sources, "--out", "site") == 0
-        links = re.findall(r'<a href="([^"]+)">((?:slides )?HTML)<', (tmp_path / "site/index.html").read_text("utf-8"))
-        pages = {text: (tmp_path / "site" / target).read_bytes() for target, text in links}
-        assert pages == {
-            "HTML": (runs / "a/report.html").read_bytes(),
-            "slides HTML": (runs / "slides/report.html").read_bytes(),
+        index = (tmp_path / "site/index.html").read_text("utf-8")
+        pages = {text: target for target, text in re.findall(r'<a href="([^"]+)/in-site.html">(.*?)<', index)}
+        assert {text: (tmp_path / "site" / home / "report.html").read_bytes() for text, home in pages.items()} == {
+            "Model card": (runs / "a/report.html").read_bytes(),
+            "Model review": (runs / "slides/report.html").read_bytes(),
         }
+        assert 'href="../../../index.html"' in (tmp_path / "site" / pages["Model review"] / "in-site.html").read_text()
+        assert exit_code("verify", tmp_path / "site" / pages["Model review"]) == 0
+
+
+def test_the_site_says_why_a_model_failed_and_what_was_opened_and_closed_within_the_screen(tmp_path, monkeypatch):
+    point = {"title": "No fallback", "due": "2020-01-01"}
+    registers = [{"title": "Stale labels"}], [{"title": "Stale labels", "status": "closed"}, point]
+    for day, register in enumerate(registers):
+        monkeypatch.setenv("SOURCE_DATE_EPOCH", str(1_800_000_000 + 86_400 * day))
+        gates = [{"metric": "roc_auc", "min": 0.999}]
+        report = reportgen.run(fitted(X, y), X, y, gates=gates, suite=["performance"], register=register)
+        report.save(tmp_path / f"runs/{day}", "json")
+    for number in range(8):
+        report.save(
+            tmp_path / f"runs/a-long-name-for-a-folder-{number}", "html", template="summary", footer=str(number)
+        )
+    assert exit_code("site", tmp_path / "runs", "--out", tmp_path / "site") == 0
+    with opened(tmp_path / "site/index.html", width=1000) as (page, _, _):
+        line = page.inner_text("tbody tr")
+        assert all(text in line for text in ("at least 0.999", "No fallback", "1 opened, 1 closed", "overdue"))
+        assert page.evaluate("document.documentElement.scrollWidth") <= 1000
+        page.click("tbody th a")
+        assert re.search(r"New\s.*No fallback.*\sClosed\s.*Stale labels", page.inner_text("main"), re.S)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 1000

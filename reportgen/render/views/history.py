@@ -8,9 +8,19 @@ from reportgen.render.templating.rows import Rows
 from reportgen.render.tracks import shade
 from reportgen.results.record import Record
 from reportgen.results.tables import to_columns
+from reportgen.review.changes import CLOSED, OPENED, finding_changes
 
-Links = list[tuple[str, str]]
-"""The name and address of each of a report's files."""
+
+@dataclass(frozen=True)
+class Filed:
+    """One document of a report."""
+
+    kind: str
+    page: str
+    """The address of its HTML, if it has any."""
+    others: list[tuple[str, str]]
+    """The name and address of each other format."""
+    anchors: set[str]
 
 
 @dataclass(frozen=True)
@@ -21,19 +31,41 @@ class Run:
     version: str | None
     status: str
     new_data: bool
-    links: Links
+    folder: str
+    documents: list[Filed]
+    changes: Rows
+    """The findings that were opened and closed since the run before."""
+
+    @property
+    def opened(self) -> int:
+        return len(self.changes.where(change=list(OPENED)))
+
+    @property
+    def closed(self) -> int:
+        return len(self.changes.where(change=list(CLOSED)))
+
+    def evidence(self, anchor: str) -> str | None:
+        """Its address in the first document that has it."""
+        return next((f"{one.page}#{anchor}" for one in self.documents if anchor in one.anchors), None)
 
 
 class History:
-    def __init__(self, reports: Sequence[tuple[Record, Links]]) -> None:
+    def __init__(self, reports: Sequence[tuple[Record, str, list[Filed]]]) -> None:
         """`reports` are in order, the oldest first."""
-        records = [record for record, _ in reports]
+        records = [record for record, *_ in reports]
         data = [record.data["test"].sha256 for record in records]
         self.runs = [
             Run(
-                run, one.created, one.card.get("version"), one.status, run > 1 and data[run - 1] != data[run - 2], links
+                run=run,
+                created=one.created,
+                version=one.card.get("version"),
+                status=one.status,
+                new_data=run > 1 and data[run - 1] != data[run - 2],
+                folder=folder,
+                documents=documents,
+                changes=Rows.from_columns(to_columns(finding_changes(records[max(run - 2, 0)], one))),
             )
-            for run, (one, links) in enumerate(reports, 1)
+            for run, (one, folder, documents) in enumerate(reports, 1)
         ]
         self.latest = self.runs[-1]
         self.metrics = _stacked(records, "performance.metrics").having("value")

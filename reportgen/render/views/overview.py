@@ -45,6 +45,11 @@ class Overview:
         """With their words."""
         return self._worded()
 
+    @property
+    def needing_review(self) -> list[Any]:
+        """The open findings that are graver than a note."""
+        return self.findings[: self.to_review]
+
     def done(self, *keys: str) -> "Section | None":
         """The first of these analyses that gave results."""
         return next((one for key in keys if (one := self._sections.get(key)) and one.done), None)
