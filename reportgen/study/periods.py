@@ -2,26 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from reportgen.inputs.dataset import Dataset
 from reportgen.privacy.people import count_people, people_of
-from reportgen.stats.scored import Scored, joined
 
 PERIOD_ROWS = 50
-
-
-class DatedRows(NamedTuple):
-    scored: Scored
-    dates: pd.Series | None
-    ids: pd.Series | None
+WINDOW_ROWS = 500
+"""With fewer, sampling alone would give a PSI that is not far from the usual limit."""
 
 
 @dataclass(frozen=True)
 class Timeline:
-    scored: Scored
+    """The dated rows of one or more datasets, in their order."""
+
+    parts: np.ndarray
+    """Which dataset each row is from."""
+    places: np.ndarray
+    """Its place there."""
     days: np.ndarray
     people: np.ndarray | None
     period: str
@@ -31,9 +31,28 @@ class Timeline:
     fewest: int
 
     def later_half(self) -> np.ndarray:
-        """Marks the rows after the median day. A few people cut off from their period stay with the rest of it."""
+        """Marks the rows after the median day."""
         numbers = self.days.astype(int)
-        later = numbers > min(np.median(numbers), numbers[numbers < numbers.max()].max(initial=numbers.min()))
+        return self._safe(numbers > min(np.median(numbers), numbers[numbers < numbers.max()].max(initial=numbers.min())))
+
+    def latest(self, span: str | None) -> np.ndarray:
+        """Marks the rows within a span, such as "90 days", of the last day; by default those of the last period.
+
+        Too few rows to judge are joined by earlier ones.
+        """
+        if span is None:
+            rows = np.bincount(self.codes)
+            # A period that has only begun is judged with the one before.
+            enough = max(WINDOW_ROWS, np.median(rows) / 2)
+            return self.codes >= max(np.count_nonzero(np.cumsum(rows[::-1]) >= enough) - 1, 0)
+        count, unit = span.split()
+        unit, times = ("months", 3) if unit.startswith("quarter") else (unit.removesuffix("s") + "s", 1)
+        before = pd.Timestamp(self.days.max()) - pd.DateOffset(**{unit: int(count) * times})  # type: ignore[arg-type]
+        place = max(len(self.days) - PERIOD_ROWS, 0)
+        return self._safe((self.days > before.to_datetime64()) | (self.days >= np.partition(self.days, place)[place]))
+
+    def _safe(self, later: np.ndarray) -> np.ndarray:
+        """The marks, except that a few people cut off from their period stay with the rest of it."""
         people = count_people(2 * self.codes + later, 2 * len(self.starts), self.people).reshape(-1, 2)
         return np.where((people.min(axis=1) < self.fewest)[self.codes], people.argmax(axis=1)[self.codes] == 1, later)
 
@@ -48,31 +67,38 @@ def _calendars(days: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     yield "year", days.astype("datetime64[Y]").astype(days.dtype)
 
 
-def _dated(part: DatedRows, fewest: int) -> tuple[Scored, np.ndarray, pd.Series]:
-    """The rows that have a date and weight, with their days and ids. Too few undated people take the median day."""
-    days = np.full(len(part.scored), "NaT", "datetime64[D]")
-    if part.dates is not None:
-        days = part.dates.dt.tz_localize(None).to_numpy().astype(days.dtype)
-    undated, counted = np.isnat(days), part.scored.weight > 0
-    ids = pd.Series(np.nan, range(len(days))) if part.ids is None else part.ids
-    if not undated.all() and count_people((undated & counted).astype(int), 2, people_of(part.ids))[1] < fewest:
+def _dated(data: Dataset, fewest: int) -> tuple[np.ndarray, np.ndarray, pd.Series]:
+    """The places of the rows that have a date and weight, their days and ids. A few undated people take the median."""
+    days = np.full(len(data), "NaT", "datetime64[D]")
+    if data.dates is not None:
+        days = data.dates.dt.tz_localize(None).to_numpy().astype(days.dtype)
+    undated, counted = np.isnat(days), data.weight > 0
+    ids = pd.Series(np.nan, range(len(days))) if data.ids is None else data.ids
+    if not undated.all() and count_people((undated & counted).astype(int), 2, people_of(data.ids))[1] < fewest:
         days[undated] = np.sort(days[~undated])[(~undated).sum() // 2]
     kept = ~np.isnat(days) & counted
-    return part.scored.take(kept), days[kept], ids[kept]
+    return np.flatnonzero(kept), days[kept], ids[kept]
 
 
-def timeline_of(parts: Sequence[DatedRows], most: int, fewest: int) -> Timeline:
-    """The rows in the shortest periods of which there are at most `most`. One of too few people joins the nearest."""
-    each, days_of, ids = zip(*(_dated(part, fewest) for part in parts), strict=True)
-    scored, days = joined(each), np.concatenate(days_of)
-    people = people_of(pd.concat(ids)) if any(part.ids is not None for part in parts) else None
+def timeline_of(datasets: Sequence[Dataset], most: int, fewest: int) -> Timeline:
+    """The rows in the shortest periods of which there are at most `most`.
+
+    Where a dataset has too few people in a period, they join the nearest in which it has enough.
+    """
+    places_of, days_of, ids = zip(*(_dated(data, fewest) for data in datasets), strict=True)
+    places, days = np.concatenate(places_of), np.concatenate(days_of)
+    parts = np.repeat(np.arange(len(datasets), dtype=np.int8), list(map(len, days_of)))
+    people = people_of(pd.concat(ids)) if any(data.ids is not None for data in datasets) else None
     day, distinct = pd.factorize(days)
     for period, firsts in _calendars(distinct):  # noqa: B007
         starts, place = np.unique(firsts, return_inverse=True)
-        if len(starts) <= min(most, max(len(scored) // PERIOD_ROWS, 2)):
+        if len(starts) <= min(most, max(len(days) // PERIOD_ROWS, 2)):
             break
-    kept = starts[count_people(place[day], len(starts), people) >= fewest]
-    if not len(kept):
-        return Timeline(scored.take(np.arange(0)), days[:0], None, period, [], day[:0], fewest)
-    nearest = np.abs(starts[:, None] - kept).argmin(axis=1)
-    return Timeline(scored, days, people, period, list(map(str, kept)), nearest[place[day]], fewest)
+    cells = parts.astype(int) * len(starts) + place[day]
+    enough = count_people(cells, len(datasets) * len(starts), people).reshape(len(datasets), -1) >= fewest
+    used, kept = enough.any(axis=0), enough.any(axis=1)[parts]
+    nearest = np.zeros(enough.shape, dtype=int)
+    for part in np.flatnonzero(enough.any(axis=1)):
+        nearest[part] = np.flatnonzero(enough[part][used])[np.abs(starts[:, None] - starts[enough[part]]).argmin(axis=1)]
+    people, names = None if people is None else people[kept], list(map(str, starts[used]))
+    return Timeline(parts[kept], places[kept], days[kept], people, period, names, nearest.ravel()[cells[kept]], fewest)

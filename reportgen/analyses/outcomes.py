@@ -1,0 +1,173 @@
+"""Observed against expected: overall, and by band of prediction, group, leading feature, grade and period.
+
+A ratio shows an error at any base rate, where a gap in points hides one in rare outcomes. Columns are taken one at a
+time, so an error that takes two of them to see is left to `weak_spots`.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from reportgen.inputs.bundle import Inputs
+from reportgen.privacy.people import count_people
+from reportgen.progress import advance
+from reportgen.results.marks import MISSING, RARE, TEXT
+from reportgen.settings import OneOrMore, Settings
+from reportgen.stats.comparisons import FALSE_ALARMS, critical_z, differences
+from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, breakdowns, fields, only
+from reportgen.study.current import FEWEST_OUTCOMES
+from reportgen.study.levels import LEVEL, Levels
+from reportgen.study.partitions import Partition
+
+RULES = {
+    "miscalibrated": Rule("warning", 0.1),
+    "miscalibrated_group": Rule("warning", 0.25, ("column", "group")),
+    "grade_too_low": Rule("warning", 0.1, ("grade",)),
+    "grade_order": Rule("warning", None, ("grade",)),
+    "grade_concentration": Rule("note", 0.3),
+}
+
+_LINE = LEVEL | fields(off="Whether it is clearly off, by more than its rule allows.")
+_GRADES = fields(grade="A grade.") | _LINE
+_GRADES |= fields(p_value="One-sided, that too few were predicted; for probabilities, Jeffreys' test.")
+_FOUND = only(LEVEL, "output observed expected ratio low high predicted actual")
+SHAPE = Shape(
+    fields(
+        period="day, week, month, quarter or year.",
+        grades="The column of grades.",
+        concentration="The sum of the grades' squared shares (Herfindahl's index).",
+        ordered="Whether the mean outcome never falls from one grade to the next.",
+    ),
+    {
+        "overall": _LINE,
+        "bands": fields(band="The band of predictions, from 1 for the lowest.") | _LINE,
+        "groups": fields("column group") | _LINE | fields(leading="Whether the column is here as a leading feature."),
+        "grades": _GRADES,
+        "periods": fields(start="The period's first day.") | _LINE,
+    },
+    {
+        "miscalibrated": _FOUND | fields(band="The band of predictions that is off; empty where the total is."),
+        "miscalibrated_group": _FOUND | fields("column group", period="The period's length, if the group is one."),
+        "grade_too_low": _FOUND | only(_GRADES, "grade p_value"),
+        "grade_order": only(_GRADES, "grade actual")
+        | fields(other="A grade with lower predictions.", other_actual="Its higher mean outcome."),
+        "grade_concentration": only(_GRADES, "grade share"),
+    },
+)
+
+_JUDGED_ROWS = 30
+_POOLS = [RARE, TEXT]
+
+
+class Options(Settings):
+    by: OneOrMore[str] = Field([])
+    """Columns to total by, beside `data.groups` and the leading features. They need not be inputs of the model."""
+    grades: str | None = None
+    """A column of rating grades, to back-test."""
+    features: int = Field(8, ge=0, le=200)
+    """How many leading features to total by."""
+    bands: int = Field(10, ge=2, le=100)
+    """Bands of equal size that the predictions are cut into."""
+
+
+def by_default(inputs: Inputs) -> bool:
+    return inputs.task.unit != "score" and not inputs.task.quantile
+
+
+def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
+    if not by_default(study.inputs):
+        raise NotApplicable("quantile" if study.task.quantile else "no_probabilities")
+    if count_people((study.test.weight > 0).astype(int), 2, study.policy.people)[1] < FEWEST_OUTCOMES:
+        raise NotApplicable("too_few_rows")
+    levels = Levels(study.scored)
+    tables, period = _tables(study, levels, options)
+    overall = levels.overall
+    is_clear = overall["p_value"] < FALSE_ALARMS / len(overall)
+    tables["overall"] = overall.assign(off=is_clear & levels.are_off(overall, study.thresholds["miscalibrated"]))
+
+    # Each column gets an equal part of the chance of a false alarm, so that a long one costs a short one no power.
+    columns = tables["groups"]["column"].nunique() + sum(len(tables[name]) > 1 for name in ("bands", "periods"))
+    for name in "groups", "bands", "periods", "grades":
+        lines = tables[name]
+        tries = lines.groupby("column")["rows"].transform("size") if name == "groups" else len(lines)
+        is_clear = lines["p_value"] * tries * (1 if name == "grades" else columns) < FALSE_ALARMS
+        is_large = levels.are_off(lines, study.thresholds["grade_too_low" if name == "grades" else "miscalibrated_group"])
+        tables[name] = lines.assign(off=is_clear & is_large & (lines["rows"] >= _JUDGED_ROWS))
+
+    facts: dict[str, Any] = {"period": period, "grades": None, "concentration": None, "ordered": None}
+    found = _level_findings(study, levels, tables, period)
+    if len(grades := tables["grades"][~tables["grades"]["grade"].isin([*_POOLS, MISSING])]):
+        concentration = float(((grades["share"] / grades["share"].sum()) ** 2).sum())
+        facts |= {"grades": options.grades, "concentration": concentration}
+        facts["ordered"] = grades["actual"].is_monotonic_increasing
+        found |= _grade_findings(study, grades)
+    return Evidence({name: tables[name][list(columns)] for name, columns in SHAPE.tables.items()}, facts, found)
+
+
+def _tables(study: Study, levels: Levels, options: Options) -> tuple[dict[str, pd.DataFrame], str | None]:
+    """The totals by each partition, and the periods' length. With several classes, only by the columns named."""
+    published, is_single = list(breakdowns.published_elsewhere(study)), len(study.task.outputs) == 1
+
+    def totals(partition: Partition | None, name: str) -> pd.DataFrame:
+        if partition:
+            partition = breakdowns.set_apart(study, partition, published)
+            published.append(partition.codes.astype(np.min_scalar_type(len(partition.labels))))
+        return levels.by(partition, one_sided=name == "grade").rename(columns={"part": name})
+
+    # In order of precedence: a later partition has parts joined where it comes too near an earlier one.
+    named = list(dict.fromkeys([*study.test.groups, *options.by]))
+    groups = [totals(breakdowns.by_column(study, name), "group").assign(column=name, leading=False) for name in named]
+    calendar, period = breakdowns.by_period(study) if is_single else (None, None)
+    periods = totals(calendar, "start").query("start != @MISSING")
+    tables = {
+        "periods": periods.assign(start=[label.partition(" + ")[0] for label in periods["start"]]),
+        "grades": totals(breakdowns.by_grade(study, options.grades) if options.grades and is_single else None, "grade"),
+        "bands": totals(breakdowns.by_prediction(study, options.bands) if is_single else None, "band"),
+    }
+    has_features = study.inputs.model and is_single and options.features
+    leading = (study.parent or study).leading(options.features) if has_features else []
+    for name in (name for name in leading if name not in (*named, options.grades)):
+        if len(lines := totals(breakdowns.by_feature(study, name), "group")) > 1:
+            groups.append(lines.assign(column=name, leading=True))
+        advance(0.7 / len(leading))
+    groups = [one for one in groups if len(one)] or [totals(None, "group").assign(column="", leading=False)]
+    return tables | {"groups": pd.concat(groups, ignore_index=True)}, period
+
+
+def _clearest(lines: pd.DataFrame, *names: str) -> list[dict[str, Any]]:
+    off = lines[lines["off"].astype(bool)].sort_values("p_value", kind="stable")
+    return off[[*names, *_FOUND]].to_dict("records")
+
+
+def _level_findings(study: Study, levels: Levels, tables: dict[str, pd.DataFrame], period: str | None) -> dict[str, Any]:
+    overall = _clearest(tables["overall"].assign(band=None), "band")
+    groups, periods = tables["groups"], tables["periods"]
+    parts = [groups[~groups["group"].isin(_POOLS)].assign(period=None)]
+    if len(periods) > 1:
+        parts.append(periods.rename(columns={"start": "group"}).assign(column="period", period=period, leading=False))
+    found = []
+    for lines in parts:
+        # Where the total is off, a part that is only as far off adds nothing.
+        if overall:
+            lines = lines[levels.are_off(lines, study.thresholds["miscalibrated_group"], beyond_overall=True)]
+        found += _clearest(lines, "column", "group", "period", "leading")
+    found.sort(key=lambda values: values.pop("leading"))
+    return {"miscalibrated": (overall or _clearest(tables["bands"], "band"))[:1], "miscalibrated_group": found}
+
+
+def _grade_findings(study: Study, grades: pd.DataFrame) -> dict[str, Any]:
+    found: dict[str, Any] = {"grade_too_low": _clearest(grades, "grade", "p_value"), "grade_order": []}
+    judged = grades[grades["rows"] >= _JUDGED_ROWS]
+    gap, error = differences(judged[["actual", "actual_low", "actual_high"]].to_numpy(float))
+    sureness = np.triu(gap / np.maximum(error, 1e-300))
+    for later in np.flatnonzero((sureness > critical_z(len(judged) * (len(judged) - 1) // 2)).any(axis=0)):
+        line, other = judged.iloc[later], judged.iloc[sureness[:, later].argmax()]
+        values = {"other": other["grade"], "other_actual": other["actual"]}
+        found["grade_order"].append(dict(line[["grade", "actual"]]) | values)
+    largest = grades.loc[grades["share"].idxmax()]
+    # Among a few grades, one must hold a large share.
+    if largest["share"] > max(study.thresholds["grade_concentration"], 2 / len(grades)):
+        found["grade_concentration"] = dict(largest[["grade", "share"]])
+    return found

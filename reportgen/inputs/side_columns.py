@@ -1,0 +1,68 @@
+"""Columns that only some analyses read: those to break outcomes down by, and the names of clusters."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import InputError
+from reportgen.inputs.bundle import Inputs
+from reportgen.inputs.columns.numbers import MISSING
+from reportgen.inputs.columns.outcomes import read_plain
+from reportgen.inputs.columns.reading import used_rows
+from reportgen.inputs.dataset import Dataset
+from reportgen.inputs.source import Source
+from reportgen.inputs.specs import DataSpec
+
+
+def with_side_columns(inputs: Inputs, sources: Sequence[Source], data: DataSpec, named: Mapping[str, str]) -> Inputs:
+    """The inputs with `window`, `breakdowns` and `seen_in_training`. `named` has each column, and the setting that names it."""
+    if data.window and inputs.current and inputs.current.dates is None:
+        raise InputError("a window needs dates. Name their column in data.date; data.current must have it.", key="data.window")
+    source = {one.table.key.removeprefix("data."): one for one in sources}
+    breakdowns = {
+        role: _breakdowns(dataset, source[role], data, named)
+        for role, dataset in (("test", inputs.test), ("current", inputs.current))
+        if dataset
+    }
+    seen = {}
+    for role in ("cluster", "id") if inputs.train else ():
+        assert inputs.train
+        test, train = (_labels(role, source[name], getattr(inputs, name), data) for name in ("test", "train"))
+        if test is not None and train is not None and not (_are_row_numbers(test) and _are_row_numbers(train)):
+            seen[role] = _among(test, train)
+    return replace(inputs, window=data.window, breakdowns=breakdowns, seen_in_training=seen)
+
+
+def _breakdowns(dataset: Dataset, source: Source, data: DataSpec, named: Mapping[str, str]) -> pd.DataFrame:
+    table, index = source.table, dataset.X.index
+    columns = {
+        name: read_plain(used_rows(table.column(name, key=key), index), table, data, is_group=True)
+        for name, key in named.items()
+        if name not in (*dataset.groups, *dataset.features) and (source.is_test or table.find(name) is not None)
+    }
+    return pd.DataFrame(columns, index, copy=False)
+
+
+def _labels(role: str, source: Source, dataset: Dataset, data: DataSpec) -> pd.Series | None:
+    if role == "id":
+        return dataset.ids
+    cells = source.role(role, data.cluster, required=False)
+    return None if cells is None else used_rows(cells, dataset.X.index)
+
+
+def _are_row_numbers(labels: pd.Series) -> bool:
+    """Whether they count up from 0 or 1, but for a few rows left out. Tables numbered so share numbers, not people."""
+    is_count = labels.dtype.kind in "iu" and labels.is_monotonic_increasing and labels.is_unique
+    return bool(is_count and labels.min() >= 0 and labels.max() <= 1.1 * len(labels))
+
+
+def _among(test: pd.Series, train: pd.Series) -> np.ndarray:
+    """Marks the test labels that the training data has too. One table may hold as text what the other holds as numbers."""
+    codes, distinct = pd.factorize(test)
+    known = pd.Index(train.dropna().unique())
+    if distinct.dtype.kind in "iuf" and known.dtype.kind in "iuf":
+        return np.append(distinct.isin(known), False)[codes]
+    distinct, known = (one.astype(str).str.strip().str.removesuffix(".0") for one in (distinct, known))
+    return np.append(distinct.isin(known) & ~distinct.str.lower().isin(MISSING), False)[codes]

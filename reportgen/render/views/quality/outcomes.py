@@ -1,0 +1,48 @@
+"""The totals that the answer names, and the few groups that the figure has room for."""
+
+from typing import Any
+
+from reportgen.render.templating.rows import Rows
+from reportgen.render.views.section import SectionView
+from reportgen.results.marks import MISSING, RARE
+
+_ROOM = 8
+_REACH = 3
+"""The largest ratio that the scale stretches for, unless an estimate is further out."""
+
+
+def _surprise(line: Any) -> float:
+    return 1 if line.p_value is None else line.p_value
+
+
+class View(SectionView):
+    def select(self) -> None:
+        overall, groups = self.tables["overall"], self.tables["groups"]
+        self.overall = min(overall, key=_surprise)
+        self.totals = overall if len(overall) <= _ROOM else overall.by("p_value")[:_ROOM]
+        self.has_ratio = bool(overall.having("ratio"))
+        self.off = [line for name in ("groups", "bands", "periods", "grades") for line in self.tables[name] if line.off]
+        self.columns = groups.distinct("column")
+        self.groups = self._shown(groups, _ROOM + 1 - len(self.totals))
+        self.bands = self.tables["bands"].having("actual_high") if self.task.kind == "regression" else Rows([])
+        self.band_limits = self.bands.extent("predicted", "actual_low", "actual_high")
+        self.periods = self.tables["periods"].having("high" if self.has_ratio else "actual_high")
+        self.even = 1 / max(len([one for one in self.tables["grades"] if one.grade not in (RARE, MISSING)]), 1)
+        self.centre = 1 if self.has_ratio else 0
+        ends = [self.ends(line) for line in (*self.totals, *self.groups)]
+        self.cap = max([_REACH, *(value for value, _, _ in ends if value)]) if self.has_ratio else float("inf")
+
+    def _shown(self, groups: Rows, room: int) -> list[Any]:
+        """Those that are off, then those of the columns that were named, then the least likely; in the table's order."""
+        places = sorted(range(len(groups)), key=lambda at: (not groups[at].off, groups[at].leading, _surprise(groups[at])))
+        return [groups[place] for place in sorted(places[:room])]
+
+    def ends(self, line: Any) -> tuple[Any, Any, Any]:
+        """The ratio and its interval or, where there is none, actual less predicted and its interval."""
+        if self.has_ratio:
+            return line.ratio, line.low, line.high
+        return line.actual - line.predicted, line.actual_low - line.predicted, line.actual_high - line.predicted
+
+    def whisker(self, line: Any) -> tuple[float, float] | None:
+        _, low, high = self.ends(line)
+        return None if high is None else (low, min(high, self.cap))

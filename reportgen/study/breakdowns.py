@@ -1,0 +1,110 @@
+"""The partitions by which outcomes are totalled, made so that no two published ones differ by a few people."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from reportgen.inputs.columns.kinds import group_kind
+from reportgen.privacy.differencing import parts_to_join
+from reportgen.results.marks import MISSING, RARE
+from reportgen.stats.bins import equal_bins
+from reportgen.stats.calibration import BIN_ROWS
+from reportgen.study.current import timeline
+from reportgen.study.partitions import Partition, crossings, groups_of, partition_of, publishable, safe_bands
+from reportgen.study.periods import Timeline
+from reportgen.study.study import Study
+
+MOST_GROUPS = 1000
+_MOST_GRADES = 50
+_FEATURE_BANDS, _FEATURE_LEVELS = 5, 25
+_LABELS_JOINED = 3
+
+
+def _column(study: Study, name: str) -> pd.Series | None:
+    """None where current data lacks a column that the test data has."""
+    for table in study.test.groups, study.inputs.breakdowns.get("test", pd.DataFrame()):
+        if name in table:
+            return table[name]
+    return study.test.column(name) if name in study.features else None
+
+
+def by_column(study: Study, name: str) -> Partition | None:
+    """The groups of a column. Those of a group column are the ones that `slices` has."""
+    if name in study.test.groups:
+        slices = study.plan.get("slices")
+        is_whole = name in getattr(slices, "every_group", ())
+        return groups_of(study, name, None if is_whole else getattr(slices, "most_groups", MOST_GROUPS))
+    if (column := _column(study, name)) is None:
+        return None
+    kind = group_kind(column, study.inputs.kinds.get(name), None)
+    return publishable(study, partition_of(study, column, kind, MOST_GROUPS))
+
+
+def by_grade(study: Study, name: str) -> Partition | None:
+    """A part for each grade, from the lowest mean prediction up. Rows with no grade, or a rare one, come last."""
+    if (column := _column(study, name)) is None:
+        return None
+    kind = "category" if column.nunique() <= _MOST_GRADES else None
+    grades, scored = partition_of(study, column, kind, _MOST_GRADES), study.scored
+    size = len(grades.labels)
+    totals, weights = (np.bincount(grades.codes, scored.weight * one, size) for one in (scored.predictions[:, 0], 1))
+    order = np.lexsort((totals / weights.clip(1e-300), [label in (RARE, MISSING) for label in grades.labels]))
+    return publishable(study, Partition([grades.labels[place] for place in order], np.argsort(order)[grades.codes]))
+
+
+def by_feature(study: Study, name: str) -> Partition:
+    bands = safe_bands(study.profile(name), _FEATURE_BANDS, levels=_FEATURE_LEVELS, few=2 * _FEATURE_BANDS)
+    return publishable(study, Partition(bands.labels, bands.codes(study.test.column(name))))
+
+
+def by_prediction(study: Study, most: int) -> Partition:
+    """Bands of equal weight, labelled from 1 at the lowest predictions."""
+    codes = equal_bins(study.scored.predictions[:, 0], study.test.weight, most, rows=BIN_ROWS)
+    return publishable(study, Partition([str(place + 1) for place in range(codes.max() + 1)], codes))
+
+
+def _periods(study: Study) -> tuple[Timeline, np.ndarray, np.ndarray]:
+    """The timeline, which of its rows are this study's, and their places among the study's own."""
+    line, part = (study.parent or study).once(timeline), int(study.parent is not None)
+    return line, line.parts == part, line.places[line.parts == part]
+
+
+def by_period(study: Study) -> tuple[Partition | None, str | None]:
+    """The periods that `drift` has, labelled by their first days, and their length. Rows with no date come last."""
+    line, own, places = _periods(study)
+    if not len(places):
+        return None, None
+    codes = np.full(len(study.test), len(line.starts))
+    codes[places] = line.codes[own]
+    return Partition([*line.starts, MISSING], codes), line.period
+
+
+def published_elsewhere(study: Study) -> Iterator[np.ndarray]:
+    """The rows' codes in each partition for which `slices` or `drift` gives results."""
+    if slices := study.plan.get("slices"):
+        columns = {name: one for name in study.test.groups if (one := by_column(study, name))}
+        yield from (one.codes for one in columns.values())
+        yield from (one.codes for _, _, one, _ in crossings(study, columns, getattr(slices, "most_groups", MOST_GROUPS)))
+    if periods := by_period(study)[0]:
+        yield periods.codes
+        line, own, places = _periods(study)
+        if own.all():
+            halves = np.full(len(study.test), 2)
+            halves[places] = line.later_half()
+            yield halves
+
+
+def set_apart(study: Study, partition: Partition, published: list[np.ndarray]) -> Partition:
+    """The partition, with parts joined wherever subtracting a published one would leave a few people."""
+    if study.policy.exact:
+        return partition
+    counted = slice(None) if study.test.weight.all() else study.test.weight > 0
+    people = None if study.policy.people is None else study.policy.people[counted]
+    host = np.arange(len(partition.labels))
+    for other in published:
+        joined = parts_to_join(host[partition.codes][counted], other[counted], people)
+        host = np.append(joined, np.arange(len(joined), len(host)))[host]
+    members = pd.Series(partition.labels).groupby(host).agg(list)
+    labels = {place: " + ".join(some[:_LABELS_JOINED] + [RARE] * (len(some) > _LABELS_JOINED)) for place, some in members.items()}
+    return Partition([labels.get(place, "") for place in range(len(host))], host[partition.codes])

@@ -1,0 +1,126 @@
+"""Observed against expected in the parts of a partition, and which parts are clearly off."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reportgen.results.shapes import fields
+from reportgen.stats.bins import rows_by_code
+from reportgen.stats.design import SampleDesign
+from reportgen.stats.ratios import Level, jeffreys_test
+from reportgen.stats.scored import Scored
+from reportgen.study.partitions import Partition
+
+LEVEL = fields(
+    "output",
+    rows="The rows.",
+    share="Their share of the weight.",
+    observed="The weighted total of their outcomes.",
+    expected="That of their predictions.",
+    ratio="Observed over expected; empty where outcomes can be negative.",
+    low="The lower end of the ratio's 95% interval.",
+    high="Its upper end.",
+    predicted="The mean prediction.",
+    actual="The mean outcome.",
+    actual_low="The lower end of its 95% interval.",
+    actual_high="Its upper end.",
+    p_value="The chance of so large a difference if the predictions were right.",
+)
+
+_MARGIN = 0.1
+"""The whole interval must lie this far out: a model fitted on a sample is always a little off."""
+_NEGLIGIBLE = 0.1
+"""A rate below this share of the overall one is held only to the error that this would allow."""
+_MOST_CLASSES = 20
+
+
+class Levels:
+    """Of every output, or with very many classes of the commonest."""
+
+    def __init__(self, scored: Scored) -> None:
+        self._scored, self._task, self._weight = scored, scored.task, scored.weight.sum()
+        self._places = np.arange(len(scored.task.outputs))
+        if len(self._places) > _MOST_CLASSES:
+            self._places = np.sort(np.argsort(-np.bincount(scored.y, scored.weight), kind="stable")[:_MOST_CLASSES])
+        self.has_ratio = bool(self._task.classes) or bool((scored.y >= 0).all())
+
+    @cached_property
+    def overall(self) -> pd.DataFrame:
+        return pd.DataFrame(self._lines(self._scored), columns=list(LEVEL))
+
+    def by(self, partition: Partition | None, *, one_sided: bool = False) -> pd.DataFrame:
+        """A line for each output and `part`. `one_sided` tests only that too few were predicted, as Jeffreys' does."""
+        lines = [
+            (partition.labels[place], *line)
+            for place, rows in (rows_by_code(partition.codes) if partition else ())
+            if partition and (part := self._scored.take(rows)).weight.any()
+            for line in self._lines(part, one_sided=one_sided)
+        ]
+        return pd.DataFrame(lines, columns=["part", *LEVEL])
+
+    def _lines(self, part: Scored, *, one_sided: bool = False) -> list[tuple]:
+        design, weight, lines = SampleDesign.of(part), part.weight.sum(), []
+        for place in self._places:
+            truth, predicted = part.truth(place), part.predictions[:, place]
+            level = design.level(truth, predicted, event=self._event, signed=not self.has_ratio)
+            if one_sided:
+                level = level._replace(p_value=self._too_few(level, design, truth))
+            totals = part.weight @ truth, part.weight @ predicted
+            ratios = level.ratios() if self.has_ratio else (np.nan,) * 3
+            lines.append((self._task.outputs[place], len(part), weight / self._weight, *totals, *ratios, *level))
+        return lines
+
+    def _too_few(self, level: Level, design: SampleDesign, truth: np.ndarray) -> float:
+        if self._task.classes:
+            return jeffreys_test(level.actual, level.predicted, design.effective_rows(truth))
+        return level.p_value / 2 if level.actual > level.predicted else 1 - level.p_value / 2
+
+    @cached_property
+    def _event(self) -> float:
+        """What one event adds to a total, for a part that has had none."""
+        if self._task.classes or self._task.family == "poisson":
+            return 1.0
+        amounts = self._scored.weight * self._scored.y
+        return float(amounts @ amounts / (amounts.sum() or 1))
+
+    @cached_property
+    def _deviation(self) -> float:
+        y, weight = self._scored.y, self._scored.weight
+        return float(np.sqrt(np.average((y - np.average(y, weights=weight)) ** 2, weights=weight))) or np.inf
+
+    def _of_all(self, lines: pd.DataFrame, column: str) -> np.ndarray:
+        """The overall value for each line's output."""
+        return lines["output"].map(self.overall.set_index("output")[column]).to_numpy(float)
+
+    def are_off(self, lines: pd.DataFrame, threshold: float, *, beyond_overall: bool = False) -> np.ndarray:
+        """Marks the lines whose outcomes are over 1 + `threshold` times their predictions, or as far under.
+
+        Of two classes the rarer is judged. A plain regression's error is set against the overall mean where that is
+        more, or against the target's standard deviation where that is less, so that no choice of zero hides it.
+        """
+        actual, low, high, predicted = lines[["actual", "actual_low", "actual_high", "predicted"]].to_numpy(float).T
+        usual = self._of_all(lines, "predicted")
+        if beyond_overall:
+            predicted = self._corrected(predicted, usual, self._of_all(lines, "actual"))
+        if self._task.classes:
+            side, size = np.where(predicted > 0.5, -1, 1), np.minimum(predicted, 1 - predicted)
+            size = np.maximum(size, _NEGLIGIBLE * np.minimum(usual, 1 - usual))
+        elif self._task.family or self._task.exposure:
+            side, size = 1, np.maximum(predicted, _NEGLIGIBLE * usual)
+        else:
+            side, size = 1, np.minimum(np.maximum(predicted, usual) if self.has_ratio else np.inf, self._deviation)
+
+        def is_beyond(gap: np.ndarray, limit: float) -> np.ndarray:
+            return np.abs(gap) > size * np.where(side * gap > 0, limit, limit / (1 + limit))
+
+        nearest = np.clip(predicted, low, high)
+        return is_beyond(actual - predicted, threshold) & is_beyond(nearest - predicted, min(threshold, _MARGIN))
+
+    def _corrected(self, predicted: np.ndarray, usual: np.ndarray, actual: np.ndarray) -> np.ndarray:
+        """Mean predictions once the overall error is taken out."""
+        if not self.has_ratio:
+            return predicted + actual - usual
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scaled = predicted * actual / usual
+            return scaled / (scaled + (1 - predicted) * (1 - actual) / (1 - usual)) if self._task.classes else scaled
