@@ -58,3 +58,36 @@ def _error(curve: pd.DataFrame, size: np.ndarray, noise: np.ndarray) -> Estimate
     # An error below a perfect model's usual one is luck, and must not buy a tighter limit.
     low, high = bound(0.975, gap / value if value else even, value), bound(0.025, even, max(value, seen(0, 0.5)))
     return Estimate(value, min(low, value), min(max(high, value), 1))
+
+
+def recalibration(predicted: np.ndarray, happened: np.ndarray, design: SampleDesign) -> tuple[Estimate, Estimate]:
+    """The calibration slope, and the intercept with the slope held at 1, from logistic regressions on the log-odds.
+
+    They are 1 and 0 for a calibrated model (Cox 1958). A slope under 1 means that the probabilities are too extreme.
+    """
+    from scipy.special import logit
+
+    log_odds, ones = logit(predicted.clip(_SUREST, 1 - _SUREST)), np.ones(len(predicted))
+    centred = log_odds - np.average(log_odds, weights=design.weight)
+    return _last_coefficient([ones, centred], 0, happened, design), _last_coefficient([ones], log_odds, happened, design)
+
+
+def _last_coefficient(
+    columns: list[np.ndarray], offset: np.ndarray | float, happened: np.ndarray, design: SampleDesign
+) -> Estimate:
+    """That of a logistic regression, by Newton's method, with a sandwich interval; NaN where there is no best fit."""
+    from scipy.special import expit
+
+    X, coefficients = np.array(columns), np.zeros(len(columns))
+    for _ in range(_STEPS):
+        fitted = expit(offset + coefficients @ X)
+        curvature = (X * (design.weight * fitted * (1 - fitted))) @ X.T
+        if np.linalg.eigvalsh(curvature)[0] <= 1e-12 * design.weight.sum():
+            break
+        inverse, residual = np.linalg.inv(curvature), design.weight * (happened - fitted)
+        step = inverse @ (X @ residual)
+        # A full step can overshoot where the outcome is rare.
+        coefficients += step / max(np.abs(step).max() / _LONGEST_STEP, 1)
+        if np.abs(step).max() < 1e-7:
+            return normal_interval(float(coefficients[-1]), design.error(inverse[-1] @ X * residual))
+    return Estimate(np.nan, np.nan, np.nan)

@@ -1,0 +1,99 @@
+"""What performance to expect on current rows whose outcome is not known yet: an estimate, which no gate reads.
+
+The probabilities are calibrated on the test data, and each row then counts towards each class by its chance of it
+(confidence-based performance estimation, as in NannyML; Kivimäki et al. 2025). That follows a shift in the features.
+It is blind to a change in how outcomes depend on them.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.inputs.bundle import Inputs
+from reportgen.settings import Settings
+from reportgen.stats.design import SampleDesign
+from reportgen.stats.intervals import normal_interval
+from reportgen.stats.metrics import metrics_for
+from reportgen.stats.scored import Scored
+from reportgen.study import Evidence, NotApplicable, Shape, Study, fields
+from reportgen.study.current import current_predictions
+from reportgen.study.periods import PERIOD_ROWS
+
+SHAPE = Shape(
+    fields(pending="Current rows with no outcome yet.", rows="Those of them that were used."),
+    {
+        "estimates": fields(
+            "metric",
+            estimate="Its expected value on those rows.",
+            low="The lower end of the range in which it would be measured 95% of the time.",
+            high="Its upper end.",
+            test="Its value on the test data.",
+        )
+    },
+)
+
+# Metrics of the probabilities themselves would only repeat the assumption that they are calibrated.
+_METRICS = "roc_auc", "accuracy", "recall", "precision", "f1"
+_MOST_CELLS = 100_000
+_DRAWS = 80
+
+
+class Options(Settings):
+    pass
+
+
+def _pending(inputs: Inputs) -> np.ndarray:
+    """The places of the current rows that have weight and no outcome."""
+    waiting = inputs.current.weight > 0 if inputs.current else np.zeros(0, dtype=bool)
+    if inputs.current_outcomes:
+        waiting[inputs.current_outcomes.places] = False
+    return np.flatnonzero(waiting)
+
+
+def by_default(inputs: Inputs) -> bool:
+    return inputs.task.unit == "probability" and len(_pending(inputs)) >= PERIOD_ROWS
+
+
+def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
+    if study.task.unit != "probability":
+        raise NotApplicable("no_probabilities" if study.task.classes else "regression")
+    current, pending, predictions = study.inputs.current, _pending(study.inputs), study.once(current_predictions)
+    if not current or predictions is None or len(pending) < PERIOD_ROWS:
+        raise NotApplicable("none_pending")
+    most = max(_MOST_CELLS // len(study.task.classes), PERIOD_ROWS)
+    rows = np.sort(rng.choice(pending, min(most, len(pending)), replace=False))
+    waiting = Scored(study.task, np.zeros(len(rows), dtype=int), predictions[rows], current.weight[rows])
+    test = study.scored
+    known = test.take(np.sort(rng.choice(len(test), min(most, len(test)), replace=False)))
+    metrics = [metrics_for(study.task)[name] for name in _METRICS]
+
+    chances = _chances(known, waiting.predictions)
+    # A copy of each row for each class, weighted by its chance, gives every metric's expected sums.
+    copies = waiting.take(np.arange(len(waiting)).repeat(chances.shape[1]))
+    copies = replace(copies, y=np.tile(np.arange(chances.shape[1]), len(waiting)), weight=copies.weight * chances.ravel())
+    draws = []
+    for weight in SampleDesign.of(known, rng, _DRAWS).resampled_weights():
+        reached = _chances(replace(known, weight=weight), waiting.predictions).cumsum(axis=1)
+        drawn = replace(waiting, y=(rng.random((len(waiting), 1)) > reached[:, :-1]).sum(axis=1))
+        draws.append([metric(drawn) for metric in metrics])
+    expected = normal_interval(np.array([metric(copies) for metric in metrics]), pd.DataFrame(draws).std().to_numpy())
+    columns = dict(zip(("estimate", "low", "high"), np.clip(expected, 0, 1), strict=True))
+    table = pd.DataFrame({"metric": _METRICS, **columns, "test": [metric(test) for metric in metrics]})
+    return Evidence({"estimates": table}, {"pending": len(pending), "rows": len(rows)})
+
+
+def _chances(known: Scored, predictions: np.ndarray) -> np.ndarray:
+    """(rows, classes): the chance of each class, by isotonic regression of the known outcomes on the predictions."""
+    from sklearn.isotonic import IsotonicRegression
+
+    chances = np.column_stack(
+        [
+            IsotonicRegression(out_of_bounds="clip").fit(own, known.truth(output), known.weight).predict(new)
+            for output, (own, new) in enumerate(zip(known.predictions.T, predictions.T, strict=True))
+        ]
+    )
+    if known.task.kind == "binary":
+        return np.where(np.arange(2) == known.task.positive, chances, 1 - chances).clip(0, 1)
+    chances += 1e-12
+    return chances / chances.sum(axis=1, keepdims=True)
