@@ -10,7 +10,7 @@ from pydantic import Field
 
 from reportgen.inputs.bundle import Inputs
 from reportgen.settings import Settings
-from reportgen.stats.calibration import BIN_ROWS, calibration
+from reportgen.stats.calibration import BIN_ROWS, calibration, recalibration
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
@@ -46,10 +46,13 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     predicted, happened = _forecasts(scored)
     curve, error = calibration(predicted, happened, study.design, options.bins, rng)
     bias = study.design.mean(predicted - happened)
+    slope, intercept = recalibration(predicted, happened, study.design)
     metrics = {
         "calibration_error": error,
         "calibration_bias": bias,
         "brier": study.design.estimate(metrics_for(study.task)["brier"], scored),
+        "calibration_slope": slope,
+        "calibration_intercept": intercept,
     }
     table = pd.DataFrame([(name, *one) for name, one in metrics.items()], columns=["metric", "value", "low", "high"])
 

@@ -25,6 +25,7 @@ from reportgen.study.profile import Profile
 RULES = {
     "leak": Rule("critical", 0.95, ("feature",)),
     "shared_rows": Rule("critical", 0.02),
+    "shared_ids": Rule("warning", 0.02),
     "mostly_missing": Rule("note", 0.5, ("feature",)),
     "rare_class": Rule("note", 10, ("label",)),
 }
@@ -48,12 +49,14 @@ SHAPE = Shape(
         rows="The number of test rows used.",
         with_missing="Features with gaps.",
         shared="Test rows that are training rows too.",
+        shared_ids="Test rows whose id or cluster the training data has too.",
     ),
     {"features": _FEATURES, "classes": _CLASSES},
     {
         "leak": fields("feature", value=_FEATURES["alone"]),
         "mostly_missing": fields("feature", share=_FEATURES["missing"]),
         "rare_class": only(_CLASSES, "label rows"),
+        "shared_ids": fields(role="id or cluster.", rows="Test rows that share one.", share="Their share."),
         "shared_rows": fields(
             rows="Test rows that are training rows.", share="Their share.", chance="What coincidence gives."
         ),
@@ -86,6 +89,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         if train.y is not None:
             keys, train_keys = _mixed(keys, pd.Series(test.y)), _mixed(train_keys, pd.Series(train.y))
         facts["shared"] = _shared(study, train, keys, train_keys)
+    facts["shared_ids"] = _shared_ids(study)
     return Evidence(tables, facts, _findings(study, tables, facts))
 
 
@@ -167,6 +171,15 @@ def _shared(study: Study, train: Dataset, keys: np.ndarray, train_keys: np.ndarr
     return {"rows": int(is_shared.sum()), "share": share, "chance": chance, "beyond_chance": is_clear}
 
 
+def _shared_ids(study: Study) -> dict | None:
+    """The test rows whose id is in the training data too, or whose cluster is if that makes more."""
+    seen = study.inputs.seen_in_training
+    if not seen:
+        return None
+    role = max(sorted(seen, reverse=True), key=lambda role: seen[role].sum())
+    return {"role": role, "rows": int(seen[role].sum()), "share": float(seen[role].mean())}
+
+
 def _leaks(study: Study, features: pd.DataFrame) -> pd.DataFrame:
     """Features that are nearly perfect alone, and far ahead of the rest: in an easy task many are strong."""
     sample, ranked = study.reference, features[features["alone"].notna()]
@@ -193,6 +206,10 @@ def _findings(study: Study, tables: dict[str, pd.DataFrame], facts: dict) -> dic
         found["mostly_missing"] = [{"feature": line.feature, "share": line.missing} for line in sparse.itertuples()]
     if shared and shared["beyond_chance"] and shared["share"] - shared["chance"] > study.thresholds["shared_rows"]:
         found["shared_rows"] = {key: shared[key] for key in ("rows", "share", "chance")}
+    # A row that is in both has its id in both.
+    explained = found.get("shared_rows", {}).get("share", 0)
+    if (ids := facts["shared_ids"]) and ids["share"] - explained > study.thresholds["shared_ids"]:
+        found["shared_ids"] = ids
     if (classes := tables.get("classes")) is not None:
         rare = classes[classes["rows"] < study.thresholds["rare_class"]].sort_values("rows", kind="stable")
         found["rare_class"] = rare[["label", "rows"]].to_dict("records")

@@ -40,6 +40,10 @@ SHAPE = Shape(
             cost="The mean cost for a row.",
             in_use="Whether it is the one in use.",
             cheapest="Whether it costs least.",
+            net_benefit="True positives less false ones times the threshold's odds, for each row; probabilities only.",
+            net_benefit_low="Its interval's lower end.",
+            net_benefit_high="Its upper end.",
+            net_benefit_all="The net benefit of picking every row.",
         )
         | _AT_THRESHOLD,
         "lift": fields(
@@ -133,7 +137,18 @@ def _line(scored: Scored, design: SampleDesign, costs: Costs | None) -> dict:
     for name in _RATES:
         rate = design.estimate(metrics[name], scored)
         line |= dict(zip((name, f"{name}_low", f"{name}_high"), rate, strict=True))
+    line |= _net_benefit(scored, design)
     return line | {"cost": np.average(_row_costs(scored, costs), weights=scored.weight) if costs else np.nan}
+
+
+def _net_benefit(scored: Scored, design: SampleDesign) -> dict[str, float]:
+    """True positives less false ones weighted by the threshold's odds, for each row (Vickers and Elkin 2006)."""
+    names, threshold = ("net_benefit", "net_benefit_low", "net_benefit_high", "net_benefit_all"), scored.task.threshold
+    if scored.task.unit != "probability" or threshold is None or not 0 <= threshold < 1:
+        return dict.fromkeys(names, np.nan)
+    worth = np.where(scored.truth(), 1, -threshold / (1 - threshold))
+    own = design.mean(worth * (scored.decided == scored.task.positive))
+    return dict(zip(names, (*own, np.average(worth, weights=scored.weight)), strict=True))
 
 
 def _cheapest(scored: Scored, costs: Costs) -> float:

@@ -5,12 +5,14 @@ import pandas as pd
 
 from reportgen.stats.bins import equal_bins, rows_by_code
 from reportgen.stats.design import SampleDesign
-from reportgen.stats.intervals import Estimate
+from reportgen.stats.intervals import Estimate, normal_interval
 
 BIN_ROWS = 10
 
 _DRAWS = 400
 _HALVINGS = 20
+_SUREST = 1e-10
+_STEPS, _LONGEST_STEP = 60, 1.5
 
 
 def calibration(

@@ -41,10 +41,9 @@ class Timeline:
         Too few rows to judge are joined by earlier ones.
         """
         if span is None:
-            rows = np.bincount(self.codes)
-            # A period that has only begun is judged with the one before.
-            enough = max(WINDOW_ROWS, np.median(rows) / 2)
-            return self.codes >= max(np.count_nonzero(np.cumsum(rows[::-1]) >= enough) - 1, 0)
+            return latest_periods(self.codes)
+        if span == "all":
+            return np.ones(len(self.days), dtype=bool)
         count, unit = span.split()
         unit, times = ("months", 3) if unit.startswith("quarter") else (unit.removesuffix("s") + "s", 1)
         before = pd.Timestamp(self.days.max()) - pd.DateOffset(**{unit: int(count) * times})  # type: ignore[arg-type]
@@ -55,6 +54,13 @@ class Timeline:
         """The marks, except that a few people cut off from their period stay with the rest of it."""
         people = count_people(2 * self.codes + later, 2 * len(self.starts), self.people).reshape(-1, 2)
         return np.where((people.min(axis=1) < self.fewest)[self.codes], people.argmax(axis=1)[self.codes] == 1, later)
+
+
+def latest_periods(codes: np.ndarray) -> np.ndarray:
+    """Marks the rows of the last period, and of earlier ones if it has few rows or has only begun."""
+    rows = np.bincount(codes)
+    enough = max(WINDOW_ROWS, np.median(rows[rows > 0]) / 2)
+    return codes >= np.count_nonzero(np.cumsum(rows[::-1]) >= enough) - 1
 
 
 def _calendars(days: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:

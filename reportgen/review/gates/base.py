@@ -12,6 +12,7 @@ from pydantic import Field
 
 from reportgen.errors import InputError, suggest
 from reportgen.results.gates import GateResult, Waived
+from reportgen.results.keys import Role, result_key, split_key
 from reportgen.results.record import Record, Result, Severity
 from reportgen.settings import Settings
 from reportgen.task import Task
@@ -61,6 +62,8 @@ class Gate(Settings):
 
     name: str | None = Field(None, min_length=1)
     """What to call the gate. Default: a name made from its settings."""
+    data: Role = "test"
+    """`current` judges the current rows whose outcome is known."""
     waiver: Waiver | None = None
     """Lets a failure through until a date."""
 
@@ -107,6 +110,7 @@ class Gate(Settings):
 
     def judge(self, record: Record, today: date) -> GateResult:
         """The verdict on the whole results, with a stand-in for saving if its number would describe too few people."""
+        record = self._evidence(record)
         whole = self._judged(record, today)
         result = record.results.get(self.source())
         if not result or not result.stand_ins:
@@ -117,14 +121,31 @@ class Gate(Settings):
             saved = whole.model_copy(update={"value": None, "details": {}, "reason": whole.reason or "withheld"})
         return whole.model_copy(update={"stand_in": saved})
 
+    def _evidence(self, record: Record) -> Record:
+        """The record with the results on the gate's data alone, under their analyses' own names."""
+        if "data" not in self.model_fields_set:
+            return record
+        results = {split_key(key)[1]: one for key, one in record.results.items() if split_key(key)[0] == self.data}
+        if self.data == "current" and "drift" in record.results:
+            results["drift"] = record.results["drift"]
+        return record.model_copy(update={"results": results})
+
+    def _check_data(self, record: Record) -> None:
+        if self.data == "current" and "current" not in record.data:
+            raise NotEvaluable("no_current")
+        if self.data == "current" and self.source() != "drift" and record.results.keys() <= {"drift"}:
+            raise NotEvaluable("no_outcomes")
+
     def _judged(self, record: Record, today: date) -> GateResult:
         waiver = Waived(**dict(self.waiver), expired=today > self.waiver.expires) if self.waiver else None
         least, most = self.limits()
         rule = self.model_dump(exclude_unset=True, exclude={"waiver"})
+        key = self.source() if self.source() in ("", "drift") else result_key(self.source(), self.data)
         result = partial(
-            GateResult, kind=self.kind, rule=rule, analysis=self.source(), min=least, max=most, waiver=waiver
+            GateResult, kind=self.kind, rule=rule, analysis=key, min=least, max=most, waiver=waiver
         )
         try:
+            self._check_data(record)
             value, details = self.read(record)
             if not math.isfinite(value):
                 raise NotEvaluable("undefined")

@@ -15,11 +15,13 @@ from reportgen.task import Task
 _ELSEWHERE = {
     "calibration_error": ("calibration", (0.0, 1.0)),
     "calibration_bias": ("calibration", (-1.0, 1.0)),
+    "calibration_slope": ("calibration", (-np.inf, np.inf)),
+    "calibration_intercept": ("calibration", (-np.inf, np.inf)),
     "gini": ("thresholds", (-1.0, 1.0)),
     "ks": ("thresholds", (0.0, 1.0)),
 }
 """The analysis and the bounds of each metric that `performance` does not give."""
-_SIGNED = ("bias", "calibration_bias")
+_SIGNED = ("bias", "calibration_bias", "calibration_intercept")
 
 
 def metric_bounds(metric: str, task: Task, *, elsewhere: bool = False) -> tuple[float, float]:

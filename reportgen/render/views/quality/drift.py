@@ -1,5 +1,6 @@
 """The shifts and the periods that are told and drawn."""
 
+from reportgen.render.templating.rows import Rows
 from reportgen.render.views.section import SectionView
 
 _OVER_TIME = {
@@ -16,6 +17,8 @@ class View(SectionView):
         self.shifts = features[: min(max(facts.moved, 5), 10)] if features else features
         self.weighed = bool(self.shifts.having("importance"))
         self.shows_shifts = bool(features and (facts.moved or facts.after == "current"))
+        self.stability = self._stability() if "stability" in self.tables else []
+        self.highest = max([1.5 * facts.threshold, *(lines.largest("high") for lines in self.stability)])
         change = self.tables["change"]
         self.change = change if len(change) == len(change.having("value")) else []
         self.periods = {
@@ -23,3 +26,10 @@ class View(SectionView):
             for metric in _OVER_TIME[self.task.kind]
             if (lines := self.tables["periods"].where(metric=metric).having("low"))
         }
+
+    def _stability(self) -> list[Rows]:
+        """The periods of the predictions, and of the features that are furthest off now."""
+        every = self.tables["stability"]
+        panels = [every.where(output=str(line.output)) for line in self.tables["score"][:1]]
+        panels += [every.where(feature=line.feature) for line in self.tables["features"][:3]]
+        return [lines for lines in panels if lines][:3]

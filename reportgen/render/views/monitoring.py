@@ -1,0 +1,51 @@
+"""What the monitoring report selects: the current rows' counts, key numbers and sections."""
+
+from typing import TYPE_CHECKING, Any
+
+from reportgen.render.views.overview import Overview
+
+if TYPE_CHECKING:
+    from reportgen.render.templating.sections import Section
+
+_OF_OUTCOMES = "current.outcomes", "current.calibration"
+
+
+class Monitoring:
+    """What rests on the sections is read afresh, since one may turn out not to be drawable."""
+
+    def __init__(self, report: Any, overview: Overview, sections: dict[str, "Section"]) -> None:
+        self._overview, self._sections = overview, sections
+        current = report.data.get("current")
+        self.rows = current.rows if current else 0
+        self.pending = current.pending if current else None
+        """The rows with no outcome yet; None where the report does not say."""
+        self.known = 0 if self.pending is None else self.rows - self.pending
+        self.pending_share = (self.pending or 0) / (self.rows or 1)
+        self.stability, self.estimates = self._some("drift"), self._some("estimated_performance")
+        self.outcomes = self._some(*_OF_OUTCOMES)
+        self.performance = [one for one in sections.values() if one.data == "current" and one not in self.outcomes]
+
+    def _some(self, *keys: str) -> list["Section"]:
+        return [self._sections[key] for key in keys if key in self._sections]
+
+    @property
+    def cited(self) -> list["Section"]:
+        """The other sections that a finding, a gate or an error points to."""
+        shown = self.stability + self.estimates + self.outcomes + self.performance
+        return [one for one in self._sections.values() if one not in shown and one.is_cited]
+
+    @property
+    def measured(self) -> "Section | None":
+        return self._overview.done("current.performance")
+
+    @property
+    def key_numbers(self) -> list[tuple[Any, ...]]:
+        """Each metric's name, its current value and interval, measured or else estimated, and its value at test."""
+        if self.measured:
+            test = self._overview.done("performance")
+            then = {line.metric: line.value for line in test.tables["metrics"]} if test else {}
+            lines = self.measured.view.key_numbers
+            return [(line.metric, line.value, line.low, line.high, then.get(line.metric)) for line in lines]
+        estimated = self._overview.done("estimated_performance")
+        lines = estimated.tables["estimates"][:4] if estimated else []
+        return [(line.metric, line.estimate, line.low, line.high, line.test) for line in lines]
