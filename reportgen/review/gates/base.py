@@ -126,8 +126,10 @@ class Gate(Settings):
         if "data" not in self.model_fields_set:
             return record
         results = {split_key(key)[1]: one for key, one in record.results.items() if split_key(key)[0] == self.data}
-        if self.data == "current" and "drift" in record.results:
-            results["drift"] = record.results["drift"]
+        # Where there is current data, drift is about that.
+        drift = results.pop("drift", record.results.get("drift"))
+        if drift and (self.data == "current") == ("current" in record.data):
+            results["drift"] = drift
         return record.model_copy(update={"results": results})
 
     def _check_data(self, record: Record) -> None:
