@@ -26,7 +26,9 @@ def recent(rows=3000, known=1.0, seed=2):
 
 
 def run(current, suite=SUITE, **settings):
-    report = reportgen.run(MODEL, X.assign(day=pd.Timestamp("2023-06-01")), y, date="day", current=current, suite=suite, **settings)
+    report = reportgen.run(
+        MODEL, X.assign(day=pd.Timestamp("2023-06-01")), y, date="day", current=current, suite=suite, **settings
+    )
     assert not report.errored
     return report
 

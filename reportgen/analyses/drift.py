@@ -75,9 +75,13 @@ SHAPE = Shape(
         "change": _ESTIMATE | fields(part="test, current, latest, earlier or later."),
     },
     {
-        "drift": only(_FEATURES, "feature psi band before after") | _SINCE | fields(predictions="Whether these shifted too."),
+        "drift": only(_FEATURES, "feature psi band before after")
+        | _SINCE
+        | fields(predictions="Whether these shifted too."),
         "score_drift": only(_SCORE, "output psi mean_before mean_after") | _SINCE,
-        "decline": fields("metric", part="current, latest or later.", before="The earlier value.", after="The later one."),
+        "decline": fields(
+            "metric", part="current, latest or later.", before="The earlier value.", after="The later one."
+        ),
     },
 )
 

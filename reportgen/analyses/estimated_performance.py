@@ -71,7 +71,9 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     chances = _chances(known, waiting.predictions)
     # A copy of each row for each class, weighted by its chance, gives every metric's expected sums.
     copies = waiting.take(np.arange(len(waiting)).repeat(chances.shape[1]))
-    copies = replace(copies, y=np.tile(np.arange(chances.shape[1]), len(waiting)), weight=copies.weight * chances.ravel())
+    copies = replace(
+        copies, y=np.tile(np.arange(chances.shape[1]), len(waiting)), weight=copies.weight * chances.ravel()
+    )
     draws = []
     for weight in SampleDesign.of(known, rng, _DRAWS).resampled_weights():
         reached = _chances(replace(known, weight=weight), waiting.predictions).cumsum(axis=1)

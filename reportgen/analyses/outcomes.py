@@ -93,7 +93,9 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         lines = tables[name]
         tries = lines.groupby("column")["rows"].transform("size") if name == "groups" else len(lines)
         is_clear = lines["p_value"] * tries * (1 if name == "grades" else columns) < FALSE_ALARMS
-        is_large = levels.are_off(lines, study.thresholds["grade_too_low" if name == "grades" else "miscalibrated_group"])
+        is_large = levels.are_off(
+            lines, study.thresholds["grade_too_low" if name == "grades" else "miscalibrated_group"]
+        )
         tables[name] = lines.assign(off=is_clear & is_large & (lines["rows"] >= _JUDGED_ROWS))
 
     facts: dict[str, Any] = {"period": period, "grades": None, "concentration": None, "ordered": None}
@@ -141,7 +143,9 @@ def _clearest(lines: pd.DataFrame, *names: str) -> list[dict[str, Any]]:
     return off[[*names, *_FOUND]].to_dict("records")
 
 
-def _level_findings(study: Study, levels: Levels, tables: dict[str, pd.DataFrame], period: str | None) -> dict[str, Any]:
+def _level_findings(
+    study: Study, levels: Levels, tables: dict[str, pd.DataFrame], period: str | None
+) -> dict[str, Any]:
     overall = _clearest(tables["overall"].assign(band=None), "band")
     groups, periods = tables["groups"], tables["periods"]
     parts = [groups[~groups["group"].isin(_POOLS)].assign(period=None)]

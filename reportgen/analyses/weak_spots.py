@@ -100,12 +100,19 @@ class _Measure:
 
 
 def by_default(inputs: Inputs) -> bool:
-    return bool(inputs.test.features)
+    return bool(inputs.test.features) and _errors_are_comparable(inputs.task)
+
+
+def _errors_are_comparable(task: Task) -> bool:
+    """The error of a count, a cost or a quantile follows the outcome's spread and the exposure, even in a true model."""
+    return not (task.family or task.exposure or task.quantile)
 
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if not study.features:
         raise NotApplicable("no_values")
+    if not _errors_are_comparable(study.task):
+        raise NotApplicable("objective")
     sample = study.reference.take(np.flatnonzero(study.reference.weight))
     if len(sample) < 3 * options.min_rows:
         raise NotApplicable("too_few_rows")

@@ -19,7 +19,9 @@ from reportgen.inputs.specs import DataSpec
 def with_side_columns(inputs: Inputs, sources: Sequence[Source], data: DataSpec, named: Mapping[str, str]) -> Inputs:
     """The inputs with `window`, `breakdowns` and `seen_in_training`. `named` has each column, and the setting that names it."""
     if data.window and inputs.current and inputs.current.dates is None:
-        raise InputError("a window needs dates. Name their column in data.date; data.current must have it.", key="data.window")
+        raise InputError(
+            "a window needs dates. Name their column in data.date; data.current must have it.", key="data.window"
+        )
     source = {one.table.key.removeprefix("data."): one for one in sources}
     breakdowns = {
         role: _breakdowns(dataset, source[role], data, named)

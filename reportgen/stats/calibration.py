@@ -71,7 +71,9 @@ def recalibration(predicted: np.ndarray, happened: np.ndarray, design: SampleDes
 
     log_odds, ones = logit(predicted.clip(_SUREST, 1 - _SUREST)), np.ones(len(predicted))
     centred = log_odds - np.average(log_odds, weights=design.weight)
-    return _last_coefficient([ones, centred], 0, happened, design), _last_coefficient([ones], log_odds, happened, design)
+    return _last_coefficient([ones, centred], 0, happened, design), _last_coefficient(
+        [ones], log_odds, happened, design
+    )
 
 
 def _last_coefficient(

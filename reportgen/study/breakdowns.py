@@ -85,7 +85,9 @@ def published_elsewhere(study: Study) -> Iterator[np.ndarray]:
     if slices := study.plan.get("slices"):
         columns = {name: one for name in study.test.groups if (one := by_column(study, name))}
         yield from (one.codes for one in columns.values())
-        yield from (one.codes for _, _, one, _ in crossings(study, columns, getattr(slices, "most_groups", MOST_GROUPS)))
+        yield from (
+            one.codes for _, _, one, _ in crossings(study, columns, getattr(slices, "most_groups", MOST_GROUPS))
+        )
     if periods := by_period(study)[0]:
         yield periods.codes
         line, own, places = _periods(study)
@@ -106,5 +108,8 @@ def set_apart(study: Study, partition: Partition, published: list[np.ndarray]) -
         joined = parts_to_join(host[partition.codes][counted], other[counted], people)
         host = np.append(joined, np.arange(len(joined), len(host)))[host]
     members = pd.Series(partition.labels).groupby(host).agg(list)
-    labels = {place: " + ".join(some[:_LABELS_JOINED] + [RARE] * (len(some) > _LABELS_JOINED)) for place, some in members.items()}
+    labels = {
+        place: " + ".join(some[:_LABELS_JOINED] + [RARE] * (len(some) > _LABELS_JOINED))
+        for place, some in members.items()
+    }
     return Partition([labels.get(place, "") for place in range(len(host))], host[partition.codes])

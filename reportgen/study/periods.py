@@ -33,7 +33,9 @@ class Timeline:
     def later_half(self) -> np.ndarray:
         """Marks the rows after the median day."""
         numbers = self.days.astype(int)
-        return self._safe(numbers > min(np.median(numbers), numbers[numbers < numbers.max()].max(initial=numbers.min())))
+        return self._safe(
+            numbers > min(np.median(numbers), numbers[numbers < numbers.max()].max(initial=numbers.min()))
+        )
 
     def latest(self, span: str | None) -> np.ndarray:
         """Marks the rows within a span, such as "90 days", of the last day; by default those of the last period.
@@ -105,6 +107,8 @@ def timeline_of(datasets: Sequence[Dataset], most: int, fewest: int) -> Timeline
     used, kept = enough.any(axis=0), enough.any(axis=1)[parts]
     nearest = np.zeros(enough.shape, dtype=int)
     for part in np.flatnonzero(enough.any(axis=1)):
-        nearest[part] = np.flatnonzero(enough[part][used])[np.abs(starts[:, None] - starts[enough[part]]).argmin(axis=1)]
+        nearest[part] = np.flatnonzero(enough[part][used])[
+            np.abs(starts[:, None] - starts[enough[part]]).argmin(axis=1)
+        ]
     people, names = None if people is None else people[kept], list(map(str, starts[used]))
     return Timeline(parts[kept], places[kept], days[kept], people, period, names, nearest.ravel()[cells[kept]], fewest)

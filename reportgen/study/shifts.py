@@ -69,7 +69,11 @@ def compare(
     else:
         label = names[moved] if profile.is_ordered else profile.text(names[moved])
     by_period = [
-        (start, len(rows), *shift(*pooled(before, design.shares(codes[1][rows], len(names)), ordered=profile.is_ordered)))
+        (
+            start,
+            len(rows),
+            *shift(*pooled(before, design.shares(codes[1][rows], len(names)), ordered=profile.is_ordered)),
+        )
         for start, rows, design in sides[1].periods
     ]
     return (*shift(*pooled(before, after, ordered=profile.is_ordered)), label, old[moved], new[moved]), by_period

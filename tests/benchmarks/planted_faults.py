@@ -71,7 +71,12 @@ def policies(rng, estimator, charged=1.0):
     model = given["model"]
     model[-1].fit(model[:-1].transform(X[:split]), (charged * claims / years)[:split], sample_weight=years[:split])
     table = X.assign(claims=claims, years=years)
-    return given | {"X": table[split:].reset_index(drop=True), "y": "claims", "exposure": "years", "train": table[:split]}
+    return given | {
+        "X": table[split:].reset_index(drop=True),
+        "y": "claims",
+        "exposure": "years",
+        "train": table[:split],
+    }
 
 
 def costs(risk, rng):

@@ -77,10 +77,10 @@ class Gate(Settings):
 
     def needs(self, scope: Scope) -> dict[str, dict[str, str]]:
         """The analyses to turn on, each with any name to add to one of its list options."""
-        return {self.source(): {}} if self.source() else {}
+        return {source: {}} if (source := self.source(scope.task)) else {}
 
-    def source(self) -> str:
-        """`analysis`, unless that depends on the settings."""
+    def source(self, task: Task) -> str:
+        """`analysis`, unless that depends on the settings or the task."""
         return self.analysis
 
     def limits(self) -> tuple[float | None, float | None]:
@@ -93,7 +93,7 @@ class Gate(Settings):
 
     def result(self, record: Record) -> Result:
         """The finished result of the gate's analysis."""
-        if (result := record.results.get(self.source())) is None:
+        if (result := record.results.get(self.source(record.task))) is None:
             raise NotEvaluable("undefined")
         if result.status != "done":
             raise NotEvaluable(result.status)
@@ -112,11 +112,13 @@ class Gate(Settings):
         """The verdict on the whole results, with a stand-in for saving if its number would describe too few people."""
         record = self._evidence(record)
         whole = self._judged(record, today)
-        result = record.results.get(self.source())
+        result = record.results.get(self.source(record.task))
         if not result or not result.stand_ins:
             return whole
         coarse = result.model_copy(update={"tables": result.tables | result.stand_ins})
-        saved = self._judged(record.model_copy(update={"results": record.results | {self.source(): coarse}}), today)
+        saved = self._judged(
+            record.model_copy(update={"results": record.results | {self.source(record.task): coarse}}), today
+        )
         if saved.status != whole.status:
             saved = whole.model_copy(update={"value": None, "details": {}, "reason": whole.reason or "withheld"})
         return whole.model_copy(update={"stand_in": saved})
@@ -135,17 +137,16 @@ class Gate(Settings):
     def _check_data(self, record: Record) -> None:
         if self.data == "current" and "current" not in record.data:
             raise NotEvaluable("no_current")
-        if self.data == "current" and self.source() != "drift" and record.results.keys() <= {"drift"}:
+        if self.data == "current" and self.source(record.task) != "drift" and record.results.keys() <= {"drift"}:
             raise NotEvaluable("no_outcomes")
 
     def _judged(self, record: Record, today: date) -> GateResult:
         waiver = Waived(**dict(self.waiver), expired=today > self.waiver.expires) if self.waiver else None
         least, most = self.limits()
         rule = self.model_dump(exclude_unset=True, exclude={"waiver"})
-        key = self.source() if self.source() in ("", "drift") else result_key(self.source(), self.data)
-        result = partial(
-            GateResult, kind=self.kind, rule=rule, analysis=key, min=least, max=most, waiver=waiver
-        )
+        source = self.source(record.task)
+        key = source if source in ("", "drift") else result_key(source, self.data)
+        result = partial(GateResult, kind=self.kind, rule=rule, analysis=key, min=least, max=most, waiver=waiver)
         try:
             self._check_data(record)
             value, details = self.read(record)

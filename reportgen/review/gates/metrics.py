@@ -56,8 +56,9 @@ class MetricGate(Gate):
         bounds = metric_bounds(self.metric, scope.task, elsewhere=self.kind == "metric")
         check_limits(self.metric, bounds, {"min": self.min, "max": self.max})
 
-    def source(self) -> str:
-        return self.analysis or _ELSEWHERE.get(self.metric, ["performance"])[0]
+    def source(self, task: Task) -> str:
+        is_elsewhere = self.metric in _ELSEWHERE and self.metric not in metrics_for(task)
+        return self.analysis or (_ELSEWHERE[self.metric][0] if is_elsewhere else "performance")
 
     def limits(self) -> tuple[float | None, float | None]:
         if self.metric in _SIGNED and self.min is None and self.max is not None and self.max > 0:

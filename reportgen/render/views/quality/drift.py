@@ -2,12 +2,10 @@
 
 from reportgen.render.templating.rows import Rows
 from reportgen.render.views.section import SectionView
+from reportgen.stats.yardstick import yardstick
 
-_OVER_TIME = {
-    "binary": ["roc_auc", "selection_rate"],
-    "multiclass": ["roc_auc", "accuracy"],
-    "regression": ["r2", "bias"],
-}
+_BESIDE = "selection_rate", "accuracy", "coverage", "observed_over_expected", "bias"
+"""The first of these that a task has is followed over time, beside the metric of its skill."""
 
 
 class View(SectionView):
@@ -21,9 +19,11 @@ class View(SectionView):
         self.highest = max([1.5 * facts.threshold, *(lines.largest("high") for lines in self.stability)])
         change = self.tables["change"]
         self.change = change if len(change) == len(change.having("value")) else []
+        measured = self.tables["periods"].distinct("metric")
+        beside = [name for name in _BESIDE if name in measured][:1]
         self.periods = {
             metric: lines
-            for metric in _OVER_TIME[self.task.kind]
+            for metric in (yardstick(self.task).over_time, *beside)
             if (lines := self.tables["periods"].where(metric=metric).having("low"))
         }
 

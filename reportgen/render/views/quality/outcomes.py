@@ -24,7 +24,10 @@ class View(SectionView):
         self.off = [line for name in ("groups", "bands", "periods", "grades") for line in self.tables[name] if line.off]
         self.columns = groups.distinct("column")
         self.groups = self._shown(groups, _ROOM + 1 - len(self.totals))
-        self.bands = self.tables["bands"].having("actual_high") if self.task.kind == "regression" else Rows([])
+        # Probabilities have their curve in `calibration`, and rates their lift chart in `performance`.
+        drawn = self.overview.done("performance")
+        is_drawn = self.task.classes or (drawn and "lift" in drawn.tables)
+        self.bands = Rows([]) if is_drawn else self.tables["bands"].having("actual_high")
         self.band_limits = self.bands.extent("predicted", "actual_low", "actual_high")
         self.periods = self.tables["periods"].having("high" if self.has_ratio else "actual_high")
         self.even = 1 / max(len([one for one in self.tables["grades"] if one.grade not in (RARE, MISSING)]), 1)
@@ -34,7 +37,9 @@ class View(SectionView):
 
     def _shown(self, groups: Rows, room: int) -> list[Any]:
         """Those that are off, then those of the columns that were named, then the least likely; in the table's order."""
-        places = sorted(range(len(groups)), key=lambda at: (not groups[at].off, groups[at].leading, _surprise(groups[at])))
+        places = sorted(
+            range(len(groups)), key=lambda at: (not groups[at].off, groups[at].leading, _surprise(groups[at]))
+        )
         return [groups[place] for place in sorted(places[:room])]
 
     def ends(self, line: Any) -> tuple[Any, Any, Any]:
