@@ -26,6 +26,7 @@ from reportgen.stats.segments import Banded, Search
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
 from reportgen.study.bands import Bands
 from reportgen.study.partitions import safe_bands
+from reportgen.task import Task
 
 _SEGMENT = "feature", "other_feature"
 RULES = {
