@@ -101,6 +101,7 @@ def run(
         prepare=prepare,
         baseline=champion,
         compared=compared_columns(config.gates),
+        breakdowns=config.suite.breakdowns(),
         dummies=dummy_settings(config),
         model_spec=config.model,
         data_spec=config.data,
@@ -119,7 +120,14 @@ def run_draft(draft: Draft, progress: Progress) -> tuple[Report, Config]:
         with progress.step("reading"):
             champion, earlier = model_or_report(config.baseline)
             compared, dummies = compared_columns(config.gates), dummy_settings(config)
-            inputs = read_inputs(config.model, config.data, baseline=champion, compared=compared, dummies=dummies)
+            inputs = read_inputs(
+                config.model,
+                config.data,
+                baseline=champion,
+                compared=compared,
+                breakdowns=config.suite.breakdowns(),
+                dummies=dummies,
+            )
         config = draft.config(inputs)
         return run_suite(inputs, config, progress, earlier), config
 

@@ -13,7 +13,9 @@ from reportgen.results.shapes import Shape
 BUILT_IN = (
     "data",
     "drift",
+    "estimated_performance",
     "performance",
+    "outcomes",
     "calibration",
     "thresholds",
     "slices",

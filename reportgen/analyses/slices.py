@@ -5,7 +5,6 @@ differ, not why: groups whose outcomes differ are selected at different rates ev
 """
 
 from collections.abc import Iterator
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -21,7 +20,7 @@ from reportgen.stats.design import SampleDesign
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.yardstick import yardstick
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
-from reportgen.study.partitions import Partition, crossed, every_group, publishable, safe_bands
+from reportgen.study.partitions import Partition, crossings, every_group, publishable, safe_bands
 from reportgen.task import Label
 
 _GROUP = "column", "group"
@@ -34,8 +33,6 @@ RULES = {
 
 _GAP_CODES = {"selection_rate": "selection_gap", "mae": "group_error", "observed_over_expected": "group_error"}
 _FEW_TIES = 0.05
-_CROSSED_COLUMNS = 4
-_MOST_CROSSED = 60
 _MOST_PAIRED = 1000
 _PROXIES_KEPT = 5
 
@@ -109,17 +106,17 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     }
     columns = {name: publishable(study, partition) for name, partition in judged.items()}
     measured = {name: _measure(study, name, partition, options) for name, partition in columns.items()}
-    crossable = [name for name, partition in columns.items() if len(partition.labels) <= _MOST_CROSSED + 2]
-    crossings = []
-    for first, second in combinations(crossable[:_CROSSED_COLUMNS], 2) if options.intersections else ():
-        partition, pairs = crossed(study, columns[first], columns[second], min(options.most_groups, _MOST_CROSSED))
+    crossed = []
+    for first, second, partition, pairs in (
+        crossings(study, columns, options.most_groups) if options.intersections else ()
+    ):
         if pairs:
             name = f"{first} × {second}"
             measured[name] = _measure(study, name, partition, options)
-            crossings += [(name, " × ".join(pair), first, pair[0], second, pair[1]) for pair in pairs]
+            crossed += [(name, " × ".join(pair), first, pair[0], second, pair[1]) for pair in pairs]
     tables = _metrics_and_gaps(study, measured) | {
         "intersections": pd.DataFrame(
-            crossings, columns=["column", "group", "first_column", "first_group", "second_column", "second_group"]
+            crossed, columns=["column", "group", "first_column", "first_group", "second_column", "second_group"]
         ),
         "proxies": _proxies(study, columns, options.small, rng),
     }
@@ -276,11 +273,11 @@ def _clear_gaps(study: Study, metrics: pd.DataFrame) -> Iterator[tuple[str, floa
 
 def _findings(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, list[dict]]:
     found: dict[str, list[dict]] = {code: [] for code in RULES}
-    crossings = {line.column: {line.first_column, line.second_column} for line in tables["intersections"].itertuples()}
-    gaps = sorted(_clear_gaps(study, tables["metrics"]), key=lambda gap: (gap[2]["column"] in crossings, -gap[1]))
+    columns_of = {line.column: {line.first_column, line.second_column} for line in tables["intersections"].itertuples()}
+    gaps = sorted(_clear_gaps(study, tables["metrics"]), key=lambda gap: (gap[2]["column"] in columns_of, -gap[1]))
     for code, _, values in gaps:
         # An intersection is named only where neither of its columns shows the gap by itself.
-        if crossings.get(values["column"], set()).isdisjoint(one["column"] for one in found[code]):
+        if columns_of.get(values["column"], set()).isdisjoint(one["column"] for one in found[code]):
             found[code].append(values)
     proxies = tables["proxies"]
     proxies = proxies[proxies["clear"].astype(bool) & (proxies["roc_auc"] > study.thresholds["proxy"])]

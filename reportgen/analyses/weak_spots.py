@@ -105,7 +105,7 @@ def by_default(inputs: Inputs) -> bool:
 
 
 def _errors_are_comparable(task: Task) -> bool:
-    """The error of a count, a cost or a quantile follows the outcome's spread and the exposure, even in a true model."""
+    """False for a count, a cost or a quantile, whose errors follow the outcome's spread even in a true model."""
     return not (task.family or task.exposure or task.quantile)
 
 

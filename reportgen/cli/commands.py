@@ -47,7 +47,7 @@ Out = Annotated[Path | None, option("The folder to write to. Default: report.", 
 _FORMATS = ", ".join(module.name for module in iter_modules(format_modules.__path__))
 Formats = Annotated[list[str] | None, option(f"Any of {_FORMATS}. Default: html,pdf.", "LIST", "--format")]
 Template = Annotated[
-    str | None, option("model_card (default), eu_annex_iv, validation, review, summary, or a path.", "NAME")
+    str | None, option("model_card (default), eu_annex_iv, validation, review, summary, monitoring, or a path.", "NAME")
 ]
 Reference = Annotated[Path | None, option("A house template for docx or pptx.", "FILE")]
 Language = Annotated[str | None, option("The document's language: en (default) or zh.", "CODE")]

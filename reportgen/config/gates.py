@@ -53,3 +53,17 @@ def plan_for_gates(
                 update={option: list(dict.fromkeys([*getattr(plan[name], option), item]))}
             )
     return plan
+
+
+def plan_for_current(
+    inputs: Inputs,
+    suite: Any,
+    findings: Mapping[str, FindingSettings],
+    gates: Sequence[Gate],
+    plan: Mapping[str, Settings],
+) -> list[str]:
+    """The analyses of a plan to repeat on the current rows: those that monitoring reads, and what its gates need."""
+    scope, wanted = _scope(inputs, suite, findings), {"performance", "outcomes", "calibration"}
+    for gate in (gate for gate in gates if gate.data == "current"):
+        wanted |= {*gate.needs(scope), gate.source(inputs.task)}
+    return [name for name in plan if name in wanted and name != "drift"]

@@ -42,6 +42,12 @@ class _Suite(Settings):
     def _named(self) -> dict[str, Settings]:
         return {name: options for name in catalogue() if (options := getattr(self, name)) is not None}
 
+    def breakdowns(self) -> dict[str, str]:
+        """The columns that outcomes are to be totalled by, each with the setting that names it."""
+        options: Any = self._named().get("outcomes")
+        named = dict.fromkeys(options.by, "by") | {options.grades: "grades"} if options else {}
+        return {column: f"suite.outcomes.{option}" for column, option in named.items() if column}
+
     def case_choice(self) -> CaseChoice:
         named = self._named().items()
         choices = {name: options.cases for name, options in named if isinstance(options, CaseOptions) and options.cases}

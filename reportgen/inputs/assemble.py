@@ -1,6 +1,7 @@
 """Matching a model with its tables. Files and Python objects both come through here."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -94,7 +95,9 @@ def assemble(
         datasets.get("data.train"),
         datasets.get("data.current"),
         current_outcomes(tables[-1], task, data),
-        _baseline(baseline, tables, test, task, model, data, columns, sets, dummies) if baseline else None,
+        _baseline(baseline, tables, test, datasets.get("data.current"), task, model, data, columns, sets, dummies)
+        if baseline
+        else None,
         kinds,
         {name: group_kind(cells, shared.get(name), _declared(name, data)) for name, cells in test.groups.items()},
     )
@@ -182,6 +185,7 @@ def _baseline(
     predictor: Predictor,
     tables: Sequence[Rows],
     test: Dataset,
+    current: Dataset | None,
     task: Task,
     model: ModelSpec,
     data: DataSpec,
@@ -203,7 +207,7 @@ def _baseline(
         own = predictor.classes
         if own and own not in (task.classes, tuple(range(len(task.classes)))):
             raise InputError(f"it predicts the classes {list(own)!r:.200}, which the model does not.")
-        layout = lay_out(signature, tables[0].source, data, chosen, key="baseline")
+        layout = own_layout = lay_out(signature, tables[0].source, data, chosen, key="baseline")
         layout, features = _read(predictor, layout, tables[:1], data)
         predictor = with_probabilities(predictor, layout, features[0])
         answers = _ask(predictor, layout, features, tables[0], data, key="baseline")
@@ -218,4 +222,10 @@ def _baseline(
     except InputError as error:
         setting = " The setting is model.threshold, and holds for both models." * (error.key == "model.threshold")
         raise InputError(error.problem + setting, key="baseline") from error
-    return Baseline(own_model, own_test, _kinds(layout, features[0], data))
+    own_current = None
+    if current and tables[-1].target is not None:
+        # Only a gate needs these, and it is not evaluable where the current rows lack the baseline's features.
+        with suppress(InputError):
+            _, found = _ask(predictor, own_layout, [tables[0], tables[-1]], data, key="baseline")[0]
+            own_current = with_dummies_merged(with_features(current, found), own_sets)
+    return Baseline(own_model, own_test, _kinds(layout, features[0], data), own_current)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from reportgen.inputs.columns.kinds import ColumnKind
 from reportgen.inputs.dataset import Dataset
@@ -26,6 +27,8 @@ class Baseline:
     model: Model
     test: Dataset
     kinds: Mapping[str, ColumnKind]
+    current: Dataset | None = None
+    """The current rows in that form, where some have an outcome and they hold its features."""
 
 
 @dataclass(frozen=True)
@@ -42,3 +45,9 @@ class Inputs:
     kinds: Mapping[str, ColumnKind] = field(default_factory=dict)
     """What each feature is."""
     group_kinds: Mapping[str, ColumnKind] = field(default_factory=dict)
+    window: str | None = None
+    """How much of the current data counts as now."""
+    breakdowns: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """Further columns to total outcomes by, for "test" and "current"."""
+    seen_in_training: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """For "id" and "cluster": marks the test rows whose value the training data has too."""

@@ -18,6 +18,7 @@ from reportgen.inputs.files.data_files import open_table
 from reportgen.inputs.files.memory import as_frame, as_vector
 from reportgen.inputs.files.table import fold_name, frame_table
 from reportgen.inputs.percentages import check_percentages
+from reportgen.inputs.side_columns import with_side_columns
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
 from reportgen.models.model_files import take_model
@@ -37,6 +38,7 @@ def read_inputs(
     *,
     baseline: Path | None = None,
     compared: Mapping[str, str] | None = None,
+    breakdowns: Mapping[str, str] | None = None,
     dummies: DummySettings | None = None,
 ) -> Inputs:
     """The model and data that the settings name. `baseline` is a second model's file."""
@@ -47,7 +49,7 @@ def read_inputs(
         raise InputError("name the column that the model predicts.", key="data.target")
     return take_inputs(
         model.path, data.test, data.target, train=data.train, current=data.current, baseline=baseline,
-        compared=compared, dummies=dummies, model_spec=model, data_spec=data,
+        compared=compared, breakdowns=breakdowns, dummies=dummies, model_spec=model, data_spec=data,
     )  # fmt: skip
 
 
@@ -70,6 +72,7 @@ def take_inputs(
     prepare: Any = None,
     baseline: Any = None,
     compared: Mapping[str, str] | None = None,
+    breakdowns: Mapping[str, str] | None = None,
     dummies: DummySettings | None = None,
     model_spec: ModelSpec | None = None,
     data_spec: DataSpec | None = None,
@@ -80,7 +83,8 @@ def take_inputs(
     `train` and `current` are one table, or `(X, y)` and then the weight and exposure, if the test data has them.
     `groups` is a name, a list of names, a vector, a table or a mapping.
     The two specs carry the rarer settings, such as `classes` or `decimal`.
-    `compared` names further columns to read as groups, each with the setting that asks for it.
+    `compared` names further columns to read as groups, each with the setting that asks for it, and
+    `breakdowns` those that only outcomes are totalled by.
     """
     if y is None:
         raise InputError("give the true outcomes, or the name of their column.", key="data.target")
@@ -129,6 +133,7 @@ def take_inputs(
     if library_of(X) == "polars":
         predictor, champion = (one and replace(one, given_polars=True) for one in (predictor, champion))
     inputs = assemble(predictor, sources, model_spec, data, champion, dummies)
+    inputs = with_side_columns(inputs, sources, data, breakdowns or {})
     check_percentages(inputs, [source.table for source in sources], data)
     del sources
     # Arrow would keep the memory of a file's text for itself.

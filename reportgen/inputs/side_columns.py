@@ -17,7 +17,7 @@ from reportgen.inputs.specs import DataSpec
 
 
 def with_side_columns(inputs: Inputs, sources: Sequence[Source], data: DataSpec, named: Mapping[str, str]) -> Inputs:
-    """The inputs with `window`, `breakdowns` and `seen_in_training`. `named` has each column, and the setting that names it."""
+    """The inputs with `window`, `breakdowns`, `seen_in_training` and `pending`. `named` has each column's setting."""
     if data.window and inputs.current and inputs.current.dates is None:
         raise InputError(
             "a window needs dates. Name their column in data.date; data.current must have it.", key="data.window"
@@ -34,6 +34,9 @@ def with_side_columns(inputs: Inputs, sources: Sequence[Source], data: DataSpec,
         test, train = (_labels(role, source[name], getattr(inputs, name), data) for name in ("test", "train"))
         if test is not None and train is not None and not (_are_row_numbers(test) and _are_row_numbers(train)):
             seen[role] = _among(test, train)
+    if current := inputs.current:
+        pending = len(current) - (len(inputs.current_outcomes.y) if inputs.current_outcomes else 0)
+        inputs = replace(inputs, current=replace(current, info=current.info.model_copy(update={"pending": pending})))
     return replace(inputs, window=data.window, breakdowns=breakdowns, seen_in_training=seen)
 
 
@@ -61,7 +64,7 @@ def _are_row_numbers(labels: pd.Series) -> bool:
 
 
 def _among(test: pd.Series, train: pd.Series) -> np.ndarray:
-    """Marks the test labels that the training data has too. One table may hold as text what the other holds as numbers."""
+    """Marks the test labels that the training data has too. One may hold as text what the other has as numbers."""
     codes, distinct = pd.factorize(test)
     known = pd.Index(train.dropna().unique())
     if distinct.dtype.kind in "iuf" and known.dtype.kind in "iuf":

@@ -1,10 +1,22 @@
 """The `data:` settings."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
+from reportgen.errors import InputError
 from reportgen.settings import Location, OneOrMore, Settings
+
+
+def _span(given: str) -> str:
+    if not (
+        found := re.fullmatch(
+            r"all|([1-9]\d{0,2}|[1-9]\d{3}(?= *d)) *((day|week|month|quarter|year)s?)", given.strip().lower()
+        )
+    ):
+        raise InputError(f"should be a length such as `90 days` or `3 months`, or `all`, not {given!r}.")
+    return f"{found[1]} {found[2]}" if found[1] else "all"
 
 
 class DataSpec(Settings):
@@ -26,6 +38,8 @@ class DataSpec(Settings):
     """A column whose value is shared by rows that belong together, such as a customer. Default: `id`, if ids repeat."""
     date: str | None = None
     """A column of dates, to follow performance over time."""
+    window: Annotated[str, AfterValidator(_span)] | None = None
+    """How much of `current` counts as now for drift, such as `90 days`, or `all`. Default: its latest period."""
     groups: OneOrMore[str] = Field(default=[])
     """Columns to compare groups by. They need not be inputs of the model."""
     predictions: OneOrMore[str] = Field(default=[])

@@ -44,9 +44,11 @@ class Document:
         self.sections = {name: Section(env, name, result) for name, result in saved.results.items()}
         self._register = items_of(saved)
         report = _plain(saved, unmet_gates=_plain(saved.unmet_gates), status=saved.status)
+        overview = Overview(report, saved.findings, self.sections, self._register, lambda: self.findings)
         env.globals |= {
             "report": report,
-            "overview": Overview(report, saved.findings, self.sections, self._register, lambda: self.findings),
+            "overview": overview,
+            "monitoring": Monitoring(report, overview, self.sections),
             "register": Macros(env, "register.html.j2"),
             "task": _plain(saved.task, outputs=saved.task.outputs),
             "output": _plain(output),

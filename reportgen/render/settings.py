@@ -28,7 +28,7 @@ Format = Literal[
     "docx",
     "pptx",
 ]
-DOCUMENTS = ("model_card", "eu_annex_iv", "validation", "review", "summary")
+DOCUMENTS = ("model_card", "eu_annex_iv", "validation", "review", "summary", "monitoring")
 REFERENCES = {".docx": "docx", ".dotx": "docx", ".pptx": "pptx", ".potx": "pptx"}
 """The format that a house template is for, by its suffix."""
 _FILES = ("templates", "logo", "font", "reference")
@@ -52,7 +52,7 @@ class Output(Settings):
     formats: Annotated[list[Format], BeforeValidator(_split)] = Field(default=["html", "pdf"])
     """report.json is always written."""
     template: str = "model_card"
-    """model_card, eu_annex_iv, validation, review, summary or a document in `templates`; or a path to your own."""
+    """model_card, eu_annex_iv, validation, review, summary, monitoring, a document in `templates`, or a path."""
     templates: Location | None = None
     """A folder of templates that replace or extend the built-in ones."""
     language: Literal["en", "zh"] = "en"

@@ -59,6 +59,7 @@ _NEEDED = {
         training_approach third_party training_data evaluation_data metrics ethical_considerations monitoring caveats
         governance history sign_off""",
     "review": "description owner version intended_use out_of_scope decisions",
+    "monitoring": "intended_use owner version monitoring conclusion sign_off",
     "summary": "owner version intended_use out_of_scope",
 }
 

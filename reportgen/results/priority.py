@@ -2,9 +2,18 @@
 
 from collections.abc import Mapping
 
+from reportgen.results.keys import split_key
+
 _ORDER = (
     # Whether the evidence can be believed,
-    *("data.leak", "data.shared_rows", "performance.one_class", "performance.no_skill", "performance.few_rows"),
+    *(
+        "data.leak",
+        "data.shared_rows",
+        "data.shared_ids",
+        "performance.one_class",
+        "performance.no_skill",
+        "performance.few_rows",
+    ),
     # who is treated differently,
     *("slices.group_gap", "slices.group_error", "slices.selection_gap", "slices.proxy"),
     # and where the model fails.
@@ -14,6 +23,10 @@ _ORDER = (
         "drift.score_drift",
         "performance.overfitting",
         "calibration.miscalibrated",
+        "outcomes.miscalibrated",
+        "outcomes.grade_too_low",
+        "outcomes.grade_order",
+        "outcomes.miscalibrated_group",
         "weak_spots.weak_spot",
         "partial_dependence.imputation_spike",
     ),
@@ -29,6 +42,8 @@ _SYMPTOMS: dict[tuple[str, str], tuple[str, str] | None] = {
     ("performance.no_skill", "performance.low_recall"): None,
     ("performance.no_skill", "permutation_importance.dominant_feature"): None,
     ("performance.few_rows", "data.rare_class"): None,
+    ("calibration.miscalibrated", "outcomes.miscalibrated"): None,
+    ("outcomes.miscalibrated_group", "weak_spots.biased_spot"): ("column", "feature"),
     ("drift.drift", "drift.score_drift"): None,
     ("thresholds.costly_threshold", "performance.low_recall"): None,
     ("slices.group_gap", "slices.selection_gap"): ("column", "column"),
@@ -42,9 +57,10 @@ _SYMPTOMS: dict[tuple[str, str], tuple[str, str] | None] = {
 }
 
 
-def urgency(name: str) -> int:
+def urgency(name: str) -> tuple[int, bool]:
     """Lower comes first. Findings that are not listed come last, in the order of their analyses."""
-    return _ORDER.index(name) if name in _ORDER else len(_ORDER)
+    data, name = split_key(name)
+    return _ORDER.index(name) if name in _ORDER else len(_ORDER), data == "test"
 
 
 def restates(name: str, values: Mapping[str, object], cause: str, cause_values: Mapping[str, object]) -> bool:

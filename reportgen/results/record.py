@@ -9,6 +9,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from reportgen.errors import InputError, suggest
 from reportgen.results.gates import GateResult
+from reportgen.results.keys import result_key, split_key
 from reportgen.results.priority import restates, urgency
 from reportgen.results.register import OWN, Entry, within
 from reportgen.results.register import Severity as Severity
@@ -54,7 +55,8 @@ class Finding(Saved):
     def covers(self, other: "Finding") -> bool:
         """Whether it makes the other redundant. It never hides a graver one, nor a reviewer's reason."""
         hideable = other.accepted is None and self.standing <= other.standing
-        return hideable and restates(other.name, other.values, self.name, self.values)
+        (data, name), (other_data, other_name) = split_key(self.name), split_key(other.name)
+        return hideable and data == other_data and restates(other_name, other.values, name, self.values)
 
 
 class Result(Saved):
@@ -153,7 +155,9 @@ class Record(Saved):
 
     def table(self, name: str) -> pd.DataFrame:
         """A copy of one table, such as "shap.values"."""
-        analysis, _, table = name.partition(".")
+        data, rest = split_key(name)
+        analysis, _, table = rest.partition(".")
+        analysis = result_key(analysis, data)
         result = self.results.get(analysis)
         if result and result.status != "done":
             raise InputError(f"there is no table {name!r}: {analysis} is {result.status} ({result.reason}).")

@@ -42,6 +42,8 @@ class DataInfo(Saved):
     """Of the file's bytes, or of a table's values where it came from memory."""
     weighted: bool = False
     rows_without_target: int = 0
+    pending: int | None = None
+    """In current data, the rows whose outcome is not known yet."""
     unseen_categories: dict[str, int] = {}
     """For each feature, the rows that hold a category the model was not fitted on."""
     dummies: dict[str, list[str]] = {}

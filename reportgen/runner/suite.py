@@ -5,6 +5,8 @@ import os
 import platform
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import copy
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any
@@ -13,7 +15,7 @@ from reportgen.analyses import BUILT_IN, catalogue, shape_of
 from reportgen.cluster import computing
 from reportgen.config import Config
 from reportgen.config.findings import rules_in_force, settings_for
-from reportgen.config.gates import plan_for_gates
+from reportgen.config.gates import plan_for_current, plan_for_gates
 from reportgen.config.register import saved_entries
 from reportgen.engine.pipeline import unwrap
 from reportgen.errors import InputError
@@ -22,6 +24,7 @@ from reportgen.inputs.bundle import Inputs
 from reportgen.privacy.scrub import scrubbed
 from reportgen.progress import Progress
 from reportgen.report import Report
+from reportgen.results.keys import Role, result_key
 from reportgen.results.record import FeatureInfo, Finding, Record, Result
 from reportgen.review.comparison import check_comparable, compare_reports
 from reportgen.review.register import today, with_register
@@ -29,7 +32,8 @@ from reportgen.runner.findings import findings_of
 from reportgen.runner.protection import protected
 from reportgen.runner.time_budget import effort_for
 from reportgen.study import NotApplicable, Study
-from reportgen.study.cases import CaseOptions, named_places
+from reportgen.study.cases import CaseChoice, CaseOptions, named_places
+from reportgen.study.current import known_inputs
 from reportgen.study.study import FeatureSettings
 from reportgen.version import __version__
 
@@ -49,6 +53,12 @@ def run_suite(inputs: Inputs, config: Config, progress: Progress, earlier: Recor
             with progress.step("timing the model"):
                 run.fit_budget(config.time_budget)
         results = {name: run.result(name) for name in run.plan}
+        monitored, current = plan_for_current(inputs, config.suite, config.findings, config.gates, run.plan), None
+        try:
+            current = run.on_current() if monitored else None
+        except (Exception, SystemExit) as error:
+            results[result_key(monitored[0], "current")] = run.errored("predicting the current data", error)
+        results |= current.keyed(monitored) if current else {}
     study = run.study
     roles = {"test": inputs.test, "train": inputs.train, "current": inputs.current}
     report = Report(
@@ -66,7 +76,11 @@ def run_suite(inputs: Inputs, config: Config, progress: Progress, earlier: Recor
         versions=_versions(inputs),
     )
     if earlier:
-        report = report.model_copy(update={"results": results | {"baseline": run.compared(earlier, report)}})
+        results["baseline"] = run.compared(earlier, report)
+        if current and any(gate.data == "current" and gate.analysis == "baseline" for gate in config.gates):
+            recent = report.model_copy(update={"results": current.results, "data": {"test": current.study.test.info}})
+            results[result_key("baseline", "current")] = current.compared(earlier, recent)
+        report = report.model_copy(update={"results": results})
     report = with_register(report, saved_entries(config.register_entries))
     return report.model_copy(update={"gates": [gate.judge(report, today()) for gate in config.gates]})
 
@@ -86,6 +100,7 @@ def _model_parts(inputs: Inputs) -> list[Any]:
 class _Run:
     def __init__(self, inputs: Inputs, config: Config, progress: Progress, *, baseline: bool) -> None:
         self.config, self.progress = config, progress
+        self.data: Role = "test"
         self.plan = plan_for_gates(inputs, config.suite, config.findings, config.gates, baseline=baseline)
         self.results: dict[str, Result] = {}
         self.rules = {name: rules_in_force(name, config.findings) for name in catalogue()}
@@ -98,7 +113,7 @@ class _Run:
             config.suite.case_choice(),
             self.finished,
         )
-        self.study.effort = config.effort
+        self.study.effort, self.study.plan = config.effort, self.plan
         self.study.draws = getattr(self.plan.get("performance"), "draws", self.study.draws)
         try:
             named_places(self.study.case_choice, inputs.test)
@@ -107,6 +122,21 @@ class _Run:
                 name for name, options in self.plan.items() if isinstance(options, CaseOptions) and options.cases
             )
             raise InputError(error.problem, key=f"suite.{name}.cases") from None
+
+    def on_current(self) -> "_Run | None":
+        """The same run, with the current rows whose outcome is known as its test data; None if there are too few."""
+        if (inputs := self.study.once(known_inputs)) is None:
+            return None
+        run = copy(self)
+        run.data, run.results = "current", {}
+        run.study = replace(self.study, inputs=inputs, case_choice=CaseChoice(), result=run.finished, parent=self.study)
+        return run
+
+    def keyed(self, names: list[str]) -> dict[str, Result]:
+        """The results of some analyses, and of any that those asked for, by their keys in the report."""
+        for name in names:
+            self.result(name)
+        return {result_key(name, self.data): self.results[name] for name in self.plan if name in self.results}
 
     def fit_budget(self, seconds: float) -> None:
         sampling = sum(not {"rows", "samples", "background"}.isdisjoint(dict(one)) for one in self.plan.values())
@@ -117,7 +147,7 @@ class _Run:
 
     def result(self, name: str) -> Result:
         if name not in self.results:
-            with self.progress.step(name):
+            with self.progress.step(result_key(name, self.data)):
                 self.results[name] = self.attempt(name)
         return self.results[name]
 
@@ -157,8 +187,11 @@ class _Run:
     def findings(self, analysis: str, found: Mapping[str, Any]) -> list[Finding]:
         findings = []
         for code, values in found.items():
+            # The first few outcomes cannot show skill. A clear loss of it is a `decline`.
+            if (self.data, code) == ("current", "no_skill"):
+                continue
             accept = settings_for(analysis, code, self.config.findings).accept
-            findings += findings_of(analysis, code, self.rules[analysis][code], values, accept)
+            findings += findings_of(result_key(analysis, self.data), code, self.rules[analysis][code], values, accept)
         return findings
 
     def resolved_config(self) -> dict[str, Any]:

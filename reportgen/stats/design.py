@@ -17,8 +17,9 @@ from reportgen.stats.intervals import (
     student_factor,
     wilson,
 )
-from reportgen.stats.metrics import Metric, influence
+from reportgen.stats.metrics import ALL_METRICS, Metric, influence
 from reportgen.stats.pseudo_rows import pseudo_sums, widened
+from reportgen.stats.ratios import Level, level_of_amount, level_of_number, level_of_rate, with_long_tails
 from reportgen.stats.scored import Scored
 from reportgen.stats.shift import Shares
 
@@ -134,6 +135,29 @@ class SampleDesign:
         """The weighted share of rows that are marked, and Wilson's interval."""
         return wilson(min(float(np.average(hits, weights=self.weight)), 1), self.effective_rows(hits))
 
+    def level(self, outcomes: np.ndarray, predictions: np.ndarray, *, event: float = 0, signed: bool = False) -> Level:
+        """The mean outcome, with its interval and test given the predictions. Outcomes are marks, or numbers.
+
+        `event` is what one would add to the total of numbers that are all zero. `signed` ones may be below zero.
+        """
+        share = self.weight / self.weight.sum()
+        actual, predicted = float(share @ outcomes), float(share @ predictions)
+        if signed:
+            level = level_of_number(predicted, actual, self.mean_and_error(outcomes - predictions)[1])
+        else:
+            influence = share * (outcomes - (predictions * (actual / predicted) if predicted > 0 else actual))
+            variance = self.error(influence) ** 2
+            if outcomes.dtype == bool:
+                # Two more rows of the rarer kind, or where there are none the variance would be zero.
+                rarer, usual, rate = share[outcomes == (actual < 0.5)], share @ share, min(actual, 1)
+                step = (rarer @ rarer + usual**2) / (rarer.sum() + usual)
+                rows = (rate * (1 - rate) + 2 * step) / (variance + 2 * step**2 * self.design_effect(outcomes))
+                level = level_of_rate(min(predicted, 1), rate, rows)
+            else:
+                step = max(influence.max(), 0) if actual else event / self.weight.sum()
+                level = level_of_amount(predicted, actual, variance, step)
+        return with_long_tails(level, self._clusters.freedom) if self._clusters else level
+
     def halves(self) -> np.ndarray:
         """0 or 1 for each row, at random, in equal numbers of whole clusters."""
         return self._for_rows(self._rng.permutation(self._sampled) % 2)
@@ -153,6 +177,9 @@ class SampleDesign:
 
     def estimate(self, metric: Metric, scored: Scored) -> Estimate:
         """A metric of these rows, and its interval."""
+        if metric is ALL_METRICS["observed_over_expected"] and self.weight.any() and (scored.y >= 0).all():
+            event = scored.task.family == "poisson"
+            return Estimate(*self.level(scored.truth(), scored.predictions[:, 0], event=event).ratios())
         sums = self._sums(metric, scored)
         value = float(metric.of_sums(sums.sum(axis=0)))
         draws = self._stretched(value, metric.of_sums(self._counts @ sums), metric, scored)

@@ -1,10 +1,13 @@
 """Ways to part rows into groups, such that no few people can be told apart, even by subtraction."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
+from reportgen.inputs.columns.kinds import ColumnKind
 from reportgen.privacy.people import FEWEST_PEOPLE, complementary_suppression, count_people
 from reportgen.results.marks import MISSING, RARE
 from reportgen.study.bands import Bands
@@ -14,6 +17,8 @@ from reportgen.study.study import Study
 _MOST_NUMBERS = 12
 _FEW_NUMBERS = 20
 _GROUP_BANDS = 4
+_CROSSED_COLUMNS = 4
+_MOST_CROSSED = 60
 
 
 @dataclass(frozen=True)
@@ -29,9 +34,14 @@ def safe_bands(profile: Profile, most: int, *, levels: int, few: int = _FEW_NUMB
 
 
 def every_group(study: Study, name: str, most: int | None = None) -> Partition:
-    """Every test row's group, as gates judge it. Amounts and dates become quarters, and rare levels are pooled."""
-    column, sample = study.test.groups[name], study.reference
-    profile = study.profile_of(sample.groups[name], sample, kind=study.inputs.group_kinds.get(name), exact=False)
+    """Every test row's group, as gates judge it."""
+    return partition_of(study, study.test.groups[name], study.inputs.group_kinds.get(name), most)
+
+
+def partition_of(study: Study, column: pd.Series, kind: ColumnKind | None, most: int | None) -> Partition:
+    """The test rows by a column's values. Amounts and dates become quarters, and rare levels are pooled."""
+    sample = study.reference
+    profile = study.profile_of(column.loc[sample.X.index], sample, kind=kind, exact=False)
     codes, distinct = pd.factorize(column)
     if profile.is_ordered and len(distinct) > _MOST_NUMBERS:
         bands = safe_bands(profile, _GROUP_BANDS, levels=0, few=0)
@@ -73,6 +83,15 @@ def publishable(study: Study, partition: Partition) -> Partition:
 def groups_of(study: Study, name: str, most: int | None = None) -> Partition:
     """Every test row's group, as a saved report may show it."""
     return publishable(study, every_group(study, name, most))
+
+
+def crossings(
+    study: Study, columns: Mapping[str, Partition], most: int
+) -> Iterator[tuple[str, str, Partition, list[tuple[str, str]]]]:
+    """Each two of the first few columns that have few enough groups, by name, and what `crossed` gives for them."""
+    crossable = [name for name, partition in columns.items() if len(partition.labels) <= _MOST_CROSSED + 2]
+    for first, second in combinations(crossable[:_CROSSED_COLUMNS], 2):
+        yield first, second, *crossed(study, columns[first], columns[second], min(most, _MOST_CROSSED))
 
 
 def crossed(study: Study, first: Partition, second: Partition, most: int) -> tuple[Partition, list[tuple[str, str]]]:

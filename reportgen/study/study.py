@@ -72,6 +72,10 @@ class Study:
     """Scales the default sample sizes of a slow model."""
     draws: int = DRAWS
     """The resamples behind each interval of `design`."""
+    plan: Mapping[str, Settings] = field(default_factory=dict)
+    """The options of each analysis in the suite."""
+    parent: "Study | None" = None
+    """In a study whose `test` is the current rows, that of the real test rows."""
     _made: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @property

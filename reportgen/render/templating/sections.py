@@ -22,6 +22,7 @@ from reportgen.render.templating.loading import own_places
 from reportgen.render.templating.rows import Rows
 from reportgen.render.views.overview import TOPICS
 from reportgen.render.views.section import view_of
+from reportgen.results.keys import split_key
 from reportgen.results.record import Finding, Result
 from reportgen.results.tables import to_columns
 
@@ -52,6 +53,9 @@ class Tables(Mapping[str, Rows]):
 class Section:
     def __init__(self, env: Environment, key: str, result: Result) -> None:
         self.key = key
+        self.data, self._analysis = split_key(key)
+        """Whether it is about the "test" or the "current" rows."""
+        self._has_findings = bool(result.findings)
         self.status, self.reason = result.status, result.reason
         self.facts, self.tables = Values(**result.facts), Tables(result)
         self.fact_names = list(result.facts)
@@ -72,11 +76,11 @@ class Section:
     @cached_property
     def view(self) -> Any:
         with self._tagging_errors():
-            return view_of(self.key)(self.facts, self.tables, self._env.globals) if self.done else None
+            return view_of(self._analysis)(self.facts, self.tables, self._env.globals) if self.done else None
 
     @cached_property
     def _macros(self) -> Any:
-        template = self._env.select_template([f"sections/{self.key}.html.j2", "sections/default.html.j2"])
+        template = self._env.select_template([f"sections/{self._analysis}.html.j2", "sections/default.html.j2"])
         module = template.make_module({"section": self, "facts": self.facts, "tables": self.tables, "view": self.view})
         if stray := str(module).strip():
             remedy = "Put it in one, such as {% macro answer() %}…{% endmacro %}."
@@ -100,8 +104,14 @@ class Section:
 
     @property
     def topic(self) -> str:
-        topic = getattr(self._macros, "topic", None)
+        topic = "drift" if self.data == "current" else getattr(self._macros, "topic", None)
         return topic if topic in TOPICS else "other"
+
+    @property
+    def is_cited(self) -> bool:
+        """Whether a finding, a gate or an error points to it."""
+        gates = self._env.globals["report"].gates  # type: ignore[attr-defined]
+        return self._has_findings or self.status == "errored" or any(gate.analysis == self.key for gate in gates)
 
     @property
     def name(self) -> Markup:
@@ -118,6 +128,8 @@ class Section:
             return self._said[macro]
         with self._tagging_errors():
             said = Markup(getattr(self._macros, macro)(*arguments)).strip()
+        if self.data == "current" and (macro in ("name", "question") or macro.startswith("finding_")):
+            said = Markup(self._env.globals["words"].on_current(said))  # type: ignore[attr-defined]
         return said if arguments else self._said.setdefault(macro, said)
 
 

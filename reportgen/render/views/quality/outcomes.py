@@ -36,7 +36,7 @@ class View(SectionView):
         self.cap = max([_REACH, *(value for value, _, _ in ends if value)]) if self.has_ratio else float("inf")
 
     def _shown(self, groups: Rows, room: int) -> list[Any]:
-        """Those that are off, then those of the columns that were named, then the least likely; in the table's order."""
+        """Those that are off, then those of named columns, then the least likely; in the table's order."""
         places = sorted(
             range(len(groups)), key=lambda at: (not groups[at].off, groups[at].leading, _surprise(groups[at]))
         )
