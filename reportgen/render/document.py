@@ -22,6 +22,7 @@ from reportgen.render.templating.sections import Section, set_aside, worded
 from reportgen.render.templating.text import printable
 from reportgen.render.templating.translation import closed_up
 from reportgen.render.tracks import Track
+from reportgen.render.views.monitoring import Monitoring
 from reportgen.render.views.overview import Overview
 from reportgen.render.views.register import items_of
 from reportgen.results.card_fields import needed_by
