@@ -50,7 +50,8 @@ def test_scores_are_skipped_with_the_reason():
 
 def test_the_brier_score_is_the_one_that_performance_prints():
     report = run(suite=["performance", "calibration"])
-    assert list(metric(report, "brier")) == list(report.table("performance.metrics").iloc[-1][["value", "low", "high"]])
+    printed = report.table("performance.metrics").set_index("metric")
+    assert list(metric(report, "brier")) == list(printed.loc["brier", "value":"high"])
 
 
 @settings(derandomize=True, deadline=None, max_examples=100)
