@@ -23,6 +23,7 @@ from reportgen.inputs.spellings import respell
 from reportgen.models.adapter import Objective
 from reportgen.models.calling import Call, Dummies
 from reportgen.models.checks.decisions import rows_to_compare, with_own_decisions
+from reportgen.models.checks.levels import check_unlisted_levels
 from reportgen.models.checks.probe import evenly_spaced, probe
 from reportgen.models.model import Model
 from reportgen.models.objectives import settle_kind, with_objective
@@ -151,6 +152,7 @@ def _ask(
     if hint and data.target and data.target not in rows and test.source.table.find(data.target) is not None:
         hint += f" The target's column, {data.target!r}, is not among them."
     answer = probe(call, rows, features, thorough=predictor.has_user_code, hint=hint, key=key)
+    check_unlisted_levels(call, predictor.signature, features, data)
     return Answers.of(answer, rows.index, predictor)
 
 

@@ -1,7 +1,10 @@
 """What a fitted model knows about its columns: their names, types and category levels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+import numpy as np
 
 from reportgen.inputs.columns.expected import Expected
 
@@ -27,5 +30,8 @@ class Signature:
     """The left side of a formula."""
     maybe_codes: dict[int, set[frozenset[int]]] = field(default_factory=dict)
     """By place, the numbers that each split names, which are a column's own values or the codes of lost levels."""
+    unknown_values: Callable[[Any, int], tuple[np.ndarray, int] | None] | None = None
+    """For a model that cannot list its levels: given rows and an input's place, marks those with a level that it never
+    met, and counts those that it did meet; None where it cannot tell."""
     unplaced: list[Unplaced] = field(default_factory=list)
     """Lists of levels, in column order, whose columns the model did not record."""

@@ -22,6 +22,8 @@ from sklearn.svm import OneClassSVM
 from reportgen import InputError
 from reportgen.engine import choose_engine
 from reportgen.inputs.entry import take_inputs
+from reportgen.inputs.specs import DataSpec
+from reportgen.models.steps import read_signature
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(400, 2)), columns=["a", "b"])
@@ -150,3 +152,37 @@ def test_a_hand_made_log_target_is_noticed(target, forward, remedy):
 def test_a_model_that_is_merely_too_low_is_judged(share):
     model = PoissonRegressor(alpha=0).fit(X, COUNTS * share)
     assert predicted(take_inputs(model, X, COUNTS)) == pytest.approx(model.predict(X))
+
+
+JOBS = X.assign(
+    job=rng.choice(["clerk", "cook", "nurse", "pilot", "smith"], 400),
+    sex=rng.choice(["F", "M"], 400),
+    branch=rng.choice([11, 12, 13, 14], 400),
+    customer=[f"C{number}" for number in range(400)],
+)
+PAY = (JOBS["job"].str[1].map(ord) / 3 + 5 * (JOBS["sex"] == "F") + 3 * JOBS["branch"] + X["a"] / 9).rename("y")
+
+
+@pytest.fixture(scope="module")
+def payer():
+    return catboost.CatBoostRegressor(**QUIET, learning_rate=0.5, cat_features=list(JOBS)[2:]).fit(JOBS, PAY)
+
+
+@pytest.mark.parametrize("train", [None, (JOBS, PAY)])
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [("job", JOBS["job"].str.upper()), ("sex", JOBS["sex"] + "."), ("branch", JOBS["branch"] + 100)],
+)
+def test_categories_that_catboost_never_met_are_refused(payer, name, cells, train):
+    rows = JOBS.assign(**{name: cells})
+    with pytest.raises(InputError, match=f"column '{name}' holds categories that the model does not know"):
+        take_inputs(payer, rows, PAY, train=train)
+    take_inputs(payer, rows, PAY, train=train, data_spec=DataSpec(new_levels=[name]))
+
+
+def test_catboost_knows_its_own_categories_and_expects_new_customers(payer):
+    unknown, levels = read_signature(payer).unknown_values(JOBS.replace({"job": {"cook": "chef"}}), 2)
+    assert levels == 5 and (unknown == (JOBS["job"] == "cook")).all()
+    rows = JOBS.assign(customer=JOBS["customer"] + "000")
+    for train in None, (JOBS, PAY):
+        assert predicted(take_inputs(payer, rows, PAY, train=train)) == pytest.approx(payer.predict(rows))

@@ -12,6 +12,7 @@ from reportgen.inputs.columns.expected import Expected, levels_of
 from reportgen.models.adapter import Adapter, Objective, OtherTask, PredictMethod
 from reportgen.models.calling import Table
 from reportgen.models.forest import TREE_COST, Forest
+from reportgen.models.libraries.catboost.levels import unknown_values
 from reportgen.models.libraries.catboost.trees import read_forest
 from reportgen.models.optional import need
 from reportgen.models.signature import Signature
@@ -70,6 +71,9 @@ class CatBoost(Adapter):
         return step.feature_names_, len(step.feature_names_)
 
     def columns(self, step: Any, found: Signature) -> list[Expected]:
+        # A model with text features cannot be exported.
+        if not (step.get_text_feature_indices() or step.get_embedding_feature_indices()):
+            found.unknown_values = partial(unknown_values, step)
         kinds = dict.fromkeys(step.get_text_feature_indices(), Expected("text"))
         kinds |= dict.fromkeys(step.get_cat_feature_indices(), Expected("text", nominal=True))
         return [kinds.get(place, Expected("number")) for place in range(len(step.feature_names_))]

@@ -1,0 +1,72 @@
+"""Refusing a column of mostly unknown categories, for a model such as CatBoost that takes any and lists none."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import InputError
+from reportgen.inputs.columns.expected import Expected, levels_of
+from reportgen.inputs.columns.new_levels import check_levels
+from reportgen.inputs.columns.reading import Features
+from reportgen.inputs.files.table import fold_name
+from reportgen.inputs.specs import DataSpec
+from reportgen.models.calling import Call
+from reportgen.models.checks.probe import attempt, evenly_spaced
+from reportgen.models.signature import Signature
+
+_UNLISTED = Expected("text", nominal=True)
+_NONSENSE = "no such category"
+_MANY_LEVELS = 50
+
+
+def check_unlisted_levels(call: Call, signature: Signature, tables: Sequence[Features], spec: DataSpec) -> None:
+    """Raise if the training data, or else the model, shows that most of a column's values are new to the model."""
+    meant = {fold_name(one) for one in (*spec.new_levels, spec.id, spec.cluster) if one}
+    names = [name for name, reader in tables[0].readers.items() if reader.expected == _UNLISTED]
+    if not (names := [name for name in names if fold_name(name) not in meant]):
+        return
+    train = next((one for one in tables if one.table.key == "data.train"), None)
+    for features in tables:
+        rows = _sample(features)
+        for name in names:
+            # Cheap, and true of every unknown category; but a known one may also go unheeded.
+            if _share_unheeded(call, rows, name) <= 0.5:
+                continue
+            if train and features is not train and _share_unheeded(call, _sample(train), name) < 1:
+                cells, levels = features.columns[name], train.columns[name].dropna().unique()
+                is_new = ~cells.astype(str).isin(pd.Series(levels).astype(str)) & cells.notna()
+                check_levels(cells, is_new.to_numpy(), levels_of(levels), features.table, spec)
+            _ask_model(call, signature, rows, name, features)
+
+
+def _sample(features: Features) -> pd.DataFrame:
+    held = features.frame()
+    return held.take(evenly_spaced(len(held)))
+
+
+def _share_unheeded(call: Call, rows: pd.DataFrame, name: str) -> float:
+    """The share of rows that are answered just as they would be with nonsense in the column."""
+    own, other = (attempt(call, one)[0] for one in (rows, rows.assign(**{name: _NONSENSE})))
+    if own is None or other is None:
+        return 0
+    return float((np.asarray(own) == np.asarray(other)).reshape(len(rows), -1).all(axis=1).mean())
+
+
+def _ask_model(call: Call, signature: Signature, rows: pd.DataFrame, name: str, features: Features) -> None:
+    if signature.unknown_values is None:
+        return
+    place = list(rows.columns if call.prepare.inputs is None else call.prepare.inputs).index(name)
+    if not (found := signature.unknown_values(call.prepare(rows.reset_index(drop=True)), place)):
+        return
+    unknown, levels = found
+    new = rows[name][unknown].value_counts().loc[lambda counts: counts > 0].index.tolist()
+    # A column that names rows, such as a customer's number, is bound to hold new values.
+    names_rows = levels >= _MANY_LEVELS and 2 * len(new) > unknown.sum()
+    if unknown.mean() > 0.5 and not names_rows:
+        raise InputError(
+            f"in {unknown.mean():.0%} of the rows of {features.table.title}, the column {name!r} holds categories that "
+            f"the model does not know, such as {', '.join(f'{one!r:.40}' for one in new[:5])}. Write them as they "
+            "were in training or, if new ones are meant, list the column in data.new_levels.",
+            key=features.table.key,
+        )
