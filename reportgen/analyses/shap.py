@@ -19,7 +19,7 @@ from reportgen.stats.design import SampleDesign
 from reportgen.study import Evidence, Shape, Study, fields
 from reportgen.study.cases import CaseOptions
 from reportgen.study.quantile_points import quantile_points
-from reportgen.study.shapley import default_sizes
+from reportgen.study.shapley import BackgroundOption, Explainer
 from reportgen.study.waterfalls import Waterfalls
 
 _SWARM_FEATURES = 10
@@ -36,18 +36,21 @@ SHAPE = Shape(
         "scale",
         rows="The number of test rows used.",
         background="Background rows.",
+        background_total="The rows that those were sampled from; as many where all were used.",
         background_source="train or test.",
         tolerance="The error at which sampling stopped.",
         exact="Whether nothing was sampled.",
         relative_error="The errors' size over the values'.",
+        cases_exact="Whether nothing was sampled for the cases.",
+        cases_error="The same as relative_error, for the cases.",
         largest_gap="The most by which values miss a prediction.",
     ),
     {
-        "values": _VALUE | fields(error="Its standard error; 0 where exact."),
+        "values": _VALUE | fields(error="Its standard error, the background's sampling included; 0 where exact."),
         "baseline": fields(
             "output scale", value="The mean over the background.", prediction="The same as a prediction."
         ),
-        "importance": _IMPORTANCE | fields("output"),
+        "importance": _IMPORTANCE | fields("output", rank="Its place among the features for that output, from 1."),
         "ranking": _IMPORTANCE,
         "points": fields(
             "feature kind output",
@@ -63,12 +66,12 @@ SHAPE = Shape(
 class Options(CaseOptions):
     rows: int | None = Field(None, ge=1)
     """Test rows to explain, the cases among them. Default: 1,000, fewer for a slow or very wide model."""
-    background: int | None = Field(None, ge=1)
-    """Rows of the training data (else the test data) to compare with. Default: 100, fewer for a slow model."""
+    background: BackgroundOption = "all"
+    """Rows of the training data (else the test data) to compare with: `all`, or a number to sample."""
     scale: Literal["auto", "probability"] = "auto"
     """`auto` is the scale on which the model adds up."""
     tolerance: float | None = Field(None, gt=0, le=1)
-    """The standard error to stop sampling at, relative to the values' size. Default: 0.03, or 0.1 for a slow model."""
+    """The standard error to stop sampling at, relative to the values' size. Default: 0.03 to 0.1, by the cost."""
 
     @field_validator("scale")
     @classmethod
@@ -81,17 +84,14 @@ class Options(CaseOptions):
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     features, outputs, as_predicted = study.features, study.task.outputs, options.scale == "probability"
-    sizes = default_sizes(study, as_predicted=as_predicted)
-    background = study.background(options.background or sizes.background)
-    tolerance = options.tolerance or sizes.tolerance
+    explainer = Explainer(study, as_predicted=as_predicted, tolerance=options.tolerance)
+    background = explainer.background(options.background)
     most = int(np.clip(_MOST_VALUES // (len(features) * len(outputs)), 50, 1000))
-    rows, design, predictions = _rows(
-        study, options.rows or study.affordable(sizes.calls * len(background), most=most, least=20)
-    )
+    rows, design, predictions = _rows(study, options.rows or explainer.affordable_rows(background, most))
 
-    shapley = study.engine.shapley(
-        rows, background.X, background.weight, rng=rng, as_predicted=as_predicted, tolerance=tolerance
-    )
+    is_case = rows.index.isin(study.cases.rows)
+    shapley = explainer.explain(rows, is_case, background, rng)
+    error = np.zeros_like(shapley.values) if shapley.error is None else shapley.error
     gap = _check_sum(shapley, predictions)
     ranking = _ranking(study, shapley, design)
     waterfalls = Waterfalls(study, shapley, rows.index)
@@ -100,7 +100,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         feature=along(features, 1),
         output=along(outputs),
         value=shapley.values,
-        error=0.0 if shapley.error is None else shapley.error,
+        error=error,
         shown=waterfalls.named(),
     )
     baseline = long_form(
@@ -120,15 +120,17 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if len(study.cases):
         tables["steps"] = waterfalls.table()
         stand_ins = _stand_ins(tables["values"], waterfalls.coarsened(tables["steps"]))
-    size = np.linalg.norm(shapley.values)
     facts = {
         "rows": len(rows),
-        "background": len(background),
+        "background": len(background.data),
+        "background_total": background.total,
         "background_source": study.background_source,
-        "tolerance": None if shapley.error is None else tolerance,
+        "tolerance": None if shapley.error is None or explainer.is_closed else explainer.tolerance(background),
         "scale": shapley.scale,
         "exact": shapley.error is None,
-        "relative_error": 0.0 if shapley.error is None or not size else np.linalg.norm(shapley.error) / size,
+        "relative_error": _relative(error, shapley.values),
+        "cases_exact": background.is_whole and not error[is_case].any(),
+        "cases_error": _relative(error[is_case], shapley.values[is_case]),
         "largest_gap": significant(gap, 1),
     }
     return Evidence(tables, facts, stand_ins=stand_ins)
@@ -151,6 +153,10 @@ def _rows(study: Study, count: int) -> tuple[pd.DataFrame, SampleDesign, np.ndar
     return rows.iloc[order], SampleDesign.of(replace(scored, weight=weight[order] / weight.sum())), scored.predictions
 
 
+def _relative(error: np.ndarray, values: np.ndarray) -> float:
+    return float(np.linalg.norm(error) / (np.linalg.norm(values) or 1))
+
+
 def _check_sum(shapley: Shapley, predictions: np.ndarray) -> float:
     rebuilt = to_prediction(shapley.baseline + shapley.values.sum(axis=1), shapley.scale)
     gap = float(np.abs(rebuilt - predictions).max())
@@ -167,9 +173,10 @@ def _with_interval(sizes: np.ndarray, design: SampleDesign) -> dict[str, np.ndar
 
 
 def _importance(study: Study, shapley: Shapley, design: SampleDesign) -> pd.DataFrame:
-    """The mean absolute value for each output."""
+    """The mean absolute value for each output, and its rank there."""
     sizes = _with_interval(np.abs(shapley.values), design)
-    return stack([long_form(feature=along(study.features, 1), output=along(study.task.outputs), **sizes)])
+    rank = np.argsort(-sizes["mean"], axis=0, kind="stable").argsort(axis=0) + 1
+    return stack([long_form(feature=along(study.features, 1), output=along(study.task.outputs), **sizes, rank=rank)])
 
 
 def _ranking(study: Study, shapley: Shapley, design: SampleDesign) -> pd.DataFrame:

@@ -32,7 +32,9 @@ class Shapley:
     """(outputs,): the weighted mean over the background."""
     scale: Scale
     error: np.ndarray | None = None
-    """The standard error of each value; None where they are exact."""
+    """The standard error of each value; None where they are exact for the background."""
+    spread: np.ndarray | None = None
+    """The standard deviation of each value over single background rows, where the method finds it on its way."""
 
 
 def to_prediction(totals: np.ndarray, scale: Scale) -> np.ndarray:
@@ -60,7 +62,7 @@ class Engine(ABC):
     scale: Scale
     """Where the model adds up."""
     exact: bool
-    """Whether `shapley` is exact on the scale where the model adds up."""
+    """Whether `shapley` has a closed form on the scale where the model adds up."""
 
     @abstractmethod
     def predict(self, rows: pd.DataFrame, picks: np.ndarray | None = None) -> np.ndarray:
@@ -92,5 +94,9 @@ class Engine(ABC):
 
         They are on the scale where the model adds up, or in the task's unit if `as_predicted`.
         An engine that samples stops once a row's standard errors are within `tolerance` of the
-        size of its values.
+        size of its values. At 0 it uses every background row, which is exact for a model of few features.
         """
+
+    def shapley_cost(self, rows: int, background: int) -> float:
+        """Roughly the microseconds that `shapley` takes where it has a closed form."""
+        return (rows + background) * self.row_cost

@@ -10,7 +10,7 @@ import pandas as pd
 from reportgen.cluster import spread
 from reportgen.engine.base import Scale, Shapley
 from reportgen.engine.cells import EncodedTable, EncodingEngine
-from reportgen.engine.sampling import ENUMERATED, sample_shapley
+from reportgen.engine.sampling import sample_shapley
 from reportgen.engine.tables import RowBuilder, row_builder
 from reportgen.errors import InputError
 from reportgen.models.calling import Table, calling_model
@@ -87,11 +87,12 @@ class _Batched(EncodedTable):
 
 
 class GeneralEngine(EncodingEngine):
+    exact = False
+
     def __init__(self, task: Task, predicted: Evaluator, additive: Evaluator, info: EngineInfo, features: int) -> None:
         self.info = info
         self.outputs, self.unit, self.scale = len(task.outputs), task.unit, additive.scale
         self.row_cost = predicted.row_cost
-        self.exact = features <= ENUMERATED
         self._predicted, self._additive = predicted, additive
 
     def encode(self, rows: pd.DataFrame) -> EncodedTable:

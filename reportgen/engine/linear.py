@@ -15,6 +15,8 @@ from reportgen.models.libraries import adapter_for
 from reportgen.results.subject import EngineInfo
 from reportgen.task import Task
 
+_CELLS_AT_ONCE = 20_000_000
+
 
 class _Terms(EncodedTable):
     def __init__(self, terms: np.ndarray, intercept: np.ndarray, scale: Scale) -> None:
@@ -76,8 +78,11 @@ class LinearEngine(EncodingEngine):
     def additive_shapley(
         self, table: pd.DataFrame, share: np.ndarray, rng: np.random.Generator, tolerance: float
     ) -> Shapley:
-        terms = self.encode(table).terms
-        usual = share @ terms[:, -len(share) :]
+        count, step = len(table) - len(share), 1 + _CELLS_AT_ONCE // (len(self._slopes) * self.outputs)
+        usual = sum(
+            share[start : start + step] @ self.encode(table.iloc[count + start : count + start + step]).terms
+            for start in range(0, len(share), step)
+        )
         progress.advance(1)
-        values = terms[:, : -len(share)].transpose(1, 0, 2) - usual
-        return Shapley(values, self._intercept + usual.sum(axis=0), self.scale)
+        values = self.encode(table.iloc[:count]).terms.transpose(1, 0, 2) - usual
+        return Shapley(values, self._intercept + np.sum(usual, axis=0), self.scale)

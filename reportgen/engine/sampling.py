@@ -1,13 +1,14 @@
 """Interventional Shapley values of any function, by paired random orders.
 
 Each pair of an explained row and a background row is a small game over the features where the two differ. A round
-plays each game in one random order and in that order's reverse (Mitchell et al. 2022, "Sampling permutations for
-Shapley value estimation"). Every round adds up exactly, and the spread between rounds gives the standard error.
+draws a background row from each stratum, and plays its game in one random order and in that order's reverse (Mitchell
+et al. 2022, "Sampling permutations for Shapley value estimation"). So the spread between rounds gives a standard
+error that covers both the orders and the rows drawn.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from math import ceil, comb
 
 import numpy as np
@@ -19,9 +20,11 @@ from reportgen.engine.base import Scale, Shapley
 ENUMERATED = 5
 """Games of up to this many features are solved exactly, which costs no more than four rounds."""
 
-_FEWEST_ORDERS, _MOST_ORDERS = 64, 1600  # for each row, over its whole background
-_FEWEST_ROUNDS, _MOST_ROUNDS = 2, 16
-_USUAL_TOLERANCE, _FINEST_TOLERANCE = 0.03, 0.003
+_FEWEST_STRATA, _MOST_STRATA = 20, 100
+_FEWEST_ROUNDS, _FEWEST_ORDERS = 2, 64
+_MOST_WORK = 2
+"""The most orders for one row, times the tolerance squared. A row whose values are all small would never stop."""
+_FINEST_TOLERANCE = 0.003
 _CELLS_AT_ONCE = 1_000_000
 
 
@@ -89,6 +92,32 @@ def _coalitions(size: int) -> tuple[np.ndarray, np.ndarray]:
     return members, (chance[members.sum(axis=1, keepdims=True) - members] * np.where(members, 1, -1)).T
 
 
+class _Strata:
+    """The background in runs of like prediction, from each of which a round takes one row."""
+
+    def __init__(self, totals: np.ndarray, share: np.ndarray, tolerance: float) -> None:
+        count = np.clip(0.25 / tolerance**2, _FEWEST_STRATA, _MOST_STRATA) if tolerance else np.inf
+        self.are_rows = len(share) <= 2 * count
+        """Whether each stratum is one row, so that only the orders are left to chance."""
+        self._order = self._starts = np.arange(len(share))
+        if not self.are_rows:
+            self._order = np.lexsort((totals.max(axis=1), totals.argmax(axis=1)))
+            # Half of the strata go by distance from the mean, or a few extreme predictions would seldom be drawn.
+            distance = share * np.abs(totals - share @ totals).sum(axis=1)
+            size = (share + distance / (distance.sum() or 1))[self._order]
+            self._starts = np.unique((count * (size.cumsum() - size / 2) / size.sum()).astype(int), return_index=True)[
+                1
+            ]
+        self.share = np.add.reduceat(share[self._order], self._starts)
+        self._ends = share[self._order].cumsum()
+
+    def draw(self, chances: np.ndarray) -> np.ndarray:
+        """A background row's place for each of (rows, strata) numbers between 0 and 1, drawn by weight."""
+        lasts = np.append(self._starts[1:], len(self._order)) - 1
+        places = np.searchsorted(self._ends, self._ends[lasts] - chances * self.share)
+        return self._order[places.clip(self._starts, lasts)]
+
+
 def sample_shapley(
     score: Callable[[np.ndarray], np.ndarray],
     scale: Scale,
@@ -99,51 +128,90 @@ def sample_shapley(
 ) -> Shapley:
     """Values for the table's first rows against its last, which weigh `share`. `score` takes picks from the table."""
     count, features = len(table) - len(share), table.shape[1]
-    codes = np.column_stack([pd.factorize(column)[0] for _, column in table.items()])
+    codes = np.column_stack([pd.factorize(column)[0].astype(np.int32) for _, column in table.items()])
     totals = score(np.broadcast_to(np.arange(len(table))[:, None], table.shape))
-    values, errors = np.zeros((2, count, features, totals.shape[1]))
+    strata, baseline = _Strata(totals[count:], share, tolerance), share @ totals[count:]
+
+    def games(rows: np.ndarray, chances: np.ndarray) -> _Games:
+        row, other = rows.repeat(len(strata.share)), count + strata.draw(chances).ravel()
+        return _Games(score, totals, row, other, codes[row] != codes[other])
+
+    values, errors, spreads = np.zeros((3, count, features, totals.shape[1]))
     # A stream for each row, so that its answer does not depend on the rows that share its batch.
     seeds = rng.integers(2**63, size=count)
-    step = max(1, _CELLS_AT_ONCE // (8 * len(share) * features * totals.shape[1]))
+    step = max(1, _CELLS_AT_ONCE // (8 * len(strata.share) * features * totals.shape[1]))
     for start in range(0, count, step):
         rows = np.arange(start, min(start + step, count))
-        row, other = np.repeat(rows, len(share)), np.tile(np.arange(count, len(table)), len(rows))
-        games = _Games(score, totals, row, other, codes[row] != codes[other])
         streams = [np.random.default_rng(seed) for seed in seeds[rows]]
-        values[rows], errors[rows] = _until_converged(games, share, streams, tolerance)
+        values[rows], errors[rows], spreads[rows] = _until_converged(partial(games, rows), strata, streams, tolerance)
         progress.advance(len(rows) / count)
-    return Shapley(values, share @ totals[count:], scale, errors if features > ENUMERATED else None)
+    found = Shapley(values, baseline, scale, errors, spreads)
+    if not strata.are_rows:
+        return adding_up(found, totals[:count], baseline)
+    return found if features > ENUMERATED else replace(found, error=None)
+
+
+def adding_up(sampled: Shapley, totals: np.ndarray, baseline: np.ndarray) -> Shapley:
+    """Values against part of a background, moved so that they lead from the whole one's `baseline` to `totals`.
+
+    Each takes a part of the gap in proportion to its variance, as least squares would have it.
+    """
+    assert sampled.error is not None
+    parts = sampled.error**2
+    for fallback in np.abs(sampled.values), 1:
+        parts = np.where(parts.any(axis=1, keepdims=True), parts, fallback)
+    moves = (totals - baseline - sampled.values.sum(axis=1))[:, None] * parts / parts.sum(axis=1, keepdims=True)
+    error = np.maximum(sampled.error, np.abs(moves))
+    return replace(sampled, values=sampled.values + moves, baseline=baseline, error=error)
 
 
 def _until_converged(
-    games: _Games, share: np.ndarray, streams: list[np.random.Generator], tolerance: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's values and standard errors, after as many rounds as that row needs."""
-    rows, features = len(streams), games.differs.shape[1]
+    draw: Callable[[np.ndarray], _Games], strata: _Strata, streams: list[np.random.Generator], tolerance: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's values, standard errors and spreads, after as many rounds as that row needs."""
+    rows, share = len(streams), strata.share
+    chances = np.zeros((rows, len(share)))
+    games = draw(chances)
+    features = games.differs.shape[1]
     mean, squares = np.zeros((2, rows * len(share), features, games.totals.shape[1]))
-    small = games.differs.sum(axis=1) <= ENUMERATED
+    small = strata.are_rows & (games.differs.sum(axis=1) <= ENUMERATED)
     mean[small] = games.enumerate(np.flatnonzero(small))
 
     def weighted(weights: np.ndarray, by_game: np.ndarray) -> np.ndarray:
         return np.einsum("b,rbfo->rfo", weights, by_game.reshape(rows, len(share), features, -1))
 
-    effective_rows = 1 / (share**2).sum()
-    fewest = max(_FEWEST_ROUNDS, ceil(_FEWEST_ORDERS / effective_rows))
-    # Half the error takes four times the rounds.
-    extra_rounds = (_USUAL_TOLERANCE / min(max(tolerance, _FINEST_TOLERANCE), _USUAL_TOLERANCE)) ** 2
-    most = ceil(extra_rounds * max(_MOST_ROUNDS, _MOST_ORDERS / effective_rows))
-    unconverged = ~small.reshape(rows, -1).all(axis=1)
+    effective_strata = 1 / (share**2).sum() if strata.are_rows else len(share)
+    fewest = max(_FEWEST_ROUNDS, ceil(_FEWEST_ORDERS / effective_strata))
+    most = max(fewest, ceil(_MOST_WORK / max(tolerance, _FINEST_TOLERANCE) ** 2 / effective_strata))
+    unconverged, played = ~small.reshape(rows, -1).all(axis=1), np.ones(rows)
     errors = np.zeros((rows, *mean.shape[1:]))
     for rounds in range(1, most + 1):
         if not unconverged.any():
             break
         live = np.repeat(unconverged, len(share))
-        draws = np.concatenate([streams[row].random((len(share), features)) for row in np.flatnonzero(unconverged)])
+        draws = np.stack([streams[row].random((len(share), features + 1)) for row in np.flatnonzero(unconverged)])
+        chances[unconverged], played[unconverged] = draws[:, :, 0], rounds
         playing = np.flatnonzero(live & ~small)
-        deviation = games.play(playing, draws[~small[live]]) - mean[playing]
+        deviation = draw(chances).play(playing, draws.reshape(-1, features + 1)[~small[live], 1:]) - mean[playing]
         mean[playing] += deviation / rounds
         squares[playing] += deviation**2 * (1 - 1 / rounds)
         if rounds >= fewest:
-            errors[unconverged] = np.sqrt(weighted(share**2, squares)[unconverged] / (rounds * (rounds - 1)))
+            by_stratum = squares.reshape(rows, len(share), features, -1)[unconverged] * share[:, None, None] ** 2
+            errors[unconverged] = _standard_error(by_stratum / (rounds * (rounds - 1)), rounds)
             unconverged &= (errors**2).sum(axis=(1, 2)) > tolerance**2 * (weighted(share, mean) ** 2).sum(axis=(1, 2))
-    return weighted(share, mean), errors
+    values = weighted(share, mean)
+    between = weighted(share, (mean - values.repeat(len(share), axis=0)) ** 2)
+    within = 0 if strata.are_rows else weighted(share, squares) / played[:, None, None]
+    return values, errors, np.sqrt(between + within)
+
+
+def _standard_error(variances: np.ndarray, rounds: int) -> np.ndarray:
+    """The error of a sum over strata, from their (rows, strata, ...) variances.
+
+    Where a few strata make up most of it, it is known only roughly. So it is enlarged by Student's factor for
+    Satterthwaite's degrees of freedom, which keeps 95% of the misses within 1.96 errors.
+    """
+    total = variances.sum(axis=1)
+    concentration = ((variances / np.where(total > 0, total, 1)[:, None]) ** 2).sum(axis=1)
+    inverse_freedom = concentration / (rounds - 1)
+    return np.sqrt(total) * (1 + 1.21 * inverse_freedom + 1.44 * inverse_freedom**2)

@@ -12,6 +12,9 @@ import pandas as pd
 
 from reportgen.engine.base import Change
 from reportgen.inputs.files.table import fold_name
+from reportgen.rounding import round_range
+from reportgen.study.coarsen import TAIL
+from reportgen.study.profile import CASE_BANDS, COMMON_SHARE, Profile
 from reportgen.study.study import Study
 
 MOST_CHANGES = 3
@@ -19,6 +22,8 @@ MOST_CHANGES = 3
 _MOST_FEATURES = 50
 _OTHER_CATEGORY = 0.5
 """As far as between the two values of a yes-or-no number."""
+_FINEST_CHANGE = 0.06
+"""The narrowest range for the size of a change, as a share of the middle 95% of the feature's values."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,27 @@ def find_counterfactuals(study: Study, features: list[str]) -> Counterfactuals:
         for case, made in enumerate(search.made)
     ]
     return Counterfactuals(rows, predictions, distances)
+
+
+def change_range(profile: Profile, change: pd.Series) -> tuple[float, float]:
+    """A round range for the size of the change from one number to another, too wide to tell the first.
+
+    A reader may know both bands, and where the model's cut-off lies. So the range is never narrow for its feature, and
+    is widened until it would take many of the rows in the old band to the new one.
+    """
+    bands, (old, new) = profile.bands(CASE_BANDS), profile.numbers(change)
+    numbers, codes = profile.numbers(profile.column), bands.codes(profile.column)
+    finite, way = np.isfinite(numbers), np.sign(new - old)
+    before, after = (way * numbers[finite & (codes == code)] for code in bands.codes(change))
+    bulk, own = (np.ptp(np.quantile(some, [0.025, 0.975])) if len(some) else 0 for some in (numbers[finite], before))
+    width = max(TAIL * abs(new - old), min(_FINEST_CHANGE * bulk, own / 2 or np.inf), 2.0 * profile.is_whole)
+    while True:
+        least, most = round_range(abs(new - old), width)
+        fitting = before[(before + most >= after.min()) & (before + least <= after.max())]
+        is_crowd = len(fitting) >= COMMON_SHARE * finite.sum() and np.ptp(fitting) > 0
+        if is_crowd or len(fitting) == len(before):
+            return (np.ceil(least), np.floor(most)) if profile.is_whole else (least, most)
+        width *= 2
 
 
 def _choices(study: Study, feature: str, count: int) -> _Choices:

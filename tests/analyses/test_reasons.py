@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -112,7 +113,7 @@ def test_saved_files_show_labels_and_bands_but_no_value_or_distance(tmp_path):
     assert len(incomes) > 4
     assert not [value for value in incomes if str(value) in saved]
     assert json.loads(saved)["results"]["reasons"]["tables"]["flip_values"]["row"] == []
-    assert "Yearly pay (EUR) raised from" in html
+    assert "Yearly pay (EUR) raised by" in html
     assert not (tmp_path / "reasons.csv").exists()
 
 
@@ -159,3 +160,123 @@ def test_reasons_are_the_steps_of_the_waterfall_whatever_its_background():
     both = report.table("reasons.principal").merge(report.table("shap.values"), on=["row", "feature"])
     assert len(both) > 4
     assert both["effect"].to_numpy() == pytest.approx(both["value"].to_numpy())
+
+
+def text_of(report, folder):
+    report.save(folder, "html")
+    return " ".join(re.sub("<[^>]+>", "", (folder / "report.html").read_text()).split())
+
+
+@pytest.mark.parametrize("background", ["all", 30])
+def test_reasons_are_tied_only_where_their_errors_could_swap_them(background, tmp_path):
+    X = normal(400)
+    X.loc[0] = X[1:].mean() + np.array([9, 4.05, 4, 1, 0, 0])
+    model = LinearRegression().fit(X, X.sum(axis=1))
+    suite = {"reasons": {"cases": {"rows": [0]}, "background": background}}
+    report = reportgen.run(model, X, X.sum(axis=1), suite=suite)
+    tied = report.table("reasons.principal").set_index("feature")["tied"]
+    assert tied[["a", "b", "c"]].tolist() == [False, background != "all", background != "all"]
+    assert ("(tied)" in text_of(report, tmp_path)) == (background != "all")
+
+
+def test_a_reason_is_tied_with_an_equal_one_that_is_not_listed():
+    X = normal().assign(b=lambda rows: rows["a"])
+    suite = {"reasons": {"cases": {"rows": [int(X["a"].argmax())]}, "count": 1}}
+    report = reportgen.run(lambda rows: rows["a"] + rows["b"], X[["a", "b"]], X["c"], suite=suite)
+    assert report.table("reasons.principal")["tied"].tolist() == [True]
+
+
+@pytest.mark.parametrize(("positive", "favourable"), [(1, 0), (1, 1), (0, 0)])
+def test_refused_rows_are_also_set_against_those_just_approved(positive, favourable, tmp_path):
+    X = normal(600)
+    y = (X @ np.arange(1, 7) > 0).astype(int).rename("y")
+    model = LogisticRegression().fit(X, y)
+    suite = {"reasons": {"cases": 8, "export": True}}
+    report = reportgen.run(model, X, y, suite=suite, positive_class=positive, favourable_class=favourable)
+    approved = model.predict(X) == favourable
+    margin = pd.Series(np.abs(model.decision_function(X)))[approved]
+    nearest = X.loc[margin.nsmallest(int(np.ceil(len(margin) / 10))).index]
+    pushes = (X - nearest.mean()) * model.coef_[0] * (-1 if favourable else 1)
+    table = report.table("reasons.against_approved")
+    assert set(table["row"]) == {row for row in report.table("cases.list")["row"] if not approved[row]}
+    assert table["effect"].abs().tolist() == pytest.approx(
+        [pushes.loc[one.row, one.feature] for one in table.itertuples()]
+    )
+    assert f"against the {len(nearest)} rows that were called “{favourable}”" in text_of(report, tmp_path)
+    export = pd.read_csv(tmp_path / "reasons.csv")
+    assert export["approved_reason_1"][~approved].tolist() == pushes[~approved].idxmax(axis=1).tolist()
+    assert export["approved_reason_1"][approved].isna().all()
+
+
+def test_just_approved_needs_to_know_which_decision_is_approval():
+    X, y = loans(100)
+    assert "against_approved" not in reasons(fitted(X, y), X, y).results["reasons"].tables
+    with pytest.raises(reportgen.InputError, match="favourable_class"):
+        reportgen.run(fitted(X, y), X, y, suite={"reasons": {"just_approved": 0.2}})
+
+
+def test_where_nobody_is_approved_there_is_only_the_average(tmp_path):
+    X = normal()
+    report = reasons(lambda rows: 0.8 + rows["a"] / 100, X, X["a"].gt(0), favourable_class=False)
+    assert "just approved" not in text_of(report, tmp_path)
+    assert not report.errored
+
+
+def test_a_sampled_export_agrees_with_the_cases_shown(tmp_path):
+    X = normal(300)
+    report = reportgen.run(lambda rows: rows.prod(axis=1), X, X["a"].rename("y"), suite={"reasons": {"export": True}})
+    report.save(tmp_path, "json")
+    export = pd.read_csv(tmp_path / "reasons.csv")
+    for line in report.table("reasons.principal").itertuples():
+        assert export.loc[line.row, f"effect_{line.rank}"] == pytest.approx(line.effect)
+        assert export.loc[line.row, f"tied_{line.rank}"] == line.tied
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.Series(np.random.default_rng(0).lognormal(7, 1, 800)),
+        pd.Series(np.random.default_rng(0).integers(18, 70, 800)),
+        pd.Series(pd.date_range("2020", periods=800)),
+    ],
+)
+def test_a_changes_range_holds_the_amount_and_fits_many_people(values, tmp_path):
+    def numbers(column):
+        return (column - pd.Timestamp(0)).dt.days if column.dtype.kind == "M" else column
+
+    X, own = values.to_frame("x"), numbers(values)
+    cut = own.quantile(0.6)
+    report = reasons(lambda rows: np.where(numbers(rows["x"]) > cut, 0.9, 0.1), X, own > cut, list(range(0, 800, 20)))
+    assert re.search(r"x raised by between [\d,.]+ and [\d,.]+ (days )?\(now ", text := text_of(report, tmp_path))
+    assert "but still" not in text
+    flips = reportgen.load(tmp_path).table("reasons.flips")
+    assert len(flips) == 40
+    for line in flips.itertuples():
+        side = (own > cut) == (own[line.row] > cut)
+        needed = (own[side] - (own[~side].max() if own[line.row] > cut else own[~side].min())).abs()
+        slack = 0.01 * own.std()
+        assert line.change_from - slack <= needed[line.row] <= line.change_to + slack
+        assert needed.between(line.change_from, line.change_to).mean() > 0.04
+    assert (flips["change_to"] - flips["change_from"]).median() < own.std()
+
+
+@pytest.mark.parametrize(
+    ("score", "threshold", "reads"),
+    [
+        (0.34996, 0.35, "just under 35%: called “False”"),
+        (0.35004, 0.35, "35% or just over: called “True”"),
+        (0.5, 0.5, "50% or just under: called “False”"),
+        (0.12346, 0.12345, "12.345% or just over: called “True”"),
+        (0.348, 0.35, "34.8%: called “False”"),
+    ],
+)
+def test_a_rounded_prediction_never_contradicts_its_decision(score, threshold, reads, tmp_path):
+    X = pd.DataFrame({"kind": list("abc") * 20})
+    scores = {"a": score, "b": 0.01, "c": 0.9}
+    suite = {"shap": {"cases": {"rows": [0]}}}
+    report = reportgen.run(
+        lambda rows: rows["kind"].map(scores), X, X["kind"].eq("c").rename("y"), threshold=threshold, suite=suite
+    )
+    text = text_of(report, tmp_path)
+    assert f"is {reads}" in text
+    assert f"This case {reads.split(':')[0]}" in text

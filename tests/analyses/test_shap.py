@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 import reportgen
@@ -141,3 +142,14 @@ def test_an_outlier_gets_a_dot_only_when_privacy_is_exact(privacy, drawn):
     train = (rows[:100], np.arange(100) / 2)
     report = run(lambda rows: rows.a / 2, rows[900:], np.arange(100) / 2, train=train, privacy=privacy)
     assert (report.table("shap.points")["value"].max() > 1e6) == drawn
+
+
+def test_each_class_has_its_own_ranking(tmp_path):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(150, 3)), columns=["first", "second", "third"])
+    labels = pd.Series(np.array(["x", "y", "z"])[rows.to_numpy().argmax(axis=1)], name="kind")
+    report = run(LogisticRegression().fit(rows, labels), rows, labels)
+    leading = report.table("shap.importance").query("rank == 1")
+    assert dict(zip(leading["output"], leading["feature"], strict=True)) == {"x": "first", "y": "second", "z": "third"}
+    report.save(tmp_path, "html")
+    panels = (tmp_path / "report.html").read_text().split("Leading features for each class")[1].split("panel-title")
+    assert [min(rows, key=panel.index) for panel in panels[1:4]] == list(rows)

@@ -212,8 +212,9 @@ def test_standard_errors_match_the_true_errors_and_the_tolerance(tolerance):
     model, engine = function_engine(tangled, rows)
     game = rows.head(40), rows.tail(50), np.ones(50)
     found = engine.shapley(*game, rng=np.random.default_rng(0), tolerance=tolerance)
-    missed = np.linalg.norm(found.values - brute_shapley(model.predict, *game))
-    assert missed == pytest.approx(np.linalg.norm(found.error), rel=0.25)
+    missed = np.abs(found.values - brute_shapley(model.predict, *game))
+    assert (missed <= 1.96 * found.error + 1e-12).mean() > 0.9
+    assert np.linalg.norm(missed) > 0.5 * np.linalg.norm(found.error)
     assert np.linalg.norm(found.error) <= tolerance * np.linalg.norm(found.values)
 
 

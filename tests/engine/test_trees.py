@@ -348,3 +348,20 @@ def test_a_cold_run_finds_the_shapley_kernel_compiled_for_it(tmp_path):
 
 def test_kernels_compile_where_no_cache_can_be_written():
     assert in_new_process(READ_ONLY + FIRST_RUN) == "tree False 0"
+
+
+@pytest.mark.parametrize("short", [0, 3, 16])
+def test_both_shapley_kernels_agree_on_paths_of_every_length(monkeypatch, short):
+    X = pd.DataFrame(np.eye(21, 20)).add_prefix("x")
+    y = np.arange(21)[::-1] * (np.arange(21) % 2 * 2 - 1.0)
+    model, rows, engine = opened(tree.DecisionTreeRegressor(random_state=0).fit(X, y), X, y)
+    assert model.estimator.get_depth() > 16
+    game = pd.DataFrame(np.random.default_rng(0).random((60, 20)) < 0.15, columns=rows.columns).astype(rows.dtypes)
+    monkeypatch.setattr(shapley.ForestShapley, "_plan", lambda *sizes: (short, 1.0))
+    monkeypatch.setattr(tree_engine, "_CELLS_AT_ONCE", 200)
+    found = engine.shapley(game.head(20), game.tail(40), np.ones(40), rng=None)
+    import shap
+
+    explainer = shap.TreeExplainer(model.estimator, game.tail(40), feature_perturbation="interventional")
+    np.testing.assert_allclose(found.values[:, :, 0], explainer.shap_values(game.head(20)), atol=1e-5)
+    assert found.baseline == pytest.approx(model.predict(game.tail(40)).mean())

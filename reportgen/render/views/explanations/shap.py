@@ -1,4 +1,4 @@
-"""The dots that are drawn, and one case's waterfall."""
+"""How precise the values are, the bars and dots that are drawn, and one case's waterfall."""
 
 from itertools import accumulate
 from types import SimpleNamespace
@@ -7,12 +7,29 @@ from typing import Any
 from reportgen.render.templating.rows import Rows
 from reportgen.render.views.section import SectionView
 
+_CLASSES = 12
+_CLASS_FEATURES = 5
+
 
 class View(SectionView):
     def select(self) -> None:
         self.step_unit = "points" if self.facts.scale == "probability" else "number"
         self.first = self.tables["ranking"][0]
         self.linked = self.facts.scale in ("log", "log_odds")
+        self.is_probability = self.facts.scale == "probability"
+        # A report that does not say how many rows there were took no account of the background's sampling.
+        if self.facts.get("background_total") is None:
+            self.precision, self.case_precision = "unknown" if self.facts.exact else "sampled", "unknown"
+        else:
+            self.precision = "exact" if self.facts.exact else "sampled"
+            self.case_precision = "exact" if self.facts.cases_exact else "sampled"
+
+    def by_class(self) -> SimpleNamespace:
+        """The leading features of the classes that move most, in the classes' own order."""
+        classes = self.tables["importance"].grouped("output")
+        drawn = sorted(range(len(classes)), key=lambda place: -classes[place].total("mean"))[:_CLASSES]
+        lines = [classes[place].by("mean", falling=True)[:_CLASS_FEATURES] for place in sorted(drawn)]
+        return SimpleNamespace(lines=lines, highest=max(own.largest("mean", "high") for own in lines))
 
     def swarm(self) -> Rows:
         points = self.tables["points"]
