@@ -13,6 +13,7 @@ import pandas as pd
 from pydantic import Field
 
 from reportgen.engine.base import Change
+from reportgen.engine.composite.combined import unlinked
 from reportgen.engine.scales import added_up
 from reportgen.inputs.bundle import Inputs
 from reportgen.inputs.dataset import Dataset
@@ -57,7 +58,7 @@ def by_default(inputs: Inputs) -> bool:
 
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
-    engine = study.engine
+    engine = unlinked(study.engine)
     features = list(dict.fromkeys(options.features or study.ranking[:_DEFAULT_FEATURES]))
     pairs = list(combinations(features, 2))
     if not pairs:
@@ -73,7 +74,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     def mean_square(effects: np.ndarray) -> np.ndarray:
         return np.einsum("dr,dro,dro->d", shares, effects, effects) / effects.shape[2]
 
-    own = added_up(study.scored_sample(data).predictions, engine.scale)
+    own = added_up(engine.predict(data.X), engine.scale)
     spread = np.sqrt(shares[0] @ (own - shares[0] @ own) ** 2).mean()
     effects = _effects(study, data, [*([name] for name in features), *map(list, pairs)], shares)
     alone = {name: next(effects) for name in features}
@@ -81,7 +82,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     for (first, second), joint in zip(pairs, effects, strict=True):
         excess, whole = mean_square(joint - alone[first] - alone[second]), mean_square(joint)
         # A probability of 1 has lost its log-odds, which would pass for an interaction in a model that has none.
-        if engine.info.name == "linear" or np.sqrt(excess[0]) <= _ROUNDING * spread:
+        if (engine.info.name == "linear" and engine.exact) or np.sqrt(excess[0]) <= _ROUNDING * spread:
             excess = np.zeros_like(excess)
         h2 = np.divide(excess, whole, out=np.zeros_like(excess), where=whole > 0)
         strength, share = (design.log_interval(draws[0], draws[1:]) for draws in (np.sqrt(excess), h2))
@@ -91,11 +92,12 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     columns = ["feature", "other_feature", "strength", "low", "high", "h2", "h2_low", "h2_high"]
     table = pd.DataFrame(lines, columns=columns).sort_values("strength", ascending=False, kind="stable")
     table["notable"] = (table["low"] > _NOTABLE * spread) & (table["h2"] >= _NOTABLE_H2)
-    return Evidence({"pairs": table}, {"rows": len(data), "features": features, "scale": engine.scale})
+    return Evidence({"pairs": table}, {"rows": len(data), "features": features, "scale": str(study.engine.scale)})
 
 
 def _effects(study: Study, data: Dataset, sets: list[list[str]], shares: np.ndarray) -> Iterator[np.ndarray]:
     """For each set of features, (draws, rows, outputs): its centred partial dependence at each row's own values."""
-    for answers in study.engine.vary(data.X, (Change(data.X[names]) for names in sets)):
-        dependence = np.tensordot(shares, added_up(answers, study.engine.scale), 1)
+    engine = unlinked(study.engine)
+    for answers in engine.vary(data.X, (Change(data.X[names]) for names in sets)):
+        dependence = np.tensordot(shares, added_up(answers, engine.scale), 1)
         yield dependence - np.einsum("dr,dro->do", shares, dependence)[:, None]

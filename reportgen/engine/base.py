@@ -1,17 +1,33 @@
 """The three questions that every engine answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from reportgen.results.subject import EngineInfo
 
-Scale = Literal["probability", "log_odds", "score", "target", "log"]
+
+class Link(str):
+    """A scale that is one model's own, such as its target's transform. As text it is the code that pages know it by."""
+
+    forward: Callable[[np.ndarray], np.ndarray]
+    """From totals to predictions. It never falls."""
+    inverse: Callable[[np.ndarray], np.ndarray]
+    """Roughly the way back: where `forward` is flat there is none."""
+
+    @classmethod
+    def named(cls, code: Literal["log1p", "transformed", "uncalibrated"], forward: Callable, inverse: Callable) -> Self:
+        link = cls(code)
+        link.forward, link.inverse = forward, inverse
+        return link
+
+
+Scale = Literal["probability", "log_odds", "score", "target", "log"] | Link
 
 
 @dataclass(frozen=True)
@@ -39,6 +55,8 @@ class Shapley:
 
 def to_prediction(totals: np.ndarray, scale: Scale) -> np.ndarray:
     """(..., outputs) sums on a scale, back in the unit that the model predicts in."""
+    if isinstance(scale, Link):
+        return scale.forward(totals)
     if scale == "log":
         return np.exp(totals)
     if scale != "log_odds":

@@ -73,7 +73,7 @@ class EncodingEngine(Engine):
         tolerance: float = 0.03,
     ) -> Shapley:
         share = weight[weight > 0] / weight.sum()
-        table = _stacked(rows, background if weight.all() else background[weight > 0])
+        table = stacked(rows, background if weight.all() else background[weight > 0])
         if not as_predicted or self.scale == self.unit:
             return self.additive_shapley(table, share, rng, tolerance)
         cells = self.encode(table)
@@ -143,7 +143,7 @@ def take(column: pd.Series, places: np.ndarray) -> pd.Series:
     return pd.Series(column.array.take(places), dtype=column.dtype, copy=False)
 
 
-def _stacked(upper: pd.DataFrame, lower: pd.DataFrame) -> pd.DataFrame:
+def stacked(upper: pd.DataFrame, lower: pd.DataFrame) -> pd.DataFrame:
     if upper.dtypes.equals(lower.dtypes):
         return pd.concat([upper, lower], ignore_index=True)
     return pd.DataFrame({name: _join([upper[name], lower[name]]) for name in upper}, copy=False)

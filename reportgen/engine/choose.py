@@ -1,24 +1,33 @@
 """Picking the fastest engine that gives a model's own answers."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from reportgen.engine.base import Engine
+from reportgen.engine.cells import EncodingEngine, stacked
 from reportgen.engine.check import SelfCheck, self_check
+from reportgen.engine.composite.combined import CombinedEngine
+from reportgen.engine.composite.probed import ProbedEngine
 from reportgen.engine.general import GeneralEngine
 from reportgen.engine.linear import LinearEngine
 from reportgen.engine.pipeline import SplitModel, split_model
 from reportgen.engine.scales import additive_scale
 from reportgen.engine.shortcuts import additive_evaluator, prediction_evaluator, whole_model
+from reportgen.engine.sources.probing import MIXED, trace_columns
 from reportgen.engine.trees.layout import Layout, for_task
 from reportgen.models.forest import Unsupported
 from reportgen.models.libraries import stock_adapter
 from reportgen.models.model import Model
 from reportgen.results.subject import EngineInfo
+from reportgen.task import Task
 
 _MOST_TREE_CELLS = 40_000_000
+_METHODS = {"target": "predict", "probability": "predict_proba", "score": "decision_function"}
 
 
 class Declined(Exception):
@@ -30,9 +39,12 @@ class Declined(Exception):
         self.detail = detail
 
 
-def choose_engine(model: Model, rows: pd.DataFrame, *, general: bool = False) -> Engine:
+def choose_engine(
+    model: Model, rows: pd.DataFrame, *, others: Sequence[pd.DataFrame] = (), general: bool = False
+) -> Engine:
     """An engine for the model, checked against its own predictions on some of `rows`.
 
+    `others` are all the rows that it may be asked about, on which steps of unknown structure are probed.
     `general` passes over the exact engines, to compare them with.
     """
     features = rows.shape[1]
@@ -46,17 +58,19 @@ def choose_engine(model: Model, rows: pd.DataFrame, *, general: bool = False) ->
     info = EngineInfo(name="general")
     if not general:
         try:
-            return _checked_engine(model, parts, check, len(rows))
+            return _checked_engine(model, parts, check, _Builder(len(rows)), others or [rows])
         except Declined as declined:
             info = EngineInfo(name="general", reason=declined.reason, detail=declined.detail)
     predicted = prediction_evaluator(model, parts, check)
     return GeneralEngine(model.task, predicted, additive_evaluator(model, parts, check, predicted), info, features)
 
 
-def _checked_engine(model: Model, parts: SplitModel, check: SelfCheck, rows: int) -> Engine:
+def _checked_engine(
+    model: Model, parts: SplitModel, check: SelfCheck, builder: "_Builder", tables: Sequence[pd.DataFrame]
+) -> Engine:
     name = _name(parts.final)
     try:
-        engine = _exact_engine(model, parts, rows)
+        engine = builder.engine(parts, reduce(stacked, tables), model.task)
         confirmed = check.confirms_engine(engine)
     except Declined:
         raise
@@ -69,25 +83,39 @@ def _checked_engine(model: Model, parts: SplitModel, check: SelfCheck, rows: int
     return engine
 
 
-def _exact_engine(model: Model, parts: SplitModel, rows: int) -> Engine:
-    name, task = _name(parts.final), model.task
-    adapter = stock_adapter(parts.final)
-    if not (structure := adapter.structure(parts.final)):
-        raise Declined("unknown_model", name)
-    if parts.rest:
-        raise Declined("mixed_columns", parts.mixing_step)
-    scale = additive_scale(parts.final, task)
-    if structure == "linear":
-        if scale == "probability":
-            raise Declined("unsupported", name)
-        return LinearEngine(task, parts, scale)
-    layout = Layout(for_task(adapter.trees(parts.final), task, scale), parts.sources)
-    # Trees read a dense table, which thousands of words for each of many rows would overfill.
-    if rows * (len(layout.sources) - len(np.unique(layout.sources))) > _MOST_TREE_CELLS:
-        raise Declined("unsupported", "n_features_in_")
-    from reportgen.engine.trees.engine import TreeEngine  # imports numba
+@dataclass(frozen=True)
+class _Builder:
+    usual_rows: int
+    """How many rows an analysis encodes at once."""
 
-    return TreeEngine(task, parts, layout, scale)
+    def engine(self, parts: SplitModel, rows: pd.DataFrame, task: Task) -> EncodingEngine:
+        """An engine that reads the final estimator, behind whatever steps come before it."""
+        adapter = stock_adapter(parts.final)
+        if not (adapter.structure(parts.final) or adapter.ensemble(parts.final, _METHODS[task.unit])):
+            raise Declined("unknown_model", _name(parts.final))
+        if not parts.rest:
+            return self._final_engine(parts, rows, task)
+        trace = trace_columns(parts, rows)
+        if len(trace.mixed_features) == rows.shape[1] or (trace.sources == MIXED).all():
+            raise Declined("mixed_columns", trace.mixing_step)
+        return ProbedEngine(parts, trace, rows, partial(self._final_engine, task=task))
+
+    def _final_engine(self, parts: SplitModel, rows: pd.DataFrame, task: Task) -> EncodingEngine:
+        adapter, scale = stock_adapter(parts.final), additive_scale(parts.final, task)
+        structure = adapter.structure(parts.final)
+        if not structure and (ensemble := adapter.ensemble(parts.final, _METHODS[task.unit])):
+            return CombinedEngine(task, parts, ensemble, rows, self.engine)
+        if structure == "linear":
+            if scale == "probability":
+                raise Declined("unsupported", _name(parts.final))
+            return LinearEngine(task, parts, scale)
+        layout = Layout(for_task(adapter.trees(parts.final), task, scale), parts.sources)
+        # Trees read a dense table, which thousands of words for each of many rows would overfill.
+        if self.usual_rows * (len(layout.sources) - len(np.unique(layout.sources))) > _MOST_TREE_CELLS:
+            raise Declined("unsupported", "n_features_in_")
+        from reportgen.engine.trees.engine import TreeEngine  # imports numba
+
+        return TreeEngine(task, parts, layout, scale)
 
 
 def _name(thing: Any) -> str:

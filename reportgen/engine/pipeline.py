@@ -1,73 +1,86 @@
 """Splitting a model in two: an encoder that keeps features apart, and the head that follows it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reportgen.engine.column_sources import MixesColumns, column_sources
+from reportgen.engine.sources.structure import column_sources
 from reportgen.models.calling import Call, Prepare, Table, calling_model
-from reportgen.models.libraries import stock_name
+from reportgen.models.libraries import stock_adapter
 from reportgen.models.model import Model
-from reportgen.models.wrappers import SEARCHES
+from reportgen.models.wrappers import library_of
 
 
 @dataclass(frozen=True)
 class SplitModel:
-    prepare: Prepare
+    prepare: Callable[[pd.DataFrame], Table]
+    """From raw rows to what the first step takes."""
     encoder: tuple[Any, ...]
-    """The leading steps, after which each column still comes from one feature."""
+    """The leading steps, after which each column is known to come from one feature."""
     sources: np.ndarray
     """That feature's place, for each encoded column."""
     rest: tuple[Any, ...]
     """The steps between the encoder and the final estimator."""
     final: Any
-    mixing_step: str = ""
-    """The class that ended the encoder, where there is a rest."""
 
     def encode(self, rows: pd.DataFrame) -> Table:
-        return _through(self.encoder, self.prepare(rows.reset_index(drop=True)))
+        return readable(through(self.encoder, self.prepare(rows)))
 
     def finish(self, table: Table) -> Table:
         """What the final estimator takes, from an encoded table."""
-        return _through(self.rest, table)
+        return readable(through(self.rest, table))
+
+    def before_final(self, rows: pd.DataFrame) -> Table:
+        """What the final estimator takes, from raw rows."""
+        return readable(through((*self.encoder, *self.rest), self.prepare(rows)))
 
 
 def split_model(model: Model, rows: pd.DataFrame) -> SplitModel:
     """The model split after the longest encoder that its structure vouches for. A few `rows` show each step's width."""
-    *steps, final = unwrap(model.estimator)
     prepare = model.call.prepare if isinstance(model.call, Call) else Prepare("frame")
-    sources = prepare.sources(rows.columns)
-    table = prepare(rows.reset_index(drop=True))
-    for place, step in enumerate(steps):
-        table = _through((step,), table)
-        try:
-            if len(getattr(table, "shape", ())) != 2:
-                raise MixesColumns(type(step).__name__)
-            sources = column_sources(step, sources, table.shape[1])
-        except MixesColumns as error:
-            return SplitModel(prepare, tuple(steps[:place]), sources, tuple(steps[place:]), final, error.args[0])
-    return SplitModel(prepare, tuple(steps), sources, (), final)
+    return split_steps(partial(_prepared, prepare), prepare.sources(rows.columns), unwrap(model.estimator), rows)
+
+
+def split_steps(
+    prepare: Callable[[pd.DataFrame], Table], sources: np.ndarray, chain: Sequence[Any], rows: pd.DataFrame
+) -> SplitModel:
+    """The same for a chain of steps and a final estimator, which takes columns from these `sources`."""
+    *steps, final = chain
+    table, known = prepare(rows), 0
+    for step in steps:
+        table = through((step,), table)
+        if not is_table(table) or (traced := column_sources(step, sources, table.shape[1], [])).min(initial=0) < 0:
+            break
+        sources, known = traced, known + 1
+    return SplitModel(prepare, tuple(steps[:known]), sources, tuple(steps[known:]), final)
 
 
 def unwrap(estimator: Any) -> list[Any]:
     """The steps that act when the model predicts, in order."""
-    match stock_name(estimator):
-        case "Pipeline":
-            acting = [step for _, step in estimator.steps if step is not None and not isinstance(step, str)]
-            return [inner for step in acting if not hasattr(step, "fit_resample") for inner in unwrap(step)]
-        case name if name in SEARCHES:
-            return unwrap(estimator.best_estimator_)
-        case "FrozenEstimator":
-            return unwrap(estimator.estimator)
-        case "FixedThresholdClassifier" | "TunedThresholdClassifierCV":
-            return unwrap(getattr(estimator, "estimator_", estimator.estimator))
-    return [estimator]
+    steps = stock_adapter(estimator).steps(estimator)
+    return [estimator] if steps is None else [inner for step in steps for inner in unwrap(step)]
 
 
-def _through(steps: tuple[Any, ...], table: Table) -> Table:
+def through(steps: Sequence[Any], table: Table) -> Table:
     with calling_model():
         for step in steps:
             table = step.transform(table)
     return table
+
+
+def is_table(output: Any) -> bool:
+    """Whether a step's output has rows and columns, unlike a list of texts or of dicts."""
+    return len(getattr(output, "shape", ())) == 2
+
+
+def readable(table: Table) -> Table:
+    """The table, as pandas if it is a Polars one."""
+    return table.to_pandas() if library_of(table) == "polars" else table
+
+
+def _prepared(prepare: Prepare, rows: pd.DataFrame) -> Table:
+    return prepare(rows.reset_index(drop=True))

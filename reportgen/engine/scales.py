@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.engine.base import Scale
+from reportgen.engine.base import Link, Scale
 from reportgen.models.libraries import stock_adapter
 from reportgen.task import Task
 
@@ -38,6 +38,8 @@ def from_prediction(predictions: np.ndarray, scale: Scale) -> np.ndarray:
 
 def added_up(predictions: np.ndarray, scale: Scale) -> np.ndarray:
     """Predictions on a scale, fit to be compared: rounding near certainty is cut off, and classes sum to zero."""
+    if isinstance(scale, Link):
+        return scale.inverse(predictions)
     if scale == "log":
         return from_prediction(predictions, scale)
     if scale != "log_odds":

@@ -10,6 +10,7 @@ import numpy as np
 
 from reportgen.inputs.columns.expected import Expected
 from reportgen.models.calling import Table
+from reportgen.models.ensemble import Ensemble
 from reportgen.models.forest import Forest
 from reportgen.models.signature import Signature
 from reportgen.models.wrappers import is_a, library_of
@@ -185,6 +186,14 @@ class Adapter:
     def coefficients(self, model: Any) -> tuple[Table, Any]:
         """The (outputs, columns) slopes and the intercepts."""
         return model.coef_, model.intercept_
+
+    def steps(self, model: Any) -> list[Any] | None:
+        """The transformers and the estimator that a container passes rows through; None if it is no container."""
+        return None
+
+    def ensemble(self, model: Any, method: str) -> Ensemble | None:
+        """The models whose answers this one combines in `method`, if any. May raise `Unsupported`."""
+        return None
 
     def cost(self, step: Any) -> float:
         """Rough microseconds for one row, from the step's kind and size, so that no sample size depends on a clock."""

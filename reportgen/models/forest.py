@@ -32,6 +32,8 @@ class Tree:
     output: int = 0
     categories: dict[int, np.ndarray] = field(default_factory=dict)
     """For each node that splits on categories, the codes that go left. All others go right."""
+    gain: np.ndarray | None = None
+    """How much each split lowered the loss, where the model keeps no importances of its own."""
 
 
 @dataclass(frozen=True)

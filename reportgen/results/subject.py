@@ -54,6 +54,8 @@ class EngineInfo(Saved):
     name: str
     """One of "tree", "linear" and "general"."""
     reason: str = ""
-    """A code for why no exact engine was used."""
+    """A code for why SHAP values are sampled."""
     detail: str = ""
     """The class or construct that the reason is about."""
+    link: str = ""
+    """The target transform or calibration that lies between the scale of SHAP values and the predictions."""

@@ -98,7 +98,9 @@ class Study:
 
     @cached_property
     def engine(self) -> Engine:
-        return choose_engine(self.model, self.reference.X)
+        train = self.inputs.train
+        others = [self.test.X, train.X] if train and self.can_predict(train) else [self.test.X]
+        return choose_engine(self.model, self.reference.X, others=others)
 
     def once(self, make: Callable[["Study"], T]) -> T:
         """What `make` gives for this study, shared among all who ask."""

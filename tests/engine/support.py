@@ -100,7 +100,7 @@ def on_scale(model, scale):
         predictions = model.predict(rows)
         if scale == "log_odds":
             return np.log(predictions / (1 - predictions)) if predictions.shape[1] == 1 else np.log(predictions)
-        return np.log(predictions) if scale == "log" else predictions
+        return {"log": np.log, "log1p": np.log1p}.get(scale, np.asarray)(predictions)
 
     return score
 
@@ -140,3 +140,10 @@ def assert_exact_shapley(engine, model, rows, *, within=1e-8, seed=0):
     np.testing.assert_allclose(rebuilt, model.predict(explained), rtol=within, atol=within)
     assert found.error is None
     return found
+
+
+def assert_sampled_shapley(engine, model, rows):
+    rng, explained, background, weight = np.random.default_rng(0), rows[:4], rows[4:11], np.ones(7)
+    found = engine.shapley(explained, background, weight, rng=rng, tolerance=0.003)
+    expected = brute_shapley(on_scale(model, found.scale), explained, background, weight)
+    assert np.linalg.norm(found.values - expected) < 0.02 * np.linalg.norm(expected)

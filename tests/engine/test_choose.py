@@ -79,7 +79,7 @@ FALLBACKS = {
         "mixed_columns PolynomialFeatures log",
     ),
     "kernel": (SVC(), "binary", "unknown_model SVC score"),
-    "calibrated": (CalibratedClassifierCV(LinearSVC()), "binary", "unknown_model CalibratedClassifierCV probability"),
+    "calibrated": (CalibratedClassifierCV(SVC()), "binary", "unknown_model SVC probability"),
     "own predict": (Capped(**FEW), "regression", "unknown_model Capped target"),
     "own start": (
         GradientBoostingRegressor(n_estimators=4, init=linear.Ridge()),

@@ -5,10 +5,10 @@ masks are ANDed, so trying another value costs one AND for each tree.
 """
 
 import numpy as np
-import pandas as pd
 
 from reportgen.engine.base import Scale
 from reportgen.engine.cells import EncodedTable
+from reportgen.engine.tables import combinations
 from reportgen.engine.trees.kernels import SLOTS, score_masks
 from reportgen.engine.trees.layout import COLUMN, HIGH, LEFT, LOOKUP, LOW, RIGHT, Column, Layout
 from reportgen.engine.trees.threads import in_threads, spans
@@ -115,7 +115,7 @@ class MaskedTable(EncodedTable):
                 self.codes[feature] = (2 * places[0]).astype(np.uint32)
                 continue
             # A feature spread over several columns gets one mask for each combination that occurs.
-            codes, examples = _combinations(bins[columns])
+            codes, examples = combinations(bins[columns])
             self.codes[feature] = (2 * (codes + sum(map(len, combined))) + 1).astype(np.uint32)
             combined.append(masks.table[places[0, examples]])
             for column in places[1:]:
@@ -154,16 +154,3 @@ class MaskedTable(EncodedTable):
         steps = words * (2 + len(fixed) / 4 + tries * len(starts) / 2)
         list(in_threads(work, spans(len(places), _STEPS_PER_JOB / steps)))
         return totals
-
-
-def _combinations(bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For (columns, rows) bins: each row's combination, and a row that shows each combination."""
-    keys, bound = np.zeros(bins.shape[1], np.int64), 1
-    for column, size in zip(bins, (bins.max(axis=1) + 1).tolist(), strict=True):
-        if bound * size > 2**62:
-            keys, bound = pd.factorize(keys)[0], len(keys)
-        keys, bound = keys * size + column, bound * size
-    codes, distinct = pd.factorize(keys)
-    examples = np.empty(len(distinct), int)
-    examples[codes] = np.arange(len(codes))
-    return codes, examples

@@ -9,11 +9,13 @@ import numpy as np
 from reportgen.inputs.columns.expected import Expected, levels_of
 from reportgen.models.adapter import Adapter, Objective, PredictMethod
 from reportgen.models.calling import Table
+from reportgen.models.ensemble import Ensemble
 from reportgen.models.forest import TREE_COST, Forest
 from reportgen.models.libraries import step_cost, stock_name
-from reportgen.models.libraries.sklearn.trees import read_averaged, read_boosted, read_histogram
+from reportgen.models.libraries.sklearn.ensembles import read_ensemble
+from reportgen.models.libraries.sklearn.trees import read_averaged, read_bagged, read_boosted, read_histogram
 from reportgen.models.signature import Signature
-from reportgen.models.wrappers import is_a, library_of
+from reportgen.models.wrappers import SEARCHES, is_a, library_of
 from reportgen.task import Label
 
 # Parts that take more than numbers.
@@ -35,6 +37,7 @@ _LOG_ODDS = {
 _OTHER_LINEAR = {"LinearDiscriminantAnalysis", "LinearSVC", "LinearSVR"}
 _TREE_READERS = {
     "BalancedRandomForest": read_averaged,
+    "BaggedTrees": read_bagged,
     "DecisionTree": read_averaged,
     "ExtraTree": read_averaged,
     "ExtraTrees": read_averaged,
@@ -137,6 +140,22 @@ class ScikitLearn(Adapter):
     def trees(self, model: Any) -> Forest:
         return _TREE_READERS[_family(model)](model)
 
+    def steps(self, model: Any) -> list[Any] | None:
+        match stock_name(model):
+            case "Pipeline":
+                acting = [step for _, step in model.steps if step is not None and not isinstance(step, str)]
+                return [step for step in acting if not hasattr(step, "fit_resample")]
+            case name if name in (*SEARCHES, "BaseSearchCV"):
+                return [model.best_estimator_]
+            case "FrozenEstimator":
+                return [model.estimator]
+            case "FixedThresholdClassifier" | "TunedThresholdClassifierCV" | "SelfTrainingClassifier":
+                return [getattr(model, "estimator_", model.estimator)]
+        return None
+
+    def ensemble(self, model: Any, method: str) -> Ensemble | None:
+        return read_ensemble(model, method)
+
     def cost(self, step: Any) -> float:
         name = stock_name(step)
         if name.endswith("Vectorizer"):
@@ -168,7 +187,10 @@ def _unusualness(detector: Any, rows: Table) -> np.ndarray:
 
 
 def _family(model: Any) -> str:
-    return stock_name(model).removesuffix("Classifier").removesuffix("Regressor")
+    family = stock_name(model).removesuffix("Classifier").removesuffix("Regressor")
+    if family == "Bagging" and _family(model.estimators_[0]) in ("DecisionTree", "ExtraTree"):
+        return "BaggedTrees"
+    return family
 
 
 def _members(step: Any) -> list[Any]:

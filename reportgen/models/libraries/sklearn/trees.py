@@ -18,6 +18,17 @@ def read_averaged(model: Any) -> Forest:
     return Forest(trees, np.zeros(trees[0].value.shape[1]), _single_precision, divisor=len(trees))
 
 
+def read_bagged(model: Any) -> Forest:
+    """Bagged single trees, each of which may have met only some of the columns and classes."""
+    width, trees = len(getattr(model, "classes_", [0])), []
+    for member, columns in zip(model.estimators_, model.estimators_features_, strict=True):
+        tree = _tree(member)
+        value = np.zeros((len(tree.value), width))
+        value[:, getattr(member, "classes_", [0])] = tree.value
+        trees.append(replace(tree, column=columns[tree.column.clip(0)], value=value))
+    return Forest(trees, np.zeros(width), _single_precision, divisor=len(trees))
+
+
 def read_boosted(model: Any) -> Forest:
     constant = stock_name(model.init_).startswith("Dummy") and model.init_.strategy not in ("stratified", "uniform")
     if not constant and model.init_ != "zero":
@@ -71,4 +82,5 @@ def _histogram_tree(predictor: Any, output: int) -> Tree:
         value=nodes["value"][:, None],
         output=output,
         categories=dict(zip(splits.tolist(), map(set_bits, bitsets), strict=True)),
+        gain=np.where(nodes["is_leaf"], 0.0, nodes["gain"]),
     )

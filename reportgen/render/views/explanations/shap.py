@@ -15,7 +15,7 @@ class View(SectionView):
     def select(self) -> None:
         self.step_unit = "points" if self.facts.scale == "probability" else "number"
         self.first = self.tables["ranking"][0]
-        self.linked = self.facts.scale in ("log", "log_odds")
+        self.linked = self.facts.scale not in ("probability", "score", "target")
         self.is_probability = self.facts.scale == "probability"
         # A report that does not say how many rows there were took no account of the background's sampling.
         if self.facts.get("background_total") is None:

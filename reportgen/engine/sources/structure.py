@@ -1,11 +1,14 @@
-"""Which raw feature each encoded column comes from, read from the structure of known transformers."""
+"""Column sources, read from the structure of scikit-learn's own transformers.
+
+Unlike probing, this also places the columns that no row at hand moves, such as a word met only in training.
+"""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reportgen.models.libraries import stock_name
+from reportgen.models.libraries import stock_adapter, stock_name
 
 _ONE_TO_ONE = {
     "Binarizer",
@@ -32,25 +35,34 @@ _SELECTORS = {
 }
 
 
-class MixesColumns(Exception):
-    """A transformer is not known to keep features apart. Its one argument is that transformer's class name."""
+class _Unknown(Exception):
+    """A transformer's structure is not known. The one argument is its class name."""
 
 
-def column_sources(step: Any, sources: np.ndarray, width: int | None = None) -> np.ndarray:
-    """The source of each column that `step` puts out, given the sources of those it takes.
+def column_sources(step: Any, sources: np.ndarray, width: int, unknown: list[str]) -> np.ndarray:
+    """The source of each of the `width` columns that `step` puts out, given the sources of those it takes.
 
-    Whatever a step makes of a single feature belongs to that feature, so there any step of known `width` will do.
+    The class name of each transformer that cannot be read is added to `unknown`, and its columns get the
+    complement (`~`) of that name's place.
     """
-    if width is not None and len(set(sources.tolist())) == 1:
+    # Whatever a step makes of a single feature belongs to that feature.
+    if len(set(sources.tolist())) == 1:
         return np.full(width, sources[0])
-    traced = sources if step is None or isinstance(step, str) else _by_kind(step, sources)
-    if traced is None or width not in (None, len(traced)):
-        raise MixesColumns(type(step).__name__)
+    try:
+        traced = _by_kind(step, sources, unknown)
+        if len(traced) != width:
+            raise _Unknown(type(step).__name__)
+    except _Unknown as error:
+        unknown.append(error.args[0])
+        return np.full(width, -len(unknown))
     return traced
 
 
-def _by_kind(step: Any, sources: np.ndarray) -> np.ndarray | None:
-    match stock_name(step):
+def _by_kind(step: Any, sources: np.ndarray, unknown: list[str]) -> np.ndarray:
+    if step is None or isinstance(step, str):
+        return sources
+    # Other libraries have classes of the same names.
+    match stock_name(step) if "sklearn" in stock_adapter(step).packages else "":
         case name if name in _ONE_TO_ONE:
             return sources
         case name if name in _SELECTORS:
@@ -71,26 +83,26 @@ def _by_kind(step: Any, sources: np.ndarray) -> np.ndarray | None:
             kept = sources if step.keep_empty_features else sources[~pd.isna(step.statistics_)]
             return np.concatenate([kept, sources[step.indicator_.features_]]) if step.add_indicator else kept
         case "FrozenEstimator":
-            return column_sources(step.estimator, sources)
+            return _by_kind(step.estimator, sources, unknown)
         case "Pipeline":
             for _, inner in step.steps:
-                sources = column_sources(inner, sources)
+                sources = _by_kind(inner, sources, unknown)
             return sources
         case "FeatureUnion":
             return np.concatenate(
-                [column_sources(inner, sources) for _, inner in step.transformer_list if inner != "drop"]
+                [_by_kind(inner, sources, unknown) for _, inner in step.transformer_list if inner != "drop"]
             )
         case "ColumnTransformer":
-            return _side_by_side(step, sources)
-    return None
+            return _side_by_side(step, sources, unknown)
+    raise _Unknown(type(step).__name__)
 
 
-def _side_by_side(step: Any, sources: np.ndarray) -> np.ndarray:
+def _side_by_side(step: Any, sources: np.ndarray, unknown: list[str]) -> np.ndarray:
     traced = np.empty(max(span.stop for span in step.output_indices_.values()), int)
     for name, inner, _ in step.transformers_:
         span = step.output_indices_[name]
         if span.stop > span.start:
             traced[span] = column_sources(
-                inner, sources[step._transformer_to_input_indices[name]], span.stop - span.start
+                inner, sources[step._transformer_to_input_indices[name]], span.stop - span.start, unknown
             )
     return traced

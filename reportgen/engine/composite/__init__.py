@@ -1,0 +1,1 @@
+"""Engines that are made of other engines."""

@@ -1,0 +1,146 @@
+"""An exact engine behind steps whose column sources were found by probing.
+
+Columns that come from one feature are swapped as cells, as always. For those that mix features, the made-up row is
+put through the steps. So is every column, where a table holds values of a kind that the probe did not meet.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.base import Shapley
+from reportgen.engine.cells import EncodedTable, EncodingEngine
+from reportgen.engine.pipeline import SplitModel
+from reportgen.engine.sampling import sample_shapley
+from reportgen.engine.sources.probing import MIXED, UNMOVED, Trace, comparable, differs
+from reportgen.engine.tables import combinations, row_builder
+from reportgen.models.calling import Table
+from reportgen.models.libraries import step_cost
+
+_MOST_SPARE = 8
+_CELLS_AT_ONCE = 1_000_000
+
+
+class ProbedEngine(EncodingEngine):
+    def __init__(
+        self,
+        parts: SplitModel,
+        trace: Trace,
+        rows: pd.DataFrame,
+        build: Callable[[SplitModel, pd.DataFrame], EncodingEngine],
+    ) -> None:
+        """`rows` are those that were probed, and `build` makes the engine for the final estimator."""
+        self._parts, self._mixed, self._features = parts, trace.mixed_features, rows.shape[1]
+        self._unmoved = np.flatnonzero(trace.sources == UNMOVED)
+        self._constants = comparable(parts.before_final(rows.head(20)), self._unmoved)[:1]
+        self._has_moved = False
+        ordered = [name for name, dtype in rows.dtypes.items() if dtype.kind in "iufmM"]
+        self._ranges = {name: (rows[name].min(), rows[name].max()) for name in ordered}
+        self._never_missing = rows.columns[rows.notna().all()]
+
+        # To the inner engine, columns with no single feature belong to spare features after the real ones.
+        is_mixed = trace.sources == MIXED
+        self.spare = int(np.clip(is_mixed.sum(), len(self._unmoved) > 0, _MOST_SPARE))
+        spare = self._features + is_mixed.cumsum() % max(self.spare, 1)
+        sources = np.where(trace.sources < 0, spare, trace.sources)
+        self._inner = inner = build(SplitModel(self._encoded, (), sources, (), parts.final), self._widened(rows))
+        self.outputs, self.unit, self.scale = inner.outputs, inner.unit, inner.scale
+        self.exact, self.info, self.row_cost = inner.exact and not self._mixed, inner.info, inner.row_cost
+        if self._mixed:
+            self.info = inner.info.model_copy(update={"reason": "mixed_columns", "detail": trace.mixing_step})
+            rebuilding = 0.03 * len(sources) + sum(map(step_cost, (*parts.encoder, *parts.rest)))
+            self.row_cost += rebuilding * len(self._mixed) / self._features
+
+    def encode(self, rows: pd.DataFrame) -> EncodedTable:
+        self._has_moved = False
+        cells = self.inner_cells(rows)
+        joined = range(self._features) if self._has_moved or self._is_novel(rows) else self._mixed
+        return _Rebuilt(self, rows, cells, joined)
+
+    def additive_shapley(
+        self, table: pd.DataFrame, share: np.ndarray, rng: np.random.Generator, tolerance: float
+    ) -> Shapley:
+        if not self._mixed and not self._is_novel(table):
+            self._has_moved = False
+            found = self._inner.additive_shapley(self._widened(table), share, rng, tolerance)
+            if not self._has_moved and (found.error is None or not self.spare):
+                return replace(found, values=found.values[:, : self._features])
+        return sample_shapley(self.encode(table).mixed, self.scale, table, share, rng, tolerance)
+
+    def shapley_cost(self, rows: int, background: int) -> float:
+        return self._inner.shapley_cost(rows, background)
+
+    def inner_cells(self, rows: pd.DataFrame) -> EncodedTable:
+        return self._inner.encode(self._widened(rows))
+
+    def _widened(self, rows: pd.DataFrame) -> pd.DataFrame:
+        spare = pd.DataFrame(np.zeros((len(rows), self.spare), bool), rows.index)
+        return pd.concat([rows, spare], axis=1) if self.spare else rows
+
+    def _encoded(self, widened: pd.DataFrame) -> Table:
+        table = self._parts.before_final(widened.iloc[:, : self._features])
+        if len(self._unmoved):
+            self._has_moved |= bool(differs(comparable(table, self._unmoved), self._constants).any())
+        return table
+
+    def _is_novel(self, rows: pd.DataFrame) -> bool:
+        """Whether a feature is missing that never was, or lies beyond its range. A step may treat those apart."""
+        ends = ((rows[name].dropna(), *ends) for name, ends in self._ranges.items())
+        return any(rows[name].hasnans for name in self._never_missing) or any(
+            len(cells) and (pd.isna(low) or cells.min() < low or cells.max() > high) for cells, low, high in ends
+        )
+
+
+class _Rebuilt(EncodedTable):
+    """A table in which the `joined` features, and the spare ones, are always read from one and the same row."""
+
+    def __init__(self, engine: ProbedEngine, rows: pd.DataFrame, cells: EncodedTable, joined: Sequence[int]) -> None:
+        self.scale, self._engine, self._cells, self._joined = cells.scale, engine, cells, list(joined)
+        self._rows, self._features = rows, rows.shape[1]
+        self._batch = max(_CELLS_AT_ONCE // self._features, 1)
+
+    def mixed(self, picks: np.ndarray) -> np.ndarray:
+        return np.concatenate(
+            [self._mixed(picks[start : start + self._batch]) for start in range(0, len(picks), self._batch)]
+        )
+
+    def varied(self, starts: dict[int, int], places: np.ndarray) -> np.ndarray:
+        if starts.keys().isdisjoint(self._joined):
+            return self._cells.varied(starts, places)
+        step, answers = max(self._batch // places.shape[1], 1), []
+        for first in range(0, len(places), step):
+            some = places[first : first + step]
+            own = np.tile(np.arange(first, first + len(some))[:, None], self._features)
+            picks = np.repeat(own, some.shape[1], axis=0)
+            picks[:, list(starts)] = some.reshape(-1, 1) + list(starts.values())
+            changed = dict.fromkeys([*starts, *self._spares], len(some))
+            if len(self._joined) == self._features:
+                changed |= dict.fromkeys(self._joined, len(some))
+            cells = self._built(np.concatenate([own, picks]))
+            answers.append(cells.varied(changed, np.arange(some.size).reshape(some.shape)))
+        return np.concatenate(answers)
+
+    @property
+    def _spares(self) -> range:
+        return range(self._features, self._features + self._engine.spare)
+
+    def _mixed(self, picks: np.ndarray) -> np.ndarray:
+        joined = picks[:, self._joined or [0]]
+        widened = np.hstack([picks, joined[:, [0] * len(self._spares)]])
+        apart = np.flatnonzero((joined != joined[:, :1]).any(axis=1))
+        if not len(apart):
+            return self._cells.mixed(widened)
+        codes, examples = combinations(joined[apart].T)
+        is_used = np.zeros(len(self._rows), bool)
+        is_used[picks] = True
+        used = np.flatnonzero(is_used)
+        widened = (is_used.cumsum() - 1)[widened]
+        widened[apart[:, None], [*self._joined, *self._spares]] = len(used) + codes[:, None]
+        return self._built(np.concatenate([np.tile(used[:, None], self._features), picks[apart[examples]]])).mixed(
+            widened
+        )
+
+    def _built(self, picks: np.ndarray) -> EncodedTable:
+        return self._engine.inner_cells(row_builder(self._rows, np.arange(self._features)).mix(picks))

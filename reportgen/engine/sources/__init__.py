@@ -1,0 +1,1 @@
+"""Which raw feature each encoded column comes from."""
