@@ -12,16 +12,16 @@ from reportgen.inputs.bundle import Inputs
 from reportgen.settings import Settings
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.intervals import normal_interval
-from reportgen.stats.surrogate import draw_cells, every_weight, usual_width
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields, only
+from reportgen.study.lime.neighbourhood import WIDTH, Local, Neighbourhoods, Quartiles
 from reportgen.study.overlap import banded, outside
-from reportgen.study.profile import CASE_BANDS
 
 NEEDS = ("permutation_importance", "shap")
 RULES = {"rankings_differ": Rule("note", 4, ("feature",))}
 
 _MOST_FEATURES = 40
 _LEADING = 5
+_SAMPLES_A_FEATURE = 10
 
 _DIFFERENCES = fields(
     "feature",
@@ -54,10 +54,10 @@ SHAPE = Shape(
 
 
 class Options(Settings):
-    rows: int = Field(100, ge=2, le=10_000)
-    """Test rows that LIME explains for its ranking."""
+    rows: int | None = Field(None, ge=2, le=10_000)
+    """Test rows that LIME explains for its ranking. Default: 40, fewer for a slow model; 100 under `quartiles`."""
     samples: int | None = Field(None, ge=100, le=100_000)
-    """Made-up rows that LIME is fitted on. Default: 3,000, fewer for a slow model."""
+    """Made-up rows that LIME is fitted on, in all. Default: 10 for each row and feature; 3,000 under `quartiles`."""
 
 
 def by_default(inputs: Inputs) -> bool:
@@ -65,15 +65,16 @@ def by_default(inputs: Inputs) -> bool:
 
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
-    samples = options.samples or study.affordable(5, most=3000, least=500)
     permutation, shap = map(study.result, NEEDS)
     if not permutation or not shap:
         raise NotApplicable("no_rankings")
     features = study.leading(_MOST_FEATURES)
+    neighbourhood = _method(study)
+    lime, counts = _lime(study, features, neighbourhood, options, rng)
     sizes = {
         "permutation": permutation.tables["scores"].set_index("feature"),
         "shap": shap.tables["ranking"].set_index("feature"),
-        "lime": _lime(study, features, options.rows, samples, rng),
+        "lime": lime,
     }
     # Features that were shuffled as a group have no permutation importance of their own.
     features = [name for name in features if name in sizes["permutation"].index]
@@ -82,13 +83,12 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     ranks = {method: _ranks(table.loc[features]) for method, table in sizes.items()}
     order = sum(table["rank"] for table in ranks.values())
     order = pd.Series(order).sort_values(kind="stable").index
-    differences = _differences(study, {method: table.loc[order] for method, table in ranks.items()})
+    lime_cause = "steps" if isinstance(neighbourhood, Local) else "bands"
+    differences = _differences(study, {method: table.loc[order] for method, table in ranks.items()}, lime_cause)
 
     top = min(_LEADING, len(features) // 2)
     used = ranks["shap"]["mean"] > 0
-    facts = {
-        "lime_rows": min(options.rows, len(study.test)),
-        "samples": samples,
+    facts = counts | {
         "top": min(top, int(used.sum())),
         "shared": [name for name in order if used[name] and all(one["rank"][name] <= top for one in ranks.values())],
     }
@@ -97,28 +97,38 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     return Evidence({"ranks": table.reset_index(), "differences": differences}, facts, findings)
 
 
-def _lime(study: Study, features: list[str], rows: int, samples: int, rng: np.random.Generator) -> pd.DataFrame:
-    """The mean size of each feature's LIME term.
+def _method(study: Study) -> Local | Quartiles:
+    """The neighbourhood that the `lime` analysis used, or else the default."""
+    facts = lime.facts if (lime := study.result("lime")) else {}
+    return Quartiles(facts["bins"], facts["kernel_width"]) if "bins" in facts else Local(facts.get("width", WIDTH))
 
-    A weight sets a row's band against the others; a term sets it against the average, as SHAP does.
-    Bare weights would rank a feature high for a band that hardly any row is outside.
+
+def _lime(
+    study: Study, features: list[str], method: Local | Quartiles, options: Options, rng: np.random.Generator
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """The mean size of each feature's LIME terms, and the numbers of rows and samples behind it.
+
+    A weight is for one step, or for one band against the others. Here it sets the row against the average, as SHAP
+    does; bare weights would rank a feature high for a value that hardly any row has.
     """
-    pool, data = study.pool, study.rows(rows)
-    drawn = draw_cells(pool.weight, (samples, len(study.features)), rng)
-    answers = study.engine.predict(pool.X, drawn)
-    sampled, own = [], []
-    for name in features:
-        bands = study.case_profile(name).bands(CASE_BANDS)
-        sampled.append(bands.codes(pool.X[name])[drawn[:, study.features.index(name)]])
-        own.append(bands.codes(data.X[name]))
-    codes, width, sizes = np.column_stack(sampled), usual_width(len(features)), []
-    for row in np.column_stack(own):
-        same = codes == row
-        sizes.append((1 - same.mean(axis=0)) * np.abs(every_weight(same, answers, width)).mean(axis=1))
-    mean, error = SampleDesign.of(data).mean_and_error(np.array(sizes))
-    # With every row fitted on the same samples, their noise does not average out over rows.
-    error = np.hypot(error, 2 * answers.std(axis=0).mean() / np.sqrt(samples))
-    return pd.DataFrame(np.column_stack(normal_interval(mean, error, least=0)), features, ["mean", "low", "high"])
+    if isinstance(method, Quartiles):
+        data, each = study.rows(options.rows or 100), options.samples or study.affordable(5, most=3000, least=500)
+        changed, samples = study.features, each
+    else:
+        each = max(_SAMPLES_A_FEATURE * len(features), 100)
+        data = study.rows(options.rows or study.affordable(5 * each, most=40, least=8))
+        changed, each = features, max(each, (options.samples or 0) // len(data))
+        samples = each * len(data)
+    found = [
+        (near.sizes(), near.answers.std(axis=0).mean())
+        for near in Neighbourhoods(study, data.X, changed, method, each, rng)
+    ]
+    sizes, spreads = map(np.array, zip(*found, strict=True))
+    mean, error = SampleDesign.of(data).mean_and_error(sizes)
+    # With every row's samples made from the same random numbers, their noise does not average out over rows.
+    error = np.hypot(error, 2 * spreads.mean() / np.sqrt(each))
+    table = pd.DataFrame(np.column_stack(normal_interval(mean, error, least=0)), changed, ["mean", "low", "high"])
+    return table, {"lime_rows": len(data), "samples": samples}
 
 
 def _ranks(sizes: pd.DataFrame) -> pd.DataFrame:
@@ -134,7 +144,7 @@ def _ranks(sizes: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _differences(study: Study, ranks: dict[str, pd.DataFrame]) -> pd.DataFrame:
+def _differences(study: Study, ranks: dict[str, pd.DataFrame], lime_cause: str) -> pd.DataFrame:
     """Leading features that another method puts clearly far from where SHAP does, each with the likely cause."""
     lines, shap = {}, ranks["shap"]
     for method in ("lime", "permutation"):
@@ -151,5 +161,5 @@ def _differences(study: Study, ranks: dict[str, pd.DataFrame]) -> pd.DataFrame:
     tied = ties["share"] >= study.thresholds["correlated_features"]
     causes = [table["method"] == "lime", tied, table["rank"] > table["shap_rank"]]
     return table.assign(
-        partner=ties["partner"].where(tied), cause=np.select(causes, ["bands", "tied", "idle"], "decisive")
+        partner=ties["partner"].where(tied), cause=np.select(causes, [lime_cause, "tied", "idle"], "decisive")
     )

@@ -1,46 +1,70 @@
 """Tabular LIME: a short linear model that imitates the real one around a case (Ribeiro, Singh and Guestrin 2016).
 
-Each term says whether a feature is in the same band or category as the case. It misleads when the
-imitation is poor or changes with the seed, so both are measured.
+Each term is the effect of a small change to the case or, as first published, of being in the case's band. It misleads
+when the imitation is poor or changes with the seed, so both are measured.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict
+from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from reportgen.errors import InputError
 from reportgen.progress import advance
-from reportgen.results.marks import MISSING, RARE, TEXT
-from reportgen.stats.surrogate import Surrogate, draw_cells, fit_surrogates, usual_width
+from reportgen.rounding import significant
+from reportgen.stats.surrogate import Surrogate, fit_surrogates
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
 from reportgen.study.cases import CaseOptions
-from reportgen.study.profile import Profile
+from reportgen.study.coarsen import Coarsener
+from reportgen.study.lime.neighbourhood import WIDTH, Local, Neighbourhood, Neighbourhoods, Quartiles
+from reportgen.study.lime.samplers import RATE
+from reportgen.study.lime.terms import Effect
 
 RULES = {"unreliable_lime": Rule("note", 0.3)}
 
 _STABLE = 0.7
 _MOST_OUTPUTS = 10
+_BY_CHANCE = 3
+_FIT_PARTS = 20
+"""A saved fit is in twentieths."""
 
 _COUNTS = fields(cases="The number of cases.", unreliable="Those whose explanation is unreliable.")
+_TERM = fields(
+    "row output feature",
+    condition="The term in words.",
+    weight="How far that change moves the prediction, on average; under `quartiles`, the band's effect.",
+    std="Its spread over seeds.",
+    band="The case's own value, as far as it may be told.",
+    change="higher, lower, later, earlier, to, other, rest, or under `quartiles` same.",
+    to="The value changed to.",
+    step="The size of a step.",
+    step_unit="Its unit, for a date or a duration.",
+    both_ways="Whether the opposite step has the opposite effect.",
+    alone="For the output explained: the effect of that change with no other. It is saved only under `exact`.",
+    needs_others="Whether that is under half the weight.",
+    by_chance="Whether the weight is under three times its spread.",
+) | fields("shown")
 SHAPE = Shape(
     _COUNTS
     | fields(
-        samples="Made-up rows.",
-        kernel_width="How far from the case they count.",
+        neighbourhood="local or quartiles.",
+        samples="Made-up rows that each imitation is fitted on.",
+        fresh_samples="Others, that its fit is measured on.",
+        width="The share of the rows that a step passes.",
+        rate="The share of the samples in which a feature changes.",
+        variation="The standard deviation of predictions around the median case, over that in the test data.",
+        bins="Bands of each number.",
+        kernel_width="How far from the case rows count.",
         least_fit="The R² that is reliable.",
         least_stability="The stability that is.",
     ),
     {
-        "weights": fields(
-            "row output feature band shown",
-            condition="The term in words.",
-            weight="Its weight.",
-            std="Its spread over seeds.",
-        ),
+        "weights": _TERM | fields("least most"),
         "fits": fields(
             "row output shown",
-            r2="How well the imitation fits.",
+            r2="How well the imitation fits samples that it did not see; empty where the model is flat.",
             stability="The share of it that another seed also picks.",
             intercept="Its intercept.",
             local_prediction="What it gives the case.",
@@ -53,102 +77,131 @@ SHAPE = Shape(
 
 
 class Options(CaseOptions):
-    samples: int = Field(5000, ge=100, le=1_000_000)
-    """Made-up rows that the imitation is fitted on."""
+    neighbourhood: Literal["local", "quartiles"] | None = None
+    """`local` (the default) makes small changes to the case; `quartiles` is the method as first published."""
+    samples: int | None = Field(None, ge=100, le=1_000_000)
+    """Made-up rows that the imitation is fitted on. Default: 2,000 a case, fewer for a slow model; or 5,000 in all."""
     features: int = Field(6, ge=1, le=50)
-    """Terms in each explanation."""
-    bins: int = Field(4, ge=2, le=100)
-    """Bands of each numeric feature: 4 for quartiles, 10 for deciles."""
+    """The most terms in each explanation."""
+    width: float | None = Field(None, ge=0.01, le=0.4)
+    """For `local`: the share of the rows that a step passes. Default: 0.15."""
+    bins: int | None = Field(None, ge=2, le=100)
+    """For `quartiles`, which it selects: bands of each numeric feature. Default: 4."""
     kernel_width: float | None = Field(None, gt=0)
-    """How far from the case rows still count. Default: 0.75 × √features."""
+    """For `quartiles`, which it selects: how far from the case rows still count. Default: 0.75 × √features."""
     seeds: int = Field(20, ge=2, le=50)
     """Independent draws that the samples are made in; their disagreement gives the stability."""
 
+    @property
+    def is_local(self) -> bool:
+        return self.neighbourhood == "local" or not (self.neighbourhood or self.bins or self.kernel_width)
 
-@dataclass(frozen=True)
-class _Terms:
-    """For one feature: the band of each row of the pool, the cases first, and each case's band in words."""
-
-    codes: np.ndarray
-    bands: list[str]
-    is_ordered: bool
+    @model_validator(mode="after")
+    def _one_neighbourhood(self) -> "Options":
+        if (self.width and not self.is_local) or (self.is_local and (self.bins or self.kernel_width)):
+            raise InputError(
+                "width is for the local neighbourhood, and bins and kernel_width are for quartiles. "
+                "Leave out those of the one that you do not want."
+            )
+        return self
 
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
-    engine, cases, features = study.engine, study.cases, study.features
+    _, cases, features = study.engine, study.cases, study.features
     if not len(cases):
         raise NotApplicable("no_cases")
-    source = study.pool
-    pool = pd.concat([cases.data.X, source.X], ignore_index=True)
-    terms = [_terms(study.case_profile(name), pool[name], len(cases), options.bins) for name in features]
-
-    drawn = draw_cells(source.weight, (options.samples, len(features)), rng) + len(cases)
-    themselves = np.repeat(np.arange(len(cases))[:, None], len(features), axis=1)
-    predictions = engine.predict(pool, np.vstack([themselves, drawn]))
-    codes = np.column_stack([term.codes[drawn[:, place]] for place, term in enumerate(terms)])
-    width = options.kernel_width or usual_width(len(features))
+    method: Local | Quartiles
+    if options.is_local:
+        method, samples = Local(options.width or WIDTH), options.samples or study.affordable(6, most=2000, least=500)
+    else:
+        method = Quartiles(options.bins or 4, options.kernel_width or 0.75 * np.sqrt(len(features)))
+        samples = options.samples or 5000
+    fresh = min(samples, 1000)
+    neighbourhoods = Neighbourhoods(study, cases.data.X, features, method, samples + fresh, rng)
     redraws = rng.multinomial(options.seeds, np.full(options.seeds, 1 / options.seeds), size=40)
 
-    weights, fits = [], []
-    for case, row in enumerate(cases.rows):
-        outputs = np.sort(np.argsort(-predictions[case], kind="stable")[:_MOST_OUTPUTS])
-        same = codes == np.array([term.codes[case] for term in terms])
-        surrogates = fit_surrogates(
-            same, predictions[len(cases) :, outputs], predictions[case, outputs], width, options.features, redraws
-        )
-        for output, surrogate in zip(outputs, surrogates, strict=True):
-            key = {"row": row, "output": study.task.outputs[output]}
-            for place, weight, std in zip(surrogate.terms, surrogate.weights, surrogate.spread, strict=True):
-                name, band = features[place], terms[place].bands[case]
-                line = {"feature": name, "condition": _condition(name, band, terms[place].is_ordered)}
-                weights.append(
-                    key | line | {"weight": weight, "std": std, "band": band, "shown": output == cases.outputs[case]}
-                )
-            fits.append(key | _fit(study, surrogate) | {"leading": output == cases.outputs[case], "shown": True})
+    weights, fits, spreads = [], [], []
+    for case, near in enumerate(neighbourhoods):
+        outputs = np.sort(np.argsort(-near.answers[0], kind="stable")[:_MOST_OUTPUTS])
+        every = Neighbourhood(near.changes, near.answers[:, outputs], method).samples
+        seen, unseen = every.take(slice(-fresh)), every.take(slice(-fresh, None))
+        found = fit_surrogates(seen, unseen, near.features, size=options.features, ridge=method.ridge, redraws=redraws)
+        for output, surrogate in zip(outputs, found, strict=True):
+            key, leading = (
+                {"row": cases.rows[case], "output": study.task.outputs[output]},
+                output == cases.outputs[case],
+            )
+            effects = near.effects(surrogate)
+            if leading and options.is_local:
+                effects = neighbourhoods.tried_alone(case, near, effects, output)
+            for effect in effects:
+                name, sampler = features[effect.feature], neighbourhoods.samplers[effect.feature]
+                weights.append(key | _line(effect, name, sampler.bands[case], sampler.profile.is_ordered, leading))
+            own = surrogate.intercept + every.columns[0, surrogate.terms] @ surrogate.weights
+            fits.append(key | _fit(study, surrogate) | {"local_prediction": own, "leading": leading, "shown": True})
+        spreads.append(near.answers[:, cases.outputs[case]].std())
         advance(1 / len(cases))
 
-    table = pd.DataFrame(fits)
-    leading = table[table["leading"]]
-    poor = int((~leading["reliable"]).sum())
-    return Evidence(
-        {
-            "weights": pd.DataFrame(
-                weights, columns=["row", "output", "feature", "condition", "weight", "std", "band", "shown"]
-            ),
-            "fits": table,
-        },
-        {
-            "samples": options.samples,
-            "kernel_width": width,
-            "cases": len(cases),
-            "unreliable": poor,
-            "least_fit": study.thresholds["unreliable_lime"],
-            "least_stability": _STABLE,
-        },
-        {"unreliable_lime": {"unreliable": poor, "cases": len(cases)}} if poor else {},
+    tables = {"weights": pd.DataFrame(weights, columns=list(_TERM)), "fits": pd.DataFrame(fits)}
+    counts = {"unreliable": sum(fit["leading"] and not fit["reliable"] for fit in fits), "cases": len(cases)}
+    facts = asdict(method) | counts
+    facts |= {
+        "neighbourhood": "local" if options.is_local else "quartiles",
+        "samples": samples,
+        "fresh_samples": fresh,
+        "rate": RATE if options.is_local else 1.0,
+        "variation": _variation(study, np.array(spreads)),
+        "least_fit": study.thresholds["unreliable_lime"],
+        "least_stability": _STABLE,
+    }
+    stand_ins = (
+        _coarsened(study, facts["width"], **tables) if options.is_local and study.policy.level == "bands" else {}
     )
+    return Evidence(tables, facts, {"unreliable_lime": counts} if counts["unreliable"] else {}, stand_ins=stand_ins)
 
 
-def _terms(profile: Profile, column: pd.Series, cases: int, bins: int) -> _Terms:
-    """Bands come from the data alone, so a case is explained alike whichever others are."""
-    if profile.is_ordered:
-        bands = profile.bands(bins)
-        codes = bands.codes(column)
-        return _Terms(codes, [bands.labels[code] for code in codes[:cases]], True)
-    return _Terms(pd.factorize(column)[0], profile.describe(column.iloc[:cases]), False)
-
-
-def _condition(feature: str, band: str, is_ordered: bool) -> str:
-    if band in (MISSING, RARE, TEXT) or (is_ordered and " " in band):
-        return f"{feature} {band}"
-    return f"{feature} = {band}"
+def _line(effect: Effect, feature: str, band: str, is_ordered: bool, shown: bool) -> dict:
+    return asdict(effect.term) | {
+        "feature": feature,
+        "band": band,
+        "condition": effect.term.condition(feature, band, is_ordered),
+        "weight": effect.weight,
+        "std": effect.std,
+        "alone": effect.alone,
+        "by_chance": abs(effect.weight) < _BY_CHANCE * effect.std,
+        "needs_others": bool(effect.alone / effect.weight < 0.5),
+        "shown": shown,
+    }
 
 
 def _fit(study: Study, surrogate: Surrogate) -> dict:
+    is_flat = np.isnan(surrogate.r2) and not len(surrogate.terms)
+    is_close = surrogate.r2 >= study.thresholds["unreliable_lime"] and surrogate.stability >= _STABLE
+    fit = {"r2": surrogate.r2, "stability": surrogate.stability, "intercept": surrogate.intercept}
+    return fit | {"reliable": bool(is_flat or is_close)}
+
+
+def _variation(study: Study, spreads: np.ndarray) -> float | None:
+    """How much predictions vary around the median case beside the whole data, to one figure."""
+    predictions, weight = study.scored.predictions[:, study.cases.outputs], study.scored.weight
+    whole = np.sqrt(np.average((predictions - np.average(predictions, 0, weight)) ** 2, 0, weight))
+    return significant(np.median(spreads / whole), 1) if whole.all() else None
+
+
+def _coarsened(study: Study, width: float, weights: pd.DataFrame, fits: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The tables as they may be saved. Where a model curves, its slope tells the value, and so may a precise fit."""
+    coarsener, outputs = study.once(Coarsener), study.task.outputs
+    shown = weights[weights["shown"].astype(bool)]
+    ranges = [
+        coarsener.slope(weight, feature, outputs.index(output), width)
+        for weight, feature, output in zip(shown["weight"], shown["feature"], shown["output"], strict=True)
+    ]
+    least, most = np.reshape(ranges, (-1, 2)).T
+    std = [significant(one, 1) for one in shown["std"]]
+    parts, threshold = _FIT_PARTS * fits["r2"], study.thresholds["unreliable_lime"]
+    # Rounding must not carry a fit across the threshold.
+    r2 = (parts.round() / _FIT_PARTS).clip(threshold).mask(fits["r2"] < threshold, np.floor(parts) / _FIT_PARTS)
     return {
-        "r2": surrogate.r2,
-        "stability": surrogate.stability,
-        "intercept": surrogate.intercept,
-        "local_prediction": surrogate.intercept + surrogate.weights.sum(),
-        "reliable": bool(surrogate.r2 >= study.thresholds["unreliable_lime"] and surrogate.stability >= _STABLE),
+        "weights": shown.assign(weight=(least + most) / 2, std=std, alone=np.nan, least=least, most=most),
+        "fits": fits.assign(r2=r2, intercept=np.nan, local_prediction=np.nan),
     }

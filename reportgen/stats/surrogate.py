@@ -8,124 +8,133 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_RIDGE = 1.0
 _MOST_CANDIDATES = 60
+_ROUNDING = 1e-10
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Made-up rows, as the regression sees them. A column is zero or one, or a distance from the case."""
+
+    columns: np.ndarray
+    """(samples, columns)"""
+    answers: np.ndarray
+    """(samples, outputs)"""
+    kernel: np.ndarray
+    """How much each sample counts."""
+
+    def take(self, rows: slice) -> "Samples":
+        return Samples(self.columns[rows], self.answers[rows], self.kernel[rows])
 
 
 @dataclass(frozen=True)
 class Surrogate:
     terms: np.ndarray
-    """The features chosen, by falling size of weight."""
+    """The columns chosen; none if the model is flat."""
     weights: np.ndarray
-    spread: np.ndarray
-    """Each weight's standard deviation over seeds."""
+    replicates: np.ndarray
+    """(replicates, terms): the weights that other seeds would give."""
     intercept: float
     r2: float
+    """On the fresh samples; NaN if the model is flat."""
     stability: float
     """The share of the explanation, by size of weight, whose features another seed also picks."""
 
 
-def usual_width(features: int) -> float:
-    return 0.75 * np.sqrt(features)
-
-
-def draw_cells(weight: np.ndarray, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
-    """(samples, features): the row that each cell comes from. It depends on no case, so one set serves all."""
-    if np.ptp(weight) == 0:
-        return rng.integers(len(weight), size=shape)
-    return rng.choice(len(weight), shape, p=weight / weight.sum())
-
-
 def fit_surrogates(
-    same: np.ndarray, answers: np.ndarray, own: np.ndarray, width: float, size: int, redraws: np.ndarray
+    samples: Samples, fresh: Samples, features: np.ndarray, *, size: int, ridge: float, redraws: np.ndarray
 ) -> list[Surrogate]:
-    """One surrogate for each output.
+    """One surrogate of up to `size` terms for each output.
 
-    `same` is (samples, features): where each sample matches the case. `answers` is the model's
-    (samples, outputs) and `own` its (outputs,) for the case. `redraws` is (replicates, draws):
-    how often each replicate counts each draw.
+    `features` codes the feature of each column. `redraws` is (replicates, draws): how often each replicate counts
+    each draw.
     """
-    kernel, centre = _kernel(same, width), answers.mean(axis=0)
-    answers = answers - centre
-    candidates = _screen(same, answers, kernel)
-    design = _design(same[:, candidates], answers, kernel)
+    candidates, centre = _screen(samples, max(_MOST_CANDIDATES, 3 * size)), samples.answers.mean(axis=0)
+    design = _design(samples.columns[:, candidates], samples.answers - centre, samples.kernel)
     by_draw = np.array([part.T @ part for part in np.array_split(design, redraws.shape[1])])
-    case = np.concatenate([np.ones(1 + len(candidates)), own - centre])
-    sums = np.tensordot(np.vstack([np.ones(redraws.shape[1]), redraws]), by_draw, 1) + np.outer(case, case)
-    means, products = _centred(sums)
+    means, products = _centred(np.tensordot(np.vstack([np.ones(redraws.shape[1]), redraws]), by_draw, 1))
 
-    count = len(candidates)
+    count, is_flat = len(candidates), _is_flat(samples.answers)
     gram = products[:, :count, :count]
     surrogates = []
-    for output in range(answers.shape[1]):
+    for output in range(samples.answers.shape[1]):
         cross, total = products[:, :count, count + output], products[0, count + output, count + output]
-        picked = _forward(gram, cross, min(size, count))
-        terms = picked[0]
-        block = gram[:, terms][:, :, terms]
-        weights = _ridge(block, cross[:, terms, None])[:, :, 0]
-        best, sizes = weights[0], np.abs(weights[0])
-        kept = (picked[1:, :, None] == terms).any(axis=1).mean(axis=0)
-        order = np.argsort(-sizes, kind="stable")
-        surrogates.append(
-            Surrogate(
-                terms=candidates[terms[order]],
-                weights=best[order],
-                spread=weights[1:].std(axis=0, ddof=1)[order],
-                intercept=float(centre[output] + means[0, count + output] - best @ means[0, terms]),
-                r2=float((2 * best @ cross[0, terms] - best @ block[0] @ best) / total) if total > 1e-20 else 0.0,
-                stability=float(kept @ sizes / sizes.sum()) if sizes.any() else 0.0,
-            )
-        )
+        picked, gains = _forward(gram, cross, 0 if is_flat[output] else min(size, count))
+        terms = picked[0, gains[0] > _ROUNDING * total]
+        fitted = _ridge(gram[:, terms][:, :, terms], cross[:, terms, None], ridge)[:, :, 0]
+        weights, sizes = fitted[0], np.abs(fitted[0])
+        intercept = float(centre[output] + means[0, count + output] - weights @ means[0, terms])
+        kept = (features[candidates[picked[1:]]][:, :, None] == features[candidates[terms]]).any(axis=1).mean(axis=0)
+        imitated = intercept + fresh.columns[:, candidates[terms]] @ weights
+        r2 = _r2(fresh.answers[:, output], imitated, fresh.kernel)
+        stability = float(kept @ sizes / sizes.sum()) if sizes.any() else 1.0
+        surrogates.append(Surrogate(candidates[terms], weights, fitted[1:], intercept, r2, stability))
     return surrogates
 
 
-def every_weight(same: np.ndarray, answers: np.ndarray, width: float) -> np.ndarray:
-    """(features, outputs): the same regression with no feature left out."""
-    design, count = _design(same, answers - answers.mean(axis=0), _kernel(same, width)), same.shape[1]
+def every_weight(samples: Samples, ridge: float) -> np.ndarray:
+    """(columns, outputs): the same regression with no column left out."""
+    design = _design(samples.columns, samples.answers - samples.answers.mean(axis=0), samples.kernel)
     _, (products,) = _centred((design.T @ design)[None])
-    return _ridge(products[:count, :count], products[:count, count:])
+    count = samples.columns.shape[1]
+    return _ridge(products[:count, :count], products[:count, count:], ridge)
 
 
-def _kernel(same: np.ndarray, width: float) -> np.ndarray:
-    return np.exp(-(same.shape[1] - same.sum(axis=1)) / (2 * width**2))
+def _is_flat(answers: np.ndarray) -> np.ndarray:
+    return np.ptp(answers, axis=0) <= 1e-12 * np.abs(answers).max(axis=0)
 
 
-def _design(same: np.ndarray, answers: np.ndarray, kernel: np.ndarray) -> np.ndarray:
-    return np.column_stack([np.ones(len(same)), same, answers]) * np.sqrt(kernel)[:, None]
+def _r2(answers: np.ndarray, imitated: np.ndarray, kernel: np.ndarray) -> float:
+    """The share of the answers' variance that is imitated, from 0 to 1."""
+    if _is_flat(answers) or not kernel.any():
+        return np.nan
+    total = kernel @ (answers - np.average(answers, weights=kernel)) ** 2
+    return max(0.0, float(1 - kernel @ (answers - imitated) ** 2 / total)) if total else 0.0
+
+
+def _design(columns: np.ndarray, answers: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.ones(len(columns)), columns, answers]) * np.sqrt(kernel)[:, None]
 
 
 def _centred(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """From each replicate's sums of products of a design: the columns' means, and the products about those."""
-    means = sums[:, 0, 1:] / sums[:, :1, 0]
+    means = sums[:, 0, 1:] / sums[:, :1, 0].clip(1e-300)
     return means, sums[:, 1:, 1:] - sums[:, :1, :1] * means[:, :, None] * means[:, None, :]
 
 
-def _ridge(gram: np.ndarray, cross: np.ndarray) -> np.ndarray:
-    return np.linalg.solve(gram + _RIDGE * np.eye(gram.shape[-1]), cross)
+def _ridge(gram: np.ndarray, cross: np.ndarray, ridge: float) -> np.ndarray:
+    return np.linalg.solve(gram + ridge * np.eye(gram.shape[-1]), cross)
 
 
-def _screen(same: np.ndarray, answers: np.ndarray, kernel: np.ndarray) -> np.ndarray:
-    """The features worth trying. They are drawn independently, so each one's worth alone is a sound guide."""
-    if same.shape[1] <= _MOST_CANDIDATES:
-        return np.arange(same.shape[1])
-    share = kernel / (kernel.sum() or 1)
-    sums = np.column_stack([share, share[:, None] * (answers - share @ answers)]).T @ same
-    worth = (sums[1:] ** 2).max(axis=0) / np.maximum(sums[0] * (1 - sums[0]), 1e-12)
-    return np.sort(np.argsort(-worth, kind="stable")[:_MOST_CANDIDATES])
+def _screen(samples: Samples, most: int) -> np.ndarray:
+    """The columns worth trying. Features are drawn independently, so each column's worth alone is a sound guide."""
+    columns, answers = samples.columns, samples.answers
+    if columns.shape[1] <= most:
+        return np.arange(columns.shape[1])
+    share = samples.kernel / (samples.kernel.sum() or 1)
+    answers = (answers - share @ answers) / answers.std(axis=0).clip(1e-300)
+    sums = np.column_stack([share, share[:, None] * answers]).T.astype(columns.dtype) @ columns
+    variance = share.astype(columns.dtype) @ columns**2 - sums[0] ** 2
+    worth = (sums[1:] ** 2).max(axis=0) / np.maximum(variance, 1e-6)
+    return np.sort(np.argsort(-worth, kind="stable")[:most])
 
 
-def _forward(gram: np.ndarray, cross: np.ndarray, size: int) -> np.ndarray:
-    """(replicates, size): for each replicate, the features that in turn explain most of what is left."""
+def _forward(gram: np.ndarray, cross: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Both (replicates, size): the columns that in turn explain most of what is left, and how much each explains."""
     each = np.arange(len(gram))
     cross, spread = cross.copy(), gram.diagonal(axis1=1, axis2=2).copy()
-    picked, directions = np.zeros((len(gram), size), dtype=int), np.zeros((len(gram), size, gram.shape[1]))
+    least = np.maximum(1e-8 * spread, 1e-9)
+    picked, gains = np.zeros((len(gram), size), dtype=int), np.zeros((len(gram), size))
+    directions = np.zeros((len(gram), size, gram.shape[1]))
     for step in range(size):
-        gain = np.where(spread > 1e-9, cross**2 / np.maximum(spread, 1e-9), 0)
+        left = np.where(spread > least, spread, np.inf)
+        gain = cross**2 / left
         gain[each[:, None], picked[:, :step]] = -1
-        best = picked[:, step] = gain.argmax(axis=1)
-        length = np.sqrt(np.where(spread[each, best] > 1e-9, spread[each, best], np.inf))[:, None]
+        # The first of equals, whatever the rounding.
+        best = picked[:, step] = (gain >= (1 - 1e-7) * gain.max(axis=1, keepdims=True)).argmax(axis=1)
+        gains[:, step], length = gain[each, best], np.sqrt(left[each, best])[:, None]
         known = np.einsum("rs,rsf->rf", directions[each, :, best], directions)
         direction = directions[:, step] = (gram[each, best] - known) / length
         cross -= direction * (cross[each, best][:, None] / length)
         spread -= direction**2
-    return picked
+    return picked, gains

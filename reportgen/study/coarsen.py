@@ -20,6 +20,8 @@ TAIL = 0.25
 """Far from the middle rows are few, so a range is at least this share of its distance from there."""
 _WIDTH = 0.06
 """The narrowest range, as a share of how far the feature moves a prediction over the bulk of its values."""
+_SLOPE_WIDTH = 0.4
+"""With this, a parabola's slope places its value within no less than about a fifth of a standard deviation."""
 _ROWS = 12
 _POINTS = 5
 _LEADING = 30
@@ -51,6 +53,14 @@ class Coarsener:
         if not (widths or rests_on_numbers):
             return value, value
         return round_range(value, max([TAIL * abs(value), *widths]))
+
+    def slope(self, value: float, feature: str, output: int, width: float) -> tuple[float, float]:
+        """The range for how far a step that passes `width` of the rows, or another category, moves a prediction."""
+        if not self._widths([feature], output, self._study.task.unit) or not (found := self._curves[feature]):
+            return self.effect(value, [feature], output, self._study.task.unit)
+        # It is by differing from row to row, and along the curve, that a slope tells where a case is.
+        low, high = np.quantile(np.diff(found[1][:, :, output]), [0.05, 0.95])
+        return round_range(value, max(TAIL * abs(value), _SLOPE_WIDTH * width * (high - low)))
 
     def prediction_width(self, case: int, output: int) -> float:
         """Zero, unless one number so outweighs the rest that the prediction, less their ranges, would tell it."""

@@ -122,6 +122,12 @@ class Profile:
         low, high = np.partition(lowest, few)[few], np.partition(highest, -few - 1)[-few - 1]
         return np.flatnonzero((self._distinct[0] >= low) & (self._distinct[0] <= high))
 
+    @property
+    def printable_range(self) -> tuple[float, float] | None:
+        """The lowest and the highest of `numbers` that may be printed."""
+        inner = self._distinct[0][self._inner]
+        return (inner[0], inner[-1]) if len(inner) else None
+
     def is_extreme(self, values: pd.Series) -> np.ndarray:
         """Marks the ordered values that lie beyond those that may be printed."""
         numbers, inner = self.numbers(values), self._distinct[0][self._inner]
@@ -212,9 +218,14 @@ class Profile:
         return self.kind == "number" and 0 < len(people) <= most and bool((people >= FEWEST_PEOPLE).all())
 
     @property
+    def has_few_values(self) -> bool:
+        """Whether it is a number whose every value is a band of its own, as a flag's are."""
+        return self._has_few_numbers(CASE_BANDS)
+
+    @property
     def is_banded(self) -> bool:
         """Whether `describe` gives a range of values, and not the value itself."""
-        return self.is_ordered and not self.exact and not self._has_few_numbers(CASE_BANDS)
+        return self.is_ordered and not self.exact and not self.has_few_values
 
     def _level_bands(self, most: int) -> Bands:
         named = pd.Index(self.levels(most), dtype=object)

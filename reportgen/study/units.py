@@ -14,6 +14,10 @@ _DAY = pd.Timedelta(days=1)
 _DURATIONS = {"days": _DAY, "hours": _DAY / 24, "minutes": _DAY / 1440, "seconds": _DAY / 86_400}
 
 
+def _unit_holding_two(length: pd.Timedelta) -> str:
+    return next((name for name, unit in _DURATIONS.items() if length >= 2 * unit), "seconds")
+
+
 class Units:
     """Plain numbers, whether they are held as floats, integers, Decimals or other objects."""
 
@@ -48,6 +52,10 @@ class Units:
     def text(self, number: float) -> str:
         return number_text(number)
 
+    def unit_for(self, distance: float) -> tuple[str | None, float]:
+        """The unit to tell a distance between two floats in, and its length."""
+        return self.name, 1.0
+
 
 class Durations(Units):
     """In the longest unit that a typical value holds two of."""
@@ -56,7 +64,7 @@ class Durations(Units):
         super().__init__(present)
         sizes = pd.to_timedelta(present).abs()
         typical = sizes[sizes > pd.Timedelta(0)].median()
-        self.name = next((name for name, unit in _DURATIONS.items() if typical >= 2 * unit), "seconds")
+        self.name = _unit_holding_two(typical)
         self._unit = _DURATIONS[self.name]
 
     def to_floats(self, values: pd.Series) -> np.ndarray:
@@ -95,6 +103,10 @@ class Timestamps(Units):
             if len(short) >= 0.8 * len(floats):
                 break
         return short
+
+    def unit_for(self, distance: float) -> tuple[str | None, float]:
+        name = _unit_holding_two(distance * _DAY)
+        return name, _DURATIONS[name] / _DAY
 
     def text(self, number: float) -> str:
         return str(pd.Timestamp(round(number * 86_400), unit="s")).removesuffix(" 00:00:00")

@@ -26,9 +26,17 @@ def test_all_methods_rank_a_linear_model_by_its_slopes(X):
     assert not report.results["agreement"].findings
 
 
+def test_a_local_lime_term_is_a_slope_times_the_distance_to_the_average():
+    X = pd.DataFrame(np.random.default_rng(0).integers(5, size=(2000, 7)), columns=list("abcdefg"))
+    ranks = run(X, X @ SLOPES, suite={"agreement": {"rows": 200}}).table("agreement.ranks").set_index("method")
+    assert ranks.loc["lime", "mean"].to_numpy() == pytest.approx(ranks.loc["shap", "mean"], rel=0.2, abs=1e-4)
+
+
 def test_a_lime_term_is_a_quartiles_distance_from_the_average(X):
     lime = (
-        run(X, X @ SLOPES, suite={"agreement": {"rows": 400, "samples": 20_000}})
+        run(
+            X, X @ SLOPES, suite={"agreement": {"rows": 200, "samples": 20_000}, "lime": {"neighbourhood": "quartiles"}}
+        )
         .table("agreement.ranks")
         .query("method == 'lime'")
     )

@@ -1,0 +1,219 @@
+"""How one feature is changed around a case. Every value tried is one that the data holds.
+
+A sampler has the feature's column of a table that starts with the cases, and goes on with the rows that values are
+taken from. Its random numbers depend on no case, so a case is explained alike whichever others are.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reportgen.results.marks import MISSING, RARE, TEXT
+from reportgen.rounding import significant
+from reportgen.stats.bins import weighted_quantiles
+from reportgen.study.lime.terms import Change, Changes, Term
+from reportgen.study.profile import CASE_BANDS, COMMON_SHARE, Profile
+
+RATE = 0.2
+"""The share of the samples in which a feature changes."""
+_NAMED = 6
+"""The commonest categories, which may have a term of their own."""
+_SELDOM = 0.05
+"""A feature changes in at least this share of the samples, however few rows hold another value."""
+_JITTER = 0.3
+"""A move is a step, give or take this share of it."""
+_FARTHEST = 3
+"""The steps that a slope is trusted for."""
+_NEIGHBOURS = 5
+_OPPOSITE: dict[Change, Change] = {"higher": "lower", "lower": "higher", "later": "earlier", "earlier": "later"}
+
+
+def _rate(others: float) -> float:
+    """How often to change a value, from the share of rows that hold another: seldom, if nearly all hold this one."""
+    return min(max(others, _SELDOM), RATE)
+
+
+def _passing(distances: np.ndarray, weight: np.ndarray, share: float) -> float:
+    """The distance within which the weight is nearest to `share`, or to half of all there is if that is less."""
+    distinct, place = np.unique(distances[weight > 0], return_inverse=True)
+    within = np.bincount(place, weight[weight > 0]).cumsum()
+    return distinct[np.abs(within - min(share, within[-1] / 2)).argmin()]
+
+
+@dataclass
+class Sampler(ABC):
+    profile: Profile
+    column: pd.Series
+    cases: int
+    weight: np.ndarray
+    """Each row's share of the data; zero for the cases."""
+    chance: np.ndarray
+    """(2, samples), from 0 to 1: whether the value changes, and to what."""
+
+    @abstractmethod
+    def around(self, case: int) -> Changes:
+        """The feature's samples, and the terms that could describe them."""
+
+    @cached_property
+    def bands(self) -> list[str]:
+        """Each case's value, as far as it may be told."""
+        return self.profile.describe(self.column.iloc[: self.cases])
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        return pd.factorize(self.column)[0]
+
+    def _drawn(self, weight: np.ndarray) -> np.ndarray:
+        """A row for each sample, by weight."""
+        reached = np.cumsum(weight)
+        return np.searchsorted(reached / reached[-1], self.chance[1], side="right")
+
+
+@dataclass
+class BandSampler(Sampler):
+    """The method as first published: values from the whole data, and a term for being in the case's band."""
+
+    bins: int
+
+    @cached_property
+    def _cells(self) -> np.ndarray:
+        return self._drawn(self.weight)
+
+    @cached_property
+    def _codes(self) -> np.ndarray:
+        return self.profile.bands(self.bins).codes(self.column) if self.profile.is_ordered else self._values
+
+    @cached_property
+    def bands(self) -> list[str]:
+        if not self.profile.is_ordered:
+            return super().bands
+        labels = self.profile.bands(self.bins).labels
+        return [labels[code] for code in self._codes[: self.cases]]
+
+    def around(self, case: int) -> Changes:
+        same = self._codes[self._cells] == self._codes[case]
+        return Changes(self._cells, [Term("same")], [same], {0: same.mean() - 1})
+
+
+@dataclass
+class CategorySampler(Sampler):
+    """Now and then another value, by how common it is; of ordered categories, the next one either way."""
+
+    @cached_property
+    def _bands(self) -> tuple[list[str], np.ndarray]:
+        bands = self.profile.bands(CASE_BANDS)
+        return bands.labels, bands.codes(self.column)
+
+    def around(self, case: int) -> Changes:
+        (labels, bands), others = self._bands, self.weight * (self._values != self._values[case])
+        if not others.any():
+            return Changes(np.full(self.chance.shape[1], case), [], [])
+        differing = others.sum()
+        changed = self.chance[0] < _rate(differing)
+        # A rare category's neighbours would name it.
+        if getattr(self.column.dtype, "ordered", False) and labels[bands[case]] not in (MISSING, RARE, TEXT):
+            near = others * ((np.abs(bands - bands[case]) == 1) & (bands < len(labels) - 2) | (self._values < 0))
+            others = near if near.any() else others
+        cells = np.where(changed, self._drawn(others), case)
+        shares = np.bincount(bands, others, len(labels))
+        common = np.argsort(-shares, kind="stable")[: min(_NAMED, np.count_nonzero(shares))]
+        named = [band for band in common if band != bands[case] and labels[band] not in (RARE, TEXT)]
+        return Changes(
+            cells,
+            [Term("other"), *(Term("to", labels[band]) for band in named)],
+            [changed, *(bands[cells] == band for band in named)],
+            {0: differing},
+            dict.fromkeys(range(1, len(named) + 1), 1),
+            has_rest=len(named) < np.count_nonzero(shares),
+        )
+
+
+@dataclass
+class NumberSampler(CategorySampler):
+    """Now and then about a step up or down, to the nearest value in the data. A gap is filled as a category is."""
+
+    width: float
+    _steps: dict[int, tuple[float, Term] | None] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def _numbers(self) -> np.ndarray:
+        return self.profile.numbers(self.column)
+
+    @cached_property
+    def _gaps(self) -> np.ndarray:
+        return self.weight * np.isnan(self._numbers)
+
+    @cached_property
+    def _distinct(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The distinct finite numbers, the share of the data at each, and a row that holds it."""
+        rows = np.flatnonzero(np.isfinite(self._numbers) & (self.weight > 0))
+        distinct, first, place = np.unique(self._numbers[rows], return_index=True, return_inverse=True)
+        return distinct, np.bincount(place, self.weight[rows]), rows[first]
+
+    def _step(self, band: int) -> tuple[float, Term] | None:
+        """The step of a band, and the term for taking it; None if it would be a few people's own value.
+
+        It is how far `width` of the rows lie from the band's middle. Coming from the band alone, it tells no more.
+        """
+        distinct, weight, rows = self._distinct
+        if not (bounds := self.profile.printable_range):
+            return None
+        # A band that only the case is in takes the step of the nearest one.
+        apart = np.abs(self._bands[1][rows] - band)
+        inside = apart == apart.min()
+        away = distinct.clip(*bounds) - weighted_quantiles(distinct, weight * inside, 0.5).clip(*bounds)
+        sides = {sign: side for sign in (1, -1) if (side := weight * (sign * away > 0)).any()}
+        if not sides:
+            return None
+        step = np.mean([_passing(np.abs(away), side, self.width * weight.sum()) for side in sides.values()])
+        unit, length = self.profile.units.unit_for(float(step))
+        size = significant(step / length, 2)
+        size = float(max(round(size), 1)) if self.profile.is_whole else size
+        # Where many rows share the highest value, it is a limit, and a step up may mean nothing.
+        is_top = 1 not in sides or (inside[-1] and weight[-1] >= COMMON_SHARE)
+        up: Change = "later" if self.profile.kind == "date" else "higher"
+        return size * length, Term(_OPPOSITE[up] if is_top else up, None, size, unit, both_ways=len(sides) == 2)
+
+    def around(self, case: int) -> Changes:
+        own, band = self._numbers[case], self._bands[1][case]
+        if np.isfinite(own) and band not in self._steps:
+            self._steps[band] = self._step(band)
+        if not np.isfinite(own) or not (found := self._steps[band]):
+            return super().around(case)
+        (step, either), missing = found, self._gaps.sum()
+        cells = self._moved(case, step)
+        if missing:
+            cells = np.where(self.chance[0] > 1 - _rate(missing) / 2, self._gaps.argmax(), cells)
+        numbers, (distinct, weight, _) = self._numbers[cells], self._distinct
+        step *= 1 if either.change in ("higher", "later") else -1
+        steps = np.where(np.isnan(numbers), 0, (numbers - own) / step).astype(np.float32)
+        away = ((distinct - own) / step).clip(-_FARTHEST, _FARTHEST)
+        terms, columns, to_average, covered = [either], [steps], {0: weight @ away}, {}
+        if either.both_ways:
+            one_way = replace(either, both_ways=False)
+            terms += [one_way, replace(one_way, change=_OPPOSITE[either.change])]
+            columns += [np.maximum(steps, 0), np.maximum(-steps, 0)]
+            to_average, covered = {1: weight @ np.maximum(away, 0), 2: weight @ np.maximum(-away, 0)}, {1: 1, 2: -1}
+        if missing:
+            to_average[len(terms)] = missing
+            terms, columns = [*terms, Term("to", MISSING)], [*columns, np.isnan(numbers)]
+        return Changes(cells, terms, columns, to_average, covered)
+
+    def _moved(self, case: int, step: float) -> np.ndarray:
+        """For each sample, the case itself or a row whose value is about a step from its own."""
+        (distinct, weight, rows), own = self._distinct, self._numbers[case]
+        other = distinct != own
+        changed = self.chance[0] < _rate(weight @ other / weight.sum())
+        # A case far from all others must still reach a few of them.
+        count = int(np.clip(len(distinct) // 10, 1, _NEIGHBOURS)) if weight @ ~other < COMMON_SHARE else 1
+        reach = max(step, np.partition(np.abs(distinct[other] - own), count - 1)[count - 1])
+        place = np.searchsorted(distinct[other], own)
+        values, rows = np.insert(distinct[other], place, own), np.insert(rows[other], place, case)
+        side, part = np.divmod(2 * self.chance[1, changed], 1)
+        aims = own + reach * (2 * side - 1) * (1 + _JITTER * (2 * part - 1))
+        cells = np.full(len(changed), case)
+        cells[changed] = rows[np.searchsorted((values[1:] + values[:-1]) / 2, aims)]
+        return cells
