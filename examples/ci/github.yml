@@ -36,9 +36,7 @@ jobs:
       # Commit the reports that you want in the site's history under history/.
       - name: Build the site
         if: github.event_name == 'push'
-        run: |
-          mkdir -p history
-          reportgen site history report --out public
+        run: reportgen site history report --out public
       - uses: actions/upload-pages-artifact@v5
         if: github.event_name == 'push'
         with:

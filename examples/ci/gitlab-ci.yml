@@ -28,8 +28,7 @@ pages:
   rules:
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $PUBLISH_REPORTS == "true"
   script:
-    - reportgen verify report --model model.joblib --data test.csv
-    - mkdir -p history
+    - reportgen verify report --model model.joblib --data test.csv --train train.csv
     - reportgen site history report --out public
   artifacts:
     paths:

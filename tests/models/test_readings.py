@@ -19,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import OneClassSVM
 
+import reportgen
 from reportgen import InputError
 from reportgen.engine import choose_engine
 from reportgen.inputs.entry import take_inputs
@@ -186,3 +187,19 @@ def test_catboost_knows_its_own_categories_and_expects_new_customers(payer):
     rows = JOBS.assign(customer=JOBS["customer"] + "000")
     for train in None, (JOBS, PAY):
         assert predicted(take_inputs(payer, rows, PAY, train=train)) == pytest.approx(payer.predict(rows))
+
+
+def test_the_card_says_how_the_model_was_read(tmp_path):
+    rows = pd.get_dummies(JOBS[["a", "sex"]])
+    model = xgboost.XGBClassifier(n_estimators=30, learning_rate=1, early_stopping_rounds=2)
+    model.fit(rows[:200], y[:200], eval_set=[(rows[200:], y[200:])], verbose=False)
+    best = model.best_iteration + 1
+    said = {
+        "one feature: sex (sex_F and sex_M)": (model, rows, y, None),
+        f"The first {best} of {best + 2}, up to": (model, rows, y, None),
+        "finds unusual are taken to be": (EllipticEnvelope(random_state=0).fit(X), X, FAR, None),
+        "Rows pass through <code>abs</code>": (LinearRegression().fit(abs(X), X["a"] ** 2), X, PAY / 50, abs),
+    }
+    for sentence, (model, rows, target, prepare) in said.items():
+        reportgen.run(model, rows, target, prepare=prepare, suite=["data"]).save(tmp_path, "html")
+        assert sentence in (tmp_path / "report.html").read_text(encoding="utf-8")
