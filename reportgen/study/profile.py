@@ -254,6 +254,9 @@ class Profile:
 
     def describe(self, values: pd.Series) -> list[str]:
         """The values of single cases, as far as privacy allows: themselves, or their quarter of the data."""
+        if self.exact and self.kind == "number":
+            codes, distinct = pd.factorize(self.numbers(values))
+            return np.array([*map(self._number_text, distinct), MISSING], dtype=object)[codes].tolist()
         if self.exact:
             return [self.text(value) for value in values.array]
         bands = self.bands(CASE_BANDS)
