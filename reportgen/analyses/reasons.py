@@ -28,6 +28,7 @@ from reportgen.study.counterfactuals import (
 )
 from reportgen.study.principal_reasons import Effects, effects_of, just_approved, principal_reasons
 from reportgen.study.shapley import Background, BackgroundOption, Explainer
+from reportgen.study.waterfalls import effect_range
 
 _VALUES_AT_ONCE = 4_000_000
 _JUST_APPROVED = 0.1
@@ -202,10 +203,10 @@ def _coarsened(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, pd.Da
 
 def _with_ranges(study: Study, lines: pd.DataFrame) -> pd.DataFrame:
     """An effect that tells a value becomes the middle of its range, and its interval takes in the whole range."""
-    outputs = dict(zip(study.cases.rows, study.cases.outputs, strict=True))
+    cases = pd.Index(study.cases.rows).get_indexer(lines["row"])
     ranges = [
-        study.once(Coarsener).effect(effect, [feature], outputs[row], study.engine.scale)
-        for row, feature, effect in zip(lines["row"], lines["feature"], lines["effect"], strict=True)
+        effect_range(study, case, [feature], effect, study.engine.scale)
+        for case, feature, effect in zip(cases, lines["feature"], lines["effect"], strict=True)
     ]
     least, most = np.reshape(ranges, (-1, 2)).T
     half_width = lines["high"] - lines["effect"]

@@ -9,12 +9,16 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from reportgen.results.marks import RARE, TEXT
 from reportgen.rounding import significant
+from reportgen.study.bands import level_places
+from reportgen.study.effects import MOST_LEVELS, reading_order
 from reportgen.study.profile import Profile
 
 _MOST_DOTS = 400
 _GRID = 40
-_LEVELS = 10
+_LEVELS = 8
+"""As many as a small chart holds, with the one for all others."""
 
 
 def quantile_points(profile: Profile, column: pd.Series, weight: np.ndarray, numbers: np.ndarray) -> Iterator[dict]:
@@ -22,7 +26,7 @@ def quantile_points(profile: Profile, column: pd.Series, weight: np.ndarray, num
     # An outlier's dot would stand alone, and for a linear model give its value away.
     if profile.is_ordered and (usual := weight * ~profile.is_extreme(column)).any():
         weight = usual / usual.sum()
-    band, labels = _bands(profile, column)
+    band, labels = _bands(profile, column) if profile.is_ordered else _levels(profile, column, weight, numbers[:, 0])
     shares = np.bincount(band, weight, len(labels))
     counts = np.ceil(shares * min(_MOST_DOTS, len(weight)) - 1e-9).astype(int)
     level = (np.cumsum(shares) - shares / 2) / (shares[:-1].sum() or 1) if profile.is_ordered else shares * np.nan
@@ -40,10 +44,23 @@ def quantile_points(profile: Profile, column: pd.Series, weight: np.ndarray, num
 
 def _bands(profile: Profile, column: pd.Series) -> tuple[np.ndarray, list]:
     """Each row's band, and where each band is drawn. The last is the missing values."""
-    if not profile.is_ordered:
-        bands = profile.bands(0, levels=_LEVELS)
-        return bands.codes(column), [*bands.labels[:-1], None]
     grid = profile.grid(_GRID).dropna()
     positions, numbers = profile.numbers(grid), profile.numbers(column)
     band = np.searchsorted((positions[1:] + positions[:-1]) / 2, numbers)
     return np.where(np.isnan(numbers) | (len(grid) == 0), len(grid), band), [*profile.saved(grid), None]
+
+
+def _levels(profile: Profile, column: pd.Series, weight: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, list]:
+    """Each row's band, and the bands' names: the most extreme and commonest categories, the others, and missing."""
+    levels = pd.Index(profile.commonest(MOST_LEVELS), dtype=object)
+    place = level_places(levels, column, other=len(levels)) + 1
+    shares, totals = (np.bincount(place, by, len(levels) + 2)[1:] for by in (weight, weight * values))
+    kept = np.flatnonzero(shares[:-1] > 0)
+    means = totals / np.where(shares > 0, shares, 1)
+    if np.count_nonzero(shares) > _LEVELS:
+        extremes = kept[[means[kept].argmin(), means[kept].argmax()]]
+        kept = pd.unique(np.concatenate([extremes, kept]))[: _LEVELS - 1]
+    if len(kept):
+        kept = kept[reading_order(profile, profile.typed(list(levels[kept])), means[kept, None])]
+    band = level_places(levels[kept], column, other=len(kept), missing=len(kept) + 1)
+    return band, [*map(profile.text, levels[kept]), TEXT if profile.kind == "text" else RARE, None]

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportgen.engine.base import Shapley
+from reportgen.engine.base import Scale, Shapley
 from reportgen.study.coarsen import Coarsener
+from reportgen.study.profile import CASE_BANDS, COMMON_SHARE
 from reportgen.study.study import Study
 
 _NAMED = 6
@@ -20,6 +21,19 @@ class _Case(NamedTuple):
     output: int
     steps: list[np.ndarray]
     """The features in each step."""
+
+
+def effect_range(study: Study, case: int, features: list[str], effect: float, scale: Scale) -> tuple[float, float]:
+    """The range to save for some features' effect on a case. A value that its band names has nothing more to hide."""
+    profile = study.case_profile(features[0])
+    if len(features) == 1 and profile.is_banded:
+        bands = profile.bands(CASE_BANDS)
+        own = bands.codes(study.cases.data.X[features[0]])[case]
+        alike = profile.column[bands.codes(profile.column) == own]
+        is_common = len(alike) >= COMMON_SHARE * len(profile.column)
+        if is_common and (alike == study.cases.data.X[features[0]].iloc[case]).all():
+            features = []
+    return study.once(Coarsener).effect(effect, features, study.cases.outputs[case], scale)
 
 
 class Waterfalls:
@@ -62,7 +76,9 @@ class Waterfalls:
         )
         for case, (place, output, steps) in enumerate(self._cases):
             values = shapley.values[place, :, output]
-            ranges = [coarsener.effect(values[step].sum(), list(names[step]), output, shapley.scale) for step in steps]
+            ranges = [
+                effect_range(self._study, case, list(names[step]), values[step].sum(), shapley.scale) for step in steps
+            ]
             least, most = np.array(ranges).T
             # Every step goes the same part of the way through its range, so that they still reach the prediction.
             is_free = coarsener.prediction_width(case, output) or not (most - least).any()

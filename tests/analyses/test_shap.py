@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 import reportgen
@@ -153,3 +153,18 @@ def test_each_class_has_its_own_ranking(tmp_path):
     report.save(tmp_path, "html")
     panels = (tmp_path / "report.html").read_text().split("Leading features for each class")[1].split("panel-title")
     assert [min(rows, key=panel.index) for panel in panels[1:4]] == list(rows)
+
+
+def test_of_many_categories_the_extremes_and_the_commonest_are_drawn_in_order_of_effect():
+    effects = dict(zip("abcdefghijkl", [3, 1, 2, 5, 4, 6, 7, 8, 9, 10, 50, -50], strict=True))
+    rows = pd.DataFrame({"kind": np.repeat(list(effects), range(24, 12, -1))})
+    report = run(lambda rows: rows["kind"].map(effects) * 1.5, rows, rows["kind"].map(effects).rename("y") * 1.5)
+    assert report.table("shap.points")["at"].unique().tolist()[:-1] == list("lbcaedk")
+
+
+def test_an_effect_is_not_blurred_for_a_value_that_its_band_names(tmp_path):
+    rows = pd.DataFrame({"debts": np.arange(200) * (np.arange(200) % 2), "age": np.arange(200.0)})
+    target = (2 * rows["debts"] + rows["age"]).rename("y")
+    run(LinearRegression().fit(rows, target), rows, target, shap={"cases": [4, 51]}).save(tmp_path, "json")
+    steps = reportgen.load(tmp_path).table("shap.steps").query("feature == 'debts'")
+    assert (steps["least"] < steps["most"]).tolist() == [False, True]
