@@ -36,6 +36,7 @@ def run(
     favourable_class: Any = None,
     key: str | None = None,
     prepare: Any = None,
+    higher_is: str | None = None,
     family: str | None = None,
     power: float | None = None,
     quantile: float | None = None,
@@ -62,6 +63,7 @@ def run(
         favourable_class: The class that a person would want to be given, for comparing groups.
         key: The model's name, where `model` is a dict or a file of one.
         prepare: A function or fitted transformer that turns rows of `X` into the model's input; or its key or path.
+        higher_is: "safer" for points that fall as the positive class gets likelier; `threshold` is then the cut-off.
         family: "poisson", "gamma" or "tweedie" (with `power`), for a model of counts or costs that does not say.
         quantile: The quantile that the model predicts, where it does not say.
         baseline: A model to compare with, or an earlier report; either as an object or as a path.
@@ -75,6 +77,7 @@ def run(
             "model.key": key,
             "model.task": task,
             "model.favourable_class": favourable_class,
+            "model.higher_is": higher_is,
             "model.family": family,
             "model.power": power,
             "model.quantile": quantile,

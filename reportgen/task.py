@@ -26,6 +26,8 @@ class Task(BaseModel):
     """The place in `classes` of the decision that people want, where it is known; binary tasks only."""
     default_threshold: bool = False
     """Whether the threshold is even odds only because nobody chose one."""
+    higher_is: Literal["riskier", "safer"] = "riskier"
+    """Safer for points that fall as the positive class gets likelier. Predictions and the threshold stay points."""
     family: Family | None = None
     """For a regression of the mean of a count or a cost, the distribution whose deviance judges it."""
     power: float | None = None
@@ -42,6 +44,11 @@ class Task(BaseModel):
             return (self.target,)
         return (self.classes[self.positive],) if self.kind == "binary" else self.classes
 
+    @property
+    def sign(self) -> int:
+        """What a prediction is multiplied by so that more means the positive class."""
+        return -1 if self.higher_is == "safer" else 1
+
     def select(self, answer: np.ndarray) -> np.ndarray:
         """A model's own answer as (rows, outputs). A lone binary column speaks of the second class."""
         answer = np.asarray(answer, dtype=float).reshape(len(answer), -1)
@@ -49,7 +56,7 @@ class Task(BaseModel):
             return answer
         if answer.shape[1] == 2:
             return answer[:, [self.positive]]
-        if self.positive == 1:
+        if self.positive == 1 or self.higher_is == "safer":
             return answer
         return 1 - answer if self.unit == "probability" else -answer
 
@@ -57,12 +64,14 @@ class Task(BaseModel):
         """The place in `classes` of the class chosen for each of (..., outputs) predictions.
 
         A prediction at the threshold is positive, except at even odds: there the first class
-        wins, as it does in the model's own `predict`.
+        wins, as it does in the model's own `predict`. Points at the cut-off are safe.
         """
         if self.kind == "multiclass":
             return predictions.argmax(axis=-1)
         assert self.threshold is not None, "a regression makes no decisions"
         score = predictions[..., 0]
+        if self.higher_is == "safer":
+            return np.where(score < self.threshold, self.positive, 1 - self.positive)
         even_odds = self.threshold == (0.5 if self.unit == "probability" else 0)
         positive = score > self.threshold if even_odds and self.positive == 1 else score >= self.threshold
         return np.where(positive, self.positive, 1 - self.positive)

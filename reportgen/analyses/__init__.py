@@ -28,6 +28,7 @@ BUILT_IN = (
     "interactions",
     "shap",
     "weights",
+    "scorecard",
     "agreement",
     "cases",
     "lime",

@@ -26,6 +26,7 @@ from reportgen.study.partitions import groups_of
 RULES = {"worse_than_baseline": Rule("warning")}
 
 _TINY = 1e-12
+_LARGE_CHANGE = 0.2
 
 _SIDES = fields(old="The baseline's.", new="The model's.")
 SHAPE = Shape(
@@ -45,6 +46,8 @@ SHAPE = Shape(
         mended="The share that are now right.",
         broken="The share that are now wrong.",
         moved="The mean change in prediction.",
+        raised="For counts and costs, the share of the exposure whose prediction is over a fifth higher.",
+        lowered="And over a fifth lower.",
     ),
     {
         "metrics": _SIDES
@@ -102,6 +105,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
             # Rounded, or a tariff that is a multiple of the other would be cut into bands by its last digit.
             order = np.log(now.clip(_TINY) / was.clip(_TINY)).round(5)
             tables["double_lift"] = rates_by_band(new, order, rng, old=was)
+            facts["raised"] = np.average(now > (1 + _LARGE_CHANGE) * was, weights=new.weight)
+            facts["lowered"] = np.average(now < (1 - _LARGE_CHANGE) * was, weights=new.weight)
     else:
         moved = old.decided != new.decided
         kinds = {"flipped": moved, "mended": moved & (new.decided == new.y), "broken": moved & (old.decided == new.y)}

@@ -62,7 +62,13 @@ BANDS = fields(
 )
 _GAP = fields("metric", train="On the training data.", test="On the test data.")
 SHAPE = Shape(
-    fields(rows="The number of test rows used.", train_rows="And of training rows."),
+    fields(
+        rows="The number of test rows used.",
+        train_rows="And of training rows.",
+        observed="The target's weighted total, for counts and costs.",
+        expected="The predicted total.",
+        exposure="The total exposure, or weight.",
+    ),
     {
         "metrics": _METRICS,
         "confusion": fields(
@@ -127,7 +133,14 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if scored.task.kind == "binary" and metrics["value"].notna().iloc[0]:
         in_use = metrics.set_index("metric")["value"][["recall", "false_positive_rate", "precision"]]
         tables |= {"curves": _curves(scored), "in_use": pd.DataFrame([in_use.to_dict()])}
-    facts = {"rows": len(scored), "train_rows": len(train) if train else None}
+    facts: dict[str, Any] = {"rows": len(scored), "train_rows": len(train) if train else None}
+    if "gini" in metrics_for(scored.task) and len(scored) >= study.policy.fewest:
+        weight = scored.weight
+        facts |= {
+            "observed": weight @ scored.y,
+            "expected": weight @ scored.predictions[:, 0],
+            "exposure": weight.sum(),
+        }
     return Evidence(tables, facts, _findings(study, tables, train))
 
 

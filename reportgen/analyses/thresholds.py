@@ -125,7 +125,7 @@ def _round_thresholds(scored: Scored) -> list[float]:
             return coarse
         return round(cut, decimals) or significant(cut, 1)
 
-    return [rounded(float(cut)) for cut in cuts]
+    return [scored.task.sign * rounded(float(cut)) + 0.0 for cut in cuts]
 
 
 def _row_costs(scored: Scored, costs: Costs) -> np.ndarray:
@@ -158,7 +158,8 @@ def _cheapest(scored: Scored, costs: Costs) -> float:
     place = int((costs.false_negative * missed + costs.false_positive * alarms).argmin())
     below, above = np.concatenate([ranking.scores[:1] - 0.02, ranking.scores, ranking.scores[-1:] + 0.02])[place:][:2]
     middle = float(below + above) / 2
-    return next((short for digits in range(17) if below < (short := round(middle, digits)) < above), float(above))
+    cut = next((short for digits in range(17) if below < (short := round(middle, digits)) < above), float(above))
+    return scored.task.sign * cut + 0.0
 
 
 def _saving_holds(scored: Scored, costs: Costs, rng: np.random.Generator) -> bool:

@@ -24,6 +24,7 @@ from reportgen.models.adapter import Objective
 from reportgen.models.calling import Call, Dummies
 from reportgen.models.checks.decisions import rows_to_compare, with_own_decisions
 from reportgen.models.checks.levels import check_unlisted_levels
+from reportgen.models.checks.offsets import Trial, without_offset
 from reportgen.models.checks.probe import evenly_spaced, probe
 from reportgen.models.model import Model
 from reportgen.models.objectives import settle_kind, with_objective
@@ -40,6 +41,7 @@ from reportgen.models.tasks import (
 )
 from reportgen.task import Task
 
+_TRIAL_ROWS = 20_000
 _UNNAMED = (
     " It is given a DataFrame of all the other columns. If it takes fewer, list them in model.features; "
     "if it needs other types, set data.types or wrap it in a function."
@@ -68,6 +70,7 @@ def assemble(
     answers = _ask(predictor, layout, features, tables[0], data, key="model")
     task = _task(answers, tables, model, data, predictor)
     task = with_objective(task, model, objective, exposure, counted_totals(tables, task, data), answers.values)
+    predictor = predictor and _without_offset(predictor, layout, features[0], tables[0], task, data, key="model")
     datasets = {
         rows.source.table.key: as_dataset(rows, found, task, data) for rows, found in zip(tables, features, strict=True)
     }
@@ -173,6 +176,22 @@ def _task(
     return task
 
 
+def _without_offset(
+    predictor: Predictor, layout: Layout, features: Features, test: Rows, task: Task, data: DataSpec, *, key: str
+) -> Predictor:
+    assert test.target is not None
+    held = features.frame()
+    rows = held.iloc[:: 1 + len(held) // _TRIAL_ROWS]
+    y = outcomes.encode_target(test.target.loc[rows.index], task, test.source.table, data)
+    trial = Trial(
+        lambda one: Call(one.ask, layout.prepare)(rows).reshape(len(rows), -1)[:, -1],
+        None if task.kind == "multiclass" else y,
+        None if test.exposure is None else test.exposure[test.index.get_indexer(rows.index)],
+        task.exposure,
+    )
+    return without_offset(predictor, trial, key=key)
+
+
 def _model(predictor: Predictor, layout: Layout, answers: Answers, task: Task, test: Dataset, spec: ModelSpec) -> Model:
     labels = (answers.classes or task.classes) if answers.name(task.classes) else None
     call = Call(predictor.ask, layout.prepare, labels)
@@ -213,10 +232,14 @@ def _baseline(
         layout, features = _read(predictor, layout, tables[:1], data)
         predictor = with_probabilities(predictor, layout, features[0])
         answers = _ask(predictor, layout, features, tables[0], data, key="baseline")
+        if task.higher_is == "safer":
+            gives_points = answers.unit in (None, "target") and not answers.are_probabilities()
+            spec = spec.model_copy(update={"higher_is": "safer"} if gives_points else {"threshold": None})
         own_task = find_task(answers, task.target, task.classes, spec)
         own_task = task if task.kind == "regression" else own_task
         if task.kind == "binary" and not own and answers.values.shape[1] == 1 and test.y is not None:
             check_direction(answers, test.y[tables[0].index.get_indexer(answers.rows)], own_task)
+        predictor = _without_offset(predictor, layout, features[0], tables[0], task, data, key="baseline")
         own_test = with_features(test, features[0])
         own_sets = dummies_of_baseline(own_test, sets, dummies)
         layout, own_test = layout.with_dummies(own_sets), with_dummies_merged(own_test, own_sets)

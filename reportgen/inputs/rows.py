@@ -82,6 +82,7 @@ def select_rows(source: Source, predictor: Predictor | None, model: ModelSpec, d
     table, index = source.table, pd.RangeIndex(source.table.rows)
     classes = model.classes or (predictor and predictor.classes) or ()
     regression = model.task == "regression" or bool(predictor and predictor.unit == "target" and not model.task)
+    regression = regression and model.higher_is != "safer"
     target = outcomes.read_target(source, data, classes, numeric=regression and not classes)
     if target is not None and target.hasnans:
         target = target.dropna().infer_objects()

@@ -70,8 +70,35 @@ class Objective:
     power: float | None = None
     """For the mean of a count or a cost, the Tweedie power: 1 for Poisson and 2 for gamma."""
     quantile: float | None = None
-    offset: bool = False
-    """Whether it was fitted with an offset, which its predictions leave out."""
+
+
+@dataclass(frozen=True)
+class Offset:
+    """What a model shows of having been fitted with an offset, which its predictions leave out."""
+
+    term: str
+    """The library's word for it."""
+    remedy: str
+    """A function of `rows` that passes it on."""
+    is_log: bool
+    """Whether it could be the logarithm of an exposure."""
+    shown: Literal["surely", "perhaps", "no"] = "surely"
+    """Unless surely, the test data must bear it out."""
+    mean_target: float | None = None
+    """The mean of what the model was fitted to, where it keeps that."""
+    set_to_zero: Callable[[Any], None] | None = None
+    """Changes a copy of the model to predict as with an offset of zero, unless it does so already."""
+
+
+@dataclass(frozen=True)
+class Points:
+    """A scorecard's own points."""
+
+    of: Callable[[Any], Any]
+    """From rows in the signature's form to a DataFrame of each feature's points."""
+    base: float
+    wrong_sign: Sequence[str] = ()
+    """The features whose coefficient reverses their weights of evidence."""
 
 
 class Adapter:
@@ -170,6 +197,16 @@ class Adapter:
 
     def objective(self, model: Any) -> Objective:
         return Objective()
+
+    def offset(self, model: Any) -> Offset | None:
+        return None
+
+    def is_offset_by(self, model: Any, name: str, exposure: np.ndarray) -> bool:
+        """False if the offset that the model keeps cannot be the logarithm of this column."""
+        return True
+
+    def points(self, model: Any) -> Points | None:
+        return None
 
     def log_odds(self, model: Any) -> Callable[[Table], np.ndarray] | None:
         """The call that gives the totals behind a model's probabilities; None if those are not logistic."""

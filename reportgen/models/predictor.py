@@ -123,6 +123,11 @@ def _layers(model: Any) -> list[Any]:
     return [model] if inner is None else [model, *_layers(inner)]
 
 
+def final_estimator(model: Any) -> Any:
+    """The innermost estimator of a model, or of the model whose method this is."""
+    return _layers(getattr(model, "__self__", model))[-1]
+
+
 def _objective(model: Any) -> Objective:
     """The final estimator's. A quantile survives a transformation of the target, but a family does not."""
     layers = _layers(model)

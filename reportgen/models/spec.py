@@ -40,6 +40,8 @@ class ModelSpec(Settings):
     """The decision that people want, such as approval. Default: not known, so both are judged."""
     threshold: float | None = None
     """The prediction from which a row counts as positive. Default: the model's own, usually 0.5."""
+    higher_is: Literal["riskier", "safer"] | None = None
+    """`safer` for points that fall as the positive class gets likelier, so rows below `threshold` are positive."""
     family: Family | Literal["normal"] | None = None
     """For a model of counts or costs, the deviance to judge it by; `normal` for squared error. Default: its own."""
     power: Annotated[float, Field(ge=1, allow_inf_nan=False)] | None = None

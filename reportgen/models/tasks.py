@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from reportgen.task import Label, Task
 
 _ROUNDING = 1e-3
 PAST_TIES = 1e-12
+_SAFER = "For points where higher is safer, set model.higher_is to safer."
 _BACKWARDS = -4
 """Standard errors below chance from which predictions are taken to be for another class."""
 _CLEARLY_RARER = 0.2
@@ -60,6 +61,8 @@ class Answers:
 
 def find_task(answers: Answers, target: str, labels: Sequence[Any], spec: ModelSpec) -> Task:
     """The task that the answers and settings imply. `labels` are the target's distinct values."""
+    if spec.higher_is == "safer":
+        return _points_task(answers, target, labels, spec)
     if _is_regression(answers, labels, spec):
         _refuse(spec, ("positive_class", "favourable_class", "threshold", "classes"), "a regression")
         if answers.values.shape[1] > 1 or answers.values.dtype.kind in "OU":
@@ -87,7 +90,7 @@ def find_task(answers: Answers, target: str, labels: Sequence[Any], spec: ModelS
         raise InputError(f"{problem} Return their softmax, or the second minus the first.", key="model")
     if scores and not named and answers.unit != "score" and spec.threshold is None and answers.values.min() >= 0:
         problem = f"the predictions run up to {answers.values.max():g}, so they are scores and not probabilities."
-        raise InputError(f"{problem} Give the score from which a row is positive.", key="model.threshold")
+        raise InputError(f"{problem} Give the score from which a row is positive. {_SAFER}", key="model.threshold")
     positive = 1 if spec.positive_class is None else _place(spec.positive_class, classes)
     threshold = _threshold(answers, spec, unit, positive)
     favourable = None if spec.favourable_class is None else _place(spec.favourable_class, classes, "favourable_class")
@@ -103,18 +106,46 @@ def find_task(answers: Answers, target: str, labels: Sequence[Any], spec: ModelS
     )
 
 
+def _points_task(answers: Answers, target: str, labels: Sequence[Any], spec: ModelSpec) -> Task:
+    """The task of a score that falls as the positive class gets likelier."""
+    is_one_number = answers.values.shape[1] == 1 and answers.values.dtype.kind not in "OU"
+    if (
+        answers.unit not in (None, "target")
+        or not is_one_number
+        or len(labels) > 2
+        or spec.task not in (None, "binary")
+    ):
+        problem = "this is for a function or column that gives points, and a target with two classes."
+        raise InputError(
+            f"{problem} A classifier's own answers are read the right way round without it.", key="model.higher_is"
+        )
+    if spec.threshold is None:
+        raise InputError("give the cut-off: the fewest points with which a row counts as safe.", key="model.threshold")
+    as_scores = spec.model_copy(update={"higher_is": "riskier"})
+    task = find_task(replace(answers, unit="score"), target, labels, as_scores)
+    favourable = 1 - task.positive if task.favourable is None else task.favourable
+    return task.model_copy(update={"higher_is": "safer", "favourable": favourable})
+
+
 def check_direction(answers: Answers, y: np.ndarray, task: Task) -> None:
     """Refuse a guessed order of classes under which the predictions rank rows clearly backwards."""
     if answers.name(task.classes):
         return
-    for place in range(len(task.classes)) if task.kind == "multiclass" else (1,):
+    for place in range(len(task.classes)) if task.kind == "multiclass" else (task.positive if task.sign < 0 else 1,):
         ranks = pd.Series(answers.values[:, min(place, answers.values.shape[1] - 1)]).rank().to_numpy()
         inside = y == place
         spread = np.sqrt(ranks.var() * inside.sum() * (~inside).sum() / max(len(y) - 1, 1))
-        if spread and (ranks[inside] - ranks.mean()).sum() / spread < _BACKWARDS:
+        if spread and task.sign * (ranks[inside] - ranks.mean()).sum() / spread < _BACKWARDS:
+            if task.higher_is == "safer":
+                problem = f"rows of {task.classes[place]!r} get more points than others, although more is to be safer."
+                raise InputError(
+                    f"{problem} Name the risky class, or remove model.higher_is.", key="model.positive_class"
+                )
             raise InputError(
                 f"the predictions taken to be for {task.classes[place]!r} are lower on that class's own rows, so they "
-                "seem to be for another. List the labels in the model's order; a single column speaks of the second.",
+                "seem to be for another. List the labels in the model's order; a single column speaks of the second."
+                + f" {_SAFER}"
+                * (task.unit == "score" and task.kind == "binary"),
                 key="model.classes",
             )
 

@@ -64,7 +64,8 @@ def _discordant(scored: Scored, class_weight: np.ndarray, side: int) -> Scored:
     pair = order[[-max(int(np.count_nonzero(class_weight)), 2), -1]]
     decided = np.tile(pair[::-1] if side else pair, 2)
     outputs = [scored.task.positive] if scored.task.kind == "binary" else np.arange(len(class_weight))
-    return Scored(scored.task, pair.repeat(2), np.where(decided[:, None] == outputs, np.inf, -np.inf), np.zeros(4))
+    predictions = scored.task.sign * np.where(decided[:, None] == outputs, np.inf, -np.inf)
+    return Scored(scored.task, pair.repeat(2), predictions, np.zeros(4))
 
 
 def _tail_factor(values: np.ndarray) -> float:

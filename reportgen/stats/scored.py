@@ -18,6 +18,7 @@ class Ranking:
     """Rows pooled by distinct score, from the lowest score up."""
 
     scores: np.ndarray
+    """The predictions times the task's sign."""
     level: np.ndarray
     """Each row's place in `scores`."""
     positives: np.ndarray
@@ -88,7 +89,7 @@ class Scored:
         return self._rank(0)
 
     def _rank(self, output: int) -> Ranking:
-        scores, level = np.unique(self.predictions[:, output], return_inverse=True)
+        scores, level = np.unique(self.task.sign * self.predictions[:, output], return_inverse=True)
         return Ranking(scores, level, *(np.bincount(level, self.weight * side) for side in self.sides(output)))
 
     def without_skill(self) -> Self:
@@ -98,7 +99,7 @@ class Scored:
         if task.quantile:
             average = weighted_quantiles(self.y, self.weight, [task.quantile])
         if task.kind == "binary":
-            task = task.model_copy(update={"threshold": 0.5, "unit": "probability"})
+            task = task.model_copy(update={"threshold": 0.5, "unit": "probability", "higher_is": "riskier"})
         return replace(self, task=task, predictions=np.broadcast_to(average, self.predictions.shape))
 
 

@@ -27,7 +27,7 @@ def sklearn_scorer(name: str, task: Task) -> Callable[[Scored], float]:
         return np.hstack([1 - scored.predictions, scored.predictions]) if task.kind == "binary" else scored.predictions
 
     def decision_function(scored: Scored) -> np.ndarray:
-        return scored.predictions.squeeze()
+        return task.sign * scored.predictions.squeeze()
 
     # A scorer wants an estimator to call, so it gets one that reads its answers off its input.
     answers = type("Answers", (RegressorMixin if task.kind == "regression" else ClassifierMixin, BaseEstimator), {})()

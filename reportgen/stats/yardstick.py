@@ -22,14 +22,14 @@ class Yardstick:
     by_group: tuple[str, ...]
     """Should be alike in every group."""
     misleading: tuple[str, ...] = ()
-    """Reward another objective, so they are measured but never judged. Absolute error rewards undercharging."""
+    """Suit another objective, so they are measured but never judged. Absolute error rewards undercharging."""
 
 
 def yardstick(task: Task) -> Yardstick:
     if task.quantile:
         return Yardstick("pinball", "d2", "d2", ("coverage",), ("r2", "rmse", "mae"))
     if task.family:
-        return Yardstick("deviance", "d2", "gini", ("observed_over_expected",), ("r2", "rmse", "mae"))
+        return Yardstick("deviance", "d2", "gini", ("observed_over_expected",), ("r2", "rmse", "mae", "bias"))
     if task.exposure:
         return Yardstick("r2", "r2", "gini", ("observed_over_expected",), ("mae",))
     if task.kind == "regression":

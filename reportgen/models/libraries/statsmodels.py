@@ -3,8 +3,10 @@
 import re
 from typing import Any
 
+import numpy as np
+
 from reportgen.inputs.columns.expected import Expected
-from reportgen.models.adapter import Adapter, Objective
+from reportgen.models.adapter import Adapter, Objective, Offset
 from reportgen.models.signature import Signature
 from reportgen.models.wrappers import is_a
 
@@ -20,14 +22,21 @@ class Statsmodels(Adapter):
     def identify(self, model: Any) -> tuple[str, str]:
         return type(model.model).__name__, "statsmodels"
 
-    def refusal(self, model: Any) -> str | None:
-        # A prediction leaves these out unless it is given them, and the results do not keep their columns' names.
-        for term in ("exposure", "offset"):
-            if getattr(getattr(model, "model", None), term, None) is not None:
-                remedy = f"lambda rows: results.predict(rows, {term}=rows[COLUMN])"
-                problem = f"the model was fitted with an {term}, and would predict wrongly without it."
-                return f"{problem} Give a function that passes it on, such as: {remedy}"
-        return None
+    def offset(self, model: Any) -> Offset | None:
+        terms = [term for term in ("exposure", "offset") if getattr(model.model, term, None) is not None]
+        link = getattr(getattr(model.model, "family", None), "link", None)
+        is_log = len(terms) == 1 and (is_a(link, "Log") or is_a(model.model, "CountModel"))
+        passed = ", ".join(f"{term}=rows[COLUMN]" for term in terms)
+        return Offset(" and an ".join(terms), f"results.predict(rows, {passed})", is_log) if terms else None
+
+    def is_offset_by(self, model: Any, name: str, exposure: np.ndarray) -> bool:
+        if getattr(model.model, "offset", None) is None:
+            return True
+        fitted, data = np.exp(np.asarray(model.model.offset)), model.model.data
+        if name in (frame := getattr(data, "frame", ())) and frame.index.is_unique:
+            return np.allclose(fitted, frame.loc[data.row_labels, name], rtol=1e-4)
+        # Without the column that it was fitted with, the two must at least be spread alike.
+        return np.allclose(*(np.quantile(one[one > 0], [0.25, 0.5, 0.95]) for one in (fitted, exposure)), rtol=0.2)
 
     def objective(self, model: Any) -> Objective:
         family = getattr(model.model, "family", None) or model.model

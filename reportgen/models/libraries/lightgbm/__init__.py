@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from reportgen.inputs.columns.expected import Expected, levels_of
-from reportgen.models.adapter import Adapter, Objective, OtherTask, PredictMethod, Unit
+from reportgen.models.adapter import Adapter, Objective, Offset, OtherTask, PredictMethod, Unit
 from reportgen.models.calling import Table
 from reportgen.models.forest import TREE_COST, Forest
 from reportgen.models.libraries.lightgbm.trees import read_forest
@@ -79,6 +79,34 @@ class LightGBM(Adapter):
         power = {"poisson": 1, "gamma": 2, "tweedie": settings.get("tweedie_variance_power")}.get(name)
         quantile = settings.get("alpha") if name == "quantile" else None
         return Objective(name, _LINKS.get(name), float(power or 0) or None, float(quantile or 0) or None)
+
+    def offset(self, model: Any) -> Offset | None:
+        """The first tree takes in the mean target and so is not shrunk, unless there was an `init_score`."""
+        text, objective = _booster(model).model_to_string(num_iteration=1), self.objective(model)
+        name, link = objective.name, objective.link
+        settings = dict(re.findall(r"^\[(\w+): (.*)\]$", text, re.MULTILINE))
+        first = dict(re.findall(r"^(shrinkage|internal_\w+)=(\S+)", text, re.MULTILINE)[:4])
+        is_plain = settings.get("boost_from_average") == "1" and settings.get("boosting") in ("gbdt", "goss")
+        if not is_plain or len(first) < 4 or first["shrinkage"] == "1":
+            return None
+        remedy = "INVERSE_LINK(model.predict(rows, raw_score=True) + rows[COLUMN])"
+        if link or name == "multiclass":
+            return Offset(
+                "init_score",
+                remedy.replace("INVERSE_LINK", "np.exp" if link == "log" else "INVERSE_LINK"),
+                link == "log",
+            )
+        # Nor does it take in a mean of exactly zero, as classes of equal weight give.
+        if abs(float(first["internal_value"])) < 1e-9:
+            return None
+        is_even = abs(float(first["internal_weight"]) / float(first["internal_count"]) - 0.25) < 0.005
+        if name == "binary" and not is_even and settings.get("scale_pos_weight") == "1":
+            return Offset("init_score", remedy.replace("INVERSE_LINK", "scipy.special.expit"), False)
+        return (
+            Offset("init_score", "model.predict(rows) + rows[COLUMN]", False, "perhaps")
+            if name == "regression"
+            else None
+        )
 
     def log_odds(self, model: Any) -> Callable[[Table], np.ndarray]:
         return partial(model.predict, raw_score=True)

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from reportgen.inputs.columns.expected import Expected, levels_of
-from reportgen.models.adapter import Adapter, Objective, OtherTask, PredictMethod, Unit
+from reportgen.models.adapter import Adapter, Objective, Offset, OtherTask, PredictMethod, Unit
 from reportgen.models.calling import Table
 from reportgen.models.forest import TREE_COST, Forest
 from reportgen.models.libraries.xgboost.trees import read_forest
@@ -106,6 +106,32 @@ class XGBoost(Adapter):
         quantile = _typed(saved["quantile_loss_param"]["quantile_alpha"]) if name == "reg:quantileerror" else None
         return Objective(name, _LINKS.get(name), power, quantile)
 
+    def offset(self, model: Any) -> Offset | None:
+        """From its intercept, the first tree's root has nothing to correct, unless a `base_margin` took its place."""
+        objective = self.objective(model)
+        if not (objective.power or objective.name in ("binary:logistic", "reg:squarederror")):
+            return None
+        booster = _booster(model)
+        saved = json.loads(booster.save_config())["learner"]
+        start, settings = (
+            _typed(saved["learner_model_param"]["base_score"]),
+            saved["objective"].get("reg_loss_param", {}),
+        )
+        is_plain = saved["gradient_booster"]["name"] == "gbtree" and float(settings.get("scale_pos_weight", 1)) == 1
+        is_estimated = saved["learner_model_param"].get("boost_from_average") == "1" and start != 0.5
+        if not (is_plain and is_estimated and booster.num_boosted_rounds()):
+            return None
+        tree = json.loads(booster[:1].save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"][0]
+        step = tree["base_weights"][0]
+        is_shown = step**2 * tree["sum_hessian"][0] > 4 * tree["loss_changes"][0] > 0
+        if objective.link == "log_odds":
+            # Before version 3, the intercept was one Newton step from even odds.
+            is_shown &= abs(np.log(start / (1 - start)) - 4 * (start + step * start * (1 - start) - 0.5)) > 0.02
+        remedy = "booster.predict(xgboost.DMatrix(rows[FEATURES], base_margin=rows[COLUMN]))"
+        return Offset(
+            "base_margin", remedy, bool(objective.power), "perhaps" if is_shown else "no", start, _start_at_one
+        )
+
     def log_odds(self, model: Any) -> Callable[[Table], np.ndarray]:
         return partial(model.predict, output_margin=True)
 
@@ -121,6 +147,14 @@ class XGBoost(Adapter):
 
 
 ADAPTER = XGBoost()
+
+
+def _start_at_one(model: Any) -> None:
+    """Sets the intercept of a log link to zero. A `base_margin` stood in its place during the fit."""
+    saved = json.loads(_booster(model).save_raw("json"))
+    settings = saved["learner"]["learner_model_param"]
+    settings["base_score"] = re.sub(r"[^\[\]]+", "1E0", settings["base_score"])
+    _booster(model).load_model(bytearray(json.dumps(saved), "utf-8"))
 
 
 def _typed(setting: str) -> float:

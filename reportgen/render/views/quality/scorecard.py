@@ -1,0 +1,25 @@
+"""The features whose bins are shown, in two columns."""
+
+from itertools import accumulate
+
+from reportgen.render.views.section import SectionView
+
+_MOST_LINES = 110
+
+
+class View(SectionView):
+    def select(self) -> None:
+        features = self.tables["bins"].grouped("feature")
+        ranges = [lines.extent("points") for lines in features]
+        self.least, self.most = (self.facts.base + sum(ends) for ends in zip(*ranges, strict=True))
+        widths = {lines[0].feature: most - least for lines, (least, most) in zip(features, ranges, strict=True)}
+        self.total, ranked = len(features), sorted(features, key=lambda lines: -widths[lines[0].feature])
+        self.leader = ranked[0][0].feature
+        self.width = widths[self.leader]
+        reached = accumulate(len(lines) + 2 for lines in ranked)
+        self.shown = [lines for lines, end in zip(ranked, reached, strict=True) if end <= _MOST_LINES] or [
+            ranked[0][:_MOST_LINES]
+        ]
+        self.is_cut = sum(map(len, self.shown)) < len(self.tables["bins"])
+        self.like = self.tables["bins"].largest("points")
+        self.is_whole = all(line.points % 1 == 0 for line in self.tables["bins"])
