@@ -1,5 +1,6 @@
 """How precise the values are, the bars and dots that are drawn, and one case's waterfall."""
 
+from collections import Counter
 from itertools import accumulate
 from types import SimpleNamespace
 from typing import Any
@@ -34,6 +35,11 @@ class View(SectionView):
     def swarm(self) -> Rows:
         points = self.tables["points"]
         return points.where(feature=points.distinct("feature")[: 10 if len(points.distinct("output")) == 1 else 7])
+
+    @staticmethod
+    def most_dots(points: Rows) -> int:
+        """The largest number of dots that one feature has in one chart."""
+        return max(Counter((dot.feature, dot.output) for dot in points).values(), default=0)
 
     def dependence(self) -> Rows:
         points = self.tables["points"]
