@@ -129,8 +129,8 @@ def _queues(scored: Scored) -> list[tuple[str, np.ndarray]]:
         return [
             ("typical", _from_the_middle(score, right & positive)),
             ("borderline", _any_of_the_first(_rising(np.abs(score - task.threshold), counted), near)),
-            ("false_positive", _rising(-score, wrong & ~positive)),
-            ("false_negative", _rising(score, wrong & positive)),
+            ("false_positive", _rising(-task.sign * score, wrong & ~positive)),
+            ("false_negative", _rising(task.sign * score, wrong & positive)),
             ("typical", _from_the_middle(score, right & ~positive)),
         ]
     second, first = np.sort(scored.predictions, axis=1)[:, -2:].T

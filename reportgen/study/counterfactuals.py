@@ -164,7 +164,7 @@ class _Search:
         )
         for name, answers in zip(features, varied, strict=True):
             if task.kind == "binary":
-                lead = np.where(decided == task.positive, 1, -1) * answers[..., 0]
+                lead = np.where(decided == task.positive, 1, -1) * task.sign * answers[..., 0]
             else:
                 own = np.arange(answers.shape[2]) == decided[..., None]
                 lead = (answers * own).sum(axis=2) - np.where(own, -np.inf, answers).max(axis=2)

@@ -41,7 +41,8 @@ def principal_reasons(study: Study, data: Dataset, effects: Effects, count: int)
     if task.kind == "regression":
         upward = values.sum(axis=1) >= 0
     else:
-        upward = (study.scored_sample(data).decided == task.positive) | (task.kind == "multiclass")
+        is_positive = study.scored_sample(data).decided == task.positive
+        upward = (is_positive == (task.sign > 0)) | (task.kind == "multiclass")
     push, largest = np.where(upward[:, None], values, -values), np.abs(values).max(axis=1, keepdims=True)
     leading = np.argsort(-push, axis=1, kind="stable")[:, :count]
     place, rank = np.nonzero(np.take_along_axis(push, leading, axis=1) > _SLIGHT * largest)
