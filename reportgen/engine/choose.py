@@ -54,7 +54,7 @@ def choose_engine(
     except Exception:  # the model cannot be taken apart or refuses swapped values, so no shortcut can be checked
         evaluator = whole_model(model, features)
         info = EngineInfo(name="general", reason="unknown_model", detail=_name(model.estimator))
-        return GeneralEngine(model.task, evaluator, evaluator, info, features)
+        return GeneralEngine(model.task, evaluator, evaluator, info)
     info = EngineInfo(name="general")
     if not general:
         try:
@@ -62,7 +62,7 @@ def choose_engine(
         except Declined as declined:
             info = EngineInfo(name="general", reason=declined.reason, detail=declined.detail)
     predicted = prediction_evaluator(model, parts, check)
-    return GeneralEngine(model.task, predicted, additive_evaluator(model, parts, check, predicted), info, features)
+    return GeneralEngine(model.task, predicted, additive_evaluator(model, parts, check, predicted), info)
 
 
 def _checked_engine(
@@ -109,6 +109,10 @@ class _Builder:
             if scale == "probability":
                 raise Declined("unsupported", _name(parts.final))
             return LinearEngine(task, parts, scale)
+        if structure == "terms":
+            from reportgen.engine.terms.engine import TermEngine  # imports numba
+
+            return TermEngine(task, parts, adapter.terms(parts.final), scale, rows)
         layout = Layout(for_task(adapter.trees(parts.final), task, scale), parts.sources)
         # Trees read a dense table, which thousands of words for each of many rows would overfill.
         if self.usual_rows * (len(layout.sources) - len(np.unique(layout.sources))) > _MOST_TREE_CELLS:

@@ -89,7 +89,7 @@ class _Batched(EncodedTable):
 class GeneralEngine(EncodingEngine):
     exact = False
 
-    def __init__(self, task: Task, predicted: Evaluator, additive: Evaluator, info: EngineInfo, features: int) -> None:
+    def __init__(self, task: Task, predicted: Evaluator, additive: Evaluator, info: EngineInfo) -> None:
         self.info = info
         self.outputs, self.unit, self.scale = len(task.outputs), task.unit, additive.scale
         self.row_cost = predicted.row_cost

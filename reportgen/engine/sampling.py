@@ -44,7 +44,7 @@ class _Games:
         values = np.zeros((len(games), self.differs.shape[1], self.totals.shape[1]))
         for size, part in self._by_size(games, lambda size: 2**size):
             players = np.nonzero(self.differs[games[part]])[1].reshape(-1, size)
-            members, weights = _coalitions(size)
+            members, weights = every_coalition(size)
             present = np.zeros((self.differs.shape[1], len(part), len(members) - 2), bool)
             present[players, np.arange(len(part))[:, None]] = members[1:-1].T
             values[part[:, None], players] = weights @ self._worth(games[part], present)
@@ -85,7 +85,7 @@ class _Games:
 
 
 @cache
-def _coalitions(size: int) -> tuple[np.ndarray, np.ndarray]:
+def every_coalition(size: int) -> tuple[np.ndarray, np.ndarray]:
     """The members of every coalition, and the (players, coalitions) weights that turn worths into values."""
     members = (np.arange(2**size)[:, None] >> np.arange(size) & 1).astype(bool)
     chance = np.array([1 / (size * comb(size - 1, others)) for others in range(size)])

@@ -10,9 +10,9 @@ import numpy as np
 
 from reportgen.inputs.columns.expected import Expected
 from reportgen.models.calling import Table
-from reportgen.models.ensemble import Ensemble
 from reportgen.models.forest import Forest
 from reportgen.models.signature import Signature
+from reportgen.models.terms import Terms
 from reportgen.models.wrappers import is_a, library_of
 from reportgen.task import Label
 
@@ -27,6 +27,8 @@ _OTHER_TASKS: dict[OtherTask, tuple[str, ...]] = {
     "forecaster": ("statsmodels.tsa.", "prophet.", "sktime.forecasting.", "darts.", "pmdarima.", "statsforecast."),
     "recommender": ("surprise.", "implicit.", "lightfm."),
 }
+ShapeFunction = tuple[tuple[int, ...], Callable[[Table], np.ndarray]]
+"""The columns that a term reads, and the call that gives its (rows, outputs) scores."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,26 @@ class Points:
     base: float
     wrong_sign: Sequence[str] = ()
     """The features whose coefficient reverses their weights of evidence."""
+
+
+@dataclass(frozen=True)
+class Member:
+    estimator: Any
+    method: str
+    """The scikit-learn-style method by which it is asked."""
+    columns: np.ndarray | None = None
+    """The only columns that it is given, as an array; None for the table as it is."""
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """A model that is made of others."""
+
+    members: list[Member]
+    combine: Callable[[list[np.ndarray]], np.ndarray]
+    """From each member's answers to the model's own."""
+    link: str = ""
+    """For a wrapper around one model, the name of the function that it applies."""
 
 
 class Adapter:
@@ -195,6 +217,10 @@ class Adapter:
         """
         return None
 
+    def unchanged(self, step: Any) -> Sequence[str | None] | None:
+        """For each column that a step puts out, the name of the input that it still is, if any; None if unknown."""
+        return None
+
     def objective(self, model: Any) -> Objective:
         return Objective()
 
@@ -212,17 +238,25 @@ class Adapter:
         """The call that gives the totals behind a model's probabilities; None if those are not logistic."""
         return None
 
-    def structure(self, model: Any) -> Literal["trees", "linear"] | None:
-        """Which of `trees` and `coefficients` describes the model, if either."""
+    def structure(self, model: Any) -> Literal["trees", "terms", "linear"] | None:
+        """Which of `trees`, `terms` and `coefficients` describes the model, if any."""
         return None
 
     def trees(self, model: Any) -> Forest:
         """The trees that the model predicts with. Raises `Unsupported` where they alone do not give its answers."""
         raise NotImplementedError
 
+    def terms(self, model: Any) -> Terms:
+        """The lookup tables that the model adds up. Raises `Unsupported` where they alone do not give its answers."""
+        raise NotImplementedError
+
     def coefficients(self, model: Any) -> tuple[Table, Any]:
         """The (outputs, columns) slopes and the intercepts."""
         return model.coef_, model.intercept_
+
+    def shape_functions(self, model: Any) -> list[ShapeFunction] | None:
+        """The terms of a model that is meant to be read term by term."""
+        return None
 
     def steps(self, model: Any) -> list[Any] | None:
         """The transformers and the estimator that a container passes rows through; None if it is no container."""

@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from catboost import CatBoostClassifier
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lightgbm import LGBMClassifier, LGBMRegressor
@@ -115,15 +114,6 @@ def test_other_models_get_the_general_engine_a_reason_and_their_own_scale(name):
     assert_predicts_as_the_model(engine, model, rows, within=within)
     scale = assert_exact_shapley(engine, model, rows, within=within).scale
     assert f"{engine.info.name} {engine.info.reason} {engine.info.detail} {scale}" == f"general {expected}"
-
-
-def test_catboost_target_statistics_go_through_the_general_engine():
-    X = table(kinds="nsis")
-    y = outcome(X, "binary")
-    estimator = CatBoostClassifier(9, cat_features=["s1", "s3"], verbose=0, allow_writing_files=False, thread_count=1)
-    model, rows, engine = opened(estimator.fit(X, y), X, y)
-    assert (engine.info.reason, engine.info.detail) == ("unsupported", "one_hot_max_size")
-    assert assert_exact_shapley(engine, model, rows).scale == "log_odds"
 
 
 def test_log_odds_stay_exact_where_probabilities_round_to_one():

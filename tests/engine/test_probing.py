@@ -5,13 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from feature_engine import encoding, imputation, outliers
+from flaml import AutoML
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
-from skrub import StringEncoder, TableVectorizer
+from skrub import ApplyToCols, StringEncoder, TableVectorizer, ToCategorical
 
 import reportgen
 from reportgen.engine import Change, choose_engine
@@ -153,3 +154,32 @@ def test_only_a_mixed_feature_sends_tries_through_the_steps():
     counts.clear()
     list(engine.vary(rows, [Change(rows[["n2"]].head(50)), Change(rows[["n3"]].head(50))]))
     assert sum(counts) == len(rows) + 50
+
+
+@pytest.mark.parametrize(("learner", "kind"), [("lgbm", "binary"), ("rf", "regression")])
+def test_the_estimator_inside_flaml_is_explained_exactly(learner, kind):
+    X = table(kinds="nsn", missing=True)
+    y = outcome(X, kind)
+    search = AutoML()
+    search.fit(X, y, task=kind, estimator_list=[learner], max_iter=1, n_jobs=1, verbose=0, mlflow_logging=False)
+    model, rows, engine = opened(search, X, y)
+    assert (engine.info.name, engine.exact) == ("tree", True)
+    assert_exact_shapley(engine, model, rows)
+
+
+CODES = {
+    "category_encoders": [ce.TargetEncoder(cols=["code"])],
+    "feature-engine": [encoding.MeanEncoder(variables=["code"], ignore_format=True)],
+    "after an imputer": [imputation.MeanMedianImputer(variables=["n0"]), ce.CountEncoder(cols=["code"])],
+    "skrub": [TableVectorizer(specific_transformers=[(OneHotEncoder(sparse_output=False), ["code"])])],
+    "skrub on chosen columns": [ApplyToCols(ToCategorical(accept_int=True), cols=["code"]), TableVectorizer()],
+}
+
+
+@pytest.mark.parametrize("name", CODES)
+def test_integers_that_an_encoder_takes_for_categories_are_known_as_codes(name):
+    X = table(kinds="nn").assign(code=np.arange(240) % 40, count=np.arange(240) % 30)
+    y = outcome(X, "regression")
+    report = reportgen.run(make_pipeline(*CODES[name], Ridge()).fit(X, y), X, y, suite={"data": {}})
+    kinds = report.table("data.features").set_index("feature")["kind"]
+    assert kinds[["code", "count"]].tolist() == ["category", "number"]

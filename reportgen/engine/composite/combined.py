@@ -13,8 +13,8 @@ from reportgen.engine.cells import EncodedTable, EncodingEngine, whole_rows
 from reportgen.engine.composite.links import find_link, find_sum
 from reportgen.engine.pipeline import SplitModel, split_steps, unwrap
 from reportgen.engine.sampling import sample_shapley
+from reportgen.models.adapter import Ensemble, Member
 from reportgen.models.calling import Table, calling_model, is_sparse
-from reportgen.models.ensemble import Ensemble, Member
 from reportgen.results.subject import EngineInfo
 from reportgen.task import Task
 

@@ -12,7 +12,7 @@ _UNKNOWN = Adapter()
 _ANSWERING = ("predict", "predict_proba", "decision_function", "transform")
 _WITHOUT_ADAPTER = (
     *("mlflow", "skops", "cloudpickle", "dill", "polars", "patsy", "formulaic"),
-    *("torch", "keras", "tensorflow", "category_encoders", "feature_engine"),
+    *("torch", "keras", "tensorflow"),
 )
 
 

@@ -1,6 +1,7 @@
 """FLAML's AutoML, which lists the columns that it made from dates among its inputs."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from reportgen.inputs.columns.expected import Expected
@@ -30,8 +31,21 @@ class Flaml(Adapter):
     def columns(self, step: Any, found: Signature) -> list[Expected] | None:
         return list(_kinds(step).values()) or None
 
+    def steps(self, model: Any) -> list[Any] | None:
+        best = getattr(model, "model", None)
+        if getattr(best, "model", None) is None:
+            return None
+        from sklearn.preprocessing import FunctionTransformer
+
+        return [FunctionTransformer(partial(_cleaned, model)), best.model]
+
 
 ADAPTER = Flaml()
+
+
+def _cleaned(model: Any, rows: Any) -> Any:
+    """The rows as the search's best estimator takes them."""
+    return model.model._preprocess(model._state.task.preprocess(rows, model._transformer))
 
 
 def _task(model: Any) -> str:

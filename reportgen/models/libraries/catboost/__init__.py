@@ -13,9 +13,10 @@ from reportgen.models.adapter import Adapter, Objective, OtherTask, PredictMetho
 from reportgen.models.calling import Table
 from reportgen.models.forest import TREE_COST, Forest
 from reportgen.models.libraries.catboost.levels import unknown_values
-from reportgen.models.libraries.catboost.trees import read_forest
+from reportgen.models.libraries.catboost.trees import combines_features, read_forest, read_terms
 from reportgen.models.optional import need
 from reportgen.models.signature import Signature
+from reportgen.models.terms import Terms
 from reportgen.models.wrappers import is_a
 
 _RANKING = ("YetiRank", "PairLogit", "Query", "GroupQuantile", "Stochastic", "LambdaMart")
@@ -88,8 +89,11 @@ class CatBoost(Adapter):
     def log_odds(self, model: Any) -> Callable[[Table], np.ndarray]:
         return partial(model.predict, prediction_type="RawFormulaVal")
 
-    def structure(self, model: Any) -> Literal["trees"]:
-        return "trees"
+    def structure(self, model: Any) -> Literal["trees", "terms"]:
+        return "terms" if combines_features(model) else "trees"
+
+    def terms(self, model: Any) -> Terms:
+        return read_terms(model)
 
     def trees(self, model: Any) -> Forest:
         return read_forest(model)

@@ -7,13 +7,18 @@ from typing import Any, Literal
 import numpy as np
 
 from reportgen.inputs.columns.expected import Expected, levels_of
-from reportgen.models.adapter import Adapter, Objective, PredictMethod
+from reportgen.models.adapter import Adapter, Ensemble, Objective, PredictMethod
 from reportgen.models.calling import Table
-from reportgen.models.ensemble import Ensemble
 from reportgen.models.forest import TREE_COST, Forest
 from reportgen.models.libraries import step_cost, stock_name
 from reportgen.models.libraries.sklearn.ensembles import read_ensemble
-from reportgen.models.libraries.sklearn.trees import read_averaged, read_bagged, read_boosted, read_histogram
+from reportgen.models.libraries.sklearn.trees import (
+    fitted_levels,
+    read_averaged,
+    read_bagged,
+    read_boosted,
+    read_histogram,
+)
 from reportgen.models.signature import Signature
 from reportgen.models.wrappers import SEARCHES, is_a, library_of
 from reportgen.task import Label
@@ -99,8 +104,8 @@ class ScikitLearn(Adapter):
             if isinstance(step.missing_values, str):
                 return [levels_of([step.missing_values])] * width
             return [Expected("number" if step.strategy in ("mean", "median") else "any")] * width
-        if is_a(step, "BaseHistGradientBoosting") and step.is_categorical_ is not None:
-            levels = iter(step._preprocessor.named_transformers_["encoder"].categories_)
+        if getattr(step, "is_categorical_", None) is not None:
+            levels = iter(fitted_levels(step))
             typed = isinstance(step.categorical_features, str)
             return [
                 levels_of(next(levels), category=typed) if is_ else Expected("number") for is_ in step.is_categorical_
@@ -189,7 +194,8 @@ def _unusualness(detector: Any, rows: Table) -> np.ndarray:
 def _family(model: Any) -> str:
     family = stock_name(model).removesuffix("Classifier").removesuffix("Regressor")
     if family == "Bagging" and _family(model.estimators_[0]) in ("DecisionTree", "ExtraTree"):
-        return "BaggedTrees"
+        # A tree that splits on categories numbers them in its own way.
+        return "BaggedTrees" if getattr(model.estimators_[0], "is_categorical_", None) is None else family
     return family
 
 

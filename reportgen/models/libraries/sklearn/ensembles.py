@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.models.ensemble import Ensemble, Member
+from reportgen.models.adapter import Ensemble, Member
 from reportgen.models.forest import Unsupported
 from reportgen.models.libraries import stock_name
 

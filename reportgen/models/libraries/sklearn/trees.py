@@ -1,5 +1,6 @@
 """scikit-learn's trees, forests and both kinds of gradient boosting."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,12 +11,50 @@ from reportgen.models.calling import Table
 from reportgen.models.forest import Forest, Tree, Unsupported, as_numbers, set_bits
 from reportgen.models.libraries import stock_name
 
+_LISTED, _HASHED = 1, 2
+"""The kinds of categorical split that trees have from scikit-learn 1.10."""
+
 
 def read_averaged(model: Any) -> Forest:
     if model.n_outputs_ > 1:
         raise Unsupported("n_outputs_")
     trees = [_tree(member) for member in getattr(model, "estimators_", [model])]
-    return Forest(trees, np.zeros(trees[0].value.shape[1]), _single_precision, divisor=len(trees))
+    base = np.zeros(trees[0].value.shape[1])
+    if getattr(model, "is_categorical_", None) is None:
+        return Forest(trees, base, _single_precision, divisor=len(trees))
+    levels = _levels_by_column(model)
+
+    def numbers(table: Table, columns: np.ndarray) -> np.ndarray:
+        return as_numbers(pd.DataFrame(table), columns, np.float32, levels=levels)
+
+    members = zip(trees, getattr(model, "estimators_", [model]), strict=True)
+    trees = [replace(tree, categories=_left_categories(member.tree_, levels)) for tree, member in members]
+    return Forest(trees, base, numbers, divisor=len(trees))
+
+
+def fitted_levels(model: Any) -> list[np.ndarray]:
+    """The levels of each column that a model splits on as categories."""
+    return model._preprocessor.transformers_[0][1].categories_
+
+
+def _levels_by_column(model: Any) -> dict[int, Sequence]:
+    """The same, by column and without the missing one. A model takes a level that it has not met as missing too."""
+    columns = np.flatnonzero(model.is_categorical_).tolist()
+    return {
+        column: found[~pd.isna(found)].tolist() for column, found in zip(columns, fitted_levels(model), strict=True)
+    }
+
+
+def _left_categories(tree: Any, levels: dict[int, Sequence]) -> dict[int, np.ndarray]:
+    """The codes that each categorical split sends left. A random split keeps only the seed of a hash."""
+    kinds, words, columns = tree.split_kind, tree._left_cat_bitset, tree.feature
+    found = {node: set_bits(words[node]) for node in np.flatnonzero(kinds == _LISTED).tolist()}
+    for node in np.flatnonzero(kinds == _HASHED).tolist():
+        mixed = np.arange(len(levels[columns[node]]), dtype=np.uint32) ^ words[node, 0]
+        mixed = (mixed ^ mixed >> 16) * np.uint32(0x7FEB352D)
+        mixed = (mixed ^ mixed >> 15) * np.uint32(0x846CA68B)
+        found[node] = np.flatnonzero((mixed ^ mixed >> 16) & 1)
+    return found
 
 
 def read_bagged(model: Any) -> Forest:
@@ -58,10 +97,9 @@ def read_histogram(model: Any) -> Forest:
     base = model._baseline_prediction.ravel()
     if model.is_categorical_ is None:
         return Forest(trees, base, lambda table, columns: as_numbers(table, columns, float))
-    # The model moves its categories to the front, and takes one that it has not met as missing.
+    # The model moves its categories to the front.
     inputs = np.argsort(~model.is_categorical_, kind="stable")
-    known = model._preprocessor.named_transformers_["encoder"].categories_
-    levels = {int(column): found[~pd.isna(found)].tolist() for column, found in zip(inputs, known, strict=False)}
+    levels = _levels_by_column(model)
 
     def numbers(table: Table, columns: np.ndarray) -> np.ndarray:
         return as_numbers(pd.DataFrame(table), inputs[columns], float, levels=levels)

@@ -1,0 +1,1 @@
+"""Exact, compiled answers for sums of lookup tables."""

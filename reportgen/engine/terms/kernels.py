@@ -1,0 +1,124 @@
+"""The compiled loops, written as those for trees are. Arguments after `out` are scratch space."""
+
+import numpy as np
+
+from reportgen.engine.trees.kernels import Array, kernel
+
+SCRAMBLE = 0x2545F4914F6CDD1D
+BUCKETS = 65536
+FIRST, STOP, START, SHIFT, DEFAULT = range(5)
+"""The fields of a term or a joint column: its run of digits, where its table starts, and how to search that."""
+
+
+@kernel
+def _look_up(key: int, start: int, shift: int, default: int, entries: Array) -> int:
+    """The code for a key. Entries are (key, code), each at or after its key's home, and a gap has a negative code."""
+    at = np.uint64(start) + (np.uint64(key * SCRAMBLE) >> np.uint64(shift))
+    while entries[at, 1] >= 0:
+        if entries[at, 0] == key:
+            return entries[at, 1]
+        at += np.uint64(1)
+    return default
+
+
+@kernel
+def score_terms(
+    codes: Array, columns: Array, slots: Array, picks: Array, joints: Array, joint_columns: Array, terms: Array,
+    digits: Array, entries: Array, values: Array, out: Array, state: Array, keys: Array, cells: Array,
+) -> None:  # fmt: skip
+    """Add the terms to out[try, output, row].
+
+    `state` holds each column's code for each row, and lasts between calls. Before each try, the given `columns` are
+    read into it from the rows picks[slot, try], and the given joint columns are looked up again.
+    """
+    rows = out.shape[2]
+    for attempt in range(out.shape[0]):
+        for place in range(len(columns)):
+            into, source, picked = state[columns[place]], codes[columns[place]], picks[slots[place], attempt]
+            for row in range(rows):
+                into[row] = source[picked[row]]
+        for joint in range(len(joints)):
+            for row in range(rows):
+                keys[row] = 0
+            for digit in range(joints[joint, FIRST], joints[joint, STOP]):
+                source, low, high, weight = (
+                    state[digits[digit, 0]],
+                    digits[digit, 1],
+                    digits[digit, 2],
+                    digits[digit, 3],
+                )
+                for row in range(rows):
+                    keys[row] += (min(max(source[row], low), high) - low) * weight
+            into, start = state[joint_columns[joint]], joints[joint, START]
+            shift, default = joints[joint, SHIFT], joints[joint, DEFAULT]
+            for row in range(rows):
+                into[row] = _look_up(keys[row], start, shift, default, entries)
+        for term in range(len(terms)):
+            for row in range(rows):
+                cells[row] = 0
+            for digit in range(terms[term, FIRST], terms[term, STOP]):
+                source, stride = state[digits[digit, 0]], np.int32(digits[digit, 3])
+                least, most = np.int32(digits[digit, 1]), np.int32(digits[digit, 2])
+                for row in range(rows):
+                    cells[row] += (min(max(source[row], least), most) - least) * stride
+            for output in range(out.shape[1]):
+                into_out, table = out[attempt, output], values[output, terms[term, START] :]
+                for row in range(rows):
+                    into_out[row] += table[cells[row]]
+
+
+@kernel
+def _group(parts: Array, members: int, buckets: Array, group: Array, sums: Array) -> int:
+    """Number the rows by their parts for some features, leaving each group's summed parts in `sums`; the count.
+
+    The last part is a hash of the others. A clash of buckets only makes two groups of one.
+    """
+    count, last = 0, parts.shape[2] - 1
+    for row in range(parts.shape[0]):
+        mark = 0
+        for feature in range(parts.shape[1]):
+            mark += parts[row, feature, last] * (members >> feature & 1)
+        bucket = np.uint32((mark * SCRAMBLE >> 48) & (BUCKETS - 1))
+        match = buckets[bucket]
+        if match >= count or sums[match, last] != mark:
+            match = buckets[bucket] = np.uint32(count)
+            count += 1
+            for part in range(last + 1):
+                total = 0
+                for feature in range(parts.shape[1]):
+                    total += parts[row, feature, part] * (members >> feature & 1)
+                sums[match, part] = total
+        group[row] = match
+    return count
+
+
+@kernel
+def coalition_worths(
+    rows: Array, others: Array, weight: Array, joints: Array, digits: Array, entries: Array, values: Array, out: Array,
+    buckets: Array, group: Array, row_sums: Array, other_sums: Array, mass: Array, worth: Array,
+) -> None:  # fmt: skip
+    """Set out[coalition, row, output] to a term's mean when the coalition's features come from the row.
+
+    `rows` and `others` are (rows, features, parts): what each feature adds to the key of each of the term's `joints`,
+    and then to its cell. `digits` are those that the joints' codes add to the cell.
+    """
+    for members in range(out.shape[0]):
+        other_count = _group(others, ~members, buckets, group, other_sums)
+        for other in range(other_count):
+            mass[other] = 0
+        for other in range(len(others)):
+            mass[group[other]] += weight[other]
+        for one in range(_group(rows, members, buckets, group, row_sums)):
+            for output in range(len(values)):
+                worth[one, output] = 0
+            for other in range(other_count):
+                cell = row_sums[one, len(joints)] + other_sums[other, len(joints)]
+                for joint in range(len(joints)):
+                    key = row_sums[one, joint] + other_sums[other, joint]
+                    code = _look_up(key, joints[joint, START], joints[joint, SHIFT], joints[joint, DEFAULT], entries)
+                    cell += (min(max(code, digits[joint, 1]), digits[joint, 2]) - digits[joint, 1]) * digits[joint, 3]
+                for output in range(len(values)):
+                    worth[one, output] += mass[other] * values[output, np.uint32(cell)]
+        for row in range(len(rows)):
+            for output in range(len(values)):
+                out[members, row, output] = worth[group[row], output]

@@ -1,0 +1,104 @@
+"""Exact interventional Shapley values of a sum of lookup tables.
+
+A term reads few features, so every coalition of them is worked out. For each, the rows and the background rows that
+the term cannot tell apart count once, which bounds the work by the term's size and not by the number of pairs.
+"""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from reportgen import progress
+from reportgen.engine.sampling import every_coalition
+from reportgen.engine.terms.kernels import BUCKETS, START, coalition_worths
+from reportgen.engine.terms.layout import TermLayout
+from reportgen.engine.trees.threads import in_threads, spans
+from reportgen.models.terms import Digit
+
+_MOST_WORTHS = 4_000_000
+_MOST_PAIRS = 1e8  # in one call, so that Ctrl-C is heard
+
+
+def terms_shapley(
+    layout: TermLayout, rows: np.ndarray, background: np.ndarray, share: np.ndarray, features: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """(rows, features, outputs) values, and the terms' weighted sum over the background, from the codes of both."""
+    values, baseline = np.zeros((features, rows.shape[1], len(layout.base))), np.zeros(len(layout.base))
+    terms = range(len(layout.terms))
+    for term, (part, mean) in zip(
+        terms, in_threads(partial(_solve, layout, rows, background, share), terms), strict=True
+    ):
+        values[np.flatnonzero(layout.term_reads[term])] += part
+        baseline += mean
+        progress.advance(1 / len(terms))
+    return np.ascontiguousarray(values.transpose(1, 0, 2)) * layout.step, baseline * layout.step
+
+
+def terms_cost(layout: TermLayout, levels: np.ndarray, rows: int, background: int) -> float:
+    """Roughly the microseconds that this takes, where each column has so many `levels`."""
+    cost = 0.0
+    for term, reads in enumerate(layout.term_reads):
+        digits, joints = _digits(layout, term)
+        kinds = np.ones(len(reads))
+        for column, low, high in {digit[:3] for _, digit in digits}:
+            kinds[layout.sources[column]] *= min(high - low + 1, levels[column])
+        sizes = np.ones(1)
+        for count in kinds[reads]:
+            sizes = np.concatenate([sizes, sizes * count])
+        # The distinct values among so many rows, for each coalition and for the features outside it.
+        ours, theirs = sizes * rows / (sizes + rows), (sizes * background / (sizes + background))[::-1]
+        cost += 400 + 0.003 * (rows + background) * (len(digits) + 3)
+        cost += 0.01 * len(sizes) * (ours[-1] + theirs[0]) + 0.002 * (1 + 2 * len(joints)) * ours @ theirs
+    return cost
+
+
+def _digits(layout: TermLayout, term: int) -> tuple[list[tuple[int, Digit]], list[Digit]]:
+    """The digits that make up a term, each with the part that it adds to, and those that read joint columns."""
+    plain, own = len(layout.sources), layout.model.terms[term].digits
+    joints = [digit for digit in own if digit.column >= plain]
+    keys = [
+        (part, one) for part, joint in enumerate(joints) for one in layout.model.joints[joint.column - plain].digits
+    ]
+    return keys + [(len(joints), digit) for digit in own if digit.column < plain], joints
+
+
+def _solve(
+    layout: TermLayout, rows: np.ndarray, background: np.ndarray, share: np.ndarray, term: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """One term's (features that it reads, rows, outputs) values, and its mean over the background."""
+    digits, joints = _digits(layout, term)
+    players = layout.term_reads[term].cumsum() - 1
+    count, parts, outputs = players[-1] + 1, len(joints) + 1, len(layout.base)
+    scramble = np.random.default_rng(0).integers(2**63, size=(count, parts)) | 1
+
+    def distinct(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's group, and (groups, features, parts) with a hash of the parts after them."""
+        found = np.zeros((count, parts + 1, codes.shape[1]), np.int64)
+        for part, (column, low, high, weight) in digits:
+            player = players[layout.sources[column]]
+            added = np.subtract(np.minimum(np.maximum(codes[column], low), high), low, dtype=np.int64) * weight
+            found[player, part] += added
+            found[player, parts] += added * scramble[player, part]
+        group, marks = pd.factorize(found[:, parts].sum(axis=0))
+        examples = np.empty(len(marks), int)
+        examples[group] = np.arange(len(group))
+        return group, np.ascontiguousarray(found[:, :, examples].transpose(2, 0, 1))
+
+    (group, ours), (other_group, theirs) = distinct(rows), distinct(background)
+    weight, start = np.bincount(other_group, share), layout.terms[term, START]
+    table = layout.values[:, start : start + len(layout.model.terms[term].values)].astype(float, order="C")
+    searches = layout.joints[[digit.column - len(layout.sources) for digit in joints]]
+    values, mean = np.empty((count, len(ours), outputs)), np.zeros(outputs)
+    for span in spans(len(ours), min(_MOST_WORTHS / outputs / 2**count, _MOST_PAIRS / len(theirs))):
+        size = span.stop - span.start
+        worths = np.empty((2**count, size, outputs))
+        coalition_worths(
+            ours[span], theirs, weight, searches, np.array(joints, np.int64).reshape(-1, 4), layout.entries, table,
+            worths, np.zeros(BUCKETS, np.uint32), np.empty(max(size, len(theirs)), np.uint32),
+            np.empty((size, parts + 1), np.int64), np.empty((len(theirs), parts + 1), np.int64), np.empty(len(theirs)),
+            np.empty((size, outputs)),
+        )  # fmt: skip
+        mean = worths[0, 0]
+        values[:, span] = np.einsum("fc,cro->fro", every_coalition(count)[1], worths - mean) if count else 0
+    return values[:, group], mean
