@@ -44,7 +44,7 @@ class Report(Record):
     def _repr_html_(self) -> str:
         from reportgen.render.document import Document
 
-        page = Document(self, output_for(self, self._output)).page.single_file()
+        page = Document(self, output_for(self, self._output)).screen.single_file()
         # A frame keeps the notebook's styles and the report's apart.
         style = "width:100%;height:720px;border:1px solid #d9dee5"
         return f'<iframe title="Model report" sandbox style="{style}" srcdoc="{escape(page)}"></iframe>'

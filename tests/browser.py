@@ -1,6 +1,9 @@
-"""Real Chromium, and the text of a PDF."""
+"""Real Chromium and Firefox, and the text of a PDF."""
 
+import json
+import socket
 import subprocess
+import time
 from contextlib import contextmanager
 
 from tests.programs import require
@@ -22,6 +25,42 @@ def opened(path, width=1280, **context):
         page.goto(path.as_uri())
         yield page, requests, complaints
         browser.close()
+
+
+@contextmanager
+def firefox(profile, **preferences):
+    """A function that sends Firefox a WebDriver command. Playwright cannot drive Debian's build."""
+    preferences |= {"marionette.port": 0, "network.dns.disabled": True, "network.connectivity-service.enabled": False}
+    lines = (f"user_pref({json.dumps(name)}, {json.dumps(value)});" for name, value in preferences.items())
+    (profile / "user.js").write_text("\n".join(lines))
+    command = [require("firefox-esr"), "--headless", "--marionette", "--offline", "--no-remote", "--profile", profile]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as browser:
+        try:
+            port, deadline = profile / "MarionetteActivePort", time.monotonic() + 180
+            while not (port.exists() and port.read_text()):
+                assert browser.poll() is None and time.monotonic() < deadline, "Firefox did not start"
+                time.sleep(0.1)
+            with (
+                socket.create_connection(("127.0.0.1", int(port.read_text())), 180) as line,
+                line.makefile("rb") as said,
+            ):
+
+                def answer():
+                    size = b"".join(iter(lambda: said.read(1) or b":", b":"))
+                    return json.loads(said.read(int(size)))
+
+                def send(name, **arguments):
+                    message = json.dumps([0, 0, f"WebDriver:{name}", arguments])
+                    line.sendall(f"{len(message)}:{message}".encode())
+                    _, _, error, result = answer()
+                    assert not error, error
+                    return result.get("value", result)
+
+                answer()
+                send("NewSession")
+                yield send
+        finally:
+            browser.terminate()
 
 
 def pdf_text(path, *options):

@@ -20,6 +20,7 @@ from reportgen.stats.metrics import metrics_for
 from reportgen.stats.ranking import ks, lift
 from reportgen.stats.scored import Scored, from_the_top
 from reportgen.study import Column, Evidence, NotApplicable, Rule, Shape, Study, fields
+from reportgen.study.threshold_steps import COUNTS, GAPS, Steps
 
 RULES = {"costly_threshold": Rule("warning", 0.1)}
 
@@ -31,6 +32,9 @@ _AT_THRESHOLD = {
     for name in _RATES
     for end, part in [("", "The metric"), ("_low", "Its interval's lower end"), ("_high", "Its upper end")]
 }
+_STEP = fields(
+    threshold="A step of the slider.", cost="The mean cost for a row.", in_use="Whether it is the one in use."
+)
 SHAPE = Shape(
     fields(rows="The number of test rows used.", priced="The costs that were given."),
     {
@@ -54,6 +58,8 @@ SHAPE = Shape(
             found="The share of positives so far.",
             lift="Its rate over the overall rate.",
         ),
+        "steps": _STEP | _AT_THRESHOLD | COUNTS,
+        "step_gaps": GAPS,
     },
     {"costly_threshold": fields(threshold="The cheapest threshold.", saving="The share of the cost that it saves.")},
 )
@@ -95,10 +101,15 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
     area = study.design.estimate(metrics_for(study.task)["roc_auc"], scored)
     metrics = [("gini", *(2 * end - 1 for end in area)), ("ks", *ks(scored))]
+    steps = Steps(study, table["threshold"].tolist())
+    known = {line["threshold"]: line for line in table.to_dict("records")}
+    at_steps = steps.table(lambda value: known.get(value) or _line(_at(scored, value), study.design, costs))
     tables = {
         "metrics": pd.DataFrame(metrics, columns=["metric", "value", "low", "high"]),
         "table": table,
         "lift": lift(scored, min(10, len(scored) // FEWEST_PEOPLE)),
+        "steps": at_steps[list(SHAPE.tables["steps"])],
+        "step_gaps": steps.gaps(),
     }
     found = {}
     if costs and _saving_holds(scored, costs, rng):

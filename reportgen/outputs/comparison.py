@@ -19,7 +19,7 @@ from reportgen.review.comparison import check_comparable, compare_reports
 
 _SUFFIXES = {"markdown": "md"}
 _FORMATS: Writers = {
-    "html": lambda document: {"comparison.html": document.page.single_file().encode()},
+    "html": lambda document: {"comparison.html": document.screen.single_file().encode()},
     "pdf": lambda document: {"comparison.pdf": to_pdf(document.page)},
     "markdown": lambda document: {"comparison.md": to_markdown(document, "ci/comparison.md.j2")},
     "json": lambda document: {

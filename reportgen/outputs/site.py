@@ -56,7 +56,7 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
     for name, history in sorted(histories.items()):
         document = _history_page(history, output, name)
         macros = document.env.get_template("ci/site_parts.html.j2").module
-        files[name] = document.page.single_file().encode()
+        files[name] = document.screen.single_file().encode()
         lines.append(macros.index_line())  # type: ignore[attr-defined]
         for entry, home in ((one, home) for one in history for home in one.homes):
             if page := page_in(entry.files, home):
@@ -64,7 +64,7 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
                 files[path] = with_way_back(page, str(macros.way_back("../" * path.count("/"))))  # type: ignore[attr-defined]
         failures += document.failures
     index = _document(history[-1].record, output, "ci/site", lines=lines, total=len(entries))
-    replace_report(output.dir, files | {"index.html": index.page.single_file().encode()}, lead="index.html")
+    replace_report(output.dir, files | {"index.html": index.screen.single_file().encode()}, lead="index.html")
     if failures:
         raise OutputError("\n".join(failures))
     return output.dir / "index.html"

@@ -1,6 +1,7 @@
 """A user's logo and accent colour, made fit for a page."""
 
 import io
+from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -54,11 +55,12 @@ def _as_png(content: bytes) -> bytes:
 def legible(colour: str) -> str:
     """A #rrggbb colour, darkened if need be until text in it can be read on white."""
     channels = [float(channel) for channel in bytes.fromhex(colour[1:])]
-    while 1.05 / (_luminance(channels) + 0.05) < _LEAST_CONTRAST:
+    while 1.05 / (luminance(channels) + 0.05) < _LEAST_CONTRAST:
         channels = [0.97 * channel for channel in channels]
     return "#" + bytes(map(int, channels)).hex()
 
 
-def _luminance(channels: list[float]) -> float:
+def luminance(channels: Sequence[float]) -> float:
+    """WCAG's relative luminance of red, green and blue from 0 to 255."""
     red, green, blue = (c / 255 / 12.92 if c <= 10.31 else ((c / 255 + 0.055) / 1.055) ** 2.4 for c in channels)
     return 0.2126 * red + 0.7152 * green + 0.0722 * blue

@@ -1,33 +1,41 @@
 """A saved report, put through the templates."""
 
+import logging
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
+from jinja2 import TemplateNotFound
 from pydantic import BaseModel
 
 from reportgen.render import fonts
 from reportgen.render.branding import logo_asset
 from reportgen.render.charts.gallery import Gallery
-from reportgen.render.charts.specs import Marks
+from reportgen.render.charts.specs import Chart, Marks
 from reportgen.render.page import Page
 from reportgen.render.settings import Output
 from reportgen.render.templating.environment import environment
-from reportgen.render.templating.loading import locating_mistakes
+from reportgen.render.templating.loading import locating_mistakes, own_places
 from reportgen.render.templating.outline import Outline
 from reportgen.render.templating.sandbox import Macros
 from reportgen.render.templating.sections import Section, set_aside, worded
 from reportgen.render.templating.text import printable
 from reportgen.render.templating.translation import closed_up
 from reportgen.render.tracks import Track
+from reportgen.render.views import explore
 from reportgen.render.views.monitoring import Monitoring
 from reportgen.render.views.overview import Overview
 from reportgen.render.views.register import items_of
 from reportgen.results.card_fields import needed_by
 from reportgen.results.record import Record
 from reportgen.results.storage import from_json, to_json
+
+if TYPE_CHECKING:
+    from reportgen.render.charts.svg import Drawing
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -97,15 +105,52 @@ class Document:
                         raise
 
     @cached_property
-    def page(self) -> Page:
-        """The chosen document, with its charts drawn once for every format."""
-        from reportgen.render.charts.svg import draw_all
+    def _html(self) -> str:
+        return closed_up(self.render(f"{self.output.template}.html.j2"))
 
-        html = closed_up(self.render(f"{self.output.template}.html.j2"))
-        specs = {name: chart for chart, name in self._gallery.charts.items()}
-        used = {name: chart for name, chart in specs.items() if f'src="assets/{name}"' in html}
-        drawn = dict(zip(used, draw_all(used.values()), strict=True))
+    @property
+    def _specs(self) -> dict[str, Chart]:
+        return {name: chart for chart, name in self._gallery.charts.items()}
+
+    @cached_property
+    def _draw(self) -> Callable[[Chart], "Drawing"]:
+        """Each chart is drawn once for every format."""
+        from reportgen.render.charts.svg import draw
+
+        return cache(draw)
+
+    @cached_property
+    def page(self) -> Page:
+        """The chosen document as it is printed, with its charts as pictures."""
+        html, specs = self._html, self._specs
+        drawn = {name: self._draw(chart).svg for name, chart in specs.items() if f'src="assets/{name}"' in html}
         return Page(html, drawn, self._pictures, self.output.font, specs)
+
+    @cached_property
+    def screen(self) -> Page:
+        """The chosen document for a browser, with its charts inline and all that can be explored."""
+        from reportgen.render.screen import page as screen
+        from reportgen.render.screen.charts import Charts
+
+        html = self._html
+        with locating_mistakes(self.output.templates):
+            if explorable := screen.is_explorable(html):
+                html = screen.with_controls(screen.with_explorers(html, self.sections, self._explorer), self.env)
+            html = Charts(self.env, self._specs, self._draw).placed(html, explorable=explorable)
+            return Page(printable(screen.with_theme(html, self.env)), {}, self._pictures, self.output.font, self._specs)
+
+    def _explorer(self, section: Section) -> str:
+        """What templates/explore adds to a section. The section is whole without it."""
+        name = f"explore/sections/{section.key}.html.j2"
+        try:
+            context = {"section": section, "facts": section.facts, "tables": section.tables, "view": section.view}
+            return closed_up(self.env.get_template(name).render(context, explore=explore.VIEWS))
+        except Exception as error:
+            if own_places(error, self.output.templates):
+                raise
+            if not isinstance(error, TemplateNotFound):
+                log.warning("warning: the section %s cannot be explored: %r", section.key, error)
+            return ""
 
 
 def _plain(value: object, **more: object) -> object:

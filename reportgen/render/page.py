@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from html import unescape
 from pathlib import Path
-from urllib.parse import quote
 
 from reportgen.render import fonts
 from reportgen.render.charts.specs import Chart
@@ -45,24 +44,7 @@ class Page:
 
     def single_file(self) -> str:
         """HTML that needs nothing beside it."""
-
-        def embedded(reference: re.Match[str]) -> str:
-            name = reference[1]
-            if name in self.charts:
-                return "data:image/svg+xml," + quote(with_font(self.charts[name], self.font), safe=" /:=;,()'+*{}-")
-            return _data_uri(name, self.assets[name])
-
-        return _REFERENCE.sub(embedded, self.html)
-
-
-def with_font(svg: str, own: Path | None = None) -> str:
-    """A browser gives an SVG image none of the page's fonts, so each carries the letters that it uses."""
-    letters = unescape("".join(re.findall(r"<text[^>]*>([^<]*)", svg)))
-    faces = {fonts.FAMILY: fonts.subset("regular", letters)}
-    if own and (others := fonts.lacking("regular", letters)):
-        faces[fonts.OWN_FAMILY] = fonts.subset(own, others)
-    rules = (f"@font-face{{font-family:'{name}';src:url({_data_uri('.ttf', face)})}}" for name, face in faces.items())
-    return svg.replace("</style>", "".join(rules) + "</style>", 1)
+        return _REFERENCE.sub(lambda name: _data_uri(name[1], self.assets[name[1]]), self.html)
 
 
 def _data_uri(name: str, content: bytes) -> str:

@@ -57,7 +57,7 @@ def test_every_link_leads_somewhere(page):
 def test_chromium_shows_it_with_no_request_no_error_and_no_sideways_scroll(page, width):
     with opened(page, width) as (tab, requests, complaints):
         charts = tab.eval_on_selector_all(
-            "img", "all => all.map(image => image.naturalWidth > 0 && image.alt.length > 10)"
+            "svg.chart", "all => all.map(chart => chart.childElementCount > 3 && chart.ariaLabel.length > 10)"
         )
         assert len(charts) > 10
         assert all(charts)

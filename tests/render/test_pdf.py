@@ -13,7 +13,7 @@ from pypdf import PdfReader, PdfWriter
 
 import reportgen
 from reportgen.render.charts.specs import Legend
-from reportgen.render.charts.svg import draw_all
+from reportgen.render.charts.svg import draw
 from reportgen.render.settings import DOCUMENTS
 from tests.browser import opened, pdf_text
 from tests.commands import exit_code
@@ -194,7 +194,7 @@ def test_a_font_file_stands_in_for_a_system_font(tmp_path):
 
 def test_hebrew_in_a_chart_is_drawn_from_the_right():
     """The narrow yod is written first, so it must be the last shape from the left."""
-    (svg,) = draw_all([Legend(labels=("\u05d9\u05e9",), columns=1, height=0.2)])
+    svg = draw(Legend(labels=("\u05d9\u05e9",), columns=1, height=0.2)).svg
     assert "<text" not in svg
     outline = max(re.findall(' d="([^"]*)"', svg), key=len)
     letters = [[float(x) for x in re.findall(r"[MLQ] (\S+)", shape)] for shape in outline.split("z")[:-1]]

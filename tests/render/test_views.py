@@ -121,7 +121,7 @@ def test_renders_in_threads_and_in_two_languages_give_what_each_gives_alone(tmp_
     record = report("binary")
 
     def page(language):
-        return Document(record, Output(template=tmp_path / "memo.html.j2", language=language)).page.single_file()
+        return Document(record, Output(template=tmp_path / "memo.html.j2", language=language)).screen.single_file()
 
     alone = [page("en"), page("zh")]
     assert ["<title>missing<" in one for one in alone] == [True, False]

@@ -6,4 +6,4 @@ FILES = ["report.html"]
 
 
 def write(document: Document) -> dict[str, bytes]:
-    return {"report.html": document.page.single_file().encode()}
+    return {"report.html": document.screen.single_file().encode()}

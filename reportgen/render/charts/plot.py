@@ -126,6 +126,11 @@ def draw(plot: Plot) -> Axes:
     return axes
 
 
+def places(plot: Plot, room: float, x: Sequence[Any], y: Sequence[Any]) -> np.ndarray:
+    """(points, 2): where values lie on axes `room` inches wide; NaN for a category that is left out."""
+    return np.column_stack([_Across(plot, room).places(x), plot.y_scale.forward(y)])
+
+
 def _noted(label: str, scale: AxisScale, plot: Plot) -> str:
     """An axis's label, which says so if the scale is not linear."""
     note = dict(plot.marks).get(LOG_SCALE, LOG_SCALE) if scale.is_log else ""
@@ -158,7 +163,7 @@ def _floor(axes: Axes, plot: Plot, across: _Across) -> None:
             boxes.append((start, end, share))
     tallest = max((share for *_, share in boxes), default=0) or 1
     boxes = [(start, end, _FLOOR * 0.85 * share / tallest) for start, end, share in boxes]
-    _boxes(axes, boxes, facecolor="#cfd5de", transform=axes.get_xaxis_transform())
+    _boxes(axes, boxes, facecolor=style.FLOOR, transform=axes.get_xaxis_transform())
 
 
 def _layer(axes: Axes, layer: Layer, across: _Across, shift: float, *, marked: bool) -> None:
@@ -192,6 +197,7 @@ def _layer(axes: Axes, layer: Layer, across: _Across, shift: float, *, marked: b
             axes.plot(x, y, marker, color=colour, markersize=5, markeredgecolor="white", markeredgewidth=0.6, zorder=4)
         case "line":
             look: dict[str, Any] = {"color": colour, "markersize": 4, "markeredgewidth": 0, "zorder": 3}
+            look["gid"] = f"series-{layer.series}" if marked else None
             if joined.any():
                 every = max(int(joined.sum()) // 4, 1)
                 axes.plot(x[joined], y[joined], linewidth=1.7, marker=marker if marked else "", markevery=every, **look)

@@ -1,9 +1,12 @@
 """Descriptions of charts, in plain values. Every word in one comes from the template that asks for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from markupsafe import escape
+
 from reportgen.render.templating.rows import Rows
+from reportgen.render.templating.text import plain_text
 from reportgen.results.axes import LINEAR, AxisScale
 
 Unit = Literal["number", "percent", "points"]
@@ -24,6 +27,8 @@ class Layer:
     """A band's upper edge, a bar's right edge, or the curve that each faint point is on."""
     series: int = 0
     """Which colour and marker."""
+    name: str = ""
+    """What a table of the chart's values calls it, where the figure has no key."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +46,8 @@ class Bar:
 class Marks:
     """Layers from the columns of a table. An x of None is the missing value."""
 
-    def line(self, rows: Rows, x: str, y: str, series: int = 0) -> Layer:
-        return _layer("line", rows, x, y, series=series)
+    def line(self, rows: Rows, x: str, y: str, series: int = 0, name: str = "") -> Layer:
+        return replace(_layer("line", rows, x, y, series=series), name=plain_text(escape(name)))
 
     def band(self, rows: Rows, x: str, low: str, high: str, series: int = 0) -> Layer:
         return _layer("band", rows, x, low, high, series=series)

@@ -15,6 +15,7 @@ from reportgen.render.fonts import FILES, lacking, width
 from reportgen.render.templating.text import RIGHT_TO_LEFT, printable, shortened
 
 INK, MUTED, RULE, FAINT = "#1b2433", "#586273", "#e1e5eb", "#b7c0cc"
+FLOOR = "#cfd5de"
 BLUE, ORANGE = "#1f63a8", "#c4571a"
 SERIES = ((BLUE, "o"), (ORANGE, "s"), ("#14866d", "^"), ("#9a5ba1", "D"), ("#b08900", "v"), (INK, "X"))
 """Each colour has a marker too, for readers who cannot tell them apart."""

@@ -4,14 +4,15 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib.style
 from matplotlib import font_manager, patheffects
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.text import Text
+from matplotlib.transforms import Transform
 
 from reportgen.render import fonts
 from reportgen.render.charts import heatmap, legend, plot, style, swarm
@@ -29,22 +30,31 @@ _ONE_AT_A_TIME = threading.Lock()
 """matplotlib's settings belong to the process: a thread that finished would restore them under one that had not."""
 
 
+class Drawing(NamedTuple):
+    svg: str
+    to_shares: Transform
+    """From places on the axes to shares of the picture's width and height, from its lower left corner."""
+    room: float
+    """The width of the axes, in inches."""
+
+
 @cache
 def _register_font() -> None:
     font_manager.fontManager.addfont(fonts.FILES["regular"])
 
 
-def draw_all(charts: Iterable[Chart]) -> list[str]:
+def draw(chart: Chart) -> Drawing:
     """The user's own matplotlib settings are neither used nor changed."""
     with _ONE_AT_A_TIME, matplotlib.style.context(["default", style.SETTINGS]), warnings.catch_warnings():
         _register_font()
         # Text stays text, and whoever shows it finds a font for other scripts.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        return [_to_svg(chart) for chart in charts]
+        return _drawn(chart)
 
 
-def _to_svg(chart: Chart) -> str:
-    figure = _DRAWERS[type(chart)](chart).figure
+def _drawn(chart: Chart) -> Drawing:
+    axes = _DRAWERS[type(chart)](chart)
+    figure = axes.figure
     figure.dpi = _RASTER_DPI
     for label in figure.findobj(Text):
         if RIGHT_TO_LEFT.search(label.get_text()):
@@ -53,7 +63,9 @@ def _to_svg(chart: Chart) -> str:
     FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     svg = text.getvalue()
     svg = svg[svg.index("<svg") :]
-    return _ungrouped(re.sub(r"<[^>]*>\s*", lambda tag: _tidied(tag[0].rstrip()), svg))
+    svg = _ungrouped(re.sub(r"<[^>]*>\s*", lambda tag: _tidied(tag[0].rstrip()), svg))
+    to_shares = (axes.transData + figure.transFigure.inverted()).frozen()
+    return Drawing(svg, to_shares, axes.get_position().width * figure.get_figwidth())
 
 
 def _ungrouped(svg: str) -> str:
@@ -76,5 +88,6 @@ def _outline(label: Text) -> None:
 
 def _tidied(tag: str) -> str:
     """Less to store and to parse: no groups' names, no spare digits, and the page's typeface."""
+    tag = re.sub(r'^<g id="(series-\d+)"', r'<g class="\1"', tag)
     tag = re.sub(r'^<g id="[^"]*"', "<g", tag).replace("'Source Sans Pro'", fonts.STACK)
     return re.sub(r"(\.\d\d)\d+", r"\1", " ".join(tag.split())) if tag.startswith(("<path", "<use")) else tag

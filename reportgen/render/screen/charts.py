@@ -1,0 +1,101 @@
+"""Each picture of a chart, replaced by the chart itself and a table of its values."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from html import unescape
+from itertools import count
+from types import SimpleNamespace
+from typing import Any
+
+from jinja2 import Environment
+from markupsafe import Markup
+
+from reportgen.render.charts.specs import MOST_CATEGORIES, Chart, Legend, Plot
+from reportgen.render.charts.svg import Drawing
+from reportgen.render.screen.inline import inline
+from reportgen.render.screen.readings import Reading, readings, spots, writer
+from reportgen.render.templating import numbers
+from reportgen.render.templating.sandbox import Macros
+from reportgen.render.templating.text import plain_text
+
+# Users' text holds no bare angle bracket, so only templates can write these.
+_LANDMARK = re.compile(
+    r'</?figure\b|<div class="panel\b'
+    r'|<p class="(?P<kind>figure-head|panel-title)">(?P<text>.*?)</p>'
+    r'|<img class="chart" src="assets/(?P<name>[\w.-]+)"[^>]* alt="(?P<alt>[^"]*)">',
+    re.DOTALL,
+)
+
+
+class Charts:
+    def __init__(self, env: Environment, specs: Mapping[str, Chart], draw: Callable[[Chart], Drawing]) -> None:
+        self._specs, self._draw, self._ids = specs, draw, count(1)
+        self._macros, self._spell = Macros(env, "explore/charts.html.j2"), env.filters["spell"]
+        self._words: Any = env.globals["words"]
+        task: Any = env.globals["task"]
+        self._classes = set(map(self._spell, task.classes)) if task.kind == "multiclass" else set()
+
+    def placed(self, html: str, *, explorable: bool) -> str:
+        """The page with its charts inline. Their columns are named after the heads and the key above them."""
+        above: dict[str, Any] = {}
+
+        def replaced(found: re.Match[str]) -> str:
+            if found["kind"]:
+                above[found["kind"]] = plain_text(found["text"])
+            elif "figure" in found[0] and not found["name"]:
+                above.clear()
+            elif not found["name"]:
+                above.pop("panel-title", None)
+            elif not explorable:
+                return self._svg(self._specs[found["name"]], unescape(found["alt"]), "chart")
+            elif isinstance(chart := self._specs[found["name"]], Legend):
+                above["key"] = chart.labels
+                return self._macros.key(chart.labels, self._classes.issuperset(chart.labels))
+            else:
+                return self._explorable(chart, unescape(found["alt"]), above)
+            return found[0]
+
+        return _LANDMARK.sub(replaced, html)
+
+    def _svg(self, chart: Chart, alt: str, style: str, lines: Any = (), classes: Any = ()) -> Markup:
+        drawing = self._draw(chart)
+        attributes = {"class": style, "aria-label": alt} | (
+            {"data-spots": spots(chart, drawing, lines)} if lines else {}
+        )
+        return inline(drawing.svg, f"chart{next(self._ids)}", attributes, classes)
+
+    def _explorable(self, chart: Chart, alt: str, above: dict[str, Any]) -> str:
+        lines, key = readings(chart), above.get("key", ())
+        classes = key if self._classes.issuperset(key) else ()
+        forms = {"chart": chart}
+        if chart.columns == 1 and not _is_crowded(chart):
+            forms = {"chart broad": chart, "chart narrow": replace(chart, columns=2, height=max(chart.height, 1.75))}
+        pictures = Markup().join(self._svg(form, alt, style, lines, classes) for style, form in forms.items())
+        about = SimpleNamespace(head=above.get("figure-head"), title=above.get("panel-title"), key=key, classes=classes)
+        return self._macros.explorable(pictures, chart, about, *self._table(chart, lines))
+
+    def _table(self, chart: Any, lines: list[Reading]) -> tuple[list[Any], list[list[str]]]:
+        """The columns, and each line's texts."""
+        columns = list(dict.fromkeys(column for line in lines for column in line.cells))
+        x_unit, y_unit = (chart.x_unit, chart.y_unit) if isinstance(chart, Plot) else ("number", chart.unit)
+        is_amount = isinstance(chart, Plot) and chart.kind == "number"
+        write_x = writer([x for line in lines for x in line.at], x_unit, self._spell) if is_amount else self._spell
+        heights = [y for line in lines for cell in line.cells.values() for y in cell]
+        write_y = writer(heights, y_unit, self._spell)
+        span = unescape(self._words.span("{0}", "{1}"))
+
+        def text(ends: tuple[Any, ...], write: Callable[[Any], str]) -> str:
+            return span.format(*map(write, ends)) if len(ends) == 2 else write(ends[0])
+
+        def cell(ends: tuple[Any, ...]) -> str:
+            return text(ends, write_y) if ends and None not in ends else numbers.UNDEFINED
+
+        return columns, [[text(one.at, write_x), *(cell(one.cells.get(c, ())) for c in columns)] for one in lines]
+
+
+def _is_crowded(chart: Chart) -> bool:
+    """Whether drawing it narrower would leave categories out. It is then only scaled down."""
+    if not isinstance(chart, Plot) or chart.kind in ("number", "date"):
+        return False
+    return len({x for layer in chart.layers for x in layer.x} - {None}) > MOST_CATEGORIES[2]

@@ -1,0 +1,126 @@
+"""What a chart shows, as the lines of a table, and where in the picture each line is."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from statistics import median
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from reportgen.render.charts import plot
+from reportgen.render.charts.specs import Chart, Heatmap, Layer, Plot, Swarm, Unit
+from reportgen.render.charts.svg import Drawing
+from reportgen.render.templating import numbers
+from reportgen.rounding import significant
+
+_BANDS_OF_DOTS = 10
+
+
+class Column(NamedTuple):
+    kind: str
+    """A layer's mark, "middle" for the median of dots, or "y" for a heatmap's second feature."""
+    series: int = 0
+    name: str = ""
+
+
+class Reading(NamedTuple):
+    at: tuple[Any, ...]
+    """One value, or the two ends of a range; so is each cell, which is empty where it is undefined."""
+    cells: dict[Column, tuple[Any, ...]]
+    spot: tuple[Any, Any]
+
+
+def readings(chart: Chart) -> list[Reading]:
+    """A line for each x value, feature or cell. Dots and faint lines are given by their range."""
+    match chart:
+        case Plot():
+            return _of_plot(chart)
+        case Swarm():
+            return [
+                Reading((name,), _spread(dots), (0, row)) for row, (name, dots, _) in enumerate(chart.strips) if dots
+            ]
+        case Heatmap():
+            across, down = (list(dict.fromkeys(cell[axis] for cell in chart.cells)) for axis in (0, 1))
+            return [
+                Reading((x,), {Column("y"): (y,), Column("line"): (z,)}, (across.index(x) + 0.5, down.index(y) + 0.5))
+                for x, y, z in chart.cells
+            ]
+    return []
+
+
+def _spread(values: Sequence[float], series: int = 0) -> dict[Column, tuple[Any, ...]]:
+    return {Column("middle", series): (median(values),), Column("dots", series): (min(values), max(values))}
+
+
+def _of_plot(chart: Plot) -> list[Reading]:
+    is_ordered, lines = chart.kind in ("number", "date"), {}
+    on_lines = {point for layer in chart.layers if layer.mark == "line" for point in _points(layer)}
+    layers = [one for one in chart.layers if one.mark != "point" or not on_lines.issuperset(_points(one))]
+    for layer in sorted(layers, key=lambda layer: (layer.mark != "line", layer.series)):
+        # A curve may pass one x several times, as a ROC curve does.
+        passes: Counter = Counter()
+        for at, cells, spot in _of_layer(layer, is_ordered):
+            passes[at] += 1
+            lines.setdefault((at, passes[at]), Reading(at, {}, spot)).cells.update(cells)
+    found = list(lines.values())
+    return sorted(found, key=lambda line: (line.at[0] is None, line.at[0])) if is_ordered else found
+
+
+def _points(layer: Layer) -> Iterator[tuple[Any, Any, int]]:
+    return ((x, y, layer.series) for x, y in zip(layer.x, layer.y, strict=True))
+
+
+def _of_layer(layer: Layer, is_ordered: bool) -> Iterator[Reading]:
+    if layer.mark == "guide":
+        return
+    column = Column(layer.mark, layer.series, layer.name)
+    points = [one for one in zip(layer.x, layer.y, layer.extra or layer.y, strict=True) if one[1] is not None]
+    if layer.mark == "bars":
+        yield from (Reading((x, end), {column: (y,)}, (_between(x, end), y)) for x, y, end in points)
+    elif layer.mark in ("faint", "dots"):
+        heights: dict[Any, list[float]] = {}
+        for x, y, _ in points:
+            heights.setdefault(x, []).append(y)
+        bands = [[x] for x in heights]
+        if layer.mark == "dots" and is_ordered and len(heights) > _BANDS_OF_DOTS:
+            present = np.array(sorted(heights.keys() - {None}), dtype=object)
+            bands = [list(band) for band in np.array_split(present, _BANDS_OF_DOTS)] + [[None]] * (None in heights)
+        for band in bands:
+            ys = [y for x in band for y in heights[x]]
+            cells = _spread(ys, layer.series) if layer.mark == "dots" else {column: (min(ys), max(ys))}
+            yield Reading(tuple(dict.fromkeys([band[0], band[-1]])), cells, (band[len(band) // 2], median(ys)))
+    else:
+        yield from (Reading((x,), {column: (y, top) if layer.mark == "band" else (y,)}, (x, y)) for x, y, top in points)
+
+
+def _between(start: Any, end: Any) -> Any:
+    return start if isinstance(start, str) or None in (start, end) else (start + end) / 2
+
+
+def spots(chart: Chart, drawing: Drawing, lines: Sequence[Reading]) -> str:
+    """Each line's "x,y" in percent of the picture, from its upper left corner; "-" for one that is not drawn."""
+    x, y = zip(*(line.spot for line in lines), strict=True)
+    places = plot.places(chart, drawing.room, x, y) if isinstance(chart, Plot) else np.column_stack([x, y])
+    shares = 100 * drawing.to_shares.transform(places).clip(0, 1)
+    return " ".join("-" if np.isnan(left + up) else f"{left:.1f},{100 - up:.1f}" for left, up in shares)
+
+
+def writer(values: Sequence[Any], unit: Unit, spell: Callable[[Any], str]) -> Callable[[Any], str]:
+    """A function that writes any of an axis's values, with digits enough to tell them apart."""
+    scale = 1 if unit == "number" else 100
+    sizes = [scale * value for value in values if isinstance(value, int | float)]
+    low, high = min(sizes, default=0), max(sizes, default=0)
+    like, step = max(-low, high), (high - low) / 20
+    is_round = unit == "number" and all(size == significant(size, 6) for size in sizes)
+
+    def write(value: Any) -> str:
+        if is_round or isinstance(value, bool) or not isinstance(value, int | float):
+            return spell(value)
+        if unit == "percent":
+            return numbers.percent(value, 1 if like >= 10 else 2)
+        # Values that span several powers of ten each keep their own three figures.
+        return numbers.number(
+            scale * value, None if 100 * low < high and low > 0 else like, beside=scale * value + step
+        )
+
+    return write

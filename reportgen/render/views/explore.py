@@ -1,0 +1,60 @@
+"""What the templates in explore/sections show: the curves, classes and thresholds that a printed page leaves out."""
+
+from types import SimpleNamespace
+from typing import Any
+
+from reportgen.render.charts.specs import Marks
+from reportgen.render.templating.rows import Rows
+
+_MOST_CURVES = 360
+"""Keeps a page of many features and many classes under 2 MB."""
+_MOST_FEATURES = 60
+_MOST_CLASSES = 40
+_MOST_COLUMNS = 6
+_BARS = 10
+
+
+def curves(view: Any) -> SimpleNamespace:
+    """The features whose curves are not in the section; or all of them, where it leaves classes out."""
+    effects, outputs = view.tables["effects"], list(view.outputs)
+    others = [name for name in view.task.outputs if name not in outputs]
+    drawn = [] if others else view.drawn.column("feature")
+    left = Rows(effect for effect in effects if effect.feature not in drawn)
+    shown = left[:_MOST_FEATURES]
+    outputs += others[: max(min(_MOST_CURVES // max(len(shown), 1), _MOST_CLASSES) - len(outputs), 0)]
+    lines = view.tables["curves"].where(feature=shown.column("feature"), output=outputs)
+    limits = lines.extent(*(["mean"] if view.several else ["low", "high"]))
+
+    def look(effect: Any) -> dict[str, Any]:
+        own, look = lines.where(feature=effect.feature), view.look(effect, shown) | {"y_limits": limits}
+        every = (Marks().line(own.where(output=name), "value", "mean", series) for series, name in enumerate(outputs))
+        return look | {"layers": list(every)} if others else look
+
+    is_whole = len(shown) == len(left) and len(outputs) == len(view.task.outputs)
+    return SimpleNamespace(panels=[(one, look(one)) for one in shown], outputs=outputs, is_whole=is_whole)
+
+
+def drivers(view: Any) -> dict[Any, Rows]:
+    """The leading features of each class; of many classes, those that features move most."""
+    classes = view.tables["importance"].grouped("output")
+    kept = sorted(classes, key=lambda lines: -lines.total("mean"))[:_MOST_CLASSES]
+    return {lines[0].output: lines.by("mean", falling=True)[:_BARS] for lines in classes if lines in kept}
+
+
+def thresholds(view: Any) -> SimpleNamespace:
+    """The slider's steps, and for each column and rate the gap that was saved nearest to each step."""
+    steps = view.tables.get("steps") or view.tables["table"]
+    saved, gaps = view.tables.get("step_gaps") or Rows([]), []
+    for lines in (one for column in saved.grouped("column")[:_MOST_COLUMNS] for one in column.grouped("metric")):
+        gaps.append(Rows(min(lines, key=lambda gap: abs(gap.threshold - at)) for at in steps.column("threshold")))
+    return SimpleNamespace(
+        steps=steps,
+        official=steps.column("in_use").index(True),
+        gaps=gaps,
+        saved_gaps=saved.where(column=[lines[0].column for lines in gaps]).having("gap"),
+        is_counted="true_positives" in steps.names,
+        is_sparse=any(lines.column("threshold") != steps.column("threshold") for lines in gaps),
+    )
+
+
+VIEWS = SimpleNamespace(curves=curves, drivers=drivers, thresholds=thresholds)
