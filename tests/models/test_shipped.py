@@ -179,12 +179,12 @@ def as_onnx(model, **options):
     return need("skl2onnx").to_onnx(model, X.to_numpy("float32")[:1], **options)
 
 
-@pytest.mark.parametrize("zipmap", [True, False])
+@pytest.mark.parametrize("options", [{}, {"zipmap": False}, {"zipmap": False, "output_class_labels": True}])
 @pytest.mark.parametrize(
     "model", [StackingClassifier([("one", LogisticRegression())], cv=2), CalibratedClassifierCV(LogisticRegression())]
 )
-def test_onnx_labels_are_those_of_the_graphs_output(model, zipmap):
-    onnx.save(as_onnx(model.fit(X.to_numpy(), y), options={id(model): {"zipmap": zipmap}}), "m.onnx")
+def test_onnx_labels_are_those_of_the_graphs_output(model, options):
+    onnx.save(as_onnx(model.fit(X.to_numpy(), y), options={id(model): options}), "m.onnx")
     assert take_inputs("m.onnx", X, y).task.classes == ("bad", "good")
     assert predicted("m.onnx") == pytest.approx(model.predict_proba(X.to_numpy())[:, 1], abs=1e-4)
 

@@ -127,6 +127,8 @@ class OnnxModel:
         outputs = self.session.run(None, feed)
         if labels:
             return outputs[0]
+        # A converter may add the list of classes as a last output.
+        outputs = outputs[:-1] if len(outputs) > 2 and _is_label(outputs[-1]) else outputs
         answer = outputs[-1] if self.classes or _is_label(outputs[0]) else outputs[0]
         if isinstance(answer, list):
             answer = np.array([[row[label] for label in self.classes or row] for row in answer])
