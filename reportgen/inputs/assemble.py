@@ -12,7 +12,13 @@ from reportgen.inputs.columns import outcomes
 from reportgen.inputs.columns.kinds import ColumnKind, feature_kind, group_kind
 from reportgen.inputs.columns.reading import Features, read_features
 from reportgen.inputs.dataset import Dataset
-from reportgen.inputs.dummies import DummySettings, dummies_of_baseline, find_dummies, with_dummies_merged
+from reportgen.inputs.dummies import (
+    DummySettings,
+    check_dummies,
+    dummies_of_baseline,
+    find_dummies,
+    with_dummies_merged,
+)
 from reportgen.inputs.features import Layout, lay_out
 from reportgen.inputs.files.table import fold_name
 from reportgen.inputs.forms import fitting_layout, with_probabilities
@@ -136,7 +142,7 @@ def _read(
     fitting = fitting_layout(predictor, layout, features[0], data) if predictor else layout
     if fitting.expected != layout.expected:
         features = read_features(fitting.expected, wanted, data)
-    respell(predictor and Call(predictor.ask, fitting.prepare), features)
+    respell(Call(predictor.ask, fitting.prepare) if predictor else None, features)
     return fitting, features
 
 
@@ -228,7 +234,7 @@ def _baseline(
         own = predictor.classes
         if own and own not in (task.classes, tuple(range(len(task.classes)))):
             raise InputError(f"it predicts the classes {list(own)!r:.200}, which the model does not.")
-        layout = own_layout = lay_out(signature, tables[0].source, data, chosen, key="baseline")
+        layout = lay_out(signature, tables[0].source, data, chosen, key="baseline")
         layout, features = _read(predictor, layout, tables[:1], data)
         predictor = with_probabilities(predictor, layout, features[0])
         answers = _ask(predictor, layout, features, tables[0], data, key="baseline")
@@ -241,7 +247,7 @@ def _baseline(
             check_direction(answers, test.y[tables[0].index.get_indexer(answers.rows)], own_task)
         predictor = _without_offset(predictor, layout, features[0], tables[0], task, data, key="baseline")
         own_test = with_features(test, features[0])
-        own_sets = dummies_of_baseline(own_test, sets, dummies)
+        unmerged, own_sets = layout, dummies_of_baseline(own_test, sets, dummies)
         layout, own_test = layout.with_dummies(own_sets), with_dummies_merged(own_test, own_sets)
         own_model = _model(predictor, layout, answers, own_task, own_test, spec)
     except InputError as error:
@@ -251,6 +257,9 @@ def _baseline(
     if current and tables[-1].target is not None:
         # Only a gate needs these, and it is not evaluable where the current rows lack the baseline's features.
         with suppress(InputError):
-            _, found = _ask(predictor, own_layout, [tables[0], tables[-1]], data, key="baseline")[0]
-            own_current = with_dummies_merged(with_features(current, found), own_sets)
+            both = _read(predictor, unmerged, [tables[0], tables[-1]], data)[1]
+            _ask(predictor, unmerged, both, tables[0], data, key="baseline")
+            recent = with_features(current, both[1])
+            check_dummies(recent, own_sets)
+            own_current = with_dummies_merged(recent, own_sets)
     return Baseline(own_model, own_test, _kinds(layout, features[0], data), own_current)

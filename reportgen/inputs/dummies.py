@@ -75,6 +75,13 @@ def dummies_of_baseline(test: Dataset, sets: tuple[Dummies, ...], settings: Dumm
     return shared + find_dummies([with_dummies_merged(test, shared)], DummySettings(apart=settings.apart))
 
 
+def check_dummies(data: Dataset, sets: Sequence[Dummies]) -> None:
+    """Raise unless sets that were found in other tables describe every row of this one."""
+    for one in sets:
+        if not _count_ones([data], one.columns).all() and len(one.levels) == len(one.columns):
+            raise InputError(f"in some rows, none of the dummy columns of {one.feature!r} is 1.")
+
+
 def with_dummies_merged(data: Dataset, sets: tuple[Dummies, ...]) -> Dataset:
     """The dataset with each set as one feature."""
     if not sets:

@@ -122,3 +122,9 @@ def test_a_table_left_on_disk_is_merged_as_it_is_read(tmp_path, monkeypatch):
     assert isinstance(test, StoredDataset) and test.features == list(RAW)
     assert pd.concat(test.parts()).astype(RAW.dtypes).equals(RAW)
     assert test.column("region").tolist() == RAW["region"].tolist()
+
+
+def test_a_baseline_reads_the_current_rows_as_it_reads_the_test_rows():
+    champion = LogisticRegression().fit(X, y)
+    baseline = take_inputs(lambda rows: champion.predict_proba(rows), X, y, current=(X, y), baseline=champion).baseline
+    assert baseline.model.predict(baseline.current.X)[:, 0] == pytest.approx(champion.predict_proba(X)[:, 1])

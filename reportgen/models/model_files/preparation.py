@@ -70,6 +70,9 @@ class InModelOrder:
         is_named = self.names and isinstance(table, pd.DataFrame) and set(self.names) <= set(table.columns)
         return table[self.names] if is_named else table
 
+    def get_feature_names_out(self, _: Any = None) -> list[str] | None:
+        return self.names
+
 
 def prepared(predictor: Predictor, step: Any, *, sha256: str | None = None) -> Predictor:
     """The model behind a function or fitted transformer, so that the features are the raw columns."""
