@@ -51,7 +51,7 @@ def suite(workload):
         "partial_dependence": curves,
         "ice": curves,
         "shap": {"rows": workload.recipe.shap_rows, "background": BACKGROUND},
-        "lime": {"cases": list(range(CASES)), "samples": SAMPLES, "features": TERMS},
+        "lime": {"cases": list(range(CASES)), "samples": SAMPLES, "features": TERMS, "neighbourhood": "quartiles"},
     }
     watch = Stopwatch()
     with measured() as whole, patch("reportgen.runner.suite.Study", watch.start_study):
