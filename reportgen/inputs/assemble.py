@@ -32,6 +32,7 @@ from reportgen.models.checks.decisions import rows_to_compare, with_own_decision
 from reportgen.models.checks.levels import check_unlisted_levels
 from reportgen.models.checks.offsets import Trial, without_offset
 from reportgen.models.checks.probe import evenly_spaced, probe
+from reportgen.models.checks.target_scale import check_log_target, check_response
 from reportgen.models.model import Model
 from reportgen.models.objectives import settle_kind, with_objective
 from reportgen.models.predictor import Predictor
@@ -41,8 +42,6 @@ from reportgen.models.tasks import (
     Answers,
     anomaly_classes,
     check_direction,
-    check_log_target,
-    check_response,
     find_task,
 )
 from reportgen.task import Task

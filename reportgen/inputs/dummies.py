@@ -159,7 +159,7 @@ def _is_no_accident(columns: Sequence[str], counts: np.ndarray, samples: Sequenc
     """Whether exclusive columns cover every row, or share a telling stem and are too common never to meet by chance."""
     rows, counts = sum(map(len, samples)), counts.astype(float)
     if counts.sum() == rows:
-        return np.count_nonzero(counts) > 1 or not _SAYS_ONLY_FLAG.fullmatch(_stem(columns))
+        return bool(np.count_nonzero(counts) > 1) or not _SAYS_ONLY_FLAG.fullmatch(_stem(columns))
     overlaps = (counts.sum() ** 2 - counts @ counts) / 2 / rows
     return overlaps >= _OVERLAPS and not _SAYS_ONLY_FLAG.fullmatch(_stem(columns))
 

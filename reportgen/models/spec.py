@@ -51,4 +51,4 @@ class ModelSpec(Settings):
 
     @field_serializer("path", when_used="json")
     def _without_folder(self, path: Path | None) -> str | None:
-        return path and (address_in(path) or path.name)
+        return (address_in(path) or path.name) if path else None

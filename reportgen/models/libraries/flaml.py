@@ -33,7 +33,7 @@ class Flaml(Adapter):
 
     def steps(self, model: Any) -> list[Any] | None:
         best = getattr(model, "model", None)
-        if getattr(best, "model", None) is None:
+        if best is None or best.model is None:
             return None
         from sklearn.preprocessing import FunctionTransformer
 
