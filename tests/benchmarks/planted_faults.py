@@ -324,16 +324,21 @@ def main():
     parser.add_argument("--first", type=int, default=1000, help="the first seed")
     parser.add_argument("--only", nargs="*", help="names of faults or of sound models")
     options = parser.parse_args()
-    seeds = range(options.first, options.first + options.seeds)
-    for fault in FAULTS:
-        if not options.only or fault.__name__ in options.only:
-            print(f"{fault.__name__}: found in {sum(is_found(fault, s) for s in seeds)} of {len(seeds)}", flush=True)
-    for place, name in enumerate(SOUND):
-        if not options.only or name in options.only:
+    chosen = options.only or [*(fault.__name__ for fault in FAULTS), *SOUND]
+    found, warned = Counter(), {name: [] for name in SOUND if name in chosen}
+    faults = [fault for fault in FAULTS if fault.__name__ in chosen]
+    for seed in range(options.first, options.first + options.seeds):
+        missed = [fault.__name__ for fault in faults if not is_found(fault, seed)]
+        found.update(fault.__name__ for fault in faults if fault.__name__ not in missed)
+        for name, runs in warned.items():
             # Seeds of its own, or one unlucky draw of rows would count against every model.
-            runs = [false_alarms(name, seed + 10_000 * place) for seed in seeds]
-            codes = Counter(code for run in runs for code in run)
-            print(f"{name}: a warning in {sum(map(bool, runs))} of {len(seeds)} {dict(codes)}", flush=True)
+            runs.append(false_alarms(name, seed + 10_000 * list(SOUND).index(name)))
+        alarms = {name: runs[-1] for name, runs in warned.items() if runs[-1]}
+        print(f"seed {seed}: missed {missed}, warned {alarms}", flush=True)
+    for fault in faults:
+        print(f"{fault.__name__}: found in {found[fault.__name__]} of {options.seeds}")
+    for name, runs in warned.items():
+        print(f"{name}: a warning in {sum(map(bool, runs))} of {options.seeds}")
 
 
 if __name__ == "__main__":

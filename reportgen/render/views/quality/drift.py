@@ -24,7 +24,7 @@ class View(SectionView):
         self.periods = {
             metric: lines
             for metric in (yardstick(self.task).over_time, *beside)
-            if (lines := self.tables["periods"].where(metric=metric).having("low"))
+            if len(lines := self.tables["periods"].where(metric=metric).having("low")) > 1
         }
 
     def _stability(self) -> list[Rows]:

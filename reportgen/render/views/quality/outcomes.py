@@ -33,6 +33,10 @@ class View(SectionView):
         self.even = 1 / max(len([one for one in self.tables["grades"] if one.grade not in (RARE, MISSING)]), 1)
         self.centre = 1 if self.has_ratio else 0
         ends = [self.ends(line) for line in (*self.totals, *self.groups)]
+        self.like = 1 if self.has_ratio else max(abs(end) for line in ends for end in line)
+        self.means = Rows([*self.totals, *self.groups]).largest("actual", "predicted")
+        self.across = (len(self.bands) > 1) + (len(self.periods) > 1)
+        """How many charts there are."""
         self.cap = max([_REACH, *(value for value, _, _ in ends if value)]) if self.has_ratio else float("inf")
 
     def _shown(self, groups: Rows, room: int) -> list[Any]:
