@@ -18,24 +18,29 @@ def parts_to_join(codes: np.ndarray, other: np.ndarray, people: np.ndarray | Non
     """
     size = int(codes.max()) + 1
     host = np.arange(size)
-    # More rows only add to a cut, so a sample that ties every part to the others settles it.
+    # A part that shares enough people with every code ties them all together, and a sample is enough to show that.
     some = slice(None, None, len(codes) // _QUICK_ROWS + 1)
-    sample = _shared_people(codes[some], other[some], None if people is None else people[some], size)
-    if len(np.unique(_components(sample >= FEWEST_PEOPLE)[:size][np.bincount(codes) > 0])) == 1:
+    _, others, shared = _shared_people(codes[some], other[some], None if people is None else people[some])
+    if np.bincount(others, shared >= FEWEST_PEOPLE).max() == np.count_nonzero(np.bincount(codes)):
         return host
-    while pair := _across_a_thin_cut(_shared_people(host[codes], other, people, size), size):
+    while pair := _across_a_thin_cut(_graph(*_shared_people(host[codes], other, people), size), size):
         host[host == max(pair)] = min(pair)
     return host
 
 
-def _shared_people(codes: np.ndarray, other: np.ndarray, people: np.ndarray | None, size: int) -> Any:
-    """A symmetric, sparse matrix of the people that each two parts share. The first `size` parts are of `codes`."""
+def _shared_people(codes: np.ndarray, other: np.ndarray, people: np.ndarray | None) -> tuple[np.ndarray, ...]:
+    """The two codes of each pair that occurs, and its people."""
+    size = int(codes.max()) + 1
+    cell, cells = pd.factorize(other.astype(np.int64) * size + codes)
+    return cells % size, cells // size, count_people(cell, len(cells), people)
+
+
+def _graph(codes: np.ndarray, others: np.ndarray, shared: np.ndarray, size: int) -> Any:
+    """A symmetric, sparse matrix of the people that two parts share. The first `size` nodes are the codes."""
     from scipy.sparse import coo_array
 
-    cell, cells = pd.factorize(other.astype(np.int64) * size + codes)
-    nodes = size + int(other.max()) + 1
-    ends = (cells % size).astype(np.int32), (size + cells // size).astype(np.int32)
-    graph = coo_array((count_people(cell, len(cells), people).astype(np.int32), ends), (nodes, nodes))
+    ends, nodes = (codes.astype(np.int32), (size + others).astype(np.int32)), size + int(others.max()) + 1
+    graph = coo_array((shared.astype(np.int32), ends), (nodes, nodes))
     return (graph + graph.T).tocsr()
 
 

@@ -226,7 +226,9 @@ def poisson_trees():
 
 
 def quantile_trees():
-    return boosted(HistGradientBoostingRegressor, loss="quantile", quantile=0.9)
+    """Few rows lie beyond the quantile, so deeper trees really do overfit them and cover too little."""
+    trees = boosted(HistGradientBoostingRegressor, loss="quantile", quantile=0.9)
+    return trees.set_params(max_depth=2, min_samples_leaf=150)
 
 
 FAULTS = {
