@@ -51,7 +51,7 @@ def test_a_leak_stands_for_its_features_dominance():
 
 
 def test_an_accepted_or_lighter_finding_hides_no_other():
-    assert leaky_codes(leak={"accept": "Known in time."}) == ["dominant_feature", "leak"]
+    assert leaky_codes(leak={"accept": {"later": "Known in time."}}) == ["dominant_feature", "leak"]
     lighter = leaky_codes(leak={"severity": "note"}, dominant_feature={"severity": "warning"})
     assert lighter == ["dominant_feature", "leak"]
 

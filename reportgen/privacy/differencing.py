@@ -28,7 +28,7 @@ def parts_to_join(codes: np.ndarray, other: np.ndarray, people: np.ndarray | Non
     return host
 
 
-def _shared_people(codes: np.ndarray, other: np.ndarray, people: np.ndarray | None) -> tuple[np.ndarray, ...]:
+def _shared_people(codes: np.ndarray, other: np.ndarray, people: np.ndarray | None) -> tuple[Any, Any, Any]:
     """The two codes of each pair that occurs, and its people."""
     size = int(codes.max()) + 1
     cell, cells = pd.factorize(other.astype(np.int64) * size + codes)

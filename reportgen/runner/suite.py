@@ -39,6 +39,8 @@ from reportgen.version import __version__
 
 log = logging.getLogger(__name__)
 
+_NOT_ON_CURRENT = "no_skill", "no_threshold"
+"""The first few outcomes cannot show skill, and a clear loss of it is a `decline`. The other is about a setting."""
 _LIBRARIES = ("numpy", "pandas", "scikit-learn", "eli5", "numba")
 
 
@@ -187,8 +189,7 @@ class _Run:
     def findings(self, analysis: str, found: Mapping[str, Any]) -> list[Finding]:
         findings = []
         for code, values in found.items():
-            # The first few outcomes cannot show skill. A clear loss of it is a `decline`.
-            if (self.data, code) == ("current", "no_skill"):
+            if self.data == "current" and code in _NOT_ON_CURRENT:
                 continue
             accept = settings_for(analysis, code, self.config.findings).accept
             findings += findings_of(result_key(analysis, self.data), code, self.rules[analysis][code], values, accept)

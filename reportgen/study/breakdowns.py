@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from reportgen.inputs.columns.kinds import group_kind
+from reportgen.inputs.columns.kinds import ColumnKind, group_kind
 from reportgen.privacy.differencing import parts_to_join
 from reportgen.results.marks import MISSING, RARE
 from reportgen.stats.bins import equal_bins
@@ -45,7 +45,7 @@ def by_grade(study: Study, name: str) -> Partition | None:
     """A part for each grade, from the lowest mean prediction up. Rows with no grade, or a rare one, come last."""
     if (column := _column(study, name)) is None:
         return None
-    kind = "category" if column.nunique() <= _MOST_GRADES else None
+    kind: ColumnKind | None = "category" if column.nunique() <= _MOST_GRADES else None
     grades, scored = partition_of(study, column, kind, _MOST_GRADES), study.scored
     size = len(grades.labels)
     totals, weights = (np.bincount(grades.codes, scored.weight * one, size) for one in (scored.predictions[:, 0], 1))

@@ -21,7 +21,9 @@ def part_of(data: Dataset, places: np.ndarray, **changes: Any) -> Dataset:
     """The rows at some rising places. Unlike `take`, it leaves a large table's features on disk."""
     if len(places) == len(data):
         return replace(data, **changes)
-    taken = {name: None if part is None else part.take(places, axis=0) for name, part in data.beside_features.items()}
+    taken: dict[str, Any] = {
+        name: None if part is None else part.take(places, axis=0) for name, part in data.beside_features.items()
+    }
     return replace(data, X=data.X.take(places), **taken | changes)
 
 

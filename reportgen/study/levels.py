@@ -61,7 +61,7 @@ class Levels:
 
     def _lines(self, part: Scored, *, one_sided: bool = False) -> list[tuple]:
         design, weight, lines = SampleDesign.of(part), part.weight.sum(), []
-        for place in self._places:
+        for place in self._places.tolist():
             truth, predicted = part.truth(place), part.predictions[:, place]
             level = design.level(truth, predicted, event=self._event, signed=not self.has_ratio)
             if one_sided:
@@ -103,13 +103,13 @@ class Levels:
         usual = self._of_all(lines, "predicted")
         if beyond_overall:
             predicted = self._corrected(predicted, usual, self._of_all(lines, "actual"))
+        side = np.where(bool(self._task.classes) & (predicted > 0.5), -1, 1)
         if self._task.classes:
-            side, size = np.where(predicted > 0.5, -1, 1), np.minimum(predicted, 1 - predicted)
-            size = np.maximum(size, _NEGLIGIBLE * np.minimum(usual, 1 - usual))
+            size = np.maximum(np.minimum(predicted, 1 - predicted), _NEGLIGIBLE * np.minimum(usual, 1 - usual))
         elif self._task.family or self._task.exposure:
-            side, size = 1, np.maximum(predicted, _NEGLIGIBLE * usual)
+            size = np.maximum(predicted, _NEGLIGIBLE * usual)
         else:
-            side, size = 1, np.minimum(np.maximum(predicted, usual) if self.has_ratio else np.inf, self._deviation)
+            size = np.minimum(np.maximum(predicted, usual) if self.has_ratio else np.inf, self._deviation)
 
         def is_beyond(gap: np.ndarray, limit: float) -> np.ndarray:
             return np.abs(gap) > size * np.where(side * gap > 0, limit, limit / (1 + limit))

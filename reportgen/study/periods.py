@@ -48,7 +48,7 @@ class Timeline:
             return np.ones(len(self.days), dtype=bool)
         count, unit = span.split()
         unit, times = ("months", 3) if unit.startswith("quarter") else (unit.removesuffix("s") + "s", 1)
-        before = pd.Timestamp(self.days.max()) - pd.DateOffset(**{unit: int(count) * times})  # type: ignore[arg-type]
+        before = pd.Timestamp(self.days.max()) - pd.DateOffset(**{unit: int(count) * times})
         place = max(len(self.days) - PERIOD_ROWS, 0)
         return self._safe((self.days > before.to_datetime64()) | (self.days >= np.partition(self.days, place)[place]))
 
@@ -104,7 +104,7 @@ def timeline_of(datasets: Sequence[Dataset], most: int, fewest: int) -> Timeline
             break
     cells = parts.astype(int) * len(starts) + place[day]
     enough = count_people(cells, len(datasets) * len(starts), people).reshape(len(datasets), -1) >= fewest
-    used, kept = enough.any(axis=0), enough.any(axis=1)[parts]
+    used, kept = enough.any(axis=0), np.isin(parts, np.flatnonzero(enough.any(axis=1)))
     nearest = np.zeros(enough.shape, dtype=int)
     for part in np.flatnonzero(enough.any(axis=1)):
         nearest[part] = np.flatnonzero(enough[part][used])[

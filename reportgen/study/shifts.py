@@ -63,7 +63,7 @@ def compare(
         nameable[:-1] = False
     # The bands that may not be named are shown as one, last.
     old, new = (np.append(one.shares * nameable, one.shares @ ~nameable) for one in (before, after))
-    moved = int(np.abs(new - old).argmax())
+    moved = int(np.where(np.append(nameable, True), np.abs(new - old), -1).argmax())
     if moved == len(names):
         label = TEXT if profile.kind == "text" else RARE
     else:
