@@ -18,6 +18,7 @@ from reportgen.stats.bins import rows_by_code
 from reportgen.stats.comparisons import Dependence, critical_z, differences, widest_gap
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.metrics import metrics_for
+from reportgen.stats.scored import Scored
 from reportgen.stats.yardstick import yardstick
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
 from reportgen.study.partitions import Partition, crossings, every_group, publishable, safe_bands
@@ -57,7 +58,10 @@ SHAPE = Shape(
     ),
     {
         "metrics": fields(
-            "column group metric value low high", rows="Its rows.", small="Whether they are too few to judge."
+            "column group metric value low high",
+            rows="Its rows.",
+            basis="The rows that the value rests on: for recall, those of the positive class.",
+            small="Whether they are too few to judge.",
         ),
         "gaps": fields(
             "column metric low high",
@@ -149,8 +153,19 @@ def _measure(study: Study, column: str, partition: Partition, options: Options) 
         design, counted = SampleDesign.of(scored, rng), np.count_nonzero(scored.weight)
         for name, metric in metrics_for(study.task).items():
             estimate = design.estimate(metric, scored) if counted >= study.policy.fewest else (np.nan,) * 3
-            lines.append((column, partition.labels[place], len(rows), name, *estimate, counted < options.small, rows))
-    return pd.DataFrame(lines, columns=["column", "group", "rows", "metric", "value", "low", "high", "small", "places"])
+            basis = np.nan if counted < study.policy.fewest else _basis(name, scored)
+            line = column, partition.labels[place], len(rows), name, *estimate, counted < options.small
+            lines.append((*line, basis, rows))
+    names = ["column", "group", "rows", "metric", "value", "low", "high", "small", "basis", "places"]
+    return pd.DataFrame(lines, columns=names)
+
+
+def _basis(metric: str, scored: Scored) -> int:
+    """The number of rows in a rate's denominator; for any other metric, of all rows."""
+    if scored.task.kind != "binary" or metric not in ("recall", "precision", "specificity", "false_positive_rate"):
+        return len(scored.y)
+    is_positive = (scored.decided if metric == "precision" else scored.y) == scored.task.positive
+    return int(np.count_nonzero((is_positive == (metric in ("recall", "precision"))) & (scored.weight > 0)))
 
 
 def _estimates(lines: pd.DataFrame) -> np.ndarray:

@@ -51,7 +51,7 @@ Template = Annotated[
 ]
 Reference = Annotated[Path | None, option("A house template for docx or pptx.", "FILE")]
 Language = Annotated[str | None, option("The document's language: en (default) or zh.", "CODE")]
-Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only errors and warnings.")]
 Debug = Annotated[bool, typer.Option("--debug", help="Show where a failure happened.")]
 
 
@@ -128,7 +128,7 @@ def run(
     with watching(quiet) as progress:
         report, settings = run_draft(draft, progress)
         published = publish(report, settings.output, progress, inputs)
-    summarise(published)
+    summarise(published, quiet=quiet)
     raise typer.Exit(INCOMPLETE if report.errored or published.failures else 0 if report.passed else GATE_FAILED)
 
 
@@ -163,8 +163,11 @@ def init(
 def render(
     report: Annotated[Path, typer.Argument(help="A report.json, its PDF, or its folder.")],
     out: Annotated[Path | None, option("The folder to write to. Default: the report's own.", "DIR")] = None,
-    config: Annotated[Path | None, option("A report.yaml to take title, card and output from.", "FILE")] = None,
+    config: Annotated[
+        Path | None, option("A report.yaml to take title, card, register and output from.", "FILE")
+    ] = None,
     card: Annotated[Path | None, option("New text for the card, in Markdown or YAML.", "FILE")] = None,
+    decision: Annotated[Path | None, option("A decision.yaml, as the deck's last slide saves it.", "FILE")] = None,
     formats: Formats = None,
     template: Template = None,
     reference: Reference = None,
@@ -192,6 +195,10 @@ def render(
         from reportgen.config.revision import revised
 
         saved, settings, inputs = revised(saved, config, card)
+    if decision:
+        from reportgen.config.decision import with_decision
+
+        saved, inputs = with_decision(saved, decision), [*inputs, decision.absolute()]
     changes = {
         "dir": folder,
         "formats": joined(formats),
@@ -202,7 +209,7 @@ def render(
     output = output_for(saved, settings | {name: value for name, value in changes.items() if value is not None})
     with watching(quiet) as progress:
         published = publish(saved, output, progress, inputs)
-    summarise(published)
+    summarise(published, quiet=quiet)
     raise typer.Exit(INCOMPLETE if published.failures else 0)
 
 

@@ -38,7 +38,7 @@ def compare(
     output = _output(dir=out, formats=joined(formats) or "html,pdf,markdown", language=language)
     with watching(quiet) as progress:
         published = publish_comparison(load(old), load(new), output, progress, [old, new])
-    summarise(published, "ci/comparison_terminal.html.j2")
+    summarise(published, "ci/comparison_terminal.html.j2", quiet=quiet)
     raise typer.Exit(INCOMPLETE if published.failures else 0)
 
 
@@ -47,11 +47,14 @@ def site(
     folders: Annotated[list[Path], typer.Argument(help="Reports' folders, or folders to search.", metavar="DIR...")],
     out: Annotated[Path, option("The folder to write to. Default: site.", "DIR")] = Path("site"),
     language: Language = None,
+    quiet: Quiet = False,
 ) -> None:
     """Build a static index of reports, with each model's history."""
     from reportgen.outputs.site import build_site
 
-    print(f"Wrote {build_site(folders, _output(dir=out, language=language))}")
+    index = build_site(folders, _output(dir=out, language=language))
+    if not quiet:
+        print(f"Wrote {index}")
 
 
 @app.command()

@@ -74,12 +74,17 @@ def _display(quiet: bool) -> Iterator[Progress]:
         yield _Bars(display)
 
 
-def summarise(published: Published, template: str = "terminal.html.j2") -> None:
+def summarise(published: Published, template: str = "terminal.html.j2", *, quiet: bool = False) -> None:
+    if not quiet:
+        _tell(published, template)
+    for failure in published.failures:
+        print(f"error: {failure}", file=sys.stderr)
+
+
+def _tell(published: Published, template: str) -> None:
     for line in published.document.render(template).splitlines():
         if line.strip() and (text := text_of(line)):
             print(textwrap.fill(text, 100, subsequent_indent="  ") if sys.stdout.isatty() else text)
     folder = published.document.output.dir
     for name in dict.fromkeys(path.relative_to(folder).parts[0] for path in published.paths):
         print(f"Wrote {folder / name}")
-    for failure in published.failures:
-        print(f"error: {failure}", file=sys.stderr)

@@ -43,7 +43,9 @@ def publish_comparison(
     changes = {"findings": finding_changes(old, new), "settings": setting_changes(old, new)}
     result = result.model_copy(update={"tables": result.tables | changes})
     output = output.model_copy(update={"template": "ci/comparison"})
-    document = Document(new.model_copy(update={"results": new.results | {"baseline": result}}), output)
+    document = Document(
+        new.model_copy(update={"results": new.results | {"baseline": result}, "decision": None}), output
+    )
     document.env.globals["sides"] = {"old": side(Document(old, output)), "new": side(Document(new, output))}
     document.env.globals["differences"] = Differences(old, new, document.sections["baseline"].tables["settings"])
     return write_formats(document, writers, progress, lead="comparison.json")

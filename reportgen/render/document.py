@@ -1,6 +1,7 @@
 """A saved report, put through the templates."""
 
 import logging
+import re
 from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
@@ -17,9 +18,9 @@ from reportgen.render.charts.specs import Chart, Marks
 from reportgen.render.page import Page
 from reportgen.render.settings import Output
 from reportgen.render.templating.environment import environment
+from reportgen.render.templating.fitting import headline
 from reportgen.render.templating.loading import locating_mistakes, own_places
 from reportgen.render.templating.outline import Outline
-from reportgen.render.templating.sandbox import Macros
 from reportgen.render.templating.sections import Section, set_aside, worded
 from reportgen.render.templating.text import printable
 from reportgen.render.templating.translation import closed_up
@@ -31,6 +32,7 @@ from reportgen.render.views.register import items_of
 from reportgen.results.card_fields import needed_by
 from reportgen.results.record import Record
 from reportgen.results.storage import from_json, to_json
+from reportgen.review.decision import check_decision, results_hash
 
 if TYPE_CHECKING:
     from reportgen.render.charts.svg import Drawing
@@ -39,6 +41,9 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+_BROWSER_ONLY = re.compile(r"<!-- browser only: (\S+) -->")
+"""Stands for a template that no other format should spend time on, such as the evidence behind a deck."""
+
 
 class Document:
     """Even straight after a run, everything is drawn from the saved form, so no output can show more than it holds."""
@@ -46,6 +51,7 @@ class Document:
     def __init__(self, record: Record, output: Output) -> None:
         self.json = to_json(record)
         self.record = saved = from_json(self.json, Record)
+        check_decision(saved)
         self.output = output
         self.env = env = environment(saved, output)
         self._gallery = cast(Gallery, env.globals["chart"])
@@ -58,7 +64,7 @@ class Document:
             "report": report,
             "overview": overview,
             "monitoring": Monitoring(report, overview, self.sections),
-            "register": Macros(env, "register.html.j2"),
+            "results_hash": cache(lambda: results_hash(saved)),
             "task": _plain(saved.task, outputs=saved.task.outputs),
             "output": _plain(output),
             "sections": self.sections,
@@ -81,6 +87,7 @@ class Document:
         found = self._attempt(lambda: [worded(one, self.sections.get(one.analysis)) for one in self.record.findings])
         for place, one in enumerate(found):
             one.anchor = f"finding-{place + 1}"
+            one.headline = headline(one.sentence)
             one.entries = [item for item in self._register if place in item.places]
         return found
 
@@ -132,7 +139,7 @@ class Document:
         from reportgen.render.screen import page as screen
         from reportgen.render.screen.charts import Charts
 
-        html = self._html
+        html = _BROWSER_ONLY.sub(lambda named: closed_up(self.render(named[1])), self._html)
         with locating_mistakes(self.output.templates):
             if explorable := screen.is_explorable(html):
                 html = screen.with_controls(screen.with_explorers(html, self.sections, self._explorer), self.env)

@@ -11,7 +11,7 @@ from reportgen.errors import InputError, suggest
 from reportgen.results.gates import GateResult
 from reportgen.results.keys import result_key, split_key
 from reportgen.results.priority import restates, urgency
-from reportgen.results.register import OWN, Entry, within
+from reportgen.results.register import OWN, Decision, Entry, within
 from reportgen.results.register import Severity as Severity
 from reportgen.results.subject import DataInfo, EngineInfo, ModelInfo, Saved
 from reportgen.results.tables import Table, Values
@@ -99,6 +99,7 @@ class Record(Saved):
     gates: list[GateResult] = []
     register_entries: list[Entry] = []
     """The reviewer's own findings, and what is being done about any finding."""
+    decision: Decision | None = None
     config: Values
     versions: dict[str, str]
 

@@ -1,12 +1,13 @@
 """What people have added to the computed results: the register of findings, and a meeting's decision."""
 
-from datetime import date
+import datetime
 from typing import Literal
 
 from reportgen.results.subject import Saved
 
 Severity = Literal["critical", "warning", "note"]
 Status = Literal["open", "in_progress", "closed", "accepted"]
+Outcome = Literal["approved", "approved_with_conditions", "sent_back"]
 
 OWN = "register"
 """Stands as the analysis of a reviewer's own finding."""
@@ -21,9 +22,27 @@ class Entry(Saved):
     """The computed finding, as analysis.code."""
     subject: str | None = None
     owner: str | None = None
-    due: date | None = None
+    due: datetime.date | None = None
     status: Status = "open"
     response: str | None = None
+
+
+class Condition(Saved):
+    text: str
+    owner: str
+    due: datetime.date
+
+
+class Decision(Saved):
+    """What a review meeting decided. It changes no gate's result."""
+
+    results: str
+    """The SHA-256 of the results that it was taken on."""
+    outcome: Outcome
+    decided_by: str
+    date: datetime.date
+    conditions: list[Condition] = []
+    notes: str | None = None
 
 
 def within(subject: str, wider: str) -> bool:

@@ -70,16 +70,16 @@ def test_the_coverage_table_tells_written_partial_missing_errored_skipped_and_no
     assert "Missing" in line(page, "1(b)")
     assert "1 errored" in line(page, "2(b)")
     assert "1 skipped" in line(page, "2(g)")
-    assert "Not run: slices" in line(page, "3")
+    assert "Not run: the comparison of groups of people (slices)" in line(page, "3")
     assert "for 1 of 23 clauses, in part for 1, and missing for 21" in body(page)
 
 
 def test_the_findings_log_holds_errors_then_gates_then_every_finding():
     record = troubled()
     page = html(record, "validation")
-    assert "Errored" in line(page, "F1")
-    assert "Failed" in line(page, "F2")
-    assert len(re.findall(r'"serial">F\d+<', page)) == 2 + len(record.findings)
+    assert "Errored" in line(page, "A1")
+    assert "Failed" in line(page, "G1")
+    assert len(re.findall(r">F\d+<", page)) == len(record.findings)
 
 
 def test_monitoring_without_recent_data_does_not_look_sound():
@@ -139,8 +139,8 @@ def test_arrow_keys_turn_the_slides_and_nothing_overflows_one(tmp_path):
     path = report("binary").model_copy(update=WORDY).save(tmp_path, "html", template="review")[0]
     in_view = "[...document.querySelectorAll('.slide')].findIndex(s => s.getBoundingClientRect().bottom > 450)"
     overflowing = """[...document.querySelectorAll('.slide')].filter(slide => {
-        const floor = slide.querySelector('.choices') ?? slide.lastElementChild;
-        return floor.previousElementSibling.getBoundingClientRect().bottom > floor.getBoundingClientRect().top
+        const floor = slide.lastElementChild, parts = slide.querySelectorAll(':scope > :not(.source, :last-child)');
+        return [...parts].some(part => part.getBoundingClientRect().bottom > floor.getBoundingClientRect().top)
     }).map(slide => slide.querySelector('.eyebrow').textContent)"""
     with opened(path) as (tab, _, complaints):
         seen = []

@@ -80,6 +80,7 @@ def environment(record: Record, output: Output) -> Sandbox:
         "unrounded": numbers.unrounded,
         "against": numbers.against,
         "gate_number": numbers.of_gate,
+        "measured": numbers.of_metric,
         "pct": numbers.percent,
         "int_text": numbers.count,
         "prediction": prediction,
@@ -104,6 +105,8 @@ def environment(record: Record, output: Output) -> Sandbox:
         "script_hash": lambda script: "sha256-" + b64encode(sha256(script.encode()).digest()).decode(),
         "entries": lambda field: entries(field, record.card.get(field, "")),
     }
-    env.globals |= {name: Macros(env, f"{name}.html.j2") for name in ("words", "parts", "gates")}
-    env.globals |= {"chart": Gallery(spell, label), "grid": Grid}
+    env.globals |= {
+        name: Macros(env, f"{name}.html.j2") for name in ("words", "parts", "gates", "register", "decision")
+    }
+    env.globals |= {"chart": Gallery(spell, label), "grid": Grid, "rates": numbers.RATES}
     return env

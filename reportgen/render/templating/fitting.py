@@ -35,10 +35,17 @@ def first_sentence(html: Any) -> tuple[str, str]:
     return first, "".join(rest)
 
 
-def bars_that_fit(findings: str, title: str, purpose: str, paper: str) -> int:
+def headline(sentence: str) -> str:
+    """A finding in a few words: what its sentence stresses."""
+    stressed = re.search("<strong>(.*?)</strong>", str(sentence), re.DOTALL)
+    return clipped(plain_text(stressed[1] if stressed else sentence), 80).rstrip(".,:;。，：；")
+
+
+def bars_that_fit(findings: str, title: str, purpose: str, paper: str, verdict: str = "") -> int:
     """How many bars page one has room for below its table of findings. Heights are in lines of text."""
     rows = [plain_text(row.partition("</tr>")[0]) for row in str(findings).split("<tr>")[1:]]
     used = sum(0.6 + math.ceil((length(row) - 12) / 80) for row in rows)
     used += 1.6 * (length(plain_text(title)) // 56) + min(length(purpose) // 100, 3)
+    used += 1.1 * max((length(plain_text(verdict)) + 50 * verdict.count("<br>")) // 95 - 1, 0)
     room = int((22.5 if paper == "a4" else 19) - used)
     return min(room, 10) if room >= 3 else 0

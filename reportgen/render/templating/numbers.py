@@ -7,6 +7,11 @@ from reportgen.results.marks import number_text
 from reportgen.rounding import significant
 
 UNDEFINED = "–"
+RATES = (
+    *("accuracy", "balanced_accuracy", "recall", "precision"),
+    *("specificity", "false_positive_rate", "selection_rate", "coverage"),
+)
+"""The metrics that are shares of rows. They are percentages wherever they are shown."""
 
 
 def _signs(text: str, signed: bool) -> str:
@@ -43,8 +48,11 @@ def unrounded(value: float, signed: bool = False) -> str:
     return _signs(f"{value:,.12g}", signed)
 
 
-def against(value: float | None, *limits: float | None) -> str:
-    """A number with as many digits as keep it on its own side of each limit, or exactly at it."""
+def against(value: float | None, *limits: float | None, decimals: int | None = None) -> str:
+    """A number with as many digits as keep it on its own side of each limit, or exactly at it.
+
+    `decimals` are the fewest to show, in place of three significant figures.
+    """
     if not value:
         return number(value)
 
@@ -53,16 +61,30 @@ def against(value: float | None, *limits: float | None) -> str:
         return [(shown > limit) - (shown < limit) for limit in exact]
 
     usual, value = 2 - _magnitude(value), significant(value, 12)
-    decimals = next(more for more in range(usual, usual + 12) if sides(round(value, more)) == sides(value))
-    return number(value) if decimals == usual else _signs(f"{round(value, decimals):,.{max(decimals, 0)}f}", False)
+    fewest = usual if decimals is None else max(decimals, usual - 2)
+    shown = next(more for more in range(fewest, fewest + 14) if sides(round(value, more)) == sides(value))
+    return number(value) if shown == usual else _signs(f"{round(value, shown):,.{max(shown, 0)}f}", False)
 
 
 def of_gate(gate: Any, value: float, is_limit: bool) -> str:
     """A limit or a count in full, and any other value with the digits that put it on the right side of the limits."""
-    scale, sign = (100.0, "%") if gate.kind in ("direction", "share", "flips") else (1.0, "")
+    is_share = gate.kind in ("direction", "share", "flips") or gate.rule.get("metric") in RATES
+    # The template adds the word "points" to a difference between shares.
+    scale, sign = (100.0, "" if gate.kind in ("gap", "drop") else "%") if is_share else (1.0, "")
     if is_limit or gate.kind in ("findings", "card", "top_features"):
-        return number_text(scale * value) + sign
-    return against(scale * value, *(scale * limit for limit in (gate.min, gate.max) if limit is not None)) + sign
+        return number_text(significant(scale * value, 12)) + sign
+    limits = [scale * limit for limit in (gate.min, gate.max) if limit is not None]
+    if gate.kind == "drop" and gate.value < 0:
+        limits = [-limit for limit in limits]
+    return against(scale * value, *limits, decimals=1 if is_share else None) + sign
+
+
+def of_metric(value: float | None, metric: str, like: float | None = None, *, beside: float | None = None) -> str:
+    """A metric's value in its one form. `like` and `beside` are as for `number`."""
+    if metric not in RATES or value is None or not math.isfinite(value):
+        return number(value, like, beside=beside)
+    apart = -_magnitude(100 * (value - beside)) if beside is not None and beside != value else 1
+    return percent(value, min(max(apart, 1), 6))
 
 
 def percent(share: float | None, decimals: int = 1, *, signed: bool = False) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,8 @@ class Outline:
         self.known: dict[str, Heading] = earlier._seen if earlier else {}
         """Every heading of the document, by anchor."""
         self._seen: dict[str, Heading] = {}
+        self._marked: set[str] = set()
+        self._places: set[str] = earlier._marked if earlier else set()
         self._chapters = self._sections = self._appendices = 0
         self._chapter = ""
         self._level = 3
@@ -42,6 +44,16 @@ class Outline:
         if heading := self.known.get(anchor):
             return Markup('<a class="ref" href="#{0.anchor}">§{0.number}</a>').format(heading)
         return Markup()
+
+    def mark(self, anchor: str, text: str) -> Markup:
+        """The text as a place that `to` can lead to. Only the first of a name is."""
+        is_first = anchor not in self._marked
+        self._marked.add(anchor)
+        return Markup('<span id="{}" class="place">{}</span>').format(anchor, text) if is_first else escape(text)
+
+    def to(self, anchor: str, text: str) -> Markup:
+        """The text, as a link if this document has marked such a place."""
+        return Markup('<a href="#{}">{}</a>').format(anchor, text) if anchor in self._places else escape(text)
 
     def _heading(self, heading: Heading) -> Markup:
         self._seen[heading.anchor] = heading

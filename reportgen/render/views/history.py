@@ -7,6 +7,7 @@ from datetime import datetime
 from reportgen.render.templating.rows import Rows
 from reportgen.render.tracks import shade
 from reportgen.results.record import Record
+from reportgen.results.register import Decision
 from reportgen.results.tables import to_columns
 from reportgen.review.changes import CLOSED, OPENED, finding_changes
 
@@ -31,6 +32,7 @@ class Run:
     version: str | None
     status: str
     new_data: bool
+    decision: Decision | None
     folder: str
     documents: list[Filed]
     changes: Rows
@@ -61,6 +63,7 @@ class History:
                 version=one.card.get("version"),
                 status=one.status,
                 new_data=run > 1 and data[run - 1] != data[run - 2],
+                decision=one.decision,
                 folder=folder,
                 documents=documents,
                 changes=Rows.from_columns(to_columns(finding_changes(records[max(run - 2, 0)], one))),
@@ -82,10 +85,10 @@ class History:
     def trend(self, metric: str) -> Rows:
         return self.metrics.where(metric=metric)
 
-    def values(self, run: Run) -> list[float | None]:
-        """Those of the key metrics."""
+    def values(self, run: Run) -> list[tuple[str, float | None]]:
+        """Each key metric, and its value."""
         own = {line.metric: line.value for line in self.metrics.where(run=run.run)}
-        return [own.get(key) for key in self.key_metrics]
+        return [(key, own.get(key)) for key in self.key_metrics]
 
     def shares(self) -> list[tuple[str, list[float | None], list[int]]]:
         """Each feature that led a recent run, with its share of importance in each of them, and their shades."""

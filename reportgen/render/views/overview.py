@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
+from reportgen.render.views.gate_evidence import evidence_lines
+
 if TYPE_CHECKING:
     from reportgen.render.templating.sections import Section
 
@@ -49,6 +51,32 @@ class Overview:
     def needing_review(self) -> list[Any]:
         """The open findings that are graver than a note."""
         return self.findings[: self.to_review]
+
+    def gate_anchor(self, gate: Any) -> str:
+        return f"gate-{self._report.gates.index(gate) + 1}"
+
+    def evidence_lines(self, gate: Any) -> list[Any]:
+        return evidence_lines(gate, self._sections.get(gate.analysis))
+
+    def gates_on(self, key: str) -> list[Any]:
+        """Those that rest on an analysis, the unmet ones first."""
+        return [gate for gate in self.ranked_gates if gate.analysis == key]
+
+    def findings_on(self, key: str) -> list[Any]:
+        return [finding for finding in self.findings if finding.analysis == key]
+
+    @property
+    def cited(self) -> list["Section"]:
+        """The sections behind a summary's claims."""
+        keys = {one.analysis for one in self._findings + self._report.unmet_gates} | {"performance"}
+        return [one for one in self._sections.values() if one.key in keys or one is self.drivers or one in self.errored]
+
+    def slide_of(self, key: str) -> str:
+        """The address of the slide that an analysis's evidence, or another sheet's, leads back to."""
+        if key == "model" or any(one.key == key for one in self.slides):
+            return f"slide-{key}"
+        shown = {"gates": self.gates, "findings": self._findings, "register": self.register, "decision": True}
+        return f"slide-{key}" if shown.get(key) else "slide-checks"
 
     def done(self, *keys: str) -> "Section | None":
         """The first of these analyses that gave results."""
@@ -107,6 +135,11 @@ class Overview:
     def under(self, *subjects: str) -> list["Section"]:
         every = self.subjects
         return [one for subject in subjects for one in every[subject]]
+
+    def serial(self, kind: str, one: Any) -> str:
+        """How minutes cite a line of the log. Each kind is counted apart, so the findings' numbers are their count."""
+        some = {"analysis": self.errored, "gate": self._report.gates, "finding": self.findings}[kind]
+        return f"{kind[0].upper()}{some.index(one) + 1}"
 
     def standing(self, some: list["Section"]) -> str:
         """The gravest state of some analyses and of the gates that rest on them. Having no finding is not a pass."""

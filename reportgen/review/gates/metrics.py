@@ -22,6 +22,7 @@ _ELSEWHERE = {
 }
 """The analysis and the bounds of each metric that `performance` does not give."""
 _SIGNED = ("bias", "calibration_bias", "calibration_intercept")
+_OF_A_GROUP = ["group", "rows", "basis", "value", "low", "high"]
 
 
 def metric_bounds(metric: str, task: Task, *, elsewhere: bool = False) -> tuple[float, float]:
@@ -106,7 +107,7 @@ class GroupGate(_ByGroup, MetricGate):
     def read(self, record: Record) -> Reading:
         lines, details = self._groups(record)
         value, line = self._nearest_to_failing(lines)
-        return Reading(value, details | dict(line[["group", "rows"]]))
+        return Reading(value, details | dict(line.reindex(_OF_A_GROUP)))
 
 
 class GapGate(_ByGroup):
@@ -123,6 +124,7 @@ class GapGate(_ByGroup):
         lines, details = self._groups(record)
         if len(lines) < 2:
             raise NotEvaluable("one_group")
-        order = lines.sort_values("value", kind="stable")[["group", "rows", "value"]]
+        order = lines.sort_values("value", kind="stable").reindex(columns=_OF_A_GROUP)
         lowest, highest = dict(order.iloc[0]), dict(order.iloc[-1])
+        details |= dict(self.lines(record, "gaps", column=self.by, metric=self.metric).iloc[0][["low", "high"]])
         return Reading(highest["value"] - lowest["value"], details | {"lowest": lowest, "highest": highest})

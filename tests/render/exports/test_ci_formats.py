@@ -55,7 +55,8 @@ def github(markdown):
 
 def test_markdown_opens_with_the_verdict_and_has_a_whole_line_for_each_gate(folder):
     html = github((folder / "report.md").read_text(encoding="utf-8"))
-    assert unescape(html).startswith(f"<h2>{ODD}</h2>\n<p>❌ <strong>1 of 5 gates failed.")
+    assert unescape(html).startswith(f"<h2>{ODD}</h2>\n<p>❌ <strong>The model does not meet its release")
+    assert "1 of 5 gates failed. " in html
     lines = [re.findall("<td>(.*?)</td>", line) for line in html.partition("</table>")[0].split("<tr>")[2:]]
     assert [cells[0].split(maxsplit=1)[1] for cells in lines] == [
         "Failed",

@@ -1,0 +1,49 @@
+"""decision.yaml, as the last slide of the deck saves it."""
+
+import datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import Field
+
+from reportgen.config.draft import Draft
+from reportgen.errors import InputError
+from reportgen.results.record import Record
+from reportgen.results.register import Decision, Outcome
+from reportgen.review.decision import check_decision
+from reportgen.settings import Settings, Text, validated
+
+R = TypeVar("R", bound=Record)
+
+
+class _Condition(Settings):
+    text: Text = Field(max_length=500)
+    owner: Text = Field(max_length=120)
+    due: datetime.date
+
+
+class _Decision(Settings):
+    results: Text
+    outcome: Outcome
+    decided_by: Text = Field(max_length=200)
+    date: datetime.date
+    conditions: list[_Condition] = []
+    notes: Text | None = None
+
+    def model_post_init(self, context: Any) -> None:
+        if self.outcome == "approved_with_conditions" and not self.conditions:
+            raise InputError("no condition is listed. Add them as `conditions`, or write approved.", key="outcome")
+        if self.outcome == "approved" and self.conditions:
+            raise InputError("conditions are listed, so write approved_with_conditions.", key="outcome")
+
+
+def with_decision(record: R, path: Path) -> R:
+    """The report with the file's decision in place of any earlier one. Raises InputError if it is on other results."""
+    if not path.is_file():
+        raise InputError(f"there is no file {path}. The last slide of the HTML deck saves one.")
+    draft = Draft.read(path)
+    with draft.locating_errors():
+        given = validated(_Decision, {key: value for key, value in draft.values.items() if value is not None})
+        decided = record.model_copy(update={"decision": Decision(**given.model_dump())})
+        check_decision(decided)
+    return decided

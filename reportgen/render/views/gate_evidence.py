@@ -1,0 +1,45 @@
+"""The lines that show a gate's number beside its like, for a chart."""
+
+from types import SimpleNamespace
+from typing import Any
+
+_MOST_LINES = 5
+_BY_FEATURE = {"share": ("scores", "share"), "drift": ("features", "psi")}
+
+
+def evidence_lines(gate: Any, section: Any) -> list[SimpleNamespace]:
+    """Each has a `name`, a `value`, its `interval`, the table's `line`, and whether the gate's number rests on it."""
+    if gate.value is None or not section or not section.done:
+        return []
+    rule, details, tables = gate.rule, gate.details, section.tables
+    if gate.kind == "drop":
+        return [_line(side, details[side], decisive=side == "new") for side in ("old", "new")]
+    if gate.kind == "metric":
+        return [_line(None, details["value"], (details.get("low"), details.get("high")), decisive=True)]
+    if gate.kind in ("group", "gap"):
+        lines, key, value = tables["metrics"].where(column=rule["by"], metric=rule["metric"]), "group", "value"
+        named = [
+            one["group"] for one in (details, details.get("lowest"), details.get("highest")) if "group" in (one or ())
+        ]
+        order = lines.having(value).by("rows", falling=True)
+    elif gate.kind in _BY_FEATURE:
+        (table, value), key = _BY_FEATURE[gate.kind], "feature"
+        lines, named = tables[table], [rule.get("feature") or details["feature"]]
+        order = lines.having(value).by(value, falling=True)
+    else:
+        return []
+    kept = list(dict.fromkeys(named + order.column(key)))[:_MOST_LINES]
+    return [
+        _line(
+            getattr(one, key),
+            getattr(one, value),
+            (one.low, one.high) if key == "group" else None,
+            decisive=getattr(one, key) in named,
+            line=one,
+        )
+        for one in order.where(**{key: kept}).by(value, falling=True)
+    ]
+
+
+def _line(name: Any, value: float, interval: Any = None, *, decisive: bool, line: Any = None) -> SimpleNamespace:
+    return SimpleNamespace(name=name, value=value, interval=interval, decisive=decisive, line=line)

@@ -1,0 +1,175 @@
+"""The deck in a browser, and the decision that it saves."""
+
+import json
+import re
+from functools import cache
+
+import pytest
+import yaml
+
+import reportgen
+from reportgen.render.blocks.reader import text_of
+from reportgen.review.decision import results_hash
+from tests.browser import opened
+from tests.commands import exit_code
+from tests.loans import fitted, loans
+from tests.render.samples import html
+
+X, y = loans(400)
+GATES = [
+    {"metric": "recall", "by": "job", "max_gap": 0.0001},
+    {"metric": "specificity", "min": 0.999},
+    {"feature": "income", "direction": "increasing"},
+]
+AWKWARD = 'no: "a" #b \\ <i>风险</i> 😀\u2028end'
+
+
+@cache
+def failing():
+    suite = {"performance": None, "partial_dependence": {"features": ["age"]}}
+    return reportgen.run(
+        fitted(X, y), X, y, positive_class="bad", suite=suite, gates=GATES, register=[{"title": "No fallback"}]
+    )
+
+
+@pytest.fixture(scope="module")
+def deck(tmp_path_factory):
+    return failing().save(tmp_path_factory.mktemp("deck"), "html", template="review")[0]
+
+
+def decided(folder, report, **changes):
+    """The exit code of recording a decision."""
+    condition = {"text": "Retest on more rows", "owner": "Retail risk", "due": "2030-01-31"}
+    decision = {
+        "results": results_hash(reportgen.load(report)),
+        "outcome": "approved_with_conditions",
+        "decided_by": "The committee",
+        "date": "2029-12-01",
+        "conditions": [condition],
+    }
+    (folder / "decision.yaml").write_text(yaml.safe_dump(decision | changes))
+    return exit_code("render", report, "--decision", folder / "decision.yaml", "--out", folder, "--format", "markdown")
+
+
+def test_slides_have_addresses_buttons_an_overview_and_turn_once_for_a_gesture(deck):
+    with opened(deck) as (tab, _, complaints):
+
+        def in_view():
+            return tab.evaluate("document.elementFromPoint(640, 450).closest('.slide').id")
+
+        tab.click("#next-slide")
+        assert in_view() == "slide-model" and tab.url.endswith("#slide-model")
+        tab.evaluate("for (let n = 40; n; n--) dispatchEvent(new WheelEvent('wheel', {deltaY: n}))")
+        assert in_view() == "slide-gates"
+        tab.mouse.wheel(0, -120)
+        tab.wait_for_url("**#slide-model")
+        tab.click("#all-slides")
+        tab.click(".overview a:has-text('What was checked')")
+        tab.reload()
+        assert (in_view(), complaints) == ("slide-checks", [])
+
+
+def test_every_link_leads_to_evidence_in_the_file_and_back_even_without_scripts(deck):
+    page = deck.read_text("utf-8")
+    assert set(re.findall(r'<a [^>]*href="#([^"]+)"', page)) <= set(re.findall(r' id="([^"]+)"', page))
+    for scripts in True, False:
+        with opened(deck, java_script_enabled=scripts) as (tab, _, _):
+            tab.click("#slide-gate-1 > .source")
+            assert "Gap in recall" in tab.locator("#evidence-slices .evidence-for:visible").inner_text()
+            tab.click("#evidence-slices .way-out a")
+            assert not tab.locator("#evidence-slices").is_visible()
+            assert tab.url.endswith("#slide-gate-1" if scripts else "#slide-slices")
+
+
+def test_each_failed_gate_has_a_slide_with_its_evidence_and_what_to_do():
+    gap, specificity, direction = (one for one in html(failing(), "review").split("<section") if "slide-gate-" in one)
+    for job in X["job"].unique():
+        assert f"{((X['job'] == job) & (y == 'bad')).sum()} “bad” rows" in text_of(gap)
+    assert 'class="whisker"' in specificity and "at least 99.9%" in specificity
+    assert re.search("<img[^>]*income", direction) and "monotonic constraint" in direction
+
+
+def test_the_form_survives_a_reload_and_saves_a_decision_that_render_takes(deck, tmp_path):
+    from axe_playwright_python.sync_playwright import Axe
+
+    with opened(deck) as (tab, _, complaints):
+        tab.keyboard.press("End")
+        tab.check("[value=approved_with_conditions]")
+        tab.locator("[name=decided_by]").press_sequentially("A o B")
+        assert not tab.evaluate("document.forms[0].checkValidity()")
+        tab.click("#add-condition")
+        for place, text in enumerate([AWKWARD, "1.10"]):
+            for name, value in {"text": text, "owner": "null", "due": "2030-01-31"}.items():
+                tab.locator(f"[name={name}]").nth(place).fill(value)
+        tab.reload()
+        with tab.expect_download() as saving:
+            tab.click("#save-decision")
+        saving.value.save_as(path := tmp_path / saving.value.suggested_filename)
+        assert complaints == []
+        assert [one["id"] for one in Axe().run(tab).response["violations"]] == []
+    assert exit_code("render", deck.parent, "--decision", path, "--out", tmp_path, "--format", "json") == 0
+    decision = reportgen.load(tmp_path).decision
+    assert (path.name, decision.outcome, decision.decided_by) == ("decision.yaml", "approved_with_conditions", "A o B")
+    assert [(one.text, one.owner) for one in decision.conditions] == [(AWKWARD, "null"), ("1.10", "null")]
+
+
+def test_every_document_and_the_site_show_the_decision_and_no_gate_changes(deck, tmp_path):
+    assert decided(tmp_path, deck.parent) == 0
+    report = reportgen.load(tmp_path)
+    assert report.gates == reportgen.load(deck.parent).gates and not report.passed
+    assert exit_code("site", tmp_path, "--out", tmp_path / "site") == 0
+    pages = [html(report, name) for name in ("model_card", "validation", "eu_annex_iv", "review", "summary")]
+    pages += [path.read_text("utf-8") for path in (tmp_path / "report.md", *tmp_path.glob("site/status-*.html"))]
+    for page in pages:
+        for said in "Approved with conditions", "The committee", "Retest on more rows", "does not meet its release":
+            assert said in page
+    assert "Approved with conditions" in (tmp_path / "site/index.html").read_text("utf-8")
+
+
+def test_a_decision_on_other_results_is_refused_but_new_words_and_a_new_register_keep_it(deck, tmp_path, capsys):
+    assert decided(tmp_path, deck.parent, results="0" * 64) == 2
+    assert "other results" in capsys.readouterr().err and not (tmp_path / "report.json").exists()
+    assert decided(tmp_path, deck.parent) == 0
+    (tmp_path / "new.yaml").write_text("title: Another\nregister: []\ncard: {owner: Risk}")
+    assert exit_code("render", tmp_path, "--config", tmp_path / "new.yaml", "--format", "json") == 0
+    saved = json.loads((tmp_path / "report.json").read_bytes())
+    assert saved["decision"]["decided_by"] == "The committee"
+    saved["results"]["performance"]["tables"]["metrics"]["value"][0] = 0.99
+    (tmp_path / "edited.json").write_text(json.dumps(saved))
+    assert exit_code("render", tmp_path / "edited.json", "--out", tmp_path / "edited") == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"conditions": None}, "no condition is listed"),
+        ({"outcome": "approved"}, "write approved_with_conditions"),
+        ({"outcome": "aproved"}, "did you mean 'approved'"),
+        ({"decided_by": None}, "decided_by: is needed"),
+        ({"conditions": [{"text": "A", "owner": "B"}]}, "conditions.0.due: is needed"),
+    ],
+)
+def test_a_mistake_in_a_decision_is_named(deck, tmp_path, capsys, change, message):
+    assert decided(tmp_path, deck.parent, **change) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_evidence_names_what_it_is_for_and_links_back():
+    for template in "model_card", "validation", "eu_annex_iv":
+        page = html(failing(), template)
+        assert re.search('<h\\d id="slices".*?evidence-for.*?href="#gate-1">Gap in recall', page, re.S)
+        assert set(re.findall(r'<a [^>]*href="#([^"]+)"', page)) <= set(re.findall(r' id="([^"]+)"', page))
+
+
+def test_a_rate_has_one_form_and_each_document_its_own_title():
+    recall = failing().table("performance.metrics").set_index("metric").at["recall", "value"]
+    pages = [html(failing(), name) for name in ("model_card", "validation", "eu_annex_iv", "review", "summary")]
+    for page in pages:
+        assert f"{recall:.1%}" in page and f"{recall:.3f}" not in text_of(page)
+    assert len({re.search("<title>.*</title>", page)[0] for page in pages}) == len(pages)
+
+
+def test_quiet_prints_nothing(deck, tmp_path, capsys):
+    assert exit_code("render", deck.parent, "--out", tmp_path / "a", "--format", "json", "-q") == 0
+    assert exit_code("compare", deck.parent, deck.parent, "--out", tmp_path / "b", "--format", "json", "-q") == 0
+    assert tuple(capsys.readouterr()) == ("", "")
