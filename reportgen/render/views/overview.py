@@ -58,6 +58,11 @@ class Overview:
     def evidence_lines(self, gate: Any) -> list[Any]:
         return evidence_lines(gate, self._sections.get(gate.analysis))
 
+    def thinnest_group(self, gate: Any) -> Any:
+        """Of the groups that a gate's number rests on, the one with the fewest rows behind it."""
+        groups = [gate.details[end] for end in ("lowest", "highest")] if gate.kind == "gap" else [gate.details]
+        return min(groups, key=lambda group: group.get("basis") or group["rows"])
+
     def gates_on(self, key: str) -> list[Any]:
         """Those that rest on an analysis, the unmet ones first."""
         return [gate for gate in self.ranked_gates if gate.analysis == key]
