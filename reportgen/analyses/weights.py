@@ -1,29 +1,29 @@
-"""What a model tells by itself, read through eli5: coefficients, tree importances, or one tree's rules.
+"""What a model tells by itself: coefficients, tree importances, one tree's rules, or shape functions.
 
 This is the only analysis in terms of encoded columns. Tree importances come from the training
 data and favour features with many distinct values.
 """
 
 import re
-import warnings
-from collections.abc import Iterator
-from importlib import import_module
-from types import ModuleType
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from reportgen.engine.pipeline import unwrap
-from reportgen.models.libraries import adapter_for
-from reportgen.privacy.people import FEWEST_PEOPLE
-from reportgen.rounding import significant
+from reportgen.engine.pipeline import split_model, unwrap
+from reportgen.models.forest import Unsupported
+from reportgen.models.libraries import adapter_for, stock_adapter
 from reportgen.settings import Settings
 from reportgen.study import Evidence, NotApplicable, Shape, Study, fields
-from reportgen.study.encoded import encoded_columns
+from reportgen.study.effects import DISTRIBUTION
+from reportgen.study.weights.encoded import Encoded, encoded
+from reportgen.study.weights.formulas import design_weights, is_statsmodels_fit
+from reportgen.study.weights.readers import Weights, has_weights, read_weights
+from reportgen.study.weights.rules import rules
+from reportgen.study.weights.shapes import shape_tables
 
-_GONE_FROM_SKLEARN = ("PassiveAggressiveClassifier", "PassiveAggressiveRegressor")
 _SAVED_LINES = 200
 _HIGHLIGHTED_CHARACTERS = 1500
 
@@ -41,6 +41,8 @@ SHAPE = Shape(
         withheld="Those too rare to name.",
         kind="coefficients or importances.",
         measure="What an importance measures.",
+        eli5="Whether eli5 read them.",
+        members="The inner models that they are averaged over; 0 if they are the model's own.",
         leaves="A tree's leaves.",
     ),
     {
@@ -48,6 +50,10 @@ SHAPE = Shape(
         "intercepts": fields("output", weight="The intercept."),
         "importances": _COLUMN | fields(std="Its spread over trees."),
         "highlights": fields("row feature", text="A piece of the case's text.", weight="Its coefficient."),
+        "shapes": fields(
+            "feature kind output", value="The feature's value; empty for missing.", score="The term there."
+        ),
+        "distribution": DISTRIBUTION,
         "rules": fields(
             "feature output",
             rule="Which leaf.",
@@ -55,7 +61,9 @@ SHAPE = Shape(
             share="Their share.",
             prediction="Its prediction.",
             detail="The condition's category or word.",
-            test="range, flag or missing.",
+            test="range, flag, missing, in or not_in.",
+            level="One of the categories that `in` or `not_in` lists.",
+            or_missing="Whether a missing value passes too.",
             above="The value is above this.",
             up_to="And at most this.",
         ),
@@ -70,80 +78,91 @@ class Options(Settings):
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     final = unwrap(study.model.estimator)[-1]
-    measure = adapter_for(final).importance
-    is_linear = not measure and hasattr(final, "coef_")
-    if not (is_linear or measure or hasattr(final, "feature_importances_")):
+    members, is_fit = _members(study, final), is_statsmodels_fit(final)
+    if not (is_fit or all(has_weights(unwrap(member)[-1]) for member, _ in members)):
         raise NotApplicable("no_weights")
-    columns = encoded_columns(study)
-    explanation = _explain(final, is_linear, study.task.kind == "regression", len(columns))
+    parts = split_model(study.model, study.pool.X.head(20))
+    if is_fit:
+        return _evidence(study, [design_weights(study, parts)], options)
+    outer, found = None, []
+    for member, places in members:
+        *steps, last = unwrap(member)
+        if steps:
+            seen = encoded(study, replace(parts, rest=(*parts.rest, *steps), final=last))
+        else:
+            outer = outer or encoded(study, parts)
+            seen = replace(outer, parts=replace(parts, final=last))
+        if terms := adapter_for(last).shape_functions(last):
+            return _of_shapes(study, seen, terms, options)
+        columns = seen.columns if places is None else seen.columns.iloc[places]
+        if study.task.kind == "multiclass" and hasattr(last, "support_vectors_"):  # they are for pairs of classes
+            raise NotApplicable("no_weights")
+        is_regression = study.task.kind == "regression"
+        found.append((columns, read_weights(last, len(columns), is_regression=is_regression, with_eli5=last is final)))
+    evidence = _evidence(study, found, options, getattr(final, "_weights_not_none", None))
+    evidence.facts["members"] = len(members) * (last is not final)
+    if hasattr(final, "tree_"):
+        evidence.tables["rules"], evidence.facts["leaves"] = rules(study, seen, options.top), final.get_n_leaves()
+    return evidence
 
-    facts: dict[str, Any] = {"top": options.top, "columns": len(columns), "withheld": (~columns["shown"]).sum()}
-    if is_linear:
-        coefficients, intercepts = _coefficients(study, explanation, columns)
-        tables = {"coefficients": _for_saving(coefficients), "intercepts": intercepts}
-        if study.policy.exact and columns["is_word"].any():
-            tables["highlights"] = _highlights(study, coefficients)
-        return Evidence(tables, facts | {"kind": "coefficients"})
 
-    found = explanation.feature_importances.importances
-    importances = columns.iloc[[int(item.feature) for item in found]].assign(
-        weight=[item.weight for item in found], std=[np.nan if item.std is None else item.std for item in found]
-    )
-    tables = {"importances": _for_saving(importances.drop(columns="spread"))}
-    if explanation.decision_tree:
-        tables["rules"] = _rules(study, explanation.decision_tree.tree, columns, options.top)
-        facts["leaves"] = final.get_n_leaves()
-    return Evidence(tables, facts | {"kind": "importances", "measure": measure or "impurity"})
-
-
-def import_eli5() -> ModuleType:
-    """eli5 0.16 imports two classes that scikit-learn 1.10 no longer has, so empty ones are lent for that moment."""
-    from sklearn import linear_model
-
-    gone = [name for name in _GONE_FROM_SKLEARN if not hasattr(linear_model, name)]
-    vars(linear_model).update({name: type(name, (), {}) for name in gone})
+def _members(study: Study, model: Any) -> list[tuple[Any, np.ndarray | None]]:
+    """The model, or those of one kind that it calibrates, transforms or averages; each with its own columns, if any."""
+    if hasattr(model, "inlier_mask_"):  # RANSAC
+        return [(model.estimator_, None)]
     try:
-        return import_module("eli5")
-    finally:
-        for name in gone:
-            delattr(linear_model, name)
+        ensemble = stock_adapter(model).ensemble(model, "predict_proba" if study.task.classes else "predict")
+    except Unsupported:
+        ensemble = None
+    is_stacked = hasattr(model, "final_estimator_")
+    if not ensemble or is_stacked or len({type(unwrap(one.estimator)[-1]) for one in ensemble.members}) > 1:
+        return [(model, None)]
+    return [(member.estimator, member.columns) for member in ensemble.members]
 
 
-def _explain(final: Any, is_linear: bool, is_regression: bool, width: int) -> Any:
-    """eli5's explanation, with each column named by its place: the user's text never passes through it."""
-    with warnings.catch_warnings(action="ignore"):
-        eli5 = import_eli5()
-        from eli5.sklearn import explain_linear_classifier_weights, explain_linear_regressor_weights
+def _evidence(study: Study, found: list[tuple[pd.DataFrame, Weights]], options: Options, votes: Any = None) -> Evidence:
+    """From each member's columns and weights, which are averaged by the members' votes."""
+    votes = np.ones(len(found)) if votes is None else np.array(votes, float)
+    task, first = study.task, found[0][1]
+    outputs = [None] if first.measure else task.outputs
+    lines, intercepts = [], np.zeros(len(outputs))
+    for (columns, weights), share in zip(found, votes / votes.sum(), strict=True):
+        if len(weights.values) != len(outputs):
+            raise NotApplicable("no_weights")
+        sign = -1 if task.kind == "binary" and task.positive == 0 and not first.measure else 1
+        intercepts += sign * share * np.ravel(weights.intercepts)
+        for output, values in zip(outputs, sign * share * weights.values, strict=True):
+            lines.append(columns.assign(output=output, weight=values, std=weights.std if len(found) == 1 else np.nan))
+    table = pd.concat(lines, ignore_index=True)
+    if len(found) > 1:
+        total = table.groupby(["name", "output"], dropna=False)["weight"].transform("sum")
+        table = table.assign(weight=total).drop_duplicates(["name", "output"])
+    columns = table if first.measure else table[table["output"] == outputs[0]]
+    facts = {"top": options.top, "columns": len(columns), "withheld": (~columns["shown"]).sum(), "eli5": first.by_eli5}
+    if first.measure:
+        importances = table.drop(columns=["spread", "output"]).sort_values("weight", ascending=False, kind="stable")
+        return Evidence(
+            {"importances": _for_saving(importances)}, facts | {"kind": "importances", "measure": first.measure}
+        )
 
-        explain = eli5.explain_weights
-        if is_linear:
-            explain = explain_linear_regressor_weights if is_regression else explain_linear_classifier_weights
-        explanation = explain(final, top=None, feature_names=[str(place) for place in range(width)])
-    if explanation.error or not (explanation.targets or explanation.feature_importances):
-        raise NotApplicable("no_weights")
-    return explanation
+    # The change for one standard deviation makes columns comparable.
+    table = table.assign(effect=table["weight"] * table["spread"]).drop(columns=["spread", "std"])
+    table = table[table["weight"] != 0].sort_values("effect", key=np.abs, ascending=False, kind="stable")
+    tables = {"coefficients": _for_saving(table), "intercepts": pd.DataFrame({"output": outputs, "weight": intercepts})}
+    if study.policy.exact and table["is_word"].any():
+        tables["highlights"] = _highlights(study, table)
+    return Evidence(tables, facts | {"kind": "coefficients"})
+
+
+def _of_shapes(study: Study, seen: Encoded, terms: list, options: Options) -> Evidence:
+    tables = shape_tables(study, seen, terms)
+    facts = {"top": options.top, "columns": len(terms), "withheld": (~tables["importances"]["shown"]).sum()}
+    tables["importances"] = _for_saving(tables["importances"])
+    return Evidence(tables, facts | {"kind": "importances", "measure": "score", "eli5": False})
 
 
 def _for_saving(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(shown=table["shown"] & (table["shown"].groupby(table["is_word"]).cumsum() <= _SAVED_LINES))
-
-
-def _coefficients(study: Study, explanation: Any, columns: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """`effect` is the change for one standard deviation of the column, which makes columns comparable."""
-    task = study.task
-    if len(explanation.targets) != len(task.outputs):
-        # An SVC's coefficients are for pairs of classes.
-        raise NotApplicable("no_weights")
-    sign = -1 if task.kind == "binary" and task.positive == 0 else 1
-    parts, intercepts = [], []
-    for output, target in zip(task.outputs, explanation.targets, strict=True):
-        found = {item.feature: sign * item.weight for item in target.feature_weights.pos + target.feature_weights.neg}
-        intercepts.append((output, found.pop("<BIAS>", 0.0)))
-        parts.append(columns.iloc[list(map(int, found))].assign(output=output, weight=list(found.values())))
-    table = pd.concat(parts, ignore_index=True)
-    table["effect"] = table["weight"] * table.pop("spread")
-    table = table.sort_values("effect", key=np.abs, ascending=False, kind="stable")
-    return table, pd.DataFrame(intercepts, columns=["output", "weight"])
 
 
 def _highlights(study: Study, coefficients: pd.DataFrame) -> pd.DataFrame:
@@ -157,38 +176,3 @@ def _highlights(study: Study, coefficients: pd.DataFrame) -> pd.DataFrame:
             pieces = filter(None, re.split(r"(\w+)", text))
             lines += [(row, feature, piece, weights.get(piece, weights.get(piece.lower(), 0.0))) for piece in pieces]
     return pd.DataFrame(lines, columns=["row", "feature", "text", "weight"])
-
-
-def _leaves(root: Any) -> Iterator[tuple[Any, dict[int, tuple[float, float]]]]:
-    """Each leaf, with the range (above, up to) that its path allows for each column."""
-    waiting: list[tuple[Any, dict]] = [(root, {})]
-    while waiting:
-        node, ranges = waiting.pop()
-        if node.is_leaf:
-            yield node, ranges
-            continue
-        above, up_to = ranges.get(node.feature_id, (-np.inf, np.inf))
-        waiting.append((node.right, ranges | {node.feature_id: (node.threshold, up_to)}))
-        waiting.append((node.left, ranges | {node.feature_id: (above, node.threshold)}))
-
-
-def _rules(study: Study, root: Any, columns: pd.DataFrame, top: int) -> pd.DataFrame:
-    """The paths to the leaves that hold most training rows, one line for each condition."""
-    task, lines = study.task, []
-    leaves = [
-        (leaf, ranges)
-        for leaf, ranges in sorted(_leaves(root), key=lambda found: -found[0].samples)
-        if study.policy.exact or (leaf.samples >= FEWEST_PEOPLE and columns["shown"].iloc[list(ranges)].all())
-    ]
-    for rule, (leaf, ranges) in enumerate(leaves[:top]):
-        predictions = task.select(np.array([leaf.value if task.kind == "regression" else leaf.value_ratio]))[0]
-        output = int(predictions.argmax())
-        outcome = leaf.samples, leaf.sample_ratio, task.outputs[output], predictions[output]
-        for place, (above, up_to) in ranges.items():
-            feature, detail, is_word = columns.loc[place, ["feature", "detail", "is_word"]]
-            is_flag = bool(detail and feature and not is_word and 0.5 in (above, up_to))
-            # A split at infinity sets the missing values apart.
-            test = "missing" if above == np.inf else "flag" if is_flag else "range"
-            lines.append((rule, *outcome, feature, detail, test, significant(above, 6), significant(up_to, 6)))
-    names = ["rule", "rows", "share", "output", "prediction", "feature", "detail", "test", "above", "up_to"]
-    return pd.DataFrame(lines, columns=names)

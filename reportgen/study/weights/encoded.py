@@ -1,37 +1,56 @@
 """The columns that a model's last step sees, with names that a reader can follow."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reportgen.engine.pipeline import split_model
-from reportgen.models.calling import is_sparse
+from reportgen.engine.pipeline import SplitModel
+from reportgen.engine.sources.probing import trace_columns
+from reportgen.models.calling import Call, Table, is_sparse
 from reportgen.privacy.people import FEWEST_PEOPLE
 from reportgen.study.study import Study
 
 
-def encoded_columns(study: Study) -> pd.DataFrame:
+@dataclass(frozen=True)
+class Encoded:
+    parts: SplitModel
+    table: Table
+    """`Study.pool`, as the last step sees it."""
+    columns: pd.DataFrame
     """One line for each column.
 
     `name` is the pipeline's own. `feature` is the user's column that it comes from, where that is
     known, and `detail` the category or word. `spread` is its standard deviation. `shown` is False
     where the name is of a value that too few rows hold.
     """
-    data = study.pool
-    parts = split_model(study.model, data.X.head(20))
-    steps = (*parts.encoder, *parts.rest)
-    spread, support = _spread_and_support(parts.finish(parts.encode(data.X)), data.weight)
-    names = _names(steps, study.features, len(spread))
-    features = [None] * len(names) if parts.rest else [study.features[source] for source in parts.sources]
+
+
+def encoded(study: Study, parts: SplitModel) -> Encoded:
+    """What the last of a model's parts is given."""
+    table = parts.before_final(study.pool.X)
+    # Ready-made dummies are one feature, which the model is given as several columns.
+    given = study.model.call.prepare.inputs if isinstance(study.model.call, Call) else None
+    inputs = study.features if given is None else list(map(str, given))
+    names = _names((*parts.encoder, *parts.rest), inputs, table.shape[1])
+    features = [
+        study.features[source] if source >= 0 else None for source in trace_columns(parts, study.pool.X).sources
+    ]
+    return Encoded(parts, table, described(study, table, names, features))
+
+
+def described(study: Study, table: Table, names: list[str], features: list[str | None]) -> pd.DataFrame:
+    """`Encoded.columns` for a table."""
+    spread, support = _spread_and_support(table, study.pool.weight)
     details = [_detail(name, feature) for name, feature in zip(names, features, strict=True)]
-    table = pd.DataFrame({"name": names, "feature": features, "detail": details}, dtype=object)
+    columns = pd.DataFrame({"name": names, "feature": features, "detail": details}, dtype=object)
     is_text: dict[str | None, bool] = {name: study.profile(name).kind == "text" for name in set(features) if name}
-    table["is_word"] = [
+    columns["is_word"] = [
         bool(detail and is_text.get(feature)) for detail, feature in zip(details, features, strict=True)
     ]
-    shown = (support >= FEWEST_PEOPLE) | (table["detail"] == "") | (study.policy.exact)
-    return table.assign(spread=spread, shown=shown)
+    shown = (support >= FEWEST_PEOPLE) | (columns["detail"] == "") | (study.policy.exact)
+    return columns.assign(spread=spread, shown=shown)
 
 
 def _names(steps: tuple[Any, ...], features: list[str], width: int) -> list[str]:

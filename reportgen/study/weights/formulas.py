@@ -1,0 +1,42 @@
+"""The coefficients of a statsmodels fit, whose columns are those of its design matrix."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.engine.pipeline import SplitModel
+from reportgen.study.contract import NotApplicable
+from reportgen.study.study import Study
+from reportgen.study.weights.encoded import described
+from reportgen.study.weights.readers import Weights
+
+_LEVEL = re.compile(r"(?:C\((\w+)\)|(\w+))\[(?:T\.)?([^]]*)\]")
+"""The column for one level of a variable, such as "C(branch)[T.2]"."""
+
+
+def is_statsmodels_fit(model: Any) -> bool:
+    return hasattr(model, "params") and hasattr(model, "_transform_predict_exog")
+
+
+def design_weights(study: Study, parts: SplitModel) -> tuple[pd.DataFrame, Weights]:
+    """The design matrix's columns, less the intercept's, and their coefficients."""
+    fit = parts.final
+    table = np.asarray(fit._transform_predict_exog(parts.before_final(study.pool.X))[0], float)
+    slopes, width = np.asarray(getattr(fit, "fe_params", fit.params), float), table.shape[1]
+    # One more parameter is a dispersion. More than that, and the model is not one sum.
+    if len(table) != len(study.pool) or not 0 <= len(slopes) - width <= 1:
+        raise NotApplicable("no_weights")
+    if slopes.ndim > 1:  # a multinomial fit sets each class against the first
+        slopes = np.column_stack([np.zeros(len(slopes)), slopes])
+    slopes, labels = slopes[:width].reshape(width, -1).T, np.array(fit.model.data.xnames[:width], dtype=object)
+    varies = ~np.isin(labels, ["const", "Intercept"])
+    names, features = [], []
+    for label in map(str, labels[varies]):
+        level = _LEVEL.fullmatch(label)
+        feature = level[1] or level[2] if level else label
+        names.append(f"{feature}_{level[3]}" if level else label)
+        features.append(feature if feature in study.features else None)
+    weights = Weights(slopes[:, varies], intercepts=slopes[:, ~varies].sum(axis=1))
+    return described(study, table[:, varies], names, features), weights
