@@ -69,6 +69,13 @@ def level_of_amount(predicted: float, mean: float, variance: float, step: float)
     return Level(predicted, mean, float(low), float(high), float(min(2 * tail, 1)))
 
 
+def shortfall_test(predicted: float, mean: float, variance: float) -> float:
+    """The two-sided p-value of so low a mean, were it a gamma variable with the predicted mean and this variance."""
+    from scipy.special import gammainc
+
+    return float(min(2 * gammainc(predicted**2 / variance, mean * predicted / variance), 1)) if variance else 0.0
+
+
 def level_of_number(predicted: float, mean: float, error: float) -> Level:
     """A mean of numbers of either sign, with the normal interval and test."""
     from scipy.special import ndtr, ndtri

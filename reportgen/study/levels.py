@@ -8,7 +8,7 @@ import pandas as pd
 from reportgen.results.shapes import fields
 from reportgen.stats.bins import rows_by_code
 from reportgen.stats.design import SampleDesign
-from reportgen.stats.ratios import Level, jeffreys_test
+from reportgen.stats.ratios import Level, jeffreys_test, shortfall_test
 from reportgen.stats.scored import Scored
 from reportgen.study.partitions import Partition
 
@@ -64,6 +64,11 @@ class Levels:
         for place in self._places.tolist():
             truth, predicted = part.truth(place), part.predictions[:, place]
             level = design.level(truth, predicted, event=self._event, signed=not self.has_ratio)
+            if self.has_ratio and not self._task.classes and level.actual < level.predicted:
+                # A part that happens to lack large costs also shows too small a variance, so all rows' is tried too.
+                variance = self._dispersion * self._spread(part) / weight**2
+                p_value = shortfall_test(level.predicted, level.actual, variance)
+                level = level._replace(p_value=max(level.p_value, p_value))
             if one_sided:
                 level = level._replace(p_value=self._too_few(level, design, truth))
             totals = part.weight @ truth, part.weight @ predicted
@@ -75,6 +80,18 @@ class Levels:
         if self._task.classes:
             return jeffreys_test(level.actual, level.predicted, design.effective_rows(truth))
         return level.p_value / 2 if level.actual > level.predicted else 1 - level.p_value / 2
+
+    def _spread(self, part: Scored) -> float:
+        """The variance of a part's total under the model, but for the dispersion. More exposure steadies a rate."""
+        weight = part.weight if self._task.exposure else part.weight**2
+        return float(weight @ part.predictions[:, 0].clip(0) ** (self._task.power or 1))
+
+    @cached_property
+    def _dispersion(self) -> float:
+        scored, predicted = self._scored, self._scored.predictions[:, 0]
+        ratio = scored.weight @ scored.y / (scored.weight @ predicted or 1)
+        residual = scored.weight * (scored.y - ratio * predicted)
+        return float(residual @ residual / (self._spread(scored) or 1))
 
     @cached_property
     def _event(self) -> float:

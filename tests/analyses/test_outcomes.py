@@ -113,6 +113,15 @@ def test_a_regression_that_is_off_is_found_wherever_its_zero_lies(origin):
     assert list(found(run(lambda d: origin + 0.5 + d["a"], X, y))) == ["miscalibrated"]
 
 
+def test_small_groups_that_lack_large_costs_by_chance_are_not_off_and_one_that_is_overcharged_is():
+    X, rng = people(12_000)
+    mean, branch = np.exp(7 + 0.3 * X["a"]), pd.Series(np.arange(len(X)) % 400, name="branch")
+    y = (mean * rng.gamma(0.7, 1 / 0.7, len(X)) * np.where(branch == 7, 0.15, 1)).rename("y")
+    lines = run(None, X, y, predictions=mean, groups=branch, family="gamma").table("outcomes.groups")
+    assert list(lines.loc[lines["off"], "group"]) == ["7"]
+    assert (lines["p_value"] < 0.01).mean() < 0.02
+
+
 def test_each_of_several_classes_is_totalled():
     X, rng = people(3000)
     model = lambda d, third=0.1: np.tile([0.6, 0.4 - third, third], (len(d), 1)) + 0 * d[["a"]].to_numpy()  # noqa: E731
