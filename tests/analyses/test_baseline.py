@@ -6,6 +6,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.svm import LinearSVC
 
 import reportgen
+from reportgen.outputs.formats import markdown
 from reportgen.render.document import Document
 from reportgen.render.settings import Output
 from tests.loans import amounts, fitted, grades, loans
@@ -91,5 +92,6 @@ def test_other_tasks_are_compared_and_rendered(target, estimator):
         assert facts["moved"] == pytest.approx(np.abs(new.predict(X) - old.predict(X)).mean())
     else:
         assert facts["flipped"] == pytest.approx(np.mean(new.predict(X) != old.predict(X)))
-    for template in "model_card.html.j2", "ci/summary.md.j2":
-        assert "The new model is better than the baseline." in Document(report, Output()).render(template)
+    document = Document(report, Output())
+    for text in document.page.html, markdown.write(document)["report.md"].decode():
+        assert "The new model is better than the baseline." in text

@@ -75,7 +75,7 @@ def test_changed_settings_and_inputs_are_listed(old, new):
 
 def test_an_earlier_report_serves_as_baseline_but_cannot_tell_flips(new, tmp_path):
     new.save(tmp_path, ["json"])
-    gates = [{"metric": "roc_auc", "max_drop": 0.01}, {"top_features": 1, "max_changed": 0}, {"max_flips": 1}]
+    gates = [{"metric": "roc_auc", "max_drop": 0.01}, {"top_features": 1, "max_changed": 0}, {"max_flips": 0.9}]
     for baseline in new, tmp_path, tmp_path / "report.json":
         report = reported(PARTIAL, baseline=baseline, gates=gates, suite=["partial_dependence"])
         assert [gate.status for gate in report.gates] == ["failed", "failed", "not_evaluable"]
