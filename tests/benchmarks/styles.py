@@ -82,6 +82,8 @@ STYLES = {
     "CatBoost categories": (catboost(cat_features=TEXT), "catboost"),
     "two ratios": (make_pipeline(FunctionTransformer(with_ratios), plain(boosted())), "boosted"),
 }
+STYLES["two ratios, without SHAP"] = STYLES["two ratios"]
+SUITES = {"two ratios, without SHAP": ("permutation_importance", "partial_dependence", "ice", "lime")}
 
 
 @cache
@@ -91,22 +93,22 @@ def credit():
     )
 
 
-def measure(estimator, is_binary):
+def measure(estimator, is_binary, suite=None):
     """The CPU seconds of a run, and whether its SHAP values are exact."""
     train, test = (
         (part.drop(columns="Price"), part["Price"] > 1400 if is_binary else part["Price"]) for part in credit()
     )
     estimator.fit(*train)
     start = time.process_time()
-    report = reportgen.run(estimator, *test, train=train)
+    report = reportgen.run(estimator, *test, train=train, **{"suite": dict.fromkeys(suite)} if suite else {})
     seconds = time.process_time() - start
     assert not report.errored
-    return seconds, not report.table("shap.values")["error"].any()
+    return seconds, not (suite or report.table("shap.values")["error"].any())
 
 
 @cache
-def twin_seconds(name):
-    return measure(TWINS[name], name == "classifier")[0]
+def twin_seconds(name, suite):
+    return measure(TWINS[name], name == "classifier", suite)[0]
 
 
 def main(names):
@@ -116,11 +118,9 @@ def main(names):
     measure(catboost(cat_features=TEXT, max_ctr_complexity=2).set_params(iterations=2), False)
     for name in names or STYLES:
         estimator, twin = STYLES[name]
-        seconds, is_exact = measure(estimator, twin == "classifier")
-        print(
-            f"| {name} | {seconds:.1f} | {seconds / twin_seconds(twin):.1f}× | {'Exact' if is_exact else 'Sampled'} |",
-            flush=True,
-        )
+        seconds, is_exact = measure(estimator, twin == "classifier", SUITES.get(name))
+        ratio = seconds / twin_seconds(twin, SUITES.get(name))
+        print(f"| {name} | {seconds:.1f} | {ratio:.1f}× | {'Exact' if is_exact else 'Sampled'} |", flush=True)
 
 
 if __name__ == "__main__":

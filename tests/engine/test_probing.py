@@ -183,3 +183,14 @@ def test_integers_that_an_encoder_takes_for_categories_are_known_as_codes(name):
     report = reportgen.run(make_pipeline(*CODES[name], Ridge()).fit(X, y), X, y, suite={"data": {}})
     kinds = report.table("data.features").set_index("feature")["kind"]
     assert kinds[["code", "count"]].tolist() == ["category", "number"]
+
+
+def test_values_that_the_data_hold_are_encoded_only_once():
+    X, calls = table(kinds="nsn", missing=True), []
+    y = outcome(X, "regression")
+    estimator = after(lambda X: calls.append(len(X)) or tidied(X), ONE_HOT, Ridge()).fit(X, y)
+    model, rows, engine = opened(estimator, X, y)
+    calls.clear()
+    predictions = engine.predict(rows[::-1])
+    assert not calls
+    np.testing.assert_allclose(predictions, model.predict(rows[::-1]))

@@ -14,12 +14,14 @@ from reportgen.engine.base import Shapley
 from reportgen.engine.cells import EncodedTable, EncodingEngine
 from reportgen.engine.pipeline import SplitModel
 from reportgen.engine.sampling import sample_shapley
+from reportgen.engine.sources.known_cells import KnownCells
 from reportgen.engine.sources.probing import MIXED, UNMOVED, Trace, comparable, differs
 from reportgen.engine.tables import combinations, row_builder
 from reportgen.models.calling import Table
 from reportgen.models.libraries import step_cost
 
 _MOST_SPARE = 8
+_MOST_KNOWN_ROWS, _MOST_KNOWN_CELLS = 20_000, 4_000_000
 _CELLS_AT_ONCE = 1_000_000
 
 
@@ -34,8 +36,12 @@ class ProbedEngine(EncodingEngine):
         """`rows` are those that were probed, and `build` makes the engine for the final estimator."""
         self._parts, self._mixed, self._features = parts, trace.mixed_features, rows.shape[1]
         self._unmoved = np.flatnonzero(trace.sources == UNMOVED)
-        self._constants = comparable(parts.before_final(rows.head(20)), self._unmoved)[:1]
-        self._has_moved = False
+        known = rows.head(20 if self._mixed else min(_MOST_KNOWN_ROWS, 1 + _MOST_KNOWN_CELLS // len(trace.sources)))
+        encoded = parts.before_final(known)
+        still = comparable(encoded, self._unmoved)
+        self._constants, self._has_moved = still[:1].copy(), False
+        is_separable = not self._mixed and not differs(still, self._constants).any()
+        self._known = KnownCells(known, encoded, trace.sources.clip(0)) if is_separable else None
         ordered = [name for name, dtype in rows.dtypes.items() if dtype.kind in "iufmM"]
         self._ranges = {name: (rows[name].min(), rows[name].max()) for name in ordered}
         self._never_missing = rows.columns[rows.notna().all()]
@@ -80,7 +86,10 @@ class ProbedEngine(EncodingEngine):
         return pd.concat([rows, spare], axis=1) if self.spare else rows
 
     def _encoded(self, widened: pd.DataFrame) -> Table:
-        table = self._parts.before_final(widened.iloc[:, : self._features])
+        rows = widened.iloc[:, : self._features]
+        if self._known and (table := self._known.encode(rows)) is not None:
+            return table
+        table = self._parts.before_final(rows)
         if len(self._unmoved):
             self._has_moved |= bool(differs(comparable(table, self._unmoved), self._constants).any())
         return table
