@@ -129,7 +129,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "scale": shapley.scale,
         "exact": shapley.error is None,
         "relative_error": _relative(error, shapley.values),
-        "cases_exact": background.is_whole and not error[is_case].any(),
+        "cases_exact": shapley.error is None or explainer.are_cases_exact(background),
         "cases_error": _relative(error[is_case], shapley.values[is_case]),
         "largest_gap": significant(gap, 1),
     }

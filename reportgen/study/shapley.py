@@ -29,7 +29,9 @@ _SMALL_BACKGROUND = 200
 """Every round can take each of so few rows, which leaves only the orders to chance."""
 _ENOUGH_ROWS = 200
 _FOLDS = 10
-_FIRST_ROWS = 4000
+_FIRST_ROWS, _SAMPLED_ROWS = 4000, 10_000
+"""The background rows that are tried first for rows other than the cases, and those left where all cost too much."""
+_ROUNDING = 1e-12
 
 
 def _one_complaint(given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
@@ -122,12 +124,20 @@ class Explainer:
         values, error = np.zeros((2, len(rows), *cases.values.shape[1:]))
         for marks, part in (first, cases), (~first, others):
             values[marks], error[marks] = part.values, 0 if part.error is None else part.error
-        return Shapley(values, cases.baseline, cases.scale, error if error.any() or not self.is_closed else None)
+        is_exact = cases.error is None and others.error is None
+        return Shapley(values, cases.baseline, cases.scale, None if is_exact else error)
 
     def explain_all(self, rows: pd.DataFrame, background: Background, rng: np.random.Generator) -> Shapley:
         """Values for any number of rows; a closed form takes the whole background, however long that takes."""
         is_exact = self.is_closed or self._is_exact_for(len(self._study.test), len(background.data))
         return self._against(rows, background, rng, 0 if is_exact else self.tolerance(background))
+
+    def are_cases_exact(self, background: Background) -> bool:
+        """Whether nothing is sampled for the cases. Errors of zero would not prove it."""
+        return background.is_whole and self._has_exact_cases(background)
+
+    def _has_exact_cases(self, background: Background) -> bool:
+        return self.is_closed or self._cost(max(len(self._study.cases), 1), len(background.data)) <= self._seconds
 
     def _calls(self, tolerance: float, background: float) -> float:
         """Roughly the calls to the model for one row: each order goes there and back."""
@@ -143,9 +153,9 @@ class Explainer:
         if not self.is_closed:
             return min(rows, self._study.affordable(4, most=_MOST_ROWS, least=100))
         cases = len(self._study.cases)
-        if self._cost(cases, rows) <= max(_EXACT_STEPS * self._seconds, self._cost_in_folds(cases, _FIRST_ROWS)):
+        if self._cost(cases, rows) <= max(_EXACT_STEPS * self._seconds, 2 * self._cost_in_folds(cases, _SAMPLED_ROWS)):
             return rows
-        return min(rows, 5 * _FIRST_ROWS)
+        return min(rows, _SAMPLED_ROWS)
 
     def _cost(self, rows: int, background: int) -> float:
         """The seconds that exact values take."""
@@ -171,11 +181,10 @@ class Explainer:
         return self._cost(rows, background) <= max(self._seconds / 3, sampling)
 
     def _cases(self, rows: pd.DataFrame, background: Background, rng: np.random.Generator) -> Shapley:
-        is_exact = self.is_closed or self._cost(len(rows), len(background.data)) <= self._seconds
         # They get up to a tenth of a step's time, to be finer than the other rows.
         affordable = np.sqrt(self._calls(1, np.inf) * len(rows) * self._engine.row_cost / (1e5 * self._seconds))
         tolerance = min(self.tolerance(background), max(_CASE, affordable))
-        return self._against(rows, background, rng, 0 if is_exact else tolerance)
+        return self._against(rows, background, rng, 0 if self._has_exact_cases(background) else tolerance)
 
     def _against(
         self, rows: pd.DataFrame, background: Background, rng: np.random.Generator, tolerance: float
@@ -184,13 +193,13 @@ class Explainer:
         data = background.data
         solve = partial(self._engine.shapley, rows, rng=rng, as_predicted=self._as_predicted, tolerance=tolerance)
         if background.is_whole:
-            return solve(data.X, data.weight)
+            return _without_noise(solve(data.X, data.weight))
 
         def with_spread(data: Dataset) -> Shapley:
             return self._in_folds(rows, data, rng) if self.is_closed else solve(data.X, data.weight)
 
         with progress.part(0.5 if background.spare else 1):
-            found = with_spread(data)
+            found = _without_noise(with_spread(data))
             spread = with_spread(background.spare).spread if background.spare else found.spread
         assert spread is not None
         variance = spread**2 * _sampling_share(data, background.total)
@@ -226,6 +235,13 @@ class Explainer:
             size = int(size * min(1.5 * (error / allowed) ** 2, len(whole)))
         with progress.part(1 - spent):
             return self._against(rows, Background(whole, len(whole)), rng, 0)
+
+
+def _without_noise(found: Shapley) -> Shapley:
+    """The values, with zero for those that are only the rounding of a row's sums."""
+    sizes = np.abs(found.values)
+    is_noise = sizes < _ROUNDING * (sizes.sum(axis=1, keepdims=True) + np.abs(found.baseline))
+    return replace(found, values=np.where(is_noise, 0, found.values))
 
 
 def _sampling_share(sample: Dataset, total: float) -> float:

@@ -140,9 +140,17 @@ def test_a_rare_high_prediction_is_not_missed_and_an_unused_feature_gets_none_of
     values, _ = found(report)
     np.testing.assert_allclose(values[:, 1], 1000.0 * (TEST["b"] >= cut) - 1)
     assert not np.delete(values, 1, axis=1).any()
+    assert not report.results["shap"].facts["cases_exact"]
 
 
 @pytest.mark.parametrize("given", [0, "most", 2.5])
 def test_a_background_is_all_or_a_number(given):
     with pytest.raises(reportgen.InputError, match=r"background.*`all`, or a number"):
         run(products, background=given)
+
+
+def test_an_unused_feature_gets_zero_and_not_rounding_noise():
+    report = reportgen.run(
+        lambda rows: 600 + 20 * rows["a"] * rows["b"], TEST[list("abc")], products(TEST), suite=["shap"]
+    )
+    assert not report.table("shap.values").query("feature == 'c'")["value"].any()
