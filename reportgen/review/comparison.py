@@ -104,6 +104,8 @@ def _unpaired(old: pd.DataFrame, new: pd.DataFrame, task: Task) -> list[Pair]:
         return []
     was, now = (table.set_index("metric")[["value", "low", "high"]].astype(float) for table in (old, new))
     shared = [name for name in metrics_for(task) if name in was.index and name in now.index]
+    # A loss moves with the luck of the rows, which is not shared here; a share of the loss hardly does.
+    shared.sort(key=lambda name: name != yardstick(task).skill)
     sides = {name: (Estimate(*was.loc[name]), Estimate(*now.loc[name])) for name in shared}
     return [Pair(name, *both, unpaired_difference(*both)) for name, both in sides.items()]
 

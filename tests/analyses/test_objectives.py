@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
 import reportgen
 from reportgen import InputError
-from tests.policies import frequency, policies
+from tests.policies import frequency, policies, severity
 
 DATA = policies()
 X, CLAIMS, YEARS = DATA[["age", "power"]], DATA["claims"], DATA["years"]
@@ -191,3 +191,29 @@ def test_a_class_with_no_test_rows_is_left_out_of_the_means():
         assert metric(report, name) == pytest.approx(
             score(y[y < 2], model.predict(rows), labels=[0, 1], average="macro")
         )
+
+
+def test_an_earlier_report_shows_that_a_tariff_now_undercharges():
+    report = run(lambda rows: 0.6 * frequency(rows), exposure=YEARS, baseline=run(exposure=YEARS))
+    assert report.results["baseline"].facts["verdict"] == "worse"
+    with pytest.raises(InputError, match="one is of rates"):
+        run(baseline=report)
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "settings"),
+    [
+        (frequency, "claims", {"exposure": "years"}),
+        (severity, "cost", {"exposure": "claims", "family": "gamma"}),
+        (lambda rows: stats.poisson.ppf(0.8, 9 * frequency(rows)), "calls", {"quantile": 0.8}),
+    ],
+)
+def test_the_default_suite_has_no_warning_for_a_true_model(model, target, settings):
+    def table(seed):
+        rows = policies(seed=seed)
+        rows["calls"] = np.random.default_rng(seed).poisson(9 * frequency(rows))
+        return rows[[*X, target, *filter(None, [settings.get("exposure")])]]
+
+    report = reportgen.run(model, table(2), target, train=table(3), groups=(X["age"] > 0).rename("tier"), **settings)
+    assert not report.errored
+    assert not alarms(report)

@@ -25,18 +25,13 @@ class View(SectionView):
     def _key_metrics(self) -> list[str]:
         """In order of preference, since a model or an earlier report may lack some."""
         task, level = self.task, "observed_over_expected"
+        if task.exposure and not (task.family or task.quantile):
+            return ["r2", "rmse", "gini", level]
         if task.kind == "regression":
-            return (
-                ["r2", "rmse", "gini", level]
-                if task.exposure and not (task.family or task.quantile)
-                else (self.judged.column("metric"))
-            )
+            return self.judged.column("metric")
         if task.kind == "multiclass":
-            return (
-                ["balanced_accuracy", "precision", "f1", "roc_auc"]
-                if self.is_rare
-                else ["accuracy", "balanced_accuracy", "f1", "roc_auc"]
-            )
+            first = ["balanced_accuracy", "precision"] if self.is_rare else ["accuracy", "balanced_accuracy"]
+            return [*first, "f1", "roc_auc"]
         if not self.is_rare:
             return ["roc_auc", "accuracy", "recall", "precision"]
         if task.default_threshold:
