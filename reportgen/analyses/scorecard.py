@@ -19,7 +19,6 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.models.adapter import Points
 from reportgen.models.libraries import adapter_for
 from reportgen.models.model import Model
-from reportgen.models.wrappers import is_a
 from reportgen.results.marks import MISSING, RARE, number_text
 from reportgen.rounding import significant
 from reportgen.settings import Settings
@@ -96,8 +95,7 @@ def by_default(inputs: Inputs) -> bool:
     if model is None or inputs.task.kind != "binary" or not 0 < len(inputs.test.features) <= _MOST_FEATURES:
         return False
     final = unwrap(model.estimator)[-1]
-    final = getattr(final, "estimator_", final) if is_a(final, "Scorecard") else final
-    if not (adapter_for(final).structure(final) == "linear" or _own_points(model) or inputs.task.sign < 0):
+    if not (adapter_for(final).is_linear(final) or _own_points(model) or inputs.task.sign < 0):
         return False
     rows = inputs.test.sample(_TRIAL_ROWS, np.random.default_rng(0)).X
     try:
@@ -114,7 +112,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     on_train = train is not None and train.y is not None
     data = study.background(REFERENCE_ROWS) if on_train else study.reference
     card, steps = _read(model, data.X)
-    own, is_positive = _own_points(model), data.y == task.positive
+    own, is_positive = _own_points(model), np.asarray(data.y) == task.positive
     (start,), factor = card.total(card.anchor), 1.0
     if scaled := own is None and task.unit == "probability":
         factor = options.pdo / np.log(2) * (1 if task.favourable == task.positive else -1)

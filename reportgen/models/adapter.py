@@ -231,6 +231,10 @@ class Adapter:
         """False if the offset that the model keeps cannot be the logarithm of this column."""
         return True
 
+    def is_linear(self, model: Any) -> bool:
+        """Whether it has a coefficient for each encoded column, even if `coefficients` cannot give them."""
+        return self.structure(model) == "linear"
+
     def points(self, model: Any) -> Points | None:
         return None
 

@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder
+from statsmodels.discrete.discrete_model import Logit
 
 import reportgen
 from reportgen import InputError
@@ -135,3 +136,11 @@ def test_optbinnings_scorecard_shows_its_own_points():
         assert list(table["woe"]) == pytest.approx(list(own["WoE"]))
         assert report.results["scorecard"].facts["base"] == pytest.approx(model.intercept_)
         assert [finding.subjects for finding in report.findings] == [["twin"]]
+
+
+def test_a_statsmodels_logit_on_bins_is_a_scorecard():
+    rows = X.assign(old=np.where(X["age"] > 45, "yes", "no"), bad=BAD.astype(int))
+    model = Logit.from_formula("bad ~ old + job", rows).fit(disp=0)
+    assert scorecard.by_default(take_inputs(model, rows, "bad"))
+    old = bins(run(model, rows, "bad"), "old")["points"]
+    assert old["yes"] - old["no"] == pytest.approx(-20 / np.log(2) * model.params["old[T.yes]"])

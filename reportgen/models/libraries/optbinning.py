@@ -36,6 +36,9 @@ class OptBinning(Adapter):
     def log_odds(self, model: Any) -> Callable[[Table], np.ndarray] | None:
         return model.decision_function if is_a(getattr(model, "estimator_", None), "LogisticRegression") else None
 
+    def is_linear(self, model: Any) -> bool:
+        return is_a(model, "Scorecard")
+
     def points(self, model: Any) -> Points | None:
         if not is_a(model, "Scorecard") or not model.scaling_method:
             return None

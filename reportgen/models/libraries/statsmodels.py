@@ -22,6 +22,9 @@ class Statsmodels(Adapter):
     def identify(self, model: Any) -> tuple[str, str]:
         return type(model.model).__name__, "statsmodels"
 
+    def is_linear(self, model: Any) -> bool:
+        return True
+
     def offset(self, model: Any) -> Offset | None:
         terms = [term for term in ("exposure", "offset") if getattr(model.model, term, None) is not None]
         link = getattr(getattr(model.model, "family", None), "link", None)
