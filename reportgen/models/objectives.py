@@ -19,8 +19,8 @@ _USUAL_POWER = 1.5
 def settle_kind(spec: ModelSpec, predictor: Predictor | None, *, has_exposure: bool) -> ModelSpec:
     """The settings, with the task set where the objective implies a regression. Counts of 0 and 1 are no classes."""
     own = predictor.objective if predictor else Objective()
-    for_classes = spec.classes or spec.threshold is not None or spec.positive_class is not None
-    for_classes = for_classes or (predictor and predictor.unit not in (None, "target"))
+    is_classifier = predictor is not None and predictor.unit not in (None, "target")
+    for_classes = is_classifier or spec.classes or spec.threshold is not None or spec.positive_class is not None
     is_implied = has_exposure or spec.family or spec.power or spec.quantile or own.power or own.quantile
     return spec.model_copy(update={"task": "regression"}) if is_implied and not (spec.task or for_classes) else spec
 

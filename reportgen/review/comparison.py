@@ -55,7 +55,8 @@ def check_comparable(old: Task, new: Task, *, key: str = "") -> None:
 
 def compare_reports(old: Record, new: Record) -> Result:
     """The `baseline` result as far as two reports give it. With no rows to pair, its intervals are wide."""
-    pairs = _unpaired(*(_table(side.results, "performance.metrics") for side in (old, new)), new.task)
+    before, after = (_table(side.results, "performance.metrics") for side in (old, new))
+    pairs = _unpaired(before, after, new.task)
     tables, facts = side_by_side(pairs, new.task, old.results, new.results, same_unit=old.task.unit == new.task.unit)
     was, now = old.data["test"], new.data["test"]
     weights = [record.config.get("data", {}).get("weight") for record in (old, new)]  # type: ignore[union-attr]

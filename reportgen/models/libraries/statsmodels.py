@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from reportgen.inputs.columns.expected import Expected
 from reportgen.models.adapter import Adapter, Objective, Offset
@@ -36,10 +37,12 @@ class Statsmodels(Adapter):
         if getattr(model.model, "offset", None) is None:
             return True
         fitted, data = np.exp(np.asarray(model.model.offset)), model.model.data
-        if name in (frame := getattr(data, "frame", ())) and frame.index.is_unique:
+        frame = getattr(data, "frame", None)
+        if isinstance(frame, pd.DataFrame) and name in frame and frame.index.is_unique:
             return np.allclose(fitted, frame.loc[data.row_labels, name], rtol=1e-4)
         # Without the column that it was fitted with, the two must at least be spread alike.
-        return np.allclose(*(np.quantile(one[one > 0], [0.25, 0.5, 0.95]) for one in (fitted, exposure)), rtol=0.2)
+        before, now = (np.quantile(one[one > 0], [0.25, 0.5, 0.95]) for one in (fitted, exposure))
+        return np.allclose(before, now, rtol=0.2)
 
     def objective(self, model: Any) -> Objective:
         family = getattr(model.model, "family", None) or model.model
