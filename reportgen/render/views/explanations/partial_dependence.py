@@ -19,8 +19,8 @@ class View(SectionView):
 
     def page(self, start: int) -> tuple[Rows, int]:
         """One figure's features, and how many stand side by side."""
-        shown = self.drawn[start : start + 6]
-        return shown, min(len(shown), 2)
+        shown = self.drawn[start : start + 4]
+        return shown, min(len(self.drawn), 2)
 
     def surfaces(self) -> list[tuple[Any, Rows]]:
         cells = self.tables["pairs"].where
