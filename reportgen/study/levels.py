@@ -28,8 +28,8 @@ LEVEL = fields(
     p_value="The chance of so large a difference if the predictions were right.",
 )
 
-_MARGIN = 0.1
-"""The whole interval must lie this far out: a model fitted on a sample is always a little off."""
+_MARGIN = 0.15
+"""The whole interval must lie this far out, or beyond a lower threshold: a fitted model is always a little off."""
 _NEGLIGIBLE = 0.1
 """A rate below this share of the overall one is held only to the error that this would allow."""
 _MOST_CLASSES = 20
