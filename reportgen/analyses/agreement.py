@@ -57,7 +57,7 @@ class Options(Settings):
     rows: int | None = Field(None, ge=2, le=10_000)
     """Test rows that LIME explains for its ranking. Default: 40, fewer for a slow model; 100 under `quartiles`."""
     samples: int | None = Field(None, ge=100, le=100_000)
-    """Made-up rows that LIME is fitted on, in all. Default: 10 for each row and feature; 3,000 under `quartiles`."""
+    """Made-up rows that LIME is fitted on, in all. Default: 200 to 400 a row; 3,000 under `quartiles`."""
 
 
 def by_default(inputs: Inputs) -> bool:
@@ -115,14 +115,11 @@ def _lime(
         data, each = study.rows(options.rows or 100), options.samples or study.affordable(5, most=3000, least=500)
         changed, samples = study.features, each
     else:
-        each = max(_SAMPLES_A_FEATURE * len(features), 100)
+        each = max(_SAMPLES_A_FEATURE * len(features), 200)
         data = study.rows(options.rows or study.affordable(5 * each, most=40, least=8))
         changed, each = features, max(each, (options.samples or 0) // len(data))
         samples = each * len(data)
-    found = [
-        (near.sizes(), near.answers.std(axis=0).mean())
-        for near in Neighbourhoods(study, data.X, changed, method, each, rng)
-    ]
+    found = [near.sizes() for near in Neighbourhoods(study, data.X, changed, method, each, rng)]
     sizes, spreads = map(np.array, zip(*found, strict=True))
     mean, error = SampleDesign.of(data).mean_and_error(sizes)
     # With every row's samples made from the same random numbers, their noise does not average out over rows.

@@ -71,15 +71,19 @@ class Neighbourhood:
             effects += [Effect(feature, *line) for line in lines if abs(line[2]) > 1e-6 * np.abs(weights).max()]
         return sorted(effects, key=lambda effect: -abs(effect.weight))
 
-    def sizes(self) -> np.ndarray:
-        """How far each feature's terms, with none left out, set the case from the average: the mean over outputs."""
+    def sizes(self) -> tuple[np.ndarray, float]:
+        """How far each feature's terms, with none left out, set the case from the average, and the residuals' spread.
+
+        Both are means over the outputs.
+        """
         starts = self.features.searchsorted(np.arange(len(self.changes)))
         places = [start + term for start, one in zip(starts, self.changes, strict=True) for term in one.to_average]
         moves = np.array([move for one in self.changes for move in one.to_average.values()])
-        weights = every_weight(replace(self.samples, columns=self.samples.columns[:, places]), self.method.ridge)
+        columns = self.samples.columns[:, places]
+        weights = every_weight(replace(self.samples, columns=columns), self.method.ridge)
         totals = np.zeros((len(self.changes), self.answers.shape[1]))
         np.add.at(totals, self.features[places], moves[:, None] * weights)
-        return np.abs(totals).mean(axis=1)
+        return np.abs(totals).mean(axis=1), (self.answers - columns @ weights).std(axis=0).mean()
 
 
 class Neighbourhoods:

@@ -127,7 +127,7 @@ class CategorySampler(Sampler):
             [changed, *(bands[cells] == band for band in named)],
             {0: differing},
             dict.fromkeys(range(1, len(named) + 1), 1),
-            has_rest=len(named) < np.count_nonzero(shares),
+            has_rest=len(named) < int(np.count_nonzero(shares)),
         )
 
 
