@@ -99,7 +99,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
 def _method(study: Study) -> Local | Quartiles:
     """The neighbourhood that the `lime` analysis used, or else the default."""
-    facts = lime.facts if (lime := study.result("lime")) else {}
+    facts: dict = lime.facts if (lime := study.result("lime")) else {}
     return Quartiles(facts["bins"], facts["kernel_width"]) if "bins" in facts else Local(facts.get("width", WIDTH))
 
 

@@ -128,7 +128,8 @@ def distribution(study: Study, grids: dict[str, pd.Series]) -> pd.DataFrame:
 
 def _histogram_edges(profile: Profile, grid: np.ndarray) -> np.ndarray:
     low, high, scale = grid[0], grid[-1], scale_for(grid if profile.kind == "number" else ())
-    even = scale.inverse(np.linspace(*scale.forward([low, high]), _HISTOGRAM_BARS + 1))
+    start, end = scale.forward([low, high])
+    even = scale.inverse(np.linspace(start, end, _HISTOGRAM_BARS + 1))
     even[[0, -1]] = low, high
     if not profile.is_whole and high > low:
         return even

@@ -132,7 +132,7 @@ class Neighbourhoods:
         shared = None
         for start in range(0, self._count, at_once):
             cases = np.arange(start, min(start + at_once, self._count))
-            changes = [[sampler.around(case) for sampler in self.samplers] for case in cases]
+            changes = [[sampler.around(case) for sampler in self.samplers] for case in cases.tolist()]
             asked = cases[: int(shared is None)] if are_shared else cases
             picks = np.tile(np.append(cases, np.repeat(asked, self._size)), (width, 1))
             for number, place in enumerate(self._places if len(asked) else ()):

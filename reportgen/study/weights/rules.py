@@ -66,7 +66,7 @@ def rules(study: Study, encoded: Encoded, top: int) -> pd.DataFrame:
         for leaf, path in sorted(_leaves(tree, codes), key=lambda found: -sizes[found[0]])
         if sizes[leaf] >= study.policy.fewest and columns["shown"].to_numpy()[list(path)].all()
     ]
-    lines = []
+    lines: list[tuple] = []
     for rule, (leaf, path) in enumerate(leaves[:top]):
         predictions = task.select(tree.value[[leaf]])[0]
         output = int(predictions.argmax())
@@ -95,7 +95,7 @@ def _level_names(study: Study, feature: str | None, codes: np.ndarray) -> dict[i
     known = ~np.isnan(codes)
     told = pd.Series(study.case_profile(feature).describe(study.pool.X[feature]))[known]
     names = told.groupby(codes[known].astype(int)).unique()
-    return {code: found[0] for code, found in names.items() if len(found) == 1 and found[0] != RARE}  # type: ignore[misc]
+    return {code: found[0] for code, found in names.items() if len(found) == 1 and found[0] != RARE}
 
 
 def _listed(allowed: _Allowed, every: frozenset[int], names: dict[int, str], has_gaps: bool) -> tuple[str, list[str]]:

@@ -18,11 +18,14 @@ def shape_tables(study: Study, seen: Encoded, terms: list[ShapeFunction]) -> dic
     """Each term's share of the mean absolute score, and the curves of the leading terms that read one feature."""
     columns, pool, task = seen.columns, study.pool, study.task
     sizes = np.array([np.average(np.abs(score(seen.table)).mean(axis=1), weights=pool.weight) for _, score in terms])
-    lines, curves, grids = [], [], {}
+    lines, curves = [], []
+    grids: dict[str, pd.Series] = {}
     for place in np.argsort(-sizes, kind="stable"):
         own, score = columns.iloc[list(terms[place][0])], terms[place][1]
         name = " × ".join(own["name"])
-        line = own.iloc[0][["feature", "detail"]].to_dict() if len(own) == 1 else {"feature": None, "detail": name}
+        line: dict = (
+            own.iloc[0][["feature", "detail"]].to_dict() if len(own) == 1 else {"feature": None, "detail": name}
+        )
         lines.append(line | {"name": name, "shown": own["shown"].all(), "weight": sizes[place] / (sizes.sum() or 1)})
         if line["detail"] or len(grids) == _DRAWN or not (grid := grid_of(study, line["feature"], _GRID)).notna().any():
             continue
