@@ -100,6 +100,7 @@ def environment(record: Record, output: Output) -> Sandbox:
         "legible": legible,
         "length_in_print": fitting.length,
         "clipped": fitting.clipped,
+        "is_tall": fitting.is_tall,
         "within": fitting.within,
         "first_sentence": fitting.first_sentence,
         "script_hash": lambda script: "sha256-" + b64encode(sha256(script.encode()).digest()).decode(),

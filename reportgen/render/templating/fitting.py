@@ -10,6 +10,8 @@ from unicodedata import east_asian_width
 from reportgen.render.templating.text import plain_text
 
 _SENTENCE_END = re.compile(r"(?<=[^\s.]\.)(?<!\b[A-Z]\.) (?=[^a-z])(?![^“]*”)|(?<=。)(?![^“]*”)")
+_WHOLE_INCHES = 3.9
+"""With its heading and caption, a figure of this height fills just under half a page."""
 
 
 def length(text: str) -> int:
@@ -21,6 +23,18 @@ def clipped(text: str, room: int) -> str:
         return text
     kept = text[: sum(used < room for used in accumulate(map(length, text[:room])))]
     return re.sub(r" [!-~]{0,15}$", "", kept) + "…"
+
+
+def is_tall(figure: str) -> bool:
+    """Whether keeping a figure on one page could leave half of the page before it empty."""
+
+    def inches(html: str) -> float:
+        charts = sum(int(height) / 96 + 0.25 for height in re.findall(r'<img [^>]*height="(\d+)"', html))
+        return charts + sum(0.36 if "<small>" in row else 0.23 for row in html.split("<tr")[1:])
+
+    before, *panels = re.split(r'<div class="panel of-(\d)', str(figure))
+    shares = (inches(html) / int(across) for across, html in zip(panels[::2], panels[1::2], strict=True))
+    return inches(before) + sum(shares) > _WHOLE_INCHES
 
 
 def within(items: Sequence[Mapping[str, Any]], room: int, most: int) -> Sequence[Mapping[str, Any]]:
