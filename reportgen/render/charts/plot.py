@@ -120,8 +120,8 @@ def draw(plot: Plot) -> Axes:
         _layer(axes, layer, across, 0.6 * shift * across.slot, marked=len(series) > 1)
     if across.scale.is_log and not x_label:
         # Inside the panel, so that its height stays that of its neighbours.
-        place = {"xy": (0.5, 0), "xycoords": "axes fraction", "xytext": (0, 2), "textcoords": "offset points"}
-        axes.annotate(_noted("", across.scale, plot), **place, ha="center", color=style.INK, size=7.5)
+        place: dict[str, Any] = {"xycoords": "axes fraction", "xytext": (0, 2), "textcoords": "offset points"}
+        axes.annotate(_noted("", across.scale, plot), (0.5, 0), **place, ha="center", color=style.INK, size=7.5)
     style.name_axes(axes, x_label, y_label)
     return axes
 
