@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, ValidationInfo, field_validator
 
-from reportgen.engine.base import Shapley, to_prediction
+from reportgen.engine.base import Link, Shapley, to_prediction
 from reportgen.errors import InputError
 from reportgen.results.long_tables import along, long_form, stack
 from reportgen.rounding import significant
@@ -158,8 +158,11 @@ def _relative(error: np.ndarray, values: np.ndarray) -> float:
 
 
 def _check_sum(shapley: Shapley, predictions: np.ndarray) -> float:
-    rebuilt = to_prediction(shapley.baseline + shapley.values.sum(axis=1), shapley.scale)
-    gap = float(np.abs(rebuilt - predictions).max())
+    totals = shapley.baseline + shapley.values.sum(axis=1)
+    # A step of an isotonic calibration magnifies the totals' own rounding.
+    slack = 1e-5 * np.abs(totals).max() * isinstance(shapley.scale, Link)
+    low, high = (to_prediction(totals + move, shapley.scale) for move in (-slack, slack))
+    gap = float(np.abs(predictions.clip(low, high) - predictions).max())
     size = max(np.abs(predictions).max(), np.abs(to_prediction(shapley.baseline, shapley.scale)).max())
     if not gap <= _ADDS_UP_WITHIN * size:
         raise ArithmeticError(f"the SHAP values miss the model's own prediction by up to {gap:.3g}, so none are shown")

@@ -70,7 +70,9 @@ def _checked_engine(
 ) -> Engine:
     name = _name(parts.final)
     try:
-        engine = builder.engine(parts, reduce(stacked, tables), model.task)
+        # Joining large tables takes time, and only probing needs all their rows.
+        may_probe = parts.rest or not stock_adapter(parts.final).structure(parts.final)
+        engine = builder.engine(parts, reduce(stacked, tables) if may_probe else tables[0], model.task)
         confirmed = check.confirms_engine(engine)
     except Declined:
         raise

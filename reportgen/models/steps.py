@@ -84,7 +84,8 @@ def _follow(step: Any, places: Places | None, found: Signature) -> Places | None
         if place is not None and one != Expected():
             found.expected[place] = _both(found.expected.get(place), one)
     if (names := _names(step)[0]) and (unchanged := adapter_for(step).unchanged(step)) is not None:
-        return list(map(dict(zip(names, places, strict=False)).get, unchanged))
+        by_name = dict(zip(names, places, strict=False))
+        return [None if name is None else by_name.get(name) for name in unchanged]
     if is_a(step, "SimpleImputer"):
         kept = step.keep_empty_features | ~pd.isna(step.statistics_)
         return [place for place, keep in zip(places, kept, strict=False) if keep]

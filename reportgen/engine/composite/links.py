@@ -64,9 +64,9 @@ def find_link(combine: Combine, seen: np.ndarray, task: Task) -> Sum | None:
     def forward(totals: np.ndarray) -> np.ndarray:
         return combine(sign * totals.reshape(-1, 1)).reshape(totals.shape)
 
-    code = "transformed" if task.kind == "regression" else "uncalibrated"
     inverse = partial(np.interp, xp=np.maximum.accumulate(predictions), fp=grid)
-    return Sum(Link.named(code, forward, inverse), np.full((1, 1), float(sign)), np.zeros(1))
+    link = Link.named("transformed" if task.kind == "regression" else "uncalibrated", forward, inverse)
+    return Sum(link, np.full((1, 1), float(sign)), np.zeros(1))
 
 
 def _made_up(seen: np.ndarray, scale: Scale, count: int, rng: np.random.Generator) -> np.ndarray:

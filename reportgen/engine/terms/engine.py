@@ -79,7 +79,7 @@ class _CodedTable(EncodedTable):
         changed = np.isin(np.arange(layout.term_reads.shape[1]), list(starts))
         touched_columns, touched_terms = layout.column_reads @ changed, layout.term_reads @ changed
         slots = np.zeros(len(changed), int)
-        slots[changed] = [list(starts).index(feature) for feature in np.flatnonzero(changed)]
+        slots[changed] = [list(starts).index(feature) for feature in sorted(starts) if feature < len(changed)]
 
         def plan(is_touched: bool, slot_of: np.ndarray) -> tuple[tuple, tuple]:
             columns = np.flatnonzero(touched_columns == is_touched)

@@ -126,7 +126,7 @@ class _Columns:
     def _digit(self, element: Saved, weight: int) -> Digit:
         if element["combination_element"] == "float_feature":
             feature = self._floats[element["float_feature_index"]]
-            border = int(borders_passed(np.float32([element["border"]]), feature["borders"])[0])
+            border = int(borders_passed(np.array([element["border"]], np.float32), feature["borders"])[0])
             return Digit(self._places[feature["flat_feature_index"], "borders"], border, border + 1, weight)
         feature = self._categories[element["cat_feature_index"]]
         if element["combination_element"] == "cat_feature_value":

@@ -80,4 +80,4 @@ def _bagged(model: Any, method: str) -> Ensemble:
     if not hasattr(model.estimator_, method):  # the members vote
         raise Unsupported("estimator")
     pairs = zip(model.estimators_, model.estimators_features_, strict=True)
-    return Ensemble([Member(member, method, columns) for member, columns in pairs], partial(np.mean, axis=0))
+    return Ensemble([Member(member, method, columns) for member, columns in pairs], partial(np.average, axis=0))
