@@ -190,7 +190,7 @@ def _flip_tables(study: Study, flips: Counterfactuals) -> dict[str, pd.DataFrame
 
 def _coarsened(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     """The tables as they may be saved."""
-    coarsened = {
+    coarsened: dict[str, pd.DataFrame] = {
         name: _with_ranges(study, tables[name]) for name in ("principal", "against_approved") if name in tables
     }
     if (flips := tables.get("flips")) is not None:

@@ -85,8 +85,8 @@ class ForestShapley:
         ):
             blocks = list(product(spans(rows, row_step), spans(background, min(background_step, _BACKGROUND_PER_JOB))))
             tree_step = len(every_tree) * len(blocks) * _JOB_MICROSECONDS / cost
-            for block, some in product(blocks, spans(len(trees), tree_step)):
-                yield partial(solve, short), *block, trees[some]
+            for (some, others), part in product(blocks, spans(len(trees), tree_step)):
+                yield partial(solve, short), some, others, trees[part]
 
     def _by_subsets(self, short: int, game: tuple[np.ndarray, ...], weight: np.ndarray, out: np.ndarray) -> None:
         depth, rows, subsets = len(self._layout.levels) + 1, out.shape[2], 2**short

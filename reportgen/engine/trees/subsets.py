@@ -6,7 +6,7 @@ of t^(a − 1) (1 − t)^b. So it is enough to know, for each set of features, t
 rows that fail nothing outside it. Gauss's rule at eight values of t gives the integral exactly, up to degree 15.
 """
 
-# mypy: disable-error-code="call-arg, arg-type, assignment, operator"
+# mypy: disable-error-code="call-arg, arg-type, assignment, operator, var-annotated"
 
 from typing import Any
 
