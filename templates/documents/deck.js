@@ -60,6 +60,8 @@ addEventListener("click", (event) => {
   const link = event.target instanceof Element && event.target.closest("a[href^='#']");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
+  const origin = slides.findIndex((slide) => slide.contains(link));
+  if (origin >= 0) mark(origin);
   if (link.closest(".way-out")) openSheet()?.close();
   else follow(link.getAttribute("href")?.slice(1) ?? "");
 });
@@ -99,8 +101,8 @@ addEventListener("wheel", (event) => {
 
 // A finger, the scroll bar or the Tab key moves the page by itself.
 addEventListener("scroll", () => {
-  const place = slides.findIndex((slide) => slide.getBoundingClientRect().bottom > innerHeight / 2);
-  if (place < 0 || place === here || !isPaged()) return;
+  const place = slides.findIndex((slide) => slide.getBoundingClientRect().bottom > (isPaged() ? innerHeight / 2 : 40));
+  if (place < 0 || place === here || openSheet()) return;
   mark(place);
   setAddress(slides[place].id);
 });

@@ -8,7 +8,12 @@ import pytest
 import yaml
 
 import reportgen
+from reportgen.outputs.attachment import attachment
 from reportgen.render.blocks.reader import text_of
+from reportgen.render.document import Document
+from reportgen.render.settings import Output
+from reportgen.results.record import Record
+from reportgen.results.storage import from_json
 from reportgen.review.decision import results_hash
 from tests.browser import opened
 from tests.commands import exit_code
@@ -173,3 +178,18 @@ def test_quiet_prints_nothing(deck, tmp_path, capsys):
     assert exit_code("render", deck.parent, "--out", tmp_path / "a", "--format", "json", "-q") == 0
     assert exit_code("compare", deck.parent, deck.parent, "--out", tmp_path / "b", "--format", "json", "-q") == 0
     assert tuple(capsys.readouterr()) == ("", "")
+
+
+def test_the_summary_opens_the_evidence_for_a_failed_gate(tmp_path):
+    with opened(failing().save(tmp_path, "html", template="summary")[0]) as (tab, _, complaints):
+        tab.click("main tr:has-text('Gap in recall') .source")
+        assert tab.locator("#evidence-slices .evidence-for").is_visible()
+        tab.click("#evidence-slices .way-out a")
+        assert (tab.locator("#evidence-slices").is_visible(), complaints) == (False, [])
+
+
+def test_results_have_one_hash_with_or_without_their_single_cases():
+    whole = Document(reportgen.run(fitted(X, y), X[:100], y[:100], suite=["shap"]), Output(template="summary"))
+    attached = from_json(attachment(whole), Record)
+    assert attached.table("shap.values").empty and not whole.record.table("shap.values").empty
+    assert results_hash(attached) == results_hash(whole.record)

@@ -102,5 +102,7 @@ def test_the_site_says_why_a_model_failed_and_what_was_opened_and_closed_within_
         assert all(text in line for text in ("at least 0.999", "No fallback", "1 opened, 1 closed", "overdue"))
         assert page.evaluate("document.documentElement.scrollWidth") <= 1000
         page.click("tbody th a")
+        page.click(".runs thead th:first-child button")
+        assert page.locator(".runs .rank").all_inner_texts() == ["1", "2"]
         assert re.search(r"New\s.*No fallback.*\sClosed\s.*Stale labels", page.inner_text("main"), re.S)
         assert page.evaluate("document.documentElement.scrollWidth") <= 1000

@@ -10,6 +10,7 @@ from reportgen.results.record import Record
 from reportgen.results.register import Decision
 from reportgen.results.tables import to_columns
 from reportgen.review.changes import CLOSED, OPENED, finding_changes
+from reportgen.stats.yardstick import judged_metrics
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ class History:
         self.latest = self.runs[-1]
         self.metrics = _stacked(records, "performance.metrics").having("value")
         self.has_trend = len(self.metrics.distinct("run")) > 1
-        self.key_metrics = [key for key in self.metrics.distinct("metric") if key != "balanced_accuracy"][:4]
+        judged = set(judged_metrics(records[-1].task)) - {"balanced_accuracy"}
+        self.key_metrics = [key for key in self.metrics.distinct("metric") if key in judged][:4]
         self.lead = self.metrics.one(run=self.latest.run)
         """The latest report's first metric."""
         self.lead_before = self.lead and self.metrics.one(run=self.latest.run - 1, metric=self.lead.metric)
