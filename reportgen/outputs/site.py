@@ -60,8 +60,8 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
         lines.append(macros.index_line())  # type: ignore[attr-defined]
         for entry, home in ((one, home) for one in history for home in one.homes):
             if page := page_in(entry.files, home):
-                path = f"{entry.folder}/{home}{LINKED_PAGE}"
-                files[path] = with_way_back(page, str(macros.way_back("../" * path.count("/"))))  # type: ignore[attr-defined]
+                copy = f"{entry.folder}/{home}{LINKED_PAGE}"
+                files[copy] = with_way_back(page, str(macros.way_back("../" * copy.count("/"))))  # type: ignore[attr-defined]
         failures += document.failures
     index = _document(history[-1].record, output, "ci/site", lines=lines, total=len(entries))
     replace_report(output.dir, files | {"index.html": index.screen.single_file().encode()}, lead="index.html")
