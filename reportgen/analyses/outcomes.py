@@ -96,6 +96,9 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         is_large = levels.are_off(
             lines, study.thresholds["grade_too_low" if name == "grades" else "miscalibrated_group"]
         )
+        if name == "bands" and not tables["overall"]["off"].any():
+            # An overall error that is allowed is in every band, and must not tip the one that chance moved furthest.
+            is_large &= levels.are_off(lines, study.thresholds["miscalibrated_group"], beyond_overall=True)
         tables[name] = lines.assign(off=is_clear & is_large & (lines["rows"] >= _JUDGED_ROWS))
 
     facts: dict[str, Any] = {"period": period, "grades": None, "concentration": None, "ordered": None}
