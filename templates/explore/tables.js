@@ -8,7 +8,9 @@ function sortKey(cell) {
   const given = (cell.matches("[data-sort]") ? cell : cell.querySelector("[data-sort]"))?.getAttribute("data-sort");
   // A count and the share below it are separate nodes, whose digits must not run together.
   const text = (given ?? [...cell.childNodes].map((node) => node.textContent).join(" ")).trim();
-  const number = /^[<>≤≥]? ?([+−-]?\d[\d,]*(?:\.\d+)?(?:e[+−-]?\d+)?)(?![\d:-])/.exec(text);
+  // In a column of figures, words may come first, as in "about 0".
+  const start = cell.matches(".figures") ? text.replace(/^[^\d+−-]+/, "") : text;
+  const number = /^[<>≤≥]? ?([+−-]?\d[\d,]*(?:\.\d+)?(?:e[+−-]?\d+)?)(?![\d:-])/.exec(start);
   return number ? Number(number[1].replaceAll(",", "").replaceAll("−", "-")) : text.replace(/^–$/, "");
 }
 

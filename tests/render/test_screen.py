@@ -151,7 +151,7 @@ def test_the_slider_shows_the_saved_numbers_and_changes_nothing_outside_its_box(
     gap = gaps[(gaps["threshold"] == step["threshold"]) & (gaps["metric"] == "recall")]["gap"].item()
     metrics, counts, between = box.locator(".following").all_inner_texts()
     assert box.locator(".now output").inner_text() == f"{step['threshold']:.0%}"
-    assert f"{step['recall']:.1%}" in metrics and f"{gap:.1%}" in between
+    assert f"{step['recall']:.1%}" in metrics and f"{100 * gap:.1f} points" in between
     assert re.findall(r"\d+", counts) == [str(count) for count in step.iloc[-4:]]
     assert box.locator(".official").inner_text() == "in use 50%"
     assert tab.inner_text("body").replace(box.inner_text(), "") == outside
@@ -165,7 +165,7 @@ def test_a_long_table_sorts_by_number_goes_back_and_filters(tab):
     before = cells.all_inner_texts()
     for falling in False, True:
         head.click()
-        numbers = [float(text.split()[0].replace("−", "-")) for text in cells.all_inner_texts()]
+        numbers = [float(text.removeprefix("about").split()[0].replace("−", "-")) for text in cells.all_inner_texts()]
         assert numbers == sorted(numbers, reverse=falling) and numbers[0] != numbers[-1]
     head.click()
     assert cells.all_inner_texts() == before
