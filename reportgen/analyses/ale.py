@@ -18,7 +18,7 @@ from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.intervals import Estimate, normal_interval
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
-from reportgen.study.bands import level_places
+from reportgen.study.columns.bands import level_places
 from reportgen.study.effects import DISTRIBUTION, distribution, grid_of, reading_order
 from reportgen.study.overlap import banded, cross_table, outside
 

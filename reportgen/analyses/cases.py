@@ -10,7 +10,7 @@ from reportgen.rounding import round_range, significant
 from reportgen.settings import Settings
 from reportgen.study import Column, Evidence, NotApplicable, Shape, Study, fields
 from reportgen.study.cases import Cases
-from reportgen.study.coarsen import TAIL, Coarsener
+from reportgen.study.local.coarsen import TAIL, Coarsener
 
 SHAPE = Shape(
     fields(count="The number of cases."),

@@ -19,8 +19,8 @@ from reportgen.stats.bins import weighted_quantiles
 from reportgen.stats.comparisons import critical_z
 from reportgen.stats.design import SampleDesign
 from reportgen.study import Evidence, Rule, Shape, Study, fields, only
+from reportgen.study.columns.profile import Profile
 from reportgen.study.partitions import safe_bands
-from reportgen.study.profile import Profile
 
 RULES = {
     "leak": Rule("critical", 0.95, ("feature",)),

@@ -21,9 +21,9 @@ from reportgen.stats.scored import Scored, joined
 from reportgen.stats.shift import Shift
 from reportgen.stats.yardstick import has_fallen, yardstick
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields, only
+from reportgen.study.columns.profile import Profile
 from reportgen.study.current import MOST_PERIODS, current_predictions, known_scored, timeline
 from reportgen.study.periods import PERIOD_ROWS, latest_periods, timeline_of
-from reportgen.study.profile import Profile
 from reportgen.study.shifts import Side, compare
 from reportgen.study.study import REFERENCE_ROWS
 

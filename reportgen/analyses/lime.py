@@ -14,13 +14,13 @@ from pydantic import Field, model_validator
 from reportgen.errors import InputError
 from reportgen.progress import advance
 from reportgen.rounding import significant
-from reportgen.stats.surrogate import Surrogate, fit_surrogates
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
 from reportgen.study.cases import CaseOptions
-from reportgen.study.coarsen import Coarsener
 from reportgen.study.lime.neighbourhood import WIDTH, Local, Neighbourhood, Neighbourhoods, Quartiles
 from reportgen.study.lime.samplers import RATE
+from reportgen.study.lime.surrogate import Surrogate, fit_surrogates
 from reportgen.study.lime.terms import Effect
+from reportgen.study.local.coarsen import Coarsener
 
 RULES = {"unreliable_lime": Rule("note", 0.3)}
 

@@ -20,9 +20,9 @@ from reportgen.stats.design import SampleDesign
 from reportgen.stats.intervals import normal_interval, student_factor
 from reportgen.stats.metrics import influence, metrics_for
 from reportgen.stats.scored import Scored
-from reportgen.stats.scorers import check_scorer, sklearn_scorer
 from reportgen.stats.yardstick import yardstick
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields, only
+from reportgen.study.scorers import check_scorer, sklearn_scorer
 
 RULES = {"dominant_feature": Rule("note", 0.6, ("feature",)), "unused_features": Rule("note", None, ("feature",))}
 

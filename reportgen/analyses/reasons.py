@@ -18,17 +18,17 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.results.record import Result
 from reportgen.study import Evidence, NotApplicable, Shape, Study, fields
 from reportgen.study.cases import CaseOptions
-from reportgen.study.coarsen import Coarsener
-from reportgen.study.counterfactuals import (
+from reportgen.study.local.coarsen import Coarsener
+from reportgen.study.local.counterfactuals import (
     MOST_CHANGES,
     Counterfactuals,
     change_range,
     changeable,
     find_counterfactuals,
 )
-from reportgen.study.principal_reasons import Effects, effects_of, just_approved, principal_reasons
-from reportgen.study.shapley import Background, BackgroundOption, Explainer
-from reportgen.study.waterfalls import effect_range
+from reportgen.study.local.principal_reasons import Effects, effects_of, just_approved, principal_reasons
+from reportgen.study.local.shapley import Background, BackgroundOption, Explainer
+from reportgen.study.local.waterfalls import effect_range
 
 _VALUES_AT_ONCE = 4_000_000
 _JUST_APPROVED = 0.1

@@ -21,8 +21,8 @@ from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.stats.yardstick import judged_metrics
 from reportgen.study import Evidence, Rule, Shape, Study, fields, only
-from reportgen.study.blanks import blank, blanked, takes_blanks
-from reportgen.study.profile import Profile
+from reportgen.study.columns.blanks import blank, blanked, takes_blanks
+from reportgen.study.columns.profile import Profile
 
 RULES = {"sensitive_to_noise": Rule("note", 0.1)}
 

@@ -24,7 +24,7 @@ from reportgen.rounding import significant
 from reportgen.settings import Settings
 from reportgen.stats.design import SampleDesign
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
-from reportgen.study.profile import Profile
+from reportgen.study.columns.profile import Profile
 from reportgen.study.study import REFERENCE_ROWS
 
 RULES = {"wrong_sign": Rule("note", None, ("feature",))}

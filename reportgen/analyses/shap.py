@@ -18,9 +18,9 @@ from reportgen.rounding import significant
 from reportgen.stats.design import SampleDesign
 from reportgen.study import Evidence, Shape, Study, fields
 from reportgen.study.cases import CaseOptions
-from reportgen.study.quantile_points import quantile_points
-from reportgen.study.shapley import BackgroundOption, Explainer
-from reportgen.study.waterfalls import Waterfalls
+from reportgen.study.local.quantile_points import quantile_points
+from reportgen.study.local.shapley import BackgroundOption, Explainer
+from reportgen.study.local.waterfalls import Waterfalls
 
 _SWARM_FEATURES = 10
 _SWARM_OUTPUTS = 4

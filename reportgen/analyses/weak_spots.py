@@ -24,7 +24,7 @@ from reportgen.stats.design import SampleDesign
 from reportgen.stats.scored import Scored
 from reportgen.stats.segments import Banded, Search
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
-from reportgen.study.bands import Bands
+from reportgen.study.columns.bands import Bands
 from reportgen.study.partitions import safe_bands
 from reportgen.task import Task
 

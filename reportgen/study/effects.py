@@ -11,10 +11,10 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.progress import advance
 from reportgen.results.axes import scale_for
 from reportgen.results.shapes import fields
-from reportgen.study.bands import level_places
+from reportgen.study.columns.bands import level_places
+from reportgen.study.columns.level_order import own_order
+from reportgen.study.columns.profile import Profile
 from reportgen.study.contract import NotApplicable
-from reportgen.study.level_order import own_order
-from reportgen.study.profile import Profile
 from reportgen.study.study import Study
 
 DISTRIBUTION = fields(

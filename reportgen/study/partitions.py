@@ -10,8 +10,8 @@ import pandas as pd
 from reportgen.inputs.columns.kinds import ColumnKind
 from reportgen.privacy.people import FEWEST_PEOPLE, complementary_suppression, count_people
 from reportgen.results.marks import MISSING, RARE
-from reportgen.study.bands import Bands
-from reportgen.study.profile import Profile
+from reportgen.study.columns.bands import Bands
+from reportgen.study.columns.profile import Profile
 from reportgen.study.study import Study
 
 _MOST_NUMBERS = 12

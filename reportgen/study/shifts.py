@@ -12,9 +12,9 @@ from reportgen.results.marks import RARE, TEXT
 from reportgen.stats.bins import rows_by_code
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.shift import pooled, shift
+from reportgen.study.columns.profile import Profile
 from reportgen.study.partitions import safe_bands
 from reportgen.study.periods import Timeline
-from reportgen.study.profile import Profile
 
 
 class Side:

@@ -14,7 +14,7 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.rounding import rounded
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.intervals import Estimate, normal_interval
-from reportgen.study.blanks import blank, takes_blanks
+from reportgen.study.columns.blanks import blank, takes_blanks
 from reportgen.study.study import Study
 
 _MOST_FEATURES = 12

@@ -27,8 +27,8 @@ from reportgen.settings import Privacy, Settings
 from reportgen.stats.design import DRAWS, SampleDesign
 from reportgen.stats.scored import Scored
 from reportgen.study.cases import CaseChoice, Cases, named_places, pick
+from reportgen.study.columns.profile import Profile
 from reportgen.study.contract import NotApplicable
-from reportgen.study.profile import Profile
 from reportgen.task import Task
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import reportgen
 from reportgen.render.charts.log_ticks import log_ticks
 from reportgen.results.axes import AxisScale, scale_for
-from reportgen.study.level_order import own_order
+from reportgen.study.columns.level_order import own_order
 
 rng = np.random.default_rng(0)
 TOWNS = pd.Series(rng.normal(size=60), [f"t{place:02}" for place in range(60)])

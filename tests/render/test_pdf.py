@@ -41,6 +41,7 @@ def documents(tmp_path_factory):
         "validation": (report("binary", True), {"language": "zh"} | brand),
         "review": (report("binary"), brand),
         "summary": (report("binary", True), {}),
+        "monitoring": (report("binary"), {}),
     }
     for template in DOCUMENTS:
         record, settings = plan[template]

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reportgen.results.marks import MISSING, RARE, TEXT
-from reportgen.study.profile import Profile
+from reportgen.study.columns.profile import Profile
 
 RNG = np.random.default_rng(0)
 

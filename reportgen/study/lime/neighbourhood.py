@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.engine.base import Change
-from reportgen.stats.surrogate import Samples, Surrogate, every_weight
 from reportgen.study.lime.samplers import BandSampler, CategorySampler, NumberSampler, Sampler
+from reportgen.study.lime.surrogate import Samples, Surrogate, every_weight
 from reportgen.study.lime.terms import Changes, Effect
 from reportgen.study.study import Study
 

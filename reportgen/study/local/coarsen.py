@@ -13,7 +13,7 @@ import pandas as pd
 from reportgen.engine.base import Change, Scale
 from reportgen.engine.scales import added_up
 from reportgen.rounding import round_range
-from reportgen.study.profile import COMMON_SHARE
+from reportgen.study.columns.profile import COMMON_SHARE
 from reportgen.study.study import Study
 
 TAIL = 0.25

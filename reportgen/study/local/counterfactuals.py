@@ -13,8 +13,8 @@ import pandas as pd
 from reportgen.engine.base import Change
 from reportgen.inputs.files.table import fold_name
 from reportgen.rounding import round_range
-from reportgen.study.coarsen import TAIL
-from reportgen.study.profile import CASE_BANDS, COMMON_SHARE, Profile
+from reportgen.study.columns.profile import CASE_BANDS, COMMON_SHARE, Profile
+from reportgen.study.local.coarsen import TAIL
 from reportgen.study.study import Study
 
 MOST_CHANGES = 3

@@ -13,8 +13,8 @@ from reportgen.results.marks import MISSING, RARE, TEXT
 from reportgen.results.tables import plain
 from reportgen.rounding import significant
 from reportgen.stats.bins import weighted_quantiles
-from reportgen.study.bands import Bands, Edge, level_places, range_bands, value_bands
-from reportgen.study.units import Units, units_of
+from reportgen.study.columns.bands import Bands, Edge, level_places, range_bands, value_bands
+from reportgen.study.columns.units import Units, units_of
 
 COMMON_SHARE = 0.05
 """A value held by this share of the rows is a fact about the data, and can be guessed."""

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.engine.base import Scale, Shapley
-from reportgen.study.coarsen import Coarsener
-from reportgen.study.profile import CASE_BANDS, COMMON_SHARE
+from reportgen.study.columns.profile import CASE_BANDS, COMMON_SHARE
+from reportgen.study.local.coarsen import Coarsener
 from reportgen.study.study import Study
 
 _NAMED = 6

@@ -11,9 +11,9 @@ import pandas as pd
 
 from reportgen.results.marks import RARE, TEXT
 from reportgen.rounding import significant
-from reportgen.study.bands import level_places
+from reportgen.study.columns.bands import level_places
+from reportgen.study.columns.profile import Profile
 from reportgen.study.effects import MOST_LEVELS, reading_order
-from reportgen.study.profile import Profile
 
 _MOST_DOTS = 400
 _GRID = 40

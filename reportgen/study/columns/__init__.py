@@ -1,0 +1,1 @@
+"""What may be printed of a column, and which values may be tried in it."""
