@@ -78,9 +78,10 @@ class Charts:
     def _table(self, chart: Any, lines: list[Reading]) -> tuple[list[Any], list[list[str]]]:
         """The columns, and each line's texts."""
         columns = list(dict.fromkeys(column for line in lines for column in line.cells))
-        x_unit, y_unit = (chart.x_unit, chart.y_unit) if isinstance(chart, Plot) else ("number", chart.unit)
+        y_unit = chart.y_unit if isinstance(chart, Plot) else chart.unit
         is_amount = isinstance(chart, Plot) and chart.kind == "number"
-        write_x = writer([x for line in lines for x in line.at], x_unit, self._spell) if is_amount else self._spell
+        across = [x for line in lines for x in line.at]
+        write_x = writer(across, chart.x_unit, self._spell) if is_amount else self._spell
         heights = [y for line in lines for cell in line.cells.values() for y in cell]
         write_y = writer(heights, y_unit, self._spell)
         span = unescape(self._words.span("{0}", "{1}"))

@@ -53,7 +53,8 @@ def _spread(values: Sequence[float], series: int = 0) -> dict[Column, tuple[Any,
 
 
 def _of_plot(chart: Plot) -> list[Reading]:
-    is_ordered, lines = chart.kind in ("number", "date"), {}
+    is_ordered = chart.kind in ("number", "date")
+    lines: dict[tuple[Any, int], Reading] = {}
     on_lines = {point for layer in chart.layers if layer.mark == "line" for point in _points(layer)}
     layers = [one for one in chart.layers if one.mark != "point" or not on_lines.issuperset(_points(one))]
     for layer in sorted(layers, key=lambda layer: (layer.mark != "line", layer.series)):
