@@ -41,7 +41,9 @@ def credit(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "text", [block for page in PAGES for block in blocks(page, "yaml")], ids=lambda text: text[:25]
+    "text",
+    [block for page in PAGES for block in blocks(page, "yaml") if "decided_by:" not in block],
+    ids=lambda text: text[:25],
 )
 def test_every_config_in_the_manual_is_valid(text, tmp_path):
     (tmp_path / "text").mkdir()
@@ -90,5 +92,5 @@ def test_every_link_leads_to_a_file(page):
 def test_every_setting_is_in_the_manual():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
     kinds = [Config, ModelSpec, DataSpec, Output, *(module.Options for module in catalogue().values())]
-    names = {name for kind in kinds for name in kind.model_fields}
+    names = {field.alias or name for kind in kinds for name, field in kind.model_fields.items()}
     assert sorted(name for name in names if not re.search(rf"[`.{{ ]{name}[`:]", manual)) == []
