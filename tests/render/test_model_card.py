@@ -71,7 +71,7 @@ def test_the_pdfs_first_page_holds_the_headline_numbers(report, tmp_path):
     (pdf, _) = report.save(tmp_path, "pdf")
     first = pdf_text(pdf, "-l", "1")
     assert f"{roc_auc_score(y == 'bad', MODEL.predict_proba(X)[:, 0]):.3f}" in first
-    assert f"{MODEL.score(X, y):.3f}" in first
+    assert f"{MODEL.score(X, y):.1%}" in first
     assert "What drives the predictions?" in first
     assert report.data["test"].sha256 in pdf_text(pdf)
     assert "False positive rate" in pdf_text(pdf)

@@ -90,7 +90,12 @@ def test_an_entry_is_matched_by_subject_as_well_as_code(caplog):
     entries = [AGE | {"subject": name, "due": "2020-01-01"} for name in ("age", "income", "incme")]
     report = run([*entries, {"finding": "leak"}], findings={"drift": {"accept": {"age": "Planned."}}})
     rows = [text_of(row) for row in html(report).partition('<table class="register"')[2].split("<tr>")[2:6]]
-    expected = ("“income”", "Overdue"), ("data.leak", "Not checked"), ("“age”", "Accepted"), ("“incme”", "Not found")
+    expected = (
+        ("income has", "Overdue"),
+        ("data.leak", "Not checked"),
+        ("age has", "Accepted"),
+        ("“incme”", "Not found"),
+    )
     assert all(name in row and state in row for row, (name, state) in zip(rows, expected, strict=True))
     assert "did you mean 'income'" in caplog.text
 

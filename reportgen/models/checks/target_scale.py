@@ -25,7 +25,7 @@ def check_log_target(answers: Answers, y: np.ndarray, task: Task, *, is_estimato
     for forward, back in _LOGARITHMS.items():
         with np.errstate(divide="ignore"):
             logs = getattr(np, forward)(y)
-        if not np.isfinite(logs).all() or not logs.std() or not predicted.std():
+        if not np.isfinite(logs).all() or not 0 < predicted.std() < 2 * logs.std():
             continue
         misses = logs - predicted
         is_level = abs(misses.mean()) < 0.15 * logs.std() + 3 * misses.std() / np.sqrt(len(y))

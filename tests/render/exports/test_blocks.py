@@ -42,7 +42,8 @@ def test_lists_tables_and_figures_keep_their_structure():
 @pytest.mark.parametrize("template", DOCUMENTS)
 def test_blocks_hold_every_letter_of_a_document_in_order(template):
     page = html(report("binary"), template)
-    body = re.sub(r'<script>.*?</script>|<span class="keys.*?</span>', "", page.partition("<body>")[2], flags=re.DOTALL)
+    unseen = r'<script>.*?</script>|<span class="keys.*?</span>|<a class="[^"]*keys.*?</a>|<form.*?</form>'
+    body = re.sub(unseen, "", page.partition("<body>")[2], flags=re.DOTALL)
     found = "".join(run.text for run in runs_of(read(page)) if "page-number" not in run.roles)
     assert "".join(found.split()) == "".join(Markup(body).striptags().split())
 

@@ -5,7 +5,7 @@ import pytest
 from pypdf import PdfReader
 
 import reportgen
-from reportgen.render.blocks.kinds import Group, Heading, Paragraph, Track, walk
+from reportgen.render.blocks.kinds import Group, Heading, Paragraph, walk
 from reportgen.render.blocks.reader import read
 from reportgen.render.templating.translation import closed_up
 from tests.browser import pdf_text
@@ -68,7 +68,7 @@ def test_each_slide_has_its_title_in_a_placeholder_all_its_text_and_notes(files,
 
 
 def test_bars_are_shapes_in_proportion_beside_a_real_table(files):
-    _, made = next(pair for pair in pairs(files, "en") if any(isinstance(one, Track) for one in walk(pair[:1])))
+    made = next(made for _, made in pairs(files, "en") if "matters most" in made.shapes.title.text)
     scores = plans()["en"].table("permutation_importance.scores")
     bars = [shape.width for shape in made.shapes if shape.element.xpath("p:spPr//a:srgbClr[@val='3573B3']")]
     assert bars[1] / bars[0] == pytest.approx(scores["share"][1] / scores["share"][0], abs=0.01)
@@ -78,7 +78,8 @@ def test_bars_are_shapes_in_proportion_beside_a_real_table(files):
 
 def test_the_notes_hold_evidence_that_the_slides_leave_out_and_no_other_case(files):
     notes = " ".join(made.notes_slide.notes_text_frame.text for _, made in pairs(files, "en"))
-    assert all(f"{value:.3f}" in notes for value in plans()["en"].table("performance.metrics")["value"].dropna()[:8])
+    values = plans()["en"].table("performance.metrics")["value"].dropna()[:8]
+    assert all(f"{value:.3f}" in notes or f"{value:.1%}" in notes for value in values)
     assert not re.search(r"Case \d|Row \d", notes)
 
 
