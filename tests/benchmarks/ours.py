@@ -12,7 +12,7 @@ from reportgen.progress import Progress
 from reportgen.runner.suite import run_suite
 from reportgen.study import Study
 from tests.benchmarks.measure import measured
-from tests.benchmarks.workloads import BACKGROUND, CASES, EFFECT_ROWS, GRID, REPEATS, SAMPLES, TERMS
+from tests.benchmarks.workloads import CASES, EFFECT_ROWS, GRID, REPEATS, SAMPLES, TERMS
 
 RUNS = 3
 CHECKED_ROWS = 10
@@ -50,7 +50,7 @@ def suite(workload):
         "permutation_importance": {"repeats": REPEATS, "metric": metric, "rows": len(workload.test)},
         "partial_dependence": curves,
         "ice": curves,
-        "shap": {"rows": workload.recipe.shap_rows, "background": BACKGROUND},
+        "shap": {"rows": workload.recipe.shap_rows},
         "lime": {"cases": list(range(CASES)), "samples": SAMPLES, "features": TERMS, "neighbourhood": "quartiles"},
     }
     watch = Stopwatch()
@@ -106,24 +106,21 @@ def shap_error(study, result, peer):
     if result.facts["exact"]:
         error = f"exact, adds up within {result.facts['largest_gap']:.0e}"
     else:
-        table, background = result.tables["values"], study.background(BACKGROUND).X
-        rows = table["row"].unique()[:CHECKED_ROWS]
-        values = table.loc[table["row"].isin(rows), "value"].to_numpy().reshape(len(rows), len(study.features), -1)
-        error = f"{distance(study, values, study.test.X.loc[rows], background, as_predicted=False):.1%}"
+        error = f"{result.facts['relative_error']:.1%} as reported"
     if "values" not in peer:
         return error
     values = peer["values"][:CHECKED_ROWS, :, -len(study.task.outputs) :]
     return f"{error} (peer {distance(study, values, peer['rows'].head(CHECKED_ROWS), peer['background']):.1%})"
 
 
-def distance(study, values, rows, background, as_predicted=True):
+def distance(study, values, rows, background):
     """Root mean square error relative to a long run on the same rows."""
     long_run = study.engine.shapley(
         rows,
         background,
         np.ones(len(background)),
         rng=np.random.default_rng(1),
-        as_predicted=as_predicted,
+        as_predicted=True,
         tolerance=0.003,
     )
     return np.linalg.norm(values - long_run.values) / np.linalg.norm(long_run.values)

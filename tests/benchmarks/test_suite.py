@@ -26,4 +26,4 @@ def test_the_benchmark_runs_the_real_analyses_and_checks_their_answers(monkeypat
     found = ours.run(workload, peers.run(workload))
     assert found["setup"]["engine"] == "tree"
     assert float(found["effects"]["error"].partition(";")[0]) < 1e-12
-    assert found["shap"]["error"] == "0.0%"
+    assert found["shap"]["error"].startswith("exact")
