@@ -14,7 +14,11 @@ import pandas as pd
 from reportgen.privacy.people import count_people
 from reportgen.results.shapes import Column, fields
 from reportgen.rounding import round_range, significant
-from reportgen.stats.bins import weighted_quantiles
+from reportgen.stats.bins import rows_by_code, weighted_quantiles
+from reportgen.stats.comparisons import Dependence, widest_gap
+from reportgen.stats.design import SampleDesign
+from reportgen.stats.intervals import Estimate, wilson
+from reportgen.stats.metrics import ALL_METRICS
 from reportgen.study.partitions import Partition, groups_of
 from reportgen.study.study import Study
 
@@ -28,10 +32,16 @@ GAPS = fields(
     "column metric",
     threshold="One of the steps.",
     gap="The highest group's value less the lowest's.",
+    low="The lower end of its 95% interval, from each group's Wilson interval.",
+    high="The upper end.",
     lowest_group="The lowest group.",
     lowest="Its value.",
+    lowest_rows="Its rows.",
+    lowest_basis="Those that the value rests on: for recall, those of the positive class.",
     highest_group="The highest group.",
     highest="Its value.",
+    highest_rows="Its rows.",
+    highest_basis="Those that the value rests on.",
 )
 
 _EVEN_STEPS = 25
@@ -106,20 +116,34 @@ class Steps:
         return pd.DataFrame([(name, *line) for name in columns for line in self._gaps(columns[name])], columns=[*GAPS])
 
     def _gaps(self, partition: Partition) -> Iterator[tuple]:
-        groups, labels = partition.codes[self._order], partition.labels
+        """A line of `GAPS`, but for its column, for each rate and each threshold that these groups allow."""
+        study, groups = self._study, partition.codes[self._order]
         if len(np.unique(groups)) < 2:
             return
         thresholds = sorted(self._apart(self._outwards(self.thresholds), groups, [self._in_use]))
-        steps = np.searchsorted([self._cuts[one] for one in thresholds], np.arange(len(groups)), side="right")
+        # How many of the thresholds pick each row.
+        passed = np.searchsorted([self._cuts[one] for one in thresholds], np.arange(len(groups)), side="right")
+        members = list(rows_by_code(groups))
         bases = {"selection_rate": True, "recall": self._truth, "false_positive_rate": ~self._truth}
         for metric, base in bases.items():
-            weights = np.bincount(
-                steps * len(labels) + groups, self._weight * base, (len(thresholds) + 1) * len(labels)
-            )
-            total, *picked = np.cumsum(weights.reshape(-1, len(labels))[::-1], axis=0)[::-1]
-            present = np.flatnonzero(total)
-            for threshold, own in zip(thresholds, picked, strict=True) if len(present) > 1 else ():
-                rates = own[present] / total[present]
-                low, high = rates.argsort(kind="stable")[[0, -1]]
-                ends = labels[present[low]], rates[low], labels[present[high]], rates[high]
-                yield metric, threshold, rates[high] - rates[low], *ends
+            counted = base & (self._weight > 0)
+            present = [(code, rows) for code, rows in members if counted[rows].any()]
+            if len(present) < 2:
+                continue
+            rates = np.array([self._rates(rows[counted[rows]], passed, len(thresholds)) for _, rows in present])
+            places = [self._order[rows] for _, rows in present]
+            # Groups that share clusters mostly move together, so to leave that out errs on the wide side.
+            freedom = study.design.dependence(ALL_METRICS[metric], study.scored, places).freedom
+            sizes = [(len(rows), int(counted[rows].sum())) for _, rows in present]
+            for threshold, estimates in zip(thresholds, rates.swapaxes(0, 1), strict=True):
+                line = [metric, threshold, *widest_gap(estimates, Dependence(freedom=freedom))]
+                for end in estimates[:, 0].argsort(kind="stable")[[0, -1]]:
+                    line += [partition.labels[present[end][0]], estimates[end, 0], *sizes[end]]
+                yield tuple(line)
+
+    def _rates(self, rows: np.ndarray, passed: np.ndarray, steps: int) -> list[Estimate]:
+        """The share of some rows that each step picks, with Wilson's interval."""
+        design, own = SampleDesign.of(self._study.design.take(self._order[rows])), passed[rows]
+        total, *picked = np.cumsum(np.bincount(own, design.weight, steps + 1)[::-1])[::-1]
+        size = design.effective_rows()
+        return [wilson(one / total, size / design.design_effect(own > step)) for step, one in enumerate(picked)]

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from fairlearn.metrics import MetricFrame, false_positive_rate, selection_rate
 from sklearn.metrics import confusion_matrix, recall_score
+from statsmodels.stats.proportion import confint_proportions_2indep
 
 import reportgen
 
@@ -56,6 +57,29 @@ def test_counts_and_gaps_at_each_step_are_those_of_scikit_learn_and_fairlearn():
         assert (gap.gap, gap.lowest, gap.highest) == pytest.approx(found)
     official = gaps[gaps["threshold"] == 0.5].set_index("metric")["gap"]
     assert dict(official) == pytest.approx(dict(report.table("slices.gaps").set_index("metric")["gap"][official.index]))
+
+
+def test_a_gap_has_newcombes_interval_and_the_counts_that_it_rests_on_however_often_a_person_is_repeated():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"score": rng.random(500), "sex": rng.choice(["f", "m"], 500), "person": range(500)})
+    data["y"] = (rng.random(500) < data["score"] ** np.where(data["sex"] == "f", 4, 0.4)).astype(int)
+
+    def recall_gaps(rows, **given):
+        X, given = rows[["sex", "person"]], given | {"groups": "sex", "suite": ["thresholds"]}
+        gaps = reportgen.run(None, X, rows["y"], predictions=rows["score"], **given).table("thresholds.step_gaps")
+        return gaps[gaps["metric"] == "recall"].set_index("threshold")
+
+    gaps = recall_gaps(data)
+    assert len(gaps) > 10 and (gaps["low"] > 0).any()
+    for threshold, gap in gaps.iterrows():
+        high, low = (data[(data["sex"] == gap[f"{end}_group"]) & (data["y"] == 1)] for end in ("highest", "lowest"))
+        assert (gap["highest_basis"], gap["lowest_basis"]) == (len(high), len(low))
+        assert gap["highest_rows"] + gap["lowest_rows"] == len(data)
+        counts = picked(high, threshold).sum(), len(high), picked(low, threshold).sum(), len(low)
+        start, end = confint_proportions_2indep(*counts, method="newcomb")
+        assert (gap["low"], gap["high"]) == pytest.approx((max(start, 0), max(end, -start)), abs=1e-4)
+    repeated = recall_gaps(data.loc[data.index.repeat(4)].reset_index(drop=True), id="person")
+    assert repeated.loc[0.5, "high"] == pytest.approx(gaps.loc[0.5, "high"], abs=0.005)
 
 
 @pytest.mark.parametrize(

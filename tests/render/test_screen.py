@@ -19,7 +19,7 @@ from tests.browser import firefox, opened
 from tests.loans import fitted, loans
 
 ODD = '</script><b>"a" src="assets/x" {0}'
-SUITE = ["performance", "thresholds", "partial_dependence", "permutation_importance", "shap"]
+SUITE = ["performance", "thresholds", "slices", "partial_dependence", "permutation_importance", "shap"]
 
 
 @cache
@@ -148,10 +148,13 @@ def test_the_slider_shows_the_saved_numbers_and_changes_nothing_outside_its_box(
     official, outside = box.inner_text(), tab.inner_text("body").replace(box.inner_text(), "")
     box.locator("input[type=range]").press("ArrowLeft")
     step = steps.iloc[steps["in_use"].argmax() - 1]
-    gap = gaps[(gaps["threshold"] == step["threshold"]) & (gaps["metric"] == "recall")]["gap"].item()
+    (gap,) = gaps[(gaps["threshold"] == step["threshold"]) & (gaps["metric"] == "recall")].itertuples()
     metrics, counts, between = box.locator(".following").all_inner_texts()
     assert box.locator(".now output").inner_text() == f"{step['threshold']:.0%}"
-    assert f"{step['recall']:.1%}" in metrics and f"{100 * gap:.1f} points" in between
+    assert f"{step['recall']:.1%}" in metrics and f"{100 * gap.gap:.1f} points" in between
+    assert f"{100 * gap.low:.1f} to {100 * gap.high:.1f}" in between and f"{gap.lowest_basis} “" in between
+    told = report().table("slices.gaps").set_index("metric").loc["recall"]
+    assert f"{100 * told['low']:.1f} to {100 * told['high']:.1f}" in official
     assert re.findall(r"\d+", counts) == [str(count) for count in step.iloc[-4:]]
     assert box.locator(".official").inner_text() == "in use 50%"
     assert tab.inner_text("body").replace(box.inner_text(), "") == outside

@@ -1,5 +1,6 @@
 """What the templates in explore/sections show: the curves, classes and thresholds that a printed page leaves out."""
 
+from math import isclose
 from types import SimpleNamespace
 from typing import Any
 
@@ -41,17 +42,37 @@ def drivers(view: Any) -> dict[Any, Rows]:
     return {lines[0].output: lines.by("mean", falling=True)[:_BARS] for lines in classes if lines in kept}
 
 
-def thresholds(view: Any) -> SimpleNamespace:
-    """The slider's steps, and for each column and rate the gap that was saved nearest to each step."""
-    steps = view.tables.get("steps") or view.tables["table"]
-    saved, gaps = view.tables.get("step_gaps") or Rows([]), []
+def _gap(line: Any, official: float, by_group: Rows) -> SimpleNamespace:
+    """A saved gap with its two `ends`. At the threshold in use, its interval is the one that other pages give it."""
+    own = vars(line)
+    ends = [
+        SimpleNamespace(
+            metric=line.metric,
+            value=own[end],
+            **{name: own.get(f"{end}_{name}") for name in ("group", "rows", "basis")},
+        )
+        for end in ("lowest", "highest")
+    ]
+    told = by_group.one(column=line.column, metric=line.metric) if line.threshold == official else None
+    source = vars(told) if told and told.gap is not None and isclose(told.gap, line.gap, abs_tol=1e-9) else own
+    return SimpleNamespace(**own | {"low": source.get("low"), "high": source.get("high"), "ends": ends})
+
+
+def thresholds(view: Any, groups: Any) -> SimpleNamespace:
+    """The slider's steps, and for each column and rate the gap that was saved nearest to each step.
+
+    `groups` is the section that compares groups, if there is one.
+    """
+    steps, gaps = view.tables.get("steps") or view.tables["table"], []
+    by_group = groups.tables["gaps"] if groups and groups.done and groups.data == "test" else Rows([])
+    saved = Rows(_gap(line, view.in_use.threshold, by_group) for line in view.tables.get("step_gaps") or ())
     for lines in (one for column in saved.grouped("column")[:_MOST_COLUMNS] for one in column.grouped("metric")):
         gaps.append(Rows(min(lines, key=lambda gap: abs(gap.threshold - at)) for at in steps.column("threshold")))
     return SimpleNamespace(
         steps=steps,
         official=steps.column("in_use").index(True),
         gaps=gaps,
-        saved_gaps=saved.where(column=[lines[0].column for lines in gaps]).having("gap"),
+        saved_gaps=saved.where(column=[lines[0].column for lines in gaps]),
         is_counted="true_positives" in steps.names,
         is_sparse=any(lines.column("threshold") != steps.column("threshold") for lines in gaps),
     )
