@@ -17,7 +17,15 @@ from reportgen.study.lime.neighbourhood import WIDTH, Local, Neighbourhoods, Qua
 from reportgen.study.overlap import banded, outside
 
 NEEDS = ("permutation_importance", "shap")
-RULES = {"rankings_differ": Rule("note", 4, ("feature",))}
+RULES = {
+    "rankings_differ": Rule(
+        "note",
+        4,
+        ("feature",),
+        when="LIME or permutation importance ranks one of the top five features at least `threshold` places from where "
+        "SHAP does, beyond their uncertainty.",
+    ),
+}
 
 _MOST_FEATURES = 40
 _LEADING = 5

@@ -22,7 +22,14 @@ from reportgen.study.columns.bands import level_places
 from reportgen.study.effects import DISTRIBUTION, distribution, grid_of, reading_order
 from reportgen.study.overlap import banded, cross_table, outside
 
-RULES = {"correlated_features": Rule("note", 0.25, ("feature",))}
+RULES = {
+    "correlated_features": Rule(
+        "note",
+        0.25,
+        ("feature",),
+        when="Varying an influential feature alone puts at least `threshold` of the rows outside the data.",
+    ),
+}
 
 _DEFAULT_FEATURES = 15
 _FEWEST_IN_STEP = 5
@@ -59,7 +66,7 @@ SHAPE = Shape(
 
 class Options(Settings):
     features: OneOrMore[Feature] | None = Field(None, min_length=1)
-    """Default: the leading 15, of which two are drawn if they move together with another feature."""
+    """Features to draw, up to 12. Default: up to two of the leading 15 that move together with another feature."""
     bins: int = Field(20, ge=1, le=1000)
     """The most steps along one feature."""
     rows: int | None = Field(None, ge=2)

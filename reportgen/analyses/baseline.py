@@ -23,7 +23,11 @@ from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
 from reportgen.study.partitions import groups_of
 
-RULES = {"worse_than_baseline": Rule("warning")}
+RULES = {
+    "worse_than_baseline": Rule(
+        "warning", when="The leading metric is worse than the baseline's, beyond the interval of their difference."
+    ),
+}
 
 _TINY = 1e-12
 _LARGE_CHANGE = 0.2

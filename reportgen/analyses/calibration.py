@@ -15,7 +15,14 @@ from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
 
-RULES = {"miscalibrated": Rule("warning", 0.04)}
+RULES = {
+    "miscalibrated": Rule(
+        "warning",
+        0.04,
+        when="The whole interval of the calibration error is above `threshold`, which for two classes is scaled by "
+        "2√(p(1 - p)), where p is the positive share.",
+    ),
+}
 
 _RATES = fields(predicted="The mean predicted probability.", observed="The observed rate.")
 SHAPE = Shape(

@@ -1,4 +1,4 @@
-"""Who the single cases are. It runs whenever something explains them."""
+"""The single cases that SHAP, LIME and reasons explain. It runs whenever one of those does."""
 
 from typing import Any
 

@@ -23,11 +23,29 @@ from reportgen.study.columns.profile import Profile
 from reportgen.study.partitions import safe_bands
 
 RULES = {
-    "leak": Rule("critical", 0.95, ("feature",)),
-    "shared_rows": Rule("critical", 0.02),
-    "shared_ids": Rule("warning", 0.02),
-    "mostly_missing": Rule("note", 0.5, ("feature",)),
-    "rare_class": Rule("note", 10, ("label",)),
+    "leak": Rule(
+        "critical",
+        0.95,
+        ("feature",),
+        when="One feature alone clearly predicts the target with a ROC AUC (or R² of ranks) above `threshold`, and the "
+        "others are at least three times as far from perfect.",
+    ),
+    "shared_rows": Rule(
+        "critical",
+        0.02,
+        when="The share of test rows that are also training rows clearly exceeds coincidence, by more than "
+        "`threshold`.",
+    ),
+    "shared_ids": Rule(
+        "warning",
+        0.02,
+        when="More than `threshold` of the test rows, beside any shared rows, have an id or a cluster that is in the "
+        "training data.",
+    ),
+    "mostly_missing": Rule(
+        "note", 0.5, ("feature",), when="A feature is missing in more than `threshold` of the test rows."
+    ),
+    "rare_class": Rule("note", 10, ("label",), when="A class has fewer than `threshold` test rows."),
 }
 
 _APART = 3

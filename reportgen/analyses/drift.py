@@ -28,9 +28,23 @@ from reportgen.study.shifts import Side, compare
 from reportgen.study.study import REFERENCE_ROWS
 
 RULES = {
-    "drift": Rule("warning", 0.1, ("feature",)),
-    "score_drift": Rule("warning", 0.1),
-    "decline": Rule("warning", 0.05),
+    "drift": Rule(
+        "warning",
+        0.1,
+        ("feature",),
+        when="A feature has clearly shifted, with a population stability index (PSI) above `threshold`.",
+    ),
+    "score_drift": Rule(
+        "warning",
+        0.1,
+        when="Predictions have clearly shifted from the test to the current data, with a PSI above `threshold`.",
+    ),
+    "decline": Rule(
+        "warning",
+        0.05,
+        when="ROC AUC, R², D² or Gini is clearly lower, by more than `threshold`, on the current data, in its latest "
+        "period, or on the later half of the test rows.",
+    ),
 }
 
 _SHIFT = fields("low high p_value", psi="The population stability index.", clear="Whether it is beyond chance.")

@@ -46,7 +46,7 @@ SHAPE = Shape(
 
 class Options(Settings):
     features: OneOrMore[Feature] | None = Field(None, min_length=1)
-    """Default: the leading six; two whose effect differs much between rows are drawn."""
+    """Features to draw, up to 12. Default: two of the leading six, whose effect differs much between rows."""
     rows: int | None = Field(None, ge=1)
     """Test rows to follow. Default: 200, fewer for a slow model. Up to 40 are drawn."""
     grid: int = Field(30, ge=2, le=1000)

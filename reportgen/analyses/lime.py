@@ -22,7 +22,9 @@ from reportgen.study.lime.surrogate import Surrogate, fit_surrogates
 from reportgen.study.lime.terms import Effect
 from reportgen.study.local.coarsen import Coarsener
 
-RULES = {"unreliable_lime": Rule("note", 0.3)}
+RULES = {
+    "unreliable_lime": Rule("note", 0.3, when="A LIME explanation fits with an R² below `threshold`, or is unstable."),
+}
 
 _STABLE = 0.7
 _MOST_OUTPUTS = 10

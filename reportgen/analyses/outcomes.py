@@ -22,11 +22,31 @@ from reportgen.study.levels import LEVEL, Levels
 from reportgen.study.partitions import Partition
 
 RULES = {
-    "miscalibrated": Rule("warning", 0.1),
-    "miscalibrated_group": Rule("warning", 0.25, ("column", "group")),
-    "grade_too_low": Rule("warning", 0.1, ("grade",)),
-    "grade_order": Rule("warning", None, ("grade",)),
-    "grade_concentration": Rule("note", 0.3),
+    "miscalibrated": Rule(
+        "warning",
+        0.1,
+        when="Observed is clearly off from expected by a factor of more than 1 + `threshold`, or a band of predictions "
+        "is off as a group would be.",
+    ),
+    "miscalibrated_group": Rule(
+        "warning",
+        0.25,
+        ("column", "group"),
+        when="A group, a band of a leading feature or a period is clearly off by a factor of more than 1 + "
+        "`threshold`, and as far from the total's ratio if that is off too.",
+    ),
+    "grade_too_low": Rule(
+        "warning",
+        0.1,
+        ("grade",),
+        when="A grade clearly fails Jeffreys' test, with more than 1 + `threshold` times the expected outcomes.",
+    ),
+    "grade_order": Rule(
+        "warning", None, ("grade",), when="A grade has clearly lower outcomes than one with lower predictions."
+    ),
+    "grade_concentration": Rule(
+        "note", 0.3, when="One grade holds more than `threshold` of the rows, and more than twice an even share."
+    ),
 }
 
 _LINE = LEVEL | fields(off="Whether it is clearly off, by more than its rule allows.")

@@ -18,7 +18,15 @@ from reportgen.study import Evidence, Rule, Shape, Study, fields
 from reportgen.study.effects import DISTRIBUTION, MOST_LEVELS, distribution, grid_of, reading_order, traces
 from reportgen.study.spikes import Spike, find_spikes
 
-RULES = {"imputation_spike": Rule("warning", 0.1, ("feature",))}
+RULES = {
+    "imputation_spike": Rule(
+        "warning",
+        0.1,
+        ("feature",),
+        when="A missing value predicts like one value, where the curve clearly stands out from both sides by at least "
+        "`threshold` standard deviations of the predictions.",
+    ),
+}
 
 _DEFAULT_FEATURES = 30
 _PAIR_GRID = 12
@@ -62,7 +70,7 @@ SHAPE = Shape(
 
 class Options(Settings):
     features: OneOrMore[Feature] | None = Field(None, min_length=1)
-    """Default: all of them, or the leading 30; the six with the largest effect are drawn."""
+    """Features to draw, up to 24. Default: the leading 30 are computed, and the six with most effect drawn."""
     also: OneOrMore[Feature] = Field([])
     """Features to draw besides those. A gate on a feature's direction adds it here."""
     pairs: list[tuple[Feature, Feature]] | None = None

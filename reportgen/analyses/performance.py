@@ -20,14 +20,39 @@ from reportgen.stats.yardstick import has_fallen, yardstick
 from reportgen.study import Evidence, Rule, Shape, Study, fields, only
 
 RULES = {
-    "no_skill": Rule("critical"),
-    "one_class": Rule("warning"),
-    "overfitting": Rule("warning", 0.1),
-    "memorised": Rule("note", 0.1),
-    "low_recall": Rule("warning", 0.5, ("label",)),
-    "no_threshold": Rule("note"),
-    "miscalibrated": Rule("warning", 0.05),
-    "few_rows": Rule("note", 100),
+    "no_skill": Rule(
+        "critical",
+        when="The interval of ROC AUC, R² or D² reaches down to that of a constant prediction, unless D² is positive "
+        "and Gini clearly above 0.",
+    ),
+    "one_class": Rule("warning", when="Every test row has the same class."),
+    "overfitting": Rule(
+        "warning",
+        0.1,
+        when="On the training data, ROC AUC, R² or D² is clearly higher by more than `threshold`, or log loss is "
+        "clearly lower by more than twice that share of a constant's.",
+    ),
+    "memorised": Rule(
+        "note",
+        0.1,
+        when="Forests, bagging and nearest neighbours, which reproduce their training rows by design, get this in "
+        "place of `overfitting`.",
+    ),
+    "low_recall": Rule(
+        "warning",
+        0.5,
+        ("label",),
+        when="The whole interval of recall is below `threshold`, or with k classes below 2/k of it for any class.",
+    ),
+    "no_threshold": Rule(
+        "note", when="Recall is low, but no decision threshold was chosen and under 40% of the rows are positive."
+    ),
+    "miscalibrated": Rule(
+        "warning",
+        0.05,
+        when="The whole interval of a quantile's coverage is off by more than twice `threshold` of the smaller tail.",
+    ),
+    "few_rows": Rule("note", 100, when="There are fewer than `threshold` test rows."),
 }
 
 # These reproduce their training rows by design, so a gap says little about them.

@@ -24,7 +24,12 @@ from reportgen.stats.yardstick import yardstick
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields, only
 from reportgen.study.scorers import check_scorer, sklearn_scorer
 
-RULES = {"dominant_feature": Rule("note", 0.6, ("feature",)), "unused_features": Rule("note", None, ("feature",))}
+RULES = {
+    "dominant_feature": Rule(
+        "note", 0.6, ("feature",), when="One of three or more features has more than `threshold` of all importance."
+    ),
+    "unused_features": Rule("note", None, ("feature",), when="Shuffling a feature changes no prediction."),
+}
 
 _USUAL_REPEATS = 10
 

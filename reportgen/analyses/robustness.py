@@ -24,7 +24,14 @@ from reportgen.study import Evidence, Rule, Shape, Study, fields, only
 from reportgen.study.columns.blanks import blank, blanked, takes_blanks
 from reportgen.study.columns.profile import Profile
 
-RULES = {"sensitive_to_noise": Rule("note", 0.1)}
+RULES = {
+    "sensitive_to_noise": Rule(
+        "note",
+        0.1,
+        when="Over its whole interval, the smallest noise changes more than `threshold` of the decisions, or moves a "
+        "regression by that share of its mean deviation beyond what a straight line would move.",
+    ),
+}
 
 _DEFAULT_FEATURES = 3
 _QUARTILES_APART = 1.349

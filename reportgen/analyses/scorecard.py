@@ -27,7 +27,15 @@ from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields
 from reportgen.study.columns.profile import Profile
 from reportgen.study.study import REFERENCE_ROWS
 
-RULES = {"wrong_sign": Rule("note", None, ("feature",))}
+RULES = {
+    "wrong_sign": Rule(
+        "note",
+        None,
+        ("feature",),
+        when="A feature's points run against its bins' outcomes in the training data, or else clearly in the test "
+        "data.",
+    ),
+}
 
 _MOST_FEATURES = 60
 _MOST_STEPS = 30

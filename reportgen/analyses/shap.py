@@ -69,7 +69,7 @@ class Options(CaseOptions):
     background: BackgroundOption = "all"
     """Rows of the training data (else the test data) to compare with: `all`, or a number to sample."""
     scale: Literal["auto", "probability"] = "auto"
-    """`auto` is the scale on which the model adds up."""
+    """The scale of the values, where `auto` is the one on which the model adds up."""
     tolerance: float | None = Field(None, gt=0, le=1)
     """The standard error to stop sampling at, relative to the values' size. Default: 0.03 to 0.1, by the cost."""
 

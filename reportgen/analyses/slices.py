@@ -26,10 +26,32 @@ from reportgen.task import Label
 
 _GROUP = "column", "group"
 RULES = {
-    "group_gap": Rule("warning", 0.1, _GROUP),
-    "group_error": Rule("warning", 1.25, _GROUP),
-    "selection_gap": Rule("warning", 0.8, _GROUP),
-    "proxy": Rule("warning", 0.8, ("feature", "column")),
+    "group_gap": Rule(
+        "warning",
+        0.1,
+        _GROUP,
+        when="Two groups clearly differ, by more than `threshold`, in accuracy or, with two classes, in recall or "
+        "false positive rate.",
+    ),
+    "group_error": Rule(
+        "warning",
+        1.25,
+        _GROUP,
+        when="One group's mean absolute error is clearly higher than another's, and over `threshold` times as high.",
+    ),
+    "selection_gap": Rule(
+        "warning",
+        0.8,
+        _GROUP,
+        when="One group gets the favourable decision clearly less often than another, and under `threshold` times as "
+        "often (which is no legal test).",
+    ),
+    "proxy": Rule(
+        "warning",
+        0.8,
+        ("feature", "column"),
+        when="One feature alone clearly tells a group from the rest, with a ROC AUC above `threshold`.",
+    ),
 }
 
 _GAP_CODES = {"selection_rate": "selection_gap", "mae": "group_error", "observed_over_expected": "group_error"}
@@ -94,7 +116,7 @@ class Options(Settings):
     most_groups: int = Field(1000, ge=2, le=10_000)
     """The most groups to name in one column. The smallest of the rest are pooled."""
     every_group: OneOrMore[str] = Field([])
-    """Columns in which no group is pooled for that reason. A gate adds its column here."""
+    """Columns to which `most_groups` does not apply, as it never does to a gate's."""
 
 
 def by_default(inputs: Inputs) -> bool:

@@ -22,7 +22,14 @@ from reportgen.stats.scored import Scored, from_the_top
 from reportgen.study import Column, Evidence, NotApplicable, Rule, Shape, Study, fields
 from reportgen.study.threshold_steps import COUNTS, GAPS, Steps
 
-RULES = {"costly_threshold": Rule("warning", 0.1)}
+RULES = {
+    "costly_threshold": Rule(
+        "warning",
+        0.1,
+        when="With `costs` set, another decision threshold saves more than `threshold` of the cost, and one chosen on "
+        "half of the rows clearly saves on the other half.",
+    ),
+}
 
 _SELECTED = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9)
 _RATES = ("selection_rate", "recall", "precision", "false_positive_rate", "accuracy")

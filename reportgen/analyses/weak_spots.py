@@ -30,9 +30,27 @@ from reportgen.task import Task
 
 _SEGMENT = "feature", "other_feature"
 RULES = {
-    "weak_spot": Rule("warning", 1.5, _SEGMENT),
-    "biased_spot": Rule("warning", 0.5, _SEGMENT),
-    "hard_spot": Rule("note", 1.75, _SEGMENT),
+    "weak_spot": Rule(
+        "warning",
+        1.5,
+        _SEGMENT,
+        when="A segment's error is clearly higher than that of other rows with similar predictions, and over "
+        "`threshold` times as high.",
+    ),
+    "biased_spot": Rule(
+        "warning",
+        0.5,
+        _SEGMENT,
+        when="A segment's outcomes clearly differ from those of rows with similar predictions, and from its own "
+        "predictions, by more than `threshold` standard deviations of the residual.",
+    ),
+    "hard_spot": Rule(
+        "note",
+        1.75,
+        _SEGMENT,
+        when="A segment's error is clearly higher than that of all other rows, and over `threshold` times as high, as "
+        "happens in sound models too.",
+    ),
 }
 
 _CANDIDATES = 2

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
@@ -19,6 +19,7 @@ class FindingSettings(Settings):
     threshold: float | None = None
     """The level at which the finding is raised."""
     severity: Severity | None = None
+    """The severity to raise it with."""
     accept: _Reason | dict[str, _Reason] | None = None
     """A reviewer's reason for accepting the finding; by subject, where it names a feature, group or class."""
 
@@ -70,4 +71,14 @@ def _known(findings: dict[str, FindingSettings]) -> dict[str, FindingSettings]:
     return findings
 
 
-Findings = Annotated[dict[str, FindingSettings], AfterValidator(_known)]
+def _describe_rules(schema: dict[str, Any]) -> None:
+    """Add each code to the JSON Schema, with when its rules are raised."""
+    codes = dict.fromkeys(code for name in catalogue() for code in _rules(name))
+    schema["properties"] = {
+        code: schema["additionalProperties"]
+        | {"description": " ".join(_rules(name)[code].when for name in _analyses_with(code))}
+        for code in codes
+    }
+
+
+Findings = Annotated[dict[str, FindingSettings], AfterValidator(_known), Field(json_schema_extra=_describe_rules)]

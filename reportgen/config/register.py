@@ -25,7 +25,7 @@ class EntrySettings(Settings):
     due: date | None = None
     """The last day for settling it, as 2030-06-30, in UTC."""
     status: Status = "open"
-    """No status closes a computed finding: it stays open until it is accepted under `findings`, or is gone."""
+    """How far it has got; `closed` and `accepted` settle only a finding of the reviewer's own."""
     response: Text | None = None
     """What is being done, or why nothing is."""
 

@@ -27,10 +27,11 @@ class Config(Settings):
     model: ModelSpec = ModelSpec()
     """The model, or only its path."""
     data: DataSpec = DataSpec()
+    """The tables, and what their columns are for."""
     suite: Suite = Suite(defaults=True)
     """The analyses to run. Default: those that fit the model and data."""
     features: dict[Feature, FeatureSettings] = {}
-    """Readable names and units, by column."""
+    """Settings for each feature, or only its label, by column."""
     findings: Findings = {}
     """Changes to the rules behind findings, by code."""
     register_entries: Register = Field([], alias="register", exclude=True)
@@ -42,14 +43,17 @@ class Config(Settings):
     baseline: Location | None = None
     """The model to compare with, or an earlier report.json."""
     output: Output = Field({}, validate_default=True)
+    """What to write, and how it looks."""
     privacy: Privacy = "bands"
     """How much saved files show of single rows."""
     seed: int = Field(0, ge=0)
+    """The seed of every sample."""
     effort: float = Field(1, gt=0)
-    """Scales the sample sizes that are left to their defaults, within each one's limits. It matters for slow models."""
+    """A factor on the sample sizes that are left to their defaults, such as 0.1 for a slow model."""
     time_budget: float | None = Field(None, gt=0)
-    """Seconds to aim for. The model is timed, and the effort so chosen is saved in the resolved configuration."""
+    """Seconds to aim for, from which `effort` is chosen by timing the model."""
     compute: Compute = Compute()
+    """A Dask cluster to run the model on."""
 
     @field_validator("model", mode="before")
     @classmethod

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import create_model, model_validator
+from pydantic import Field, create_model, model_validator
 
 from reportgen.analyses import catalogue
 from reportgen.errors import InputError
@@ -75,5 +75,8 @@ class _Suite(Settings):
         return {name: chosen[name] for name in catalogue() if name in chosen}
 
 
-_fields: dict[str, Any] = {name: (module.Options | None, None) for name, module in catalogue().items()}
+_fields: dict[str, Any] = {
+    name: (module.Options | None, Field(None, description=(module.__doc__ or "").partition("\n")[0]))
+    for name, module in catalogue().items()
+}
 Suite = create_model("Suite", __base__=_Suite, **_fields)

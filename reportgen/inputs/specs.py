@@ -23,9 +23,9 @@ class DataSpec(Settings):
     test: Location | None = None
     """Rows that the model was not trained on."""
     train: Location | None = None
-    """The rows that it was trained on."""
+    """The training rows: the background for explanations, and the reference for drift and overfitting."""
     current: Location | None = None
-    """Recent rows, to check for drift. They need no target."""
+    """Recent rows to monitor, whose target may be absent, empty, `pending`, `open` or `unknown`."""
     target: str | None = None
     """The column that the model predicts."""
     weight: str | None = None

@@ -50,21 +50,23 @@ class Output(Settings):
     dir: Location = Field(default=Path("report"), validate_default=True)
     """The folder to write to."""
     formats: Annotated[list[Format], BeforeValidator(_split)] = Field(default=["html", "pdf"])
-    """report.json is always written."""
+    """The formats to write, beside report.json."""
     template: str = "model_card"
     """model_card, eu_annex_iv, validation, review, summary, monitoring, a document in `templates`, or a path."""
     templates: Location | None = None
     """A folder of templates that replace or extend the built-in ones."""
     language: Literal["en", "zh"] = "en"
+    """The documents' language, English or Simplified Chinese."""
     logo: Location | None = None
-    """A PNG, JPEG or SVG file for the first page."""
+    """A picture for the first page: PNG or JPEG up to 10 MB, or SVG up to 500 kB."""
     accent: str = "#1f63a8"
-    """The colour of headings and links, such as "#0b6e4f"."""
+    """The colour of rules, heading numbers and links (not of charts), such as "#0b6e4f"."""
     paper: Annotated[Literal["a4", "letter"], BeforeValidator(lambda size: str(size).lower())] = "a4"
+    """The page size of everything but slides, which are 16:9."""
     footer: str | None = Field(default=None, max_length=120)
-    """A line for every page, such as "Confidential"."""
+    """A line of up to 120 characters for every page, such as "Confidential"."""
     font: Location | None = None
-    """A font file for the letters that the built-in typeface lacks, such as Chinese."""
+    """A .ttf, .otf or .ttc file for the letters that the built-in typeface lacks, such as Chinese."""
     reference: Location | None = None
     """The house template for Word (.docx, .dotx) or for PowerPoint (.pptx, .potx)."""
 

@@ -49,7 +49,7 @@ class CaseOptions(Settings):
     """The base of the options of an analysis that explains `Study.cases`."""
 
     cases: CasesOption | None = None
-    """The cases that SHAP, LIME and reasons share: a count, or a list of ids or positions. Default: 4."""
+    """The cases that SHAP, LIME and reasons share: a count, `{rows: [17]}` or `{ids: [A17]}`. Default: 4."""
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,8 @@ class Rule:
     threshold: float | None = None
     subject: tuple[str, ...] = ()
     """The values that say what the finding is about, from the widest, such as its column and then its group."""
+    when: str = ""
+    """A sentence that says when it is raised, for the schema and the reference."""
 
 
 @dataclass(frozen=True)

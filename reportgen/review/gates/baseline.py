@@ -23,9 +23,12 @@ class _AgainstBaseline(Gate):
 
 
 class DropGate(_AgainstBaseline):
+    """Passes when a metric is not much worse than the baseline's."""
+
     kind, example = "drop", "{metric: roc_auc, max_drop: 0.01}"
 
     metric: str
+    """A metric's name, as in the table `performance.metrics`."""
     max_drop: float
     """The most that the metric may be worse than the baseline's. Below zero, it asks for a gain."""
     interval: bool = False
@@ -45,6 +48,8 @@ class DropGate(_AgainstBaseline):
 
 
 class FlipsGate(_AgainstBaseline):
+    """Passes when few decisions differ from the baseline model's."""
+
     kind, example = "flips", "{max_flips: 0.05}"
 
     max_flips: float
@@ -63,6 +68,8 @@ class FlipsGate(_AgainstBaseline):
 
 
 class TopFeaturesGate(_AgainstBaseline):
+    """Passes when the leading features are much the same as the baseline's."""
+
     kind, example = "top_features", "{top_features: 5, max_changed: 1}"
 
     top_features: int = Field(ge=1)

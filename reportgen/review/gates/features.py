@@ -11,9 +11,12 @@ from reportgen.review.gates.base import Gate, NotEvaluable, Reading, Scope, chec
 
 
 class DirectionGate(Gate):
+    """Passes when a feature's partial dependence goes one way, or is flat."""
+
     kind, example, analysis = "direction", "{feature: NAME, direction: decreasing}", "partial_dependence"
 
     feature: str
+    """The feature to judge."""
     direction: Literal["increasing", "decreasing"]
     """The way that the average prediction must move as the feature rises."""
     tolerance: float = Field(0.1, ge=0, lt=1)
@@ -53,9 +56,12 @@ class DirectionGate(Gate):
 
 
 class ShareGate(Gate):
+    """Passes when the model relies little on a feature, or on a named group of features."""
+
     kind, example, analysis = "share", "{feature: NAME, max_share: 0.05}", "permutation_importance"
 
     feature: str
+    """The feature to judge."""
     max_share: float
     """The most that the feature may have of all permutation importance."""
 
@@ -74,11 +80,14 @@ class ShareGate(Gate):
 
 
 class DriftGate(Gate):
+    """Passes when no feature has drifted far, which takes training or current data to tell."""
+
     kind, example, analysis = "drift", "{max_drift: 0.2}", "drift"
 
     max_drift: float = Field(ge=0)
-    """The largest population stability index of the feature, or of any feature."""
+    """The most that a feature's population stability index may be."""
     feature: str | None = None
+    """The feature to judge. Default: all of them."""
 
     def check(self, scope: Scope) -> None:
         check_name(self.feature, scope.features, "the model has no feature", key="feature")

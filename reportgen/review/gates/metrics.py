@@ -37,9 +37,12 @@ def metric_bounds(metric: str, task: Task, *, elsewhere: bool = False) -> tuple[
 
 
 class MetricGate(Gate):
+    """Passes when a metric is within `min`, `max` or both."""
+
     kind, example = "metric", "{metric: roc_auc, min: 0.8}"
 
     metric: str
+    """A metric's name, as in the table `performance.metrics`."""
     min: float | None = None
     """The least that the metric may be."""
     max: float | None = None
@@ -86,6 +89,7 @@ class _ByGroup(Gate):
     analysis = "slices"
 
     metric: str
+    """A metric's name, as in the table `performance.metrics`."""
     by: str
     """A column of the test data, whose groups are compared."""
 
@@ -102,6 +106,8 @@ class _ByGroup(Gate):
 
 
 class GroupGate(_ByGroup, MetricGate):
+    """Passes when a metric is within the limits in every group."""
+
     kind, example = "group", "{metric: recall, by: COLUMN, min: 0.6}"
 
     def read(self, record: Record) -> Reading:
@@ -111,6 +117,8 @@ class GroupGate(_ByGroup, MetricGate):
 
 
 class GapGate(_ByGroup):
+    """Passes when the highest group's value less the lowest's is small enough."""
+
     kind, example = "gap", "{metric: recall, by: COLUMN, max_gap: 0.15}"
 
     max_gap: float = Field(ge=0)

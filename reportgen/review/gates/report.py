@@ -15,6 +15,8 @@ from reportgen.settings import OneOrMore
 
 
 class FindingsGate(Gate):
+    """Passes when few enough findings are open."""
+
     kind, example = "findings", "{findings: warning, max: 0}"
 
     findings: Severity
@@ -68,6 +70,8 @@ def recounted(saved: GateResult, record: Record, today: date) -> GateResult:
 
 
 class CardGate(Gate):
+    """Passes when the card is filled in."""
+
     kind, example = "card", "{card: [owner, intended_use]}"
 
     card: OneOrMore[str] = Field(min_length=1)
