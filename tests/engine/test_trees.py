@@ -326,7 +326,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 from tests.engine.support import opened, table
 from reportgen.engine.trees import precompile
-from reportgen.engine.trees import subsets
+from reportgen.kernels import subsets
 precompile.worker_count = lambda: 2
 precompile._TIMEOUT = 120
 X = table(kinds="nn")

@@ -7,10 +7,10 @@ from reportgen import progress
 from reportgen.engine.base import Scale, Shapley
 from reportgen.engine.cells import EncodedTable, EncodingEngine
 from reportgen.engine.pipeline import SplitModel
-from reportgen.engine.terms.kernels import score_terms
 from reportgen.engine.terms.layout import TermLayout
 from reportgen.engine.terms.shapley import terms_cost, terms_shapley
 from reportgen.engine.trees.threads import in_threads, spans
+from reportgen.kernels.terms import score_terms
 from reportgen.models.terms import Terms
 from reportgen.results.subject import EngineInfo
 from reportgen.task import Task

@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.engine.scales import select_totals
-from reportgen.engine.terms.kernels import SCRAMBLE
+from reportgen.kernels import SCRAMBLE
 from reportgen.models.terms import Digit, Joint, Terms
 from reportgen.task import Task
 

@@ -11,9 +11,10 @@ import pandas as pd
 
 from reportgen import progress
 from reportgen.engine.sampling import every_coalition
-from reportgen.engine.terms.kernels import BUCKETS, START, coalition_worths
 from reportgen.engine.terms.layout import TermLayout
 from reportgen.engine.trees.threads import in_threads, spans
+from reportgen.kernels import BUCKETS
+from reportgen.kernels.terms import START, coalition_worths
 from reportgen.models.terms import Digit
 
 _MOST_WORTHS = 4_000_000

@@ -10,15 +10,10 @@ import numpy as np
 
 from reportgen.engine.base import Scale
 from reportgen.engine.scales import select_totals
+from reportgen.kernels import COLUMN, HIGH, LEFT, LOOKUP, LOW, RIGHT
 from reportgen.models.calling import Table
 from reportgen.models.forest import Forest, Tree
 from reportgen.task import Task
-
-COLUMN, LOW, HIGH, LOOKUP, LEFT, RIGHT = range(6)
-"""The fields of a node. Bins from LOW to HIGH go left, unless LOOKUP is a place in `Layout.lookups`.
-
-At a leaf COLUMN is -1 and LEFT is the leaf's place in `Layout.values`.
-"""
 
 
 @dataclass(frozen=True)

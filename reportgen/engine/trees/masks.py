@@ -9,9 +9,10 @@ import numpy as np
 from reportgen.engine.base import Scale
 from reportgen.engine.cells import EncodedTable
 from reportgen.engine.tables import combinations
-from reportgen.engine.trees.kernels import SLOTS, score_masks
-from reportgen.engine.trees.layout import COLUMN, HIGH, LEFT, LOOKUP, LOW, RIGHT, Column, Layout
+from reportgen.engine.trees.layout import Column, Layout
 from reportgen.engine.trees.threads import in_threads, spans
+from reportgen.kernels import COLUMN, HIGH, LEFT, LOOKUP, LOW, RIGHT
+from reportgen.kernels.scoring import SLOTS, score_masks
 
 _MOST_BYTES = 64 * 2**20
 _MOST_WORDS_PER_TREE = 8

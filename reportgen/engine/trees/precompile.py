@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from reportgen.engine.trees.subsets import share_by_subsets
 from reportgen.engine.trees.threads import worker_count
+from reportgen.kernels.subsets import share_by_subsets
 
-_COMMAND = "from reportgen.engine.trees.shapley import compile_kernel; compile_kernel()"
+_COMMAND = "from reportgen.kernels.compiling import compile_kernels; compile_kernels('share_by_subsets')"
 _TIMEOUT = 10  # seconds
 
 _started: list[subprocess.Popen] = []

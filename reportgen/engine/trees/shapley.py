@@ -11,11 +11,11 @@ from itertools import product
 import numpy as np
 
 from reportgen import progress
-from reportgen.engine.trees.kernels import BUCKETS, share_leaves
-from reportgen.engine.trees.layout import COLUMN, LEFT, RIGHT, Layout
-from reportgen.engine.trees.subsets import LONGEST, POINTS, quadrature, share_by_subsets
+from reportgen.engine.trees.layout import Layout
 from reportgen.engine.trees.threads import in_threads, spans
-from reportgen.models.forest import Forest, Tree
+from reportgen.kernels import BUCKETS, COLUMN, LEFT, RIGHT
+from reportgen.kernels.matching import share_by_matching
+from reportgen.kernels.subsets import LONGEST, POINTS, quadrature, share_by_subsets
 
 _ROWS_PER_JOB = 32_768
 _BACKGROUND_PER_JOB = 65_536
@@ -95,7 +95,7 @@ class ForestShapley:
         sums = room[-room.ctypes.data // 8 % POINTS :][: subsets * POINTS].reshape(subsets, POINTS)
         share_by_subsets(
             *game, weight, self._rule, np.bitwise_count(np.arange(subsets)), out,
-            np.empty((depth, rows + len(weight)), np.uint16), np.empty((depth, 2), np.int64),
+            np.empty((depth, 1, rows + len(weight)), np.uint16), np.empty((depth, 2), np.int64),
             np.empty(short + 1, np.int64), sums, np.zeros(subsets, np.uint32), np.empty(rows + 1, np.uint16),
             np.empty(rows, np.uint32), np.empty((short, min(rows, subsets))),
         )  # fmt: skip
@@ -104,7 +104,7 @@ class ForestShapley:
         depth, longest, everyone = len(self._layout.levels) + 1, len(self._counts) - 1, out.shape[2] + len(weight)
         words = longest // 64 + 1
         group, size, fitting = np.zeros((3, everyone), np.uint32)
-        share_leaves(
+        share_by_matching(
             *game, np.concatenate([np.zeros(out.shape[2]), weight]), _chances(longest), short, out,
             np.empty((depth, words, everyone), np.int64), np.empty((words, everyone), np.int64),
             np.empty((depth, 2), np.int64), np.empty(longest + 1, np.int64), np.zeros(BUCKETS, np.uint32),
@@ -126,15 +126,6 @@ def _path_lengths(layout: Layout) -> tuple[np.ndarray, np.ndarray]:
         tested[np.arange(len(splits)), word] |= np.uint64(1) << bit.astype(np.uint64)
         level, tested = splits[:, LEFT : RIGHT + 1].ravel(), tested.repeat(2, axis=0)
     return np.concatenate(leaves), np.concatenate(lengths)
-
-
-def compile_kernel() -> None:
-    """Explain a tree of one leaf, which leaves the kernel in numba's cache."""
-    nothing = np.zeros(1, int)
-    leaf = Tree(nothing - 1, nothing, nothing, nothing, nothing > 0, np.ones((1, 1)))
-    layout = Layout(Forest([leaf], np.zeros(1), lambda table, columns: table), nothing)
-    bins = np.zeros((0, 1), np.int32)
-    ForestShapley(layout).values(bins, bins, np.ones(1), 1)
 
 
 def _chances(longest: int) -> np.ndarray:

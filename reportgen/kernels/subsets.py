@@ -15,8 +15,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from reportgen.engine.trees.kernels import Array, kernel
-from reportgen.engine.trees.layout import COLUMN, HIGH, LEFT, LOOKUP, LOW, RIGHT
+from reportgen.kernels import LEFT
+from reportgen.kernels.compiling import Bits1, Bits3, Code2, Flag1, Float1, Float2, Float3, Int1, Int2, Place1, kernel
+from reportgen.kernels.descent import next_leaf
 
 POINTS = 8
 LONGEST = 2 * POINTS
@@ -74,49 +75,25 @@ def _dot(typing: Any, first: Any, line: Any, second: Any, other: Any) -> Any:
 
 @kernel
 def share_by_subsets(
-    nodes: Array, lookups: Array, values: Array, roots: Array, outputs: Array, sources: Array, bins: Array,
-    weight: Array, rule: Array, sizes: Array, out: Array,
-    patterns: Array, stack: Array, path: Array, sums: Array, seen: Array, distinct: Array, group: Array, gains: Array,
+    nodes: Code2, lookups: Flag1, values: Int2, roots: Int1, outputs: Int1, sources: Int1, bins: Code2,
+    weight: Float1, rule: Float2, sizes: Flag1, out: Float3,
+    patterns: Bits3, stack: Int2, path: Int1, sums: Float2, seen: Place1, distinct: Bits1, group: Place1, gains: Float2,
 ) -> None:  # fmt: skip
     """Add to out[feature, output, row] the Shapley values of the leaves whose path tests up to len(gains) features.
 
-    `bins` holds the rows and then the background, which weighs `weight`. All go down every branch, each with a bit
-    pattern of the features on the path whose tests it fails. `sizes` counts each pattern's bits. `seen` starts at zero.
+    `bins` holds the rows and then the background, which weighs `weight`. `sizes` counts each pattern's bits, and
+    `seen` starts at zero.
     """
-    rows, everyone = out.shape[2], bins.shape[1]
+    rows = out.shape[2]
     for tree in range(len(roots)):
-        top = 0
+        top = 1
         stack[0, 0], stack[0, 1] = roots[tree], 0
-        for row in range(everyone):
-            patterns[0, row] = 0
-        while top >= 0:
+        while True:
+            top = next_leaf(nodes, lookups, sources, bins, len(gains), top - 1, patterns, stack, path)
+            if top < 0:
+                break
             node, known = stack[top, 0], stack[top, 1]
-            column = nodes[node, COLUMN]
-            if column >= 0:
-                path[known] = sources[column]
-                slot = 0
-                while path[slot] != sources[column]:
-                    slot += 1
-                if slot == len(gains):
-                    top -= 1
-                    continue
-                low, high, lookup = nodes[node, LOW], nodes[node, HIGH], nodes[node, LOOKUP]
-                bit, found, right, left = np.uint16(1 << slot), bins[column], patterns[top], patterns[top + 1]
-                if lookup < 0:
-                    for row in range(everyone):
-                        failed, mark = right[row], bit * ((low <= found[row]) & (found[row] <= high))
-                        left[row], right[row] = failed | (bit ^ mark), failed | mark
-                else:
-                    for row in range(everyone):
-                        failed, mark = right[row], bit * lookups[np.uint32(lookup + found[row])]
-                        left[row], right[row] = failed | (bit ^ mark), failed | mark
-                stack[top, 0], stack[top + 1, 0] = nodes[node, RIGHT], nodes[node, LEFT]
-                stack[top, 1] = stack[top + 1, 1] = known + (slot == known)
-                top += 1
-                continue
-
-            here, leaf, count = patterns[top], values[nodes[node, LEFT]], 1 << known
-            top -= 1
+            here, leaf, count = patterns[top, 0], values[nodes[node, LEFT]], 1 << known
             if len(leaf) == 1 and leaf[0] == 0:
                 continue
             for pattern in range(count):

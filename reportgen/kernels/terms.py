@@ -1,17 +1,16 @@
-"""The compiled loops, written as those for trees are. Arguments after `out` are scratch space."""
+"""The kernels for sums of lookup tables."""
 
 import numpy as np
 
-from reportgen.engine.trees.kernels import Array, kernel
+from reportgen.kernels import BUCKETS, SCRAMBLE
+from reportgen.kernels.compiling import Code2, Float1, Float2, Float3, Int1, Int2, Int3, Place1, Place3, helper, kernel
 
-SCRAMBLE = 0x2545F4914F6CDD1D
-BUCKETS = 65536
 FIRST, STOP, START, SHIFT, DEFAULT = range(5)
 """The fields of a term or a joint column: its run of digits, where its table starts, and how to search that."""
 
 
-@kernel
-def _look_up(key: int, start: int, shift: int, default: int, entries: Array) -> int:
+@helper
+def _look_up(key: int, start: int, shift: int, default: int, entries: Int2) -> int:
     """The code for a key. Entries are (key, code), each at or after its key's home, and a gap has a negative code."""
     at = np.uint64(start) + (np.uint64(key * SCRAMBLE) >> np.uint64(shift))
     while entries[at, 1] >= 0:
@@ -23,8 +22,8 @@ def _look_up(key: int, start: int, shift: int, default: int, entries: Array) -> 
 
 @kernel
 def score_terms(
-    codes: Array, columns: Array, slots: Array, picks: Array, joints: Array, joint_columns: Array, terms: Array,
-    digits: Array, entries: Array, values: Array, out: Array, state: Array, keys: Array, cells: Array,
+    codes: Code2, columns: Int1, slots: Int1, picks: Place3, joints: Int2, joint_columns: Int1, terms: Int2,
+    digits: Int2, entries: Int2, values: Int2, out: Int3, state: Code2, keys: Int1, cells: Place1,
 ) -> None:  # fmt: skip
     """Add the terms to out[try, output, row].
 
@@ -41,12 +40,8 @@ def score_terms(
             for row in range(rows):
                 keys[row] = 0
             for digit in range(joints[joint, FIRST], joints[joint, STOP]):
-                source, low, high, weight = (
-                    state[digits[digit, 0]],
-                    digits[digit, 1],
-                    digits[digit, 2],
-                    digits[digit, 3],
-                )
+                source, weight = state[digits[digit, 0]], digits[digit, 3]
+                low, high = digits[digit, 1], digits[digit, 2]
                 for row in range(rows):
                     keys[row] += (min(max(source[row], low), high) - low) * weight
             into, start = state[joint_columns[joint]], joints[joint, START]
@@ -67,8 +62,8 @@ def score_terms(
                     into_out[row] += table[cells[row]]
 
 
-@kernel
-def _group(parts: Array, members: int, buckets: Array, group: Array, sums: Array) -> int:
+@helper
+def _group(parts: Int3, members: int, buckets: Place1, group: Place1, sums: Int2) -> int:
     """Number the rows by their parts for some features, leaving each group's summed parts in `sums`; the count.
 
     The last part is a hash of the others. A clash of buckets only makes two groups of one.
@@ -94,8 +89,8 @@ def _group(parts: Array, members: int, buckets: Array, group: Array, sums: Array
 
 @kernel
 def coalition_worths(
-    rows: Array, others: Array, weight: Array, joints: Array, digits: Array, entries: Array, values: Array, out: Array,
-    buckets: Array, group: Array, row_sums: Array, other_sums: Array, mass: Array, worth: Array,
+    rows: Int3, others: Int3, weight: Float1, joints: Int2, digits: Int2, entries: Int2, values: Float2, out: Float3,
+    buckets: Place1, group: Place1, row_sums: Int2, other_sums: Int2, mass: Float1, worth: Float2,
 ) -> None:  # fmt: skip
     """Set out[coalition, row, output] to a term's mean when the coalition's features come from the row.
 

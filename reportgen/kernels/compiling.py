@@ -1,0 +1,68 @@
+"""Making kernels, whose annotations are their signatures, and compiling them ahead of need."""
+
+from collections.abc import Callable
+from importlib import import_module
+from inspect import get_annotations
+from typing import Annotated, Any
+
+import numba
+from numba import types
+
+# C-ordered arrays, by what they hold and their number of axes. numba knows indexing and intrinsics that mypy does not.
+Int = Annotated[int, types.int64]
+Int1 = Annotated[Any, types.int64[::1]]
+Int2 = Annotated[Any, types.int64[:, ::1]]
+Int3 = Annotated[Any, types.int64[:, :, ::1]]
+Int2Pair = Annotated[Any, types.UniTuple(types.int64[:, ::1], 2)]
+Float1 = Annotated[Any, types.float64[::1]]
+Float2 = Annotated[Any, types.float64[:, ::1]]
+Float3 = Annotated[Any, types.float64[:, :, ::1]]
+Place1 = Annotated[Any, types.uint32[::1]]
+Place2 = Annotated[Any, types.uint32[:, ::1]]
+Place3 = Annotated[Any, types.uint32[:, :, ::1]]
+Code2 = Annotated[Any, types.int32[:, ::1]]
+Flag1 = Annotated[Any, types.uint8[::1]]
+Bits1 = Annotated[Any, types.uint16[::1]]
+Bits3 = Annotated[Any, types.uint16[:, :, ::1]]
+
+KERNELS = {
+    "score_masks": "scoring",
+    "walk_trees": "scoring",
+    "share_by_subsets": "subsets",
+    "share_by_matching": "matching",
+    "score_terms": "terms",
+    "coalition_worths": "terms",
+}
+"""Each kernel's module, in the order in which a run needs them."""
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """The function, compiled or read from numba's cache when first called."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # nowhere to write a cache
+        return numba.njit(**_OPTIONS)(function)
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """The function, for kernels alone to call. It is cached as a part of them."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def named(name: str) -> Any:
+    """The kernel of that name in `KERNELS`."""
+    return getattr(import_module(f"reportgen.kernels.{KERNELS[name]}"), name)
+
+
+def signature(name: str) -> tuple[Any, ...]:
+    """The numba types of a kernel's arguments."""
+    hints = get_annotations(named(name).py_func)
+    return tuple(hint.__metadata__[0] for argument, hint in hints.items() if argument != "return")
+
+
+def compile_kernels(*names: str) -> None:
+    """Leave these kernels in numba's cache, one after another. Any that is there already is only loaded."""
+    for name in names:
+        named(name).compile(signature(name))
