@@ -5,11 +5,8 @@ import os
 import pickle
 import subprocess
 import sys
-import tempfile
 import warnings
 from pathlib import Path
-
-from tests.benchmarks.measure import timed_command
 
 USUAL = [
     "credit_forest",
@@ -19,15 +16,11 @@ USUAL = [
     "jobs_multiclass",
     "churn_mlp",
     "mortgage_logit",
+    "hotels_pipeline",
 ]
-# A step's title, and its target for trees and for other models.
-STEPS = {
-    "permutation": ("Permutation", 6, 5),
-    "effects": ("PDP + ICE", 20, 5),
-    "shap": ("SHAP", 50, 20),
-    "lime": ("LIME", 3, 10),
-}
-HEADINGS = ["Workload", "Step", "Peer s", "Ours s", "Ratio", "Target", "Peer MB", "Ours MB", "Error"]
+TARGETS = {"Permutation": 10, "PDP + ICE": 10, "SHAP": 40, "LIME": 12, "All four": 20}
+"""The peer's time over ours."""
+STEPS = ["permutation", "effects", "shap", "lime"]
 
 
 def main():
@@ -36,7 +29,7 @@ def main():
     parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "reportgen-benchmark")
     parser.add_argument("--fresh", action="store_true", help="time the peers again")
     parser.add_argument("--clock", choices=["wall", "cpu"], default="wall")
-    parser.add_argument("--no-command", action="store_true", help="leave out the whole command")
+    parser.add_argument("--errors", action="store_true", help="also print how far our answers lie from others")
     parser.add_argument("--side", choices=["peers", "ours"], help=argparse.SUPPRESS)
     options = parser.parse_args()
     cache = options.cache.resolve()
@@ -46,19 +39,19 @@ def main():
     # An installed package has its bytecode, so compiling Python is not part of any timing.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PYTHONPYCACHEPREFIX"] = str(cache / "bytecode")
-    print(markdown(HEADINGS), markdown(["---"] * 2 + ["--:"] * 6 + ["---"]), sep="\n")
+    print(markdown(["Workload", *(f"{title} ({target}×)" for title, target in TARGETS.items()), "MB"]))
+    print(markdown(["---"] + ["--:"] * (len(TARGETS) + 1)))
+    errors = []
     for name in options.workloads:
         if options.fresh or not (cache / name / "peers.pickle").exists():
             in_own_process("peers", name, cache)
         in_own_process("ours", name, cache)
         peers, ours = (pickle.loads((cache / name / f"{side}.summary").read_bytes()) for side in ("peers", "ours"))
-        command = None
-        if not options.no_command:
-            if name == options.workloads[0]:
-                whole_command(cache / name, ours["target"])
-            command = whole_command(cache / name, ours["target"])
-        for line in lines(peers, ours, command, options.clock):
-            print(markdown([name if line[0] == "Set-up" else "", *line]), flush=True)
+        print(markdown([name, *cells(peers, ours, options.clock)]), flush=True)
+        errors.append([name, *(ours[step]["error"] for step in STEPS)])
+    print("\nEach cell: the peer's seconds / ours = the ratio, bold where the target is missed. MB: the peer's / ours.")
+    if options.errors:
+        print("", *map(markdown, [["Error", *list(TARGETS)[:-1]], ["---"] * len(TARGETS), *errors]), sep="\n")
 
 
 def in_own_process(side, name, cache):
@@ -90,31 +83,14 @@ def measure_side(side, name, cache):
     (cache / name / f"{side}.summary").write_bytes(pickle.dumps(summary | {"target": workload.recipe.target}))
 
 
-def whole_command(folder, target):
-    """`reportgen run` with the default suite and formats, and an empty numba cache."""
-    with tempfile.TemporaryDirectory() as scratch:
-        files = ["--model", "model.joblib", "--data", "test.csv", "--train", "train.csv", "--target", target]
-        return timed_command(folder, "run", *files, "--out", f"{scratch}/out", NUMBA_CACHE_DIR=f"{scratch}/numba")
-
-
-def lines(peers, ours, command, clock):
-    def line(title, peer, own, target):
-        ratio = peer[clock] / own[clock]
-        verdict = f"{target}×" if ratio >= target else f"**{target}× missed**"
-        times = f"{peer[clock]:.1f}", f"{own[clock]:.3g}", f"{ratio:.{0 if ratio >= 20 else 1}f}×"
-        return [title, *times, verdict, f"{peer['peak']:.0f}", f"{own['peak']:.0f}", own.get("error", "")]
-
-    def together(steps):
-        return {clock: sum(step[clock] for step in steps), "peak": max(step["peak"] for step in steps)}
-
-    setup = ours["setup"]
-    yield ["Set-up", "", f"{setup[clock]:.3g}", "", "", "", f"{setup['peak']:.0f}", f"{setup['engine']} engine"]
-    for step, (title, for_trees, for_others) in STEPS.items():
-        yield line(title, peers[step], ours[step], for_trees if setup["engine"] == "tree" else for_others)
-    all_peers = together([peers[step] for step in STEPS])
-    yield line("All four, with set-up", all_peers, together([setup, *(ours[step] for step in STEPS)]), 10)
-    if command:
-        yield line("Whole command, cold", all_peers, command, 1)
+def cells(peers, ours, clock):
+    """A workload's line of the table."""
+    theirs = [peers[step][clock] for step in STEPS]
+    for peer, step, target in zip([*theirs, sum(theirs)], [*STEPS, "together"], TARGETS.values(), strict=True):
+        ratio = peer / ours[step][clock]
+        shown = f"{ratio:.{0 if ratio >= 20 else 1}f}×"
+        yield f"{peer:.1f} / {ours[step][clock]:.2f} = " + (shown if ratio >= target else f"**{shown}**")
+    yield f"{max(peers[step]['peak'] for step in STEPS):.0f} / {ours['together']['peak']:.0f}"
 
 
 def markdown(cells):

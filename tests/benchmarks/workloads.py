@@ -46,6 +46,11 @@ def late_flights(table):
     return known[kept].assign(late=(known["arr_delay"] > 15).astype(int))
 
 
+def hotel_bookings(table):
+    """24 features, three of them with over a hundred categories."""
+    return table.drop(columns=["arrival_date", "historical_adr", "near_new_years"])
+
+
 FOREST, HISTOGRAM = "sklearn.ensemble.RandomForestClassifier", "sklearn.ensemble.HistGradientBoostingClassifier"
 RECIPES = {
     "credit_forest": Recipe(
@@ -83,6 +88,15 @@ RECIPES = {
     ),
     "mortgage_logit": Recipe(
         "AER/HMDA", "deny", "sklearn.linear_model.LogisticRegression", {"max_iter": 1000}, "sampler", one_hot=True
+    ),
+    "hotels_pipeline": Recipe(
+        "modeldata/hotel_rates",
+        "avg_price_per_room",
+        "xgboost.XGBRegressor",
+        {"n_estimators": 400, "max_depth": 7, "learning_rate": 0.05},
+        "woodelf",
+        one_hot=True,
+        tidy=hotel_bookings,
     ),
     "iris_tiny": Recipe("datasets/iris", "Species", FOREST, {}, "tree"),
 }

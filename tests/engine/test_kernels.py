@@ -19,7 +19,7 @@ def test_every_kernel_is_called_with_the_one_signature_that_is_compiled_ahead(mo
     opened(tree, X, y)
     monkeypatch.setattr(tree_engine, "masks_pay_off", lambda layout: False)
     monkeypatch.setattr(shapley.ForestShapley, "_plan", lambda *sizes: (1, 1.0))
-    coded = X.assign(n0=(X["n0"] > 0).astype(str))
+    coded = X.assign(n0=X["n0"].round().astype(str))
     for estimator, rows in (tree, X), (CatBoostRegressor(cat_features=["n0"], **QUIET).fit(coded, y), coded):
         model, rows, engine = opened(estimator, rows, y)
         assert_exact_shapley(engine, model, rows)
