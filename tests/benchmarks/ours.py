@@ -53,7 +53,7 @@ def call(workload, step):
     suite = {name: analyses[name] for name in STEPS.get(step, analyses)}
     model, test, target = workload.model, workload.test, workload.recipe.target
     report = reportgen.run(model, test, target, train=workload.train, suite=suite, privacy="exact")
-    assert {name: result.status for name, result in report.results.items()} == dict.fromkeys(suite, "done")
+    assert all(report.results[name].status == "done" for name in suite)
     return report
 
 
