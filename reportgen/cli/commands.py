@@ -11,10 +11,12 @@ from typing import Annotated, Any
 
 import typer
 
+from reportgen.cli.preparing import prepare_for_run, prepare_to_render
 from reportgen.errors import InputError, OutputError
 from reportgen.gc_threshold import collecting_seldom
 from reportgen.outputs import formats as format_modules
 from reportgen.version import __version__
+from reportgen.worker import with_worker
 
 GATE_FAILED, BAD_INPUT, INCOMPLETE = 1, 2, 3
 
@@ -125,6 +127,7 @@ def run(
         inputs = input_files(draft, settings)
         exported = getattr(dict(settings.suite)["reasons"], "export", False)
         check_destination(settings.output, inputs, besides=["reasons.csv"] if exported else [])
+    prepare_for_run(settings.output.formats, [settings.data.test, settings.data.train, settings.data.current])
     with watching(quiet) as progress:
         report, settings = run_draft(draft, progress)
         published = publish(report, settings.output, progress, inputs)
@@ -176,6 +179,7 @@ def render(
     debug: Debug = False,
 ) -> None:
     """Make documents from a saved report. No model is loaded."""
+    prepare_to_render(joined(formats))
     from reportgen.cli.terminal import summarise, watching
     from reportgen.outputs.folder import is_ours
     from reportgen.outputs.publish import publish
@@ -271,6 +275,12 @@ def log_to_terminal(debug: bool) -> None:
     logging.getLogger("reportgen").setLevel(logging.DEBUG if debug else logging.WARNING)
     if debug:
         logging.basicConfig(format="%(message)s")
+
+
+def program() -> None:
+    """The installed command: `main`, with a second process to render in."""
+    with with_worker():
+        main()
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from reportgen.cli.commands import INCOMPLETE, Debug, Language, Quiet, app, joined, log_to_terminal, option
+from reportgen.cli.preparing import prepare_to_render
 
 _CHANGED = 1
 _MOST_UNLISTED = 20
@@ -30,6 +31,7 @@ def compare(
     debug: Debug = False,
 ) -> None:
     """Say what changed between two reports. No model is loaded."""
+    prepare_to_render(joined(formats))
     from reportgen.cli.terminal import summarise, watching
     from reportgen.outputs.comparison import publish_comparison
     from reportgen.report import load

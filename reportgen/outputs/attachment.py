@@ -12,19 +12,18 @@ def attachment(document: Document) -> str:
 
     Trying it is the only way to know what a user's template shows.
     """
-    record, template = document.record, f"{document.output.template}.html.j2"
+    record, html = document.record, document.source
     tables = [table for result in record.results.values() for table in result.tables.values() if "row" in table]
     kept = {row for table in tables for row in table["row"]}
     if not kept:
         return document.json
-    html = document.render(template)
     cases = list(record.table("cases.list")["row"]) if "cases.list" in record.tables else []
     if len(cases) > 1 and all(part and part in html for part in _every_case(document)):
         return document.json
 
     def reads_the_same(reduced: Record) -> bool:
         try:
-            return Document(reduced, document.output).render(template) == html
+            return Document(reduced, document.output).render(f"{document.output.template}.html.j2") == html
         except Exception:
             # A template that cannot do without the lines uses them.
             return False
@@ -39,7 +38,7 @@ def attachment(document: Document) -> str:
 
 
 def _every_case(document: Document) -> list[str]:
-    return [document.sections["cases"].say(macro) for macro in ("figure", "details")]
+    return [document.sections["cases"].said.get(macro, "") for macro in ("figure", "details")]
 
 
 def _with_rows(record: Record, rows: set[Hashable]) -> Record:

@@ -2,14 +2,18 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 from importlib import import_module
+from operator import or_
 from pathlib import Path
 from types import ModuleType
 
 from reportgen.errors import InputError, OutputError
 from reportgen.gc_threshold import collecting_seldom
 from reportgen.outputs.folder import check_replaceable, is_ours, listed, replace_report
+from reportgen.outputs.formats import pdf
 from reportgen.outputs.formats.csv import export_files, is_export
 from reportgen.outputs.formats.markdown import add_to_job_summary
 from reportgen.progress import Progress
@@ -58,6 +62,10 @@ def publish(record: Record, output: Output, progress: Progress | None = None, in
     formats = set(output.formats) & set(REFERENCES.values())
     if output.reference and formats and REFERENCES[output.reference.suffix.lower()] not in formats:
         log.warning("warning: %s is no template for %s, which gets the default look.", output.reference, *formats)
+    if "pdf" in output.formats:
+        # The second process lays it out while this one writes the others. `write` meets any error again.
+        with (progress or Progress()).step("pages"), collecting_seldom(), suppress(Exception):
+            document.once(pdf.begin)
     writers = {name: module.write for name, module in _formats(output).items()}
     return write_formats(document, writers, progress, files=files, adopted=adopted)
 
@@ -72,17 +80,19 @@ def write_formats(
     adopted: Collection[str] = (),
 ) -> Published:
     """A format that fails stops no other. `files` are written besides, and `lead` is the JSON file's name."""
-    files, failures = dict(files or {}), []
-    for name, write in writers.items():
+    made: dict[str, dict[str, bytes]] = {name: {} for name in writers}
+    failures = []
+    for name in sorted(writers, key=lambda name: name == "pdf"):
         try:
             with (progress or Progress()).step(name), collecting_seldom():
-                files |= write(document)
+                made[name] = writers[name](document)
         except InputError:
             raise
         except Exception as error:
             log.debug("where it failed", exc_info=True)
             cause = error if isinstance(error, OutputError) else f"{type(error).__name__}: {error}"
             failures.append(f"No {name} was written: {cause}")
+    files = reduce(or_, made.values(), files or {})
     paths = replace_report(document.output.dir, files, lead=lead, adopted=adopted)
     if summary := files.get(lead.removesuffix("json") + "md"):
         try:

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from jinja2 import TemplateNotFound
 from pydantic import BaseModel
 
 from reportgen.render import fonts
 from reportgen.render.branding import logo_asset
+from reportgen.render.charts.drawings import Drawings
 from reportgen.render.charts.gallery import Gallery
 from reportgen.render.charts.specs import Chart, Marks
 from reportgen.render.page import Page
@@ -34,9 +35,6 @@ from reportgen.results.record import Record
 from reportgen.results.storage import from_json, to_json
 from reportgen.review.decision import check_decision, results_hash
 
-if TYPE_CHECKING:
-    from reportgen.render.charts.svg import Drawing
-
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
@@ -55,6 +53,8 @@ class Document:
         self.output = output
         self.env = env = environment(saved, output)
         self._gallery = cast(Gallery, env.globals["chart"])
+        self._drawings = Drawings()
+        self._made: dict[Callable[[Document], Any], Any] = {}
         self._pictures = dict([logo_asset(output.logo)]) if output.logo else {}
         self.sections = {name: Section(env, name, result) for name, result in saved.results.items()}
         self._register = items_of(saved)
@@ -91,6 +91,12 @@ class Document:
             one.entries = [item for item in self._register if place in item.places]
         return found
 
+    def once(self, make: Callable[["Document"], T]) -> T:
+        """What a function makes of this document, which is kept for the next time."""
+        if make not in self._made:
+            self._made[make] = make(self)
+        return self._made[make]
+
     def render(self, template: str) -> str:
         """Any template, with this report as its context."""
 
@@ -112,26 +118,28 @@ class Document:
                         raise
 
     @cached_property
+    def source(self) -> str:
+        """The chosen document as its template gives it. Its charts are begun on."""
+        html = self.render(f"{self.output.template}.html.j2")
+        self._drawings.begin(list(self._charts_in(html).values()))
+        return html
+
+    @cached_property
     def _html(self) -> str:
-        return closed_up(self.render(f"{self.output.template}.html.j2"))
+        return closed_up(self.source)
 
     @property
     def _specs(self) -> dict[str, Chart]:
         return {name: chart for chart, name in self._gallery.charts.items()}
 
-    @cached_property
-    def _draw(self) -> Callable[[Chart], "Drawing"]:
-        """Each chart is drawn once for every format."""
-        from reportgen.render.charts.svg import draw
-
-        return cache(draw)
+    def _charts_in(self, html: str) -> dict[str, Chart]:
+        return {name: chart for name, chart in self._specs.items() if f'src="assets/{name}"' in html}
 
     @cached_property
     def page(self) -> Page:
         """The chosen document as it is printed, with its charts as pictures."""
-        html, specs = self._html, self._specs
-        drawn = {name: self._draw(chart).svg for name, chart in specs.items() if f'src="assets/{name}"' in html}
-        return Page(html, drawn, self._pictures, self.output.font, specs)
+        drawn = {name: self._drawings.of(chart).svg for name, chart in self._charts_in(self._html).items()}
+        return Page(self._html, drawn, self._pictures, self.output.font, self._specs)
 
     @cached_property
     def screen(self) -> Page:
@@ -143,7 +151,7 @@ class Document:
         with locating_mistakes(self.output.templates):
             if explorable := screen.is_explorable(html):
                 html = screen.with_controls(screen.with_explorers(html, self.sections, self._explorer), self.env)
-            html = Charts(self.env, self._specs, self._draw).placed(html, explorable=explorable)
+            html = Charts(self.env, self._specs, self._drawings.of).placed(html, explorable=explorable)
             return Page(printable(screen.with_theme(html, self.env)), {}, self._pictures, self.output.font, self._specs)
 
     def _explorer(self, section: Section) -> str:

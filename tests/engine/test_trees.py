@@ -325,10 +325,9 @@ FIRST_RUN = """
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 from tests.engine.support import opened, table
-from reportgen.engine.trees import precompile
+from reportgen.engine import precompile
 from reportgen.kernels import subsets
 precompile.worker_count = lambda: 2
-precompile._TIMEOUT = 120
 X = table(kinds="nn")
 _, rows, engine = opened(DecisionTreeRegressor().fit(X, X["n0"]), X, X["n0"].to_numpy())
 engine.shapley(rows, rows.head(3), np.ones(3), rng=None)

@@ -153,4 +153,4 @@ def test_times_with_mixed_offsets_get_their_own_places_on_an_axis_of_hours():
     axes = plot.draw(specs.Plot(layers=(specs.Layer("line", times, (1, 2, 3)),), kind="date"))
     places = axes.lines[-1].get_xdata()
     assert 24 * (places - places[0]) == pytest.approx([0, 3, 12])
-    assert (axes.get_xticks()[0], axes.get_xticklabels()[0].get_text()) == (places[1], "00:00\n2025-03-30")
+    assert (axes.texts[0].get_position()[0], axes.texts[0].get_text()) == (places[1], "00:00\n2025-03-30")

@@ -7,6 +7,7 @@ from reportgen import progress
 from reportgen.engine.base import Scale, Shapley
 from reportgen.engine.cells import EncodedTable, EncodingEngine
 from reportgen.engine.pipeline import SplitModel
+from reportgen.engine.precompile import precompile
 from reportgen.engine.terms.layout import TermLayout
 from reportgen.engine.terms.shapley import terms_cost, terms_shapley
 from reportgen.engine.trees.threads import in_threads, spans
@@ -27,6 +28,7 @@ class TermEngine(EncodingEngine):
     exact = True
 
     def __init__(self, task: Task, parts: SplitModel, model: Terms, scale: Scale, rows: pd.DataFrame) -> None:
+        precompile("coalition_worths")
         """`rows` show how many levels each column has."""
         self.outputs, self.unit, self.scale = len(task.outputs), task.unit, scale
         self._parts, self._layout = parts, TermLayout(model, parts.sources, task)
@@ -40,6 +42,7 @@ class TermEngine(EncodingEngine):
     def additive_shapley(
         self, table: pd.DataFrame, share: np.ndarray, rng: np.random.Generator, tolerance: float
     ) -> Shapley:
+        precompile("coalition_worths")()
         layout, count = self._layout, len(table) - len(share)
         rows, values, baseline = self._codes(table.iloc[:count]), [], layout.base
         for span in spans(len(share), _BACKGROUND_AT_ONCE):

@@ -9,9 +9,9 @@ from reportgen import progress
 from reportgen.engine.base import Scale, Shapley
 from reportgen.engine.cells import EncodedTable, EncodingEngine, whole_rows
 from reportgen.engine.pipeline import SplitModel
+from reportgen.engine.precompile import precompile
 from reportgen.engine.trees.layout import Layout
 from reportgen.engine.trees.masks import MaskedTable, Masks, masks_pay_off
-from reportgen.engine.trees.precompile import await_compiling, start_compiling
 from reportgen.engine.trees.shapley import ForestShapley
 from reportgen.engine.trees.threads import spans
 from reportgen.engine.trees.walk import WalkedTable, trees_by_feature
@@ -26,7 +26,7 @@ class TreeEngine(EncodingEngine):
     exact = True
 
     def __init__(self, task: Task, parts: SplitModel, layout: Layout, scale: Scale) -> None:
-        start_compiling()
+        precompile("share_by_subsets")
         self.outputs, self.unit, self.scale = len(task.outputs), task.unit, scale
         self._parts, self._layout = parts, layout
         self._masks = Masks(layout) if masks_pay_off(layout) else None
@@ -46,7 +46,7 @@ class TreeEngine(EncodingEngine):
             background = table.iloc[count:].iloc[span]
             others = self._bins(background)
             baseline += share[span] @ self._cells(others).mixed(whole_rows(background))
-            await_compiling()
+            precompile("share_by_subsets")()
             with progress.part(len(background) / len(share)):
                 values += self._shapley.values(bins, others, share[span], table.shape[1])
         return Shapley(values, baseline, self.scale)

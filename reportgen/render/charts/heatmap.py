@@ -9,6 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from reportgen.render.charts import style
 from reportgen.render.charts.specs import INCHES, Heatmap
 
+_SHADES = 20
 _COLOURS = LinearSegmentedColormap.from_list("depth", ["#f1f6fb", "#6ea3d6", "#123f6e"])
 
 
@@ -26,15 +27,17 @@ def draw(heatmap: Heatmap) -> Axes:
     room = INCHES[heatmap.columns] - left - right
     columns, slant, height = style.slanted(across, room / len(across))
     axes = style.frame(heatmap, left=left, right=right, bottom=height + style.LINE_INCHES)
-    look: dict[str, Any] = {"cmap": _COLOURS, "vmin": low, "vmax": high}
-    axes.pcolormesh(np.arange(len(across) + 1), np.arange(len(down) + 1), grid, edgecolor="face", linewidth=0.2, **look)
-    axes.set_xticks(np.arange(len(across)) + 0.5, columns, **slant)
-    axes.set_yticks(np.arange(len(down)) + 0.5, rows)
+    axes.set(xlim=(0, len(across)), ylim=(0, len(down)))
+    look: dict[str, Any] = {"cmap": _COLOURS, "vmin": low, "vmax": high, "edgecolor": "face", "linewidth": 0.2}
+    axes.pcolormesh(np.arange(len(across) + 1), np.arange(len(down) + 1), grid, **look)
+    style.label_x(axes, np.arange(len(across)) + 0.5, columns, **slant)
+    style.label_y(axes, np.arange(len(down)) + 0.5, rows)
 
-    scale = axes.inset_axes((1 + 0.08 / room, 0, 0.09 / room, 1), xticks=[])
-    steps = np.linspace(low, high, 21)
-    scale.pcolormesh([0, 1], steps, (steps[1:, None] + steps[:-1, None]) / 2, edgecolor="face", linewidth=0.2, **look)
-    scale.yaxis.tick_right()
-    scale.set_yticks(values, labels)
+    beside: dict[str, Any] = {"transform": axes.transAxes, "clip_on": False}
+    shades = low + (high - low) * (np.arange(_SHADES)[:, None] + 0.5) / _SHADES
+    axes.pcolormesh(1 + np.array([0.08, 0.17]) / room, np.linspace(0, 1, _SHADES + 1), shades, **look, **beside)
+    for value, label in zip(values, labels, strict=True):
+        height = (value - low) / (high - low)
+        axes.text(1 + 0.22 / room, height, label, color=style.MUTED, va="center_baseline", **beside)
     style.name_axes(axes, heatmap.x_label, heatmap.y_label)
     return axes

@@ -12,7 +12,6 @@ def draw(legend: Legend) -> Axes:
     across = INCHES[legend.columns]
     axes = style.frame(legend, left=0, right=0, bottom=0, top=0)
     axes.set(xlim=(0, across), ylim=(0, 1))
-    axes.set_axis_off()
     start = 0.03
     for series, label in enumerate(legend.labels):
         colour, marker = style.SERIES[series % len(style.SERIES)]

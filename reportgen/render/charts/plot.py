@@ -108,8 +108,8 @@ def draw(plot: Plot) -> Axes:
     x_label = plot.x_label and _noted(plot.x_label, across.scale, plot)
     axes = style.frame(plot, left=left, bottom=across.height + style.LINE_INCHES * bool(x_label))
     axes.set(xlim=across.limits, ylim=style.padded(limits, _FLOOR * 1.2 * bool(plot.floor), 0))
-    axes.set_xticks(across.ticks, across.labels, **across.style)
-    axes.set_yticks(values, labels)
+    style.label_x(axes, across.ticks, across.labels, **across.style)
+    style.label_y(axes, values, labels)
     _strokes(axes, [(across.limits, (y, y)) for y in values], color=style.RULE, linewidth=0.6, zorder=0)
     if plot.floor:
         _floor(axes, plot, across)

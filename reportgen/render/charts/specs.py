@@ -1,7 +1,7 @@
 """Descriptions of charts, in plain values. Every word in one comes from the template that asks for it."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from markupsafe import escape
 
@@ -147,3 +147,11 @@ class Legend(Chart):
     """The key to numbered series."""
 
     labels: tuple[str, ...]
+
+
+class Drawing(NamedTuple):
+    svg: str
+    to_shares: list[list[float]]
+    """The affine matrix from places on the axes to shares of the picture's size, from its lower left corner."""
+    room: float
+    """The width of the axes, in inches."""

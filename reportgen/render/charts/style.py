@@ -1,14 +1,17 @@
 """The look that all charts share: palette, ticks and margins."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import offset_copy
 
 from reportgen.render.charts.specs import INCHES, Chart, Limits, Unit
 from reportgen.render.fonts import FILES, lacking, width
@@ -23,8 +26,10 @@ SERIES = ((BLUE, "o"), (ORANGE, "s"), ("#14866d", "^"), ("#9a5ba1", "D"), ("#b08
 OUTLINE_FONT = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
 """For Arabic and Hebrew labels, which are drawn as shapes and so can borrow no letter from another font."""
 
+_RASTER_DPI = 200
 TEXT_POINTS = 8.5
 LINE_INCHES = 0.19
+_LABEL_GAP = 3.5  # points
 
 _BETWEEN_WORDS = re.compile(r" |(?<=[^\W\d])[_-](?=[^\W\d])")
 """Where a label may break. A hyphen beside a digit may be a minus sign or part of a date."""
@@ -37,17 +42,6 @@ SETTINGS = {
     "text.hinting": "none",
     "svg.fonttype": "none",
     "svg.hashsalt": "reportgen",
-    "axes.labelcolor": MUTED,
-    "axes.edgecolor": FAINT,
-    "axes.linewidth": 0.7,
-    "axes.spines.left": False,
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "xtick.color": FAINT,
-    "xtick.labelcolor": MUTED,
-    "xtick.major.size": 0,
-    "ytick.labelcolor": MUTED,
-    "ytick.major.size": 0,
     "lines.solid_capstyle": "round",
 }
 
@@ -111,16 +105,38 @@ def time_ticks(limits: Limits, room: float) -> tuple[list[float], list[str]]:
     return (seconds / 86_400).tolist(), [text[11:] + f"\n{text[:10]}" * (text in first.values()) for text in texts]
 
 
-def frame(chart: Chart, *, left: float, bottom: float, right: float = 0.14, top: float = 0.07) -> Axes:
-    """Axes within margins given in inches. Measuring labels beforehand is far quicker than automatic layout."""
-    across, down = INCHES[chart.columns], chart.height
-    figure = Figure(figsize=(across, down), frameon=False)
-    box = left / across, bottom / down, 1 - (left + right) / across, 1 - (bottom + top) / down
-    axes = figure.add_axes(box)
-    axes.patch.set_visible(False)
-    for axis in axes.xaxis, axes.yaxis:
-        axis.set_minor_locator(NullLocator())
+@cache
+def _only_axes() -> Axes:
+    """The axes that every chart is drawn on in turn. New ones, and matplotlib's ticks, cost more than the rest."""
+    axes = Figure(frameon=False).add_axes((0, 0, 1, 1), autoscale_on=False)
+    axes.set_axis_off()
     return axes
+
+
+def frame(chart: Chart, *, left: float, bottom: float, right: float = 0.14, top: float = 0.07) -> Axes:
+    """Empty axes within margins given in inches. Measuring labels beforehand is far quicker than automatic layout."""
+    across, down = INCHES[chart.columns], chart.height
+    axes = _only_axes()
+    for artist in [*axes.lines, *axes.collections, *axes.texts, *axes.figure.texts]:
+        artist.remove()
+    axes.figure.set(size_inches=(across, down), dpi=_RASTER_DPI)
+    axes.set_position((left / across, bottom / down, 1 - (left + right) / across, 1 - (bottom + top) / down))
+    return axes
+
+
+def label_x(axes: Axes, places: Iterable[float], labels: Iterable[str], **look: Any) -> None:
+    """Draw the horizontal axis, with labels below it."""
+    axes.plot((0, 1), (0, 0), transform=axes.transAxes, color=FAINT, linewidth=0.7, clip_on=False, zorder=2.5)
+    below = offset_copy(axes.get_xaxis_transform(), axes.figure, y=-_LABEL_GAP, units="points")  # type: ignore[arg-type]
+    look = {"color": MUTED, "ha": "center", "va": "top"} | look
+    for place, label in zip(places, labels, strict=True):
+        axes.text(place, 0, label, transform=below, **look)
+
+
+def label_y(axes: Axes, places: Iterable[float], labels: Iterable[str], color: str = MUTED) -> None:
+    left = offset_copy(axes.get_yaxis_transform(), axes.figure, x=-_LABEL_GAP, units="points")  # type: ignore[arg-type]
+    for place, label in zip(places, labels, strict=True):
+        axes.text(0, place, label, transform=left, color=color, ha="right", va="center_baseline")
 
 
 def name_axes(axes: Axes, x_label: str, y_label: str) -> None:

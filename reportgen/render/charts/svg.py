@@ -4,19 +4,18 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import matplotlib.style
 from matplotlib import font_manager, patheffects
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.text import Text
-from matplotlib.transforms import Transform
 
 from reportgen.render import fonts
 from reportgen.render.charts import heatmap, legend, plot, style, swarm
-from reportgen.render.charts.specs import Chart, Heatmap, Legend, Plot, Swarm
+from reportgen.render.charts.specs import Chart, Drawing, Heatmap, Legend, Plot, Swarm
 from reportgen.render.templating.text import RIGHT_TO_LEFT
 
 _DRAWERS: dict[type, Callable[[Any], Any]] = {
@@ -25,17 +24,8 @@ _DRAWERS: dict[type, Callable[[Any], Any]] = {
     Heatmap: heatmap.draw,
     Legend: legend.draw,
 }
-_RASTER_DPI = 200
 _ONE_AT_A_TIME = threading.Lock()
-"""matplotlib's settings belong to the process: a thread that finished would restore them under one that had not."""
-
-
-class Drawing(NamedTuple):
-    svg: str
-    to_shares: Transform
-    """From places on the axes to shares of the picture's width and height, from its lower left corner."""
-    room: float
-    """The width of the axes, in inches."""
+"""Charts share one pair of axes, and matplotlib's settings belong to the process."""
 
 
 @cache
@@ -43,20 +33,19 @@ def _register_font() -> None:
     font_manager.fontManager.addfont(fonts.FILES["regular"])
 
 
-def draw(chart: Chart) -> Drawing:
-    """The user's own matplotlib settings are neither used nor changed."""
+def draw(charts: Iterable[Chart]) -> list[Drawing]:
+    """Each chart's drawing. The user's own matplotlib settings are neither used nor changed."""
     with _ONE_AT_A_TIME, matplotlib.style.context(["default", style.SETTINGS]), warnings.catch_warnings():
         _register_font()
         # Text stays text, and whoever shows it finds a font for other scripts.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        return _drawn(chart)
+        return [_drawn(chart) for chart in charts]
 
 
 def _drawn(chart: Chart) -> Drawing:
     axes = _DRAWERS[type(chart)](chart)
     figure = axes.figure
-    figure.dpi = _RASTER_DPI
-    for label in figure.findobj(Text):
+    for label in [*axes.texts, *figure.texts]:
         if RIGHT_TO_LEFT.search(label.get_text()):
             _outline(label)
     text = io.StringIO()
@@ -64,7 +53,7 @@ def _drawn(chart: Chart) -> Drawing:
     svg = text.getvalue()
     svg = svg[svg.index("<svg") :]
     svg = _ungrouped(re.sub(r"<[^>]*>\s*", lambda tag: _tidied(tag[0].rstrip()), svg))
-    to_shares = (axes.transData + figure.transFigure.inverted()).frozen()
+    to_shares = (axes.transData + figure.transFigure.inverted()).get_matrix().tolist()
     return Drawing(svg, to_shares, axes.get_position().width * figure.get_figwidth())
 
 

@@ -21,8 +21,8 @@ def draw(swarm: Swarm) -> Axes:
 
     axes = style.frame(swarm, left=style.widest(names) + 0.1, bottom=2 * style.LINE_INCHES)
     axes.set(xlim=limits, ylim=(len(names) - 0.45, -0.55))
-    axes.set_xticks(*style.ticks(limits, swarm.unit, 8 // swarm.columns))
-    axes.set_yticks(range(len(names)), names, color=style.INK)
+    style.label_x(axes, *style.ticks(limits, swarm.unit, 8 // swarm.columns))
+    style.label_y(axes, range(len(names)), names, color=style.INK)
     axes.axvline(0, color=style.MUTED, linewidth=0.7, zorder=0)
     axes.hlines(range(len(names)), *limits, color=style.RULE, linewidth=0.6, zorder=0)
     order = np.random.default_rng(0).permutation(len(values))

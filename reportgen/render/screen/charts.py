@@ -11,8 +11,7 @@ from typing import Any
 from jinja2 import Environment
 from markupsafe import Markup
 
-from reportgen.render.charts.specs import MOST_CATEGORIES, Chart, Legend, Plot
-from reportgen.render.charts.svg import Drawing
+from reportgen.render.charts.specs import MOST_CATEGORIES, Chart, Drawing, Legend, Plot
 from reportgen.render.screen.inline import inline
 from reportgen.render.screen.readings import Reading, readings, spots, writer
 from reportgen.render.templating import numbers

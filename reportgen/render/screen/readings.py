@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reportgen.render.charts import plot
-from reportgen.render.charts.specs import Chart, Heatmap, Layer, Plot, Swarm, Unit
-from reportgen.render.charts.svg import Drawing
+from reportgen.render.charts.specs import Chart, Drawing, Heatmap, Layer, Plot, Swarm, Unit
 from reportgen.render.templating import numbers
 from reportgen.rounding import significant
 
@@ -102,7 +101,8 @@ def spots(chart: Chart, drawing: Drawing, lines: Sequence[Reading]) -> str:
     """Each line's "x,y" in percent of the picture, from its upper left corner; "-" for one that is not drawn."""
     x, y = zip(*(line.spot for line in lines), strict=True)
     places = plot.places(chart, drawing.room, x, y) if isinstance(chart, Plot) else np.column_stack([x, y])
-    shares = 100 * drawing.to_shares.transform(places).clip(0, 1)
+    matrix = np.array(drawing.to_shares)[:2]
+    shares = 100 * (places @ matrix[:, :2].T + matrix[:, 2]).clip(0, 1)
     return " ".join("-" if np.isnan(left + up) else f"{left:.1f},{100 - up:.1f}" for left, up in shares)
 
 

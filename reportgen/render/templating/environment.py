@@ -7,8 +7,7 @@ from hashlib import sha256
 from typing import Any
 
 from babel.dates import format_date
-from jinja2 import StrictUndefined, pass_context
-from jinja2.runtime import Context
+from jinja2 import StrictUndefined
 from markupsafe import Markup, escape
 
 from reportgen.render.branding import legible
@@ -28,12 +27,6 @@ from reportgen.results.record import Record
 _LONGEST_NAME = 60
 _FROM_BELOW_ZERO = re.compile(r"(?P<low>−[\d.,e+−]+) – (?P<high>[\d.,e+−]+)")
 """A band whose dash would be lost among minus signs."""
-
-
-@pass_context
-def _each(context: Context, items: Iterable[Any], macro: Any, *arguments: Any) -> list[Any]:
-    """What a macro gives for each item."""
-    return [context.environment.call(context, macro, item, *arguments) for item in items]  # type: ignore[attr-defined]
 
 
 def environment(record: Record, output: Output) -> Sandbox:
@@ -92,7 +85,6 @@ def environment(record: Record, output: Output) -> Sandbox:
         "quiet": Markup('<span class="quiet">{}</span>').format,
         "setting": setting,
         "bars_that_fit": fitting.bars_that_fit,
-        "each": _each,
         "markdown": markdown,
         "plain": plain_text,
         "day": lambda moment: format_date(moment, "long", locale=locale),

@@ -1,5 +1,6 @@
 """Where templates are found, and where in a user's own a mistake is."""
 
+import pickle
 import re
 import traceback
 from collections.abc import Iterator
@@ -8,9 +9,11 @@ from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
 
+import jinja2
 from jinja2 import (
     BaseLoader,
     ChoiceLoader,
+    FileSystemBytecodeCache,
     FileSystemLoader,
     FunctionLoader,
     PrefixLoader,
@@ -19,9 +22,12 @@ from jinja2 import (
     TemplateSyntaxError,
     UndefinedError,
 )
+from jinja2.bccache import Bucket
 from jinja2.sandbox import SecurityError
+from platformdirs import user_cache_path
 
 from reportgen.errors import InputError
+from reportgen.version import __version__
 
 _PACKAGE = Path(__file__).parents[2]
 TEMPLATES = _PACKAGE / "_templates" if (_PACKAGE / "_templates").is_dir() else _PACKAGE.parent / "templates"
@@ -34,6 +40,27 @@ def loader(own: Path | None) -> BaseLoader:
     built_in = ChoiceLoader([FileSystemLoader(TEMPLATES), FunctionLoader(_brought_by_analysis)])
     first = [FileSystemLoader(own.resolve())] if own else []
     return ChoiceLoader([*first, built_in, PrefixLoader({"builtin": built_in})])
+
+
+def is_built_in(filename: str | None) -> bool:
+    return Path(filename or "").is_relative_to(TEMPLATES)
+
+
+class BuiltInCache(FileSystemBytecodeCache):
+    """The compiled built-in templates, in the user's cache folder. Compiling takes five times as long as rendering."""
+
+    def __init__(self) -> None:
+        super().__init__(str(user_cache_path("reportgen") / f"templates-{__version__}-jinja-{jinja2.__version__}"))
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, EOFError, pickle.PickleError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        if bucket.code and is_built_in(bucket.code.co_filename):
+            with suppress(OSError):
+                Path(self.directory).mkdir(mode=0o700, parents=True, exist_ok=True)
+                super().dump_bytecode(bucket)
 
 
 def replaced_by(template: Template) -> Template | None:

@@ -1,16 +1,17 @@
 """Jinja's sandbox, in which a user's file of macros is laid over the built-in file of the same name."""
 
+import re
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from types import CodeType
 from typing import Any
 
-from jinja2 import Environment, Template
-from jinja2.defaults import DEFAULT_FILTERS
+from jinja2 import Environment, FileSystemLoader, Template, pass_context
 from jinja2.environment import TemplateModule
 from jinja2.runtime import Context, Macro
 from jinja2.sandbox import SandboxedEnvironment
 
-from reportgen.render.templating.loading import EXTENSIONS, replaced_by
+from reportgen.render.templating.loading import EXTENSIONS, TEMPLATES, BuiltInCache, is_built_in, replaced_by
 
 
 class _Layered(Template):
@@ -37,6 +38,7 @@ class Sandbox(SandboxedEnvironment):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(extensions=EXTENSIONS, autoescape=True, auto_reload=False, **options)
+        self.bytecode_cache, self.filters["each"] = BuiltInCache(), _each
         self.policies["ext.i18n.trimmed"] = self.newstyle_gettext = True
         self.overrides: dict[tuple, dict[str, Any]] = {}
 
@@ -50,20 +52,32 @@ class Sandbox(SandboxedEnvironment):
         return super().call(context, callee, *args, **kwargs).strip()
 
     def compile(self, source: Any, name: Any = None, filename: Any = None, *_: Any) -> CodeType:  # type: ignore[override]
-        added = self.filters.keys() - DEFAULT_FILTERS.keys()
-        used = {(key, getattr(self.filters[key], "jinja_pass_arg", None)) for key in added if key in source}
-        return _compiled(source, name, filename, frozenset(used))
+        return _compiled(source, name, filename, None if is_built_in(filename) else frozenset(self.filters))
+
+
+@pass_context
+def _each(context: Context, items: Iterable[Any], macro: Any, *arguments: Any) -> list[Any]:
+    """What a macro gives for each item."""
+    return [context.environment.call(context, macro, item, *arguments) for item in items]  # type: ignore[attr-defined]
 
 
 @lru_cache(maxsize=256)
-def _compiled(source: str, name: str | None, filename: str | None, filters: frozenset) -> CodeType:
-    """Code that holds nothing of any report or language. Compiling takes as long as all the rest of a page.
+def _compiled(source: str, name: str | None, filename: str | None, filters: frozenset[str] | None) -> CodeType:
+    """Code that holds nothing of any report or language. `filters` are those that exist; None trusts the template.
 
     Jinja applies filters to constants as it compiles, so it is given stand-ins that cannot be applied.
     """
     bare = Sandbox(optimized=False)
-    bare.filters |= {key: type(key, (), {"jinja_pass_arg": passed})() for key, passed in filters}
+    named = re.findall(r"\w+", source) if filters is None else filters
+    bare.filters = dict.fromkeys(named, object()) | bare.filters
     return Environment.compile(bare, source, name, filename)
+
+
+def compile_built_in() -> None:
+    """Fill the cache with the built-in templates."""
+    env = Sandbox(loader=FileSystemLoader(TEMPLATES))
+    for name in env.list_templates(extensions=["j2", "css", "js"]):
+        env.get_template(name)
 
 
 class Macros:

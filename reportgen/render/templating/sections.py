@@ -62,7 +62,8 @@ class Section:
         self.undrawn = False
         """Whether it counts as errored only because its saved results could not be drawn."""
         self._env = env
-        self._said: dict[str, Markup] = {}
+        self.said: dict[str, Markup] = {}
+        """What each macro without arguments has given so far."""
 
     @contextmanager
     def _tagging_errors(self) -> Iterator[None]:
@@ -94,7 +95,7 @@ class Section:
         self.status, self.undrawn = "errored", True
 
     def _forget(self) -> None:
-        self._said.clear()
+        self.said.clear()
         for name in "view", "_macros":
             vars(self).pop(name, None)
 
@@ -124,13 +125,13 @@ class Section:
         """What one of the template's macros gives; nothing if it has no such macro."""
         if not self.has(macro):
             return Markup()
-        if not arguments and macro in self._said:
-            return self._said[macro]
+        if not arguments and macro in self.said:
+            return self.said[macro]
         with self._tagging_errors():
             said = Markup(getattr(self._macros, macro)(*arguments)).strip()
         if self.data == "current" and (macro in ("name", "question") or macro.startswith("finding_")):
             said = Markup(self._env.globals["words"].on_current(said))  # type: ignore[attr-defined]
-        return said if arguments else self._said.setdefault(macro, said)
+        return said if arguments else self.said.setdefault(macro, said)
 
 
 def set_aside(error: Exception, sections: Collection[Section], own: Path | None) -> bool:
