@@ -1,4 +1,4 @@
-"""The pipelines in examples/ci, and the page that leads to them."""
+"""The pipelines in examples/ci, and the reference's gates."""
 
 import re
 import shlex
@@ -12,12 +12,12 @@ import pytest
 import yaml
 
 import reportgen
+from tests import reference
 from tests.commands import exit_code
 from tests.loans import fitted, loans
 from tests.programs import require, require_pango
 
 EXAMPLES = Path(__file__).parent.parent / "examples/ci"
-GUIDE = (EXAMPLES.parent.parent / "docs/ci.md").read_text(encoding="utf-8")
 X, y = loans(600)
 TRAIN, LABELS = loans(600, seed=1)
 GOOD, POOR = fitted(TRAIN, LABELS), fitted(TRAIN, LABELS.sample(frac=1, random_state=0))
@@ -26,7 +26,7 @@ GOOD, POOR = fitted(TRAIN, LABELS), fitted(TRAIN, LABELS.sample(frac=1, random_s
 def github():
     steps = yaml.safe_load((EXAMPLES / "github.yml").read_bytes())["jobs"]["report"]["steps"]
     commands = [line for step in steps if step.get("name") != "Install" for line in step.get("run", "").splitlines()]
-    return commands, [step["with"]["path"] for step in steps if "path" in step.get("with", ())]
+    return commands, [step["with"]["path"] for step in steps if "upload" in step.get("uses", "")]
 
 
 def gitlab():
@@ -79,15 +79,8 @@ def test_the_workflow_passes_actionlint():
     assert subprocess.call([require("actionlint"), EXAMPLES / "github.yml"]) == 0
 
 
-def test_every_gate_in_the_guide_can_be_evaluated():
-    gates = re.findall(r"^\| `(\{.*?\})` \|", GUIDE, re.MULTILINE)
-    gates += [
-        yaml.safe_dump(
-            yaml.safe_load(GUIDE.partition("### Waivers")[2].split("```")[1][4:])["gates"][0],
-            default_flow_style=True,
-            width=999,
-        )
-    ]
+def test_every_gate_in_the_reference_can_be_evaluated():
+    gates = [kind.example.replace("COLUMN", "job").replace("NAME", "income") for kind in reference.GATES]
     config = (
         Path("report.yaml").read_text().partition("gates:")[0] + "gates:\n" + "".join(f"  - {gate}\n" for gate in gates)
     )

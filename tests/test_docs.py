@@ -1,30 +1,36 @@
-"""The manual's examples work, and its links lead somewhere."""
+"""The manual's examples work, its links lead somewhere, and its reference is up to date."""
 
 import re
 import shlex
-import sys
+import shutil
 import textwrap
 from pathlib import Path
 
 import joblib
+import pandas as pd
 import pytest
+import yaml
 
-from reportgen.analyses import catalogue
-from reportgen.cli import main
+import reportgen
 from reportgen.config import Config, Draft
-from reportgen.inputs.specs import DataSpec
-from reportgen.models.spec import ModelSpec
-from reportgen.render.settings import Output
+from reportgen.review.decision import results_hash
+from tests import reference
+from tests.commands import exit_code
 from tests.loans import fitted, loans
 from tests.programs import require_pango
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def steps(page):
+    """The language and the text of each block of code."""
+    found = re.findall(r"^ *```(\w*)\n(.*?)^ *```", (ROOT / page).read_text("utf-8"), re.MULTILINE | re.DOTALL)
+    return [(language, textwrap.dedent(text)) for language, text in found]
 
 
 def blocks(page, language):
-    found = re.findall(rf"^ *```{language}\n(.*?)^ *```", (ROOT / page).read_text("utf-8"), re.MULTILINE | re.DOTALL)
-    return [textwrap.dedent(block) for block in found]
+    return [text for kind, text in steps(page) if kind == language]
 
 
 @pytest.fixture
@@ -35,7 +41,8 @@ def credit(tmp_path, monkeypatch):
     model = fitted(X[:120], y[:120])
     joblib.dump(model, tmp_path / "model.joblib")
     X[:120].join(y).to_csv(tmp_path / "train.csv", index=False)
-    X[120:].join(y).to_csv(tmp_path / "test.csv", index=False)
+    for name, year in ("test.csv", "2029"), ("recent.csv", "2030"):
+        X[120:].join(y).assign(applied=pd.date_range(year, periods=120)).to_csv(tmp_path / name, index=False)
     monkeypatch.chdir(tmp_path)
     return {"model": model, "X_train": X[:120], "y_train": y[:120], "X_test": X[120:], "y_test": y[120:]}
 
@@ -46,16 +53,13 @@ def credit(tmp_path, monkeypatch):
     ids=lambda text: text[:25],
 )
 def test_every_config_in_the_manual_is_valid(text, tmp_path):
-    (tmp_path / "text").mkdir()
-    for name in "text/use.md", "text/known limits.txt":
-        (tmp_path / name).write_text("Text.")
     (tmp_path / "logo.svg").write_bytes((ROOT / "examples" / "branded" / "logo.svg").read_bytes())
     (tmp_path / "report.yaml").write_text(text, "utf-8")
     assert Draft.read(tmp_path / "report.yaml").config().model_fields_set
 
 
 @pytest.mark.parametrize(
-    ("page", "written"), [("README.md", "report/report.pdf"), ("docs/configuration.md", "out/report.html")]
+    ("page", "written"), [("README.md", "report/report.pdf"), ("docs/models.md", "out/report.html")]
 )
 def test_the_python_examples_run(credit, page, written):
     require_pango()
@@ -64,33 +68,77 @@ def test_the_python_examples_run(credit, page, written):
     assert Path(written).stat().st_size > 100_000
 
 
-def test_the_commands_of_the_readme_and_the_page_on_documents_run(credit, monkeypatch):
-    Path("report.yaml").write_text("card: {owner: Risk}")
-    Path("card.md").write_text("## Caveats\n\nNone known.")
-    lines = [
-        line
-        for page in ("README.md", "docs/documents.md")
-        for block in blocks(page, "sh")
-        for line in block.split("\n")
-    ]
-    commands = [shlex.split(line, comments=True) for line in lines if line.startswith("reportgen ")]
-    assert len(commands) >= 4
-    for command in commands:
-        monkeypatch.setattr(sys, "argv", [*command, "--format", "html"])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        assert stop.value.code == 0, command
-    assert "None known." in Path("report/report.html").read_text()
+def add_to_config(text):
+    """Lay a page's settings over those in report.yaml, as its reader would."""
+    config = yaml.safe_load(Path("report.yaml").read_bytes())
+    for key, value in yaml.safe_load(text).items():
+        config[key] = config.get(key, {}) | value if isinstance(value, dict) else value
+    Path("report.yaml").write_text(yaml.safe_dump(config))
+
+
+def follow(page):
+    """Do a page's steps in order. To be quick, it makes no PDF and cuts down the suite of a report.yaml."""
+    for language, text in steps(page):
+        if language == "yaml" and "decided_by:" in text:
+            Path("decision.yaml").write_text(text.replace("5f0c…", results_hash(reportgen.load("report"))))
+        elif language == "yaml":
+            add_to_config(text)
+        for line in re.findall("^reportgen (.*)", text, re.MULTILINE):
+            formats = ["--format", "html"] if line.startswith(("run", "render")) else []
+            assert exit_code(*shlex.split(re.sub("pdf,", "", line)), *formats) == 0, line
+            if line.startswith("init"):
+                add_to_config("suite: {defaults: false, performance: true}")
+
+
+def text_of(path):
+    return Path(path).read_text("utf-8")
+
+
+def test_the_first_run_works_in_both_languages(credit):
+    follow("README.md")
+    assert "ROC AUC" in text_of("report/report.html")
+    follow("docs/README.zh.md")
+    assert "模型验证报告" in text_of("验证报告/report.html")
+
+
+def test_the_steps_to_a_compliance_file_work(credit):
+    follow("docs/compliance.md")
+    assert "Annex IV" in text_of("annex/report.html")
+    assert "Business loans" in text_of("annex/report.html")
+    assert not reportgen.load("monitoring").table("current.performance.metrics").empty
+
+
+def test_the_steps_to_a_recorded_decision_work(credit):
+    follow("docs/meeting.md")
+    assert "No fallback when the bureau is down" in text_of("summary/report.html")
+    assert "Retest on a full year of loans" in text_of("report/report.html")
+
+
+def test_the_steps_to_a_gated_model_work(credit):
+    shutil.copy("model.joblib", "champion.joblib")
+    follow("docs/ci.md")
+    assert [gate.status for gate in reportgen.load("report").gates] == ["passed", "passed", "passed", "waived"]
+    assert Path("public/index.html").exists()
+
+
+def anchors(page):
+    headings = re.findall("^#+ (.*)", text_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_link_leads_to_a_file(page):
-    links = re.findall(r'(?:\]\(|src=")(?!https?:|#)([^)#"]+)', page.read_text("utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    for name, anchor in re.findall(r'(?:\]\(|src=")(?!https?:)([^)#"]*)#?([^)"]*)', text_of(page)):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
 
 
-def test_every_setting_is_in_the_manual():
-    manual = "".join(page.read_text("utf-8") for page in PAGES)
-    kinds = [Config, ModelSpec, DataSpec, Output, *(module.Options for module in catalogue().values())]
-    names = {field.alias or name for kind in kinds for name, field in kind.model_fields.items()}
-    assert sorted(name for name in names if not re.search(rf"[`.{{ ]{name}[`:]", manual)) == []
+def test_the_reference_says_what_the_source_does():
+    assert text_of(reference.PAGE) == reference.page(), "run: python -m tests.reference"
+
+
+def test_the_schema_tells_editors_what_a_rule_and_an_analysis_are():
+    schema = Config.model_json_schema()
+    assert "One feature alone" in schema["properties"]["findings"]["properties"]["leak"]["description"]
+    assert "Shapley" in schema["$defs"]["Suite"]["properties"]["shap"]["description"]

@@ -1,6 +1,5 @@
 """The findings as a whole: their rules, order and merging, and a seeded part of the two studies."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +14,6 @@ from tests.loans import fitted, loans
 
 ROOT = Path(__file__).parent.parent
 RULES = [(code, name, rule) for name in BUILT_IN for code, rule in getattr(catalogue()[name], "RULES", {}).items()]
-
-
-def test_the_manual_lists_every_rule_with_its_severity_and_threshold():
-    page = (ROOT / "docs/findings.md").read_text(encoding="utf-8")
-    listed = re.findall(r"^\| `(\w+)` \| (\w+) \| (\w+) \| (\S+) \|", page, flags=re.MULTILINE)
-    actual = [
-        (code, name, one.severity, "–" if one.threshold is None else f"{one.threshold:g}") for code, name, one in RULES
-    ]
-    assert sorted(listed) == sorted(actual)
 
 
 def test_every_rule_has_a_sentence_and_advice():

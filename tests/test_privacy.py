@@ -13,7 +13,6 @@ from reportgen.analyses import BUILT_IN, calibration, report_schema, shape_of
 from reportgen.results.record import Record
 from reportgen.results.storage import from_json, to_json
 from reportgen.study import Evidence, Rule, Shape, fields
-from tests import reference
 from tests.loans import fitted, loans
 
 X, y = loans(300)
@@ -96,7 +95,6 @@ def test_the_schema_and_the_manual_come_from_the_declarations():
     ]
     assert metrics["properties"].keys() >= content["results"]["performance"]["tables"]["metrics"].keys()
     assert all(shape_of(name).tables for name in BUILT_IN)
-    assert reference.PAGE.read_text("utf-8") == reference.page(), "run: python -m tests.reference"
 
 
 def test_a_key_that_another_program_added_is_no_damage():

@@ -10,6 +10,7 @@ import reportgen
 from reportgen.results.record import FeatureInfo
 
 HERE = Path(__file__).parent
+BUILD = HERE.parents[1] / "examples/credit/build"
 CHINESE_CARD = {
     "owner": "零售信贷风险部",
     "intended_use": "对贷款申请排序，供人工审核。高于阈值的申请转交审批人员。",
@@ -30,6 +31,18 @@ def pages(report, template, width, last=1, **settings):
         return [Image.open(path).convert("RGB") for path in sorted(Path(folder).glob("page*"))]
 
 
+def gated():
+    """The credit model's report under three gates, of which one fails."""
+    gates = [
+        {"metric": "roc_auc", "min": 0.75},
+        {"metric": "recall", "by": "Job", "min": 0.6},
+        {"findings": "critical"},
+    ]
+    files = BUILD / "model.joblib", BUILD / "test.csv"
+    settings = {"title": "Consumer credit default model", "suite": ["performance"], "gates": gates}
+    return reportgen.run(*files, "Status", positive_class="bad", threshold=0.35, **settings)
+
+
 def save(name, pictures):
     """Three to a row, in few colours."""
     framed = [ImageOps.expand(picture, 4, "#d9dee5") for picture in pictures]
@@ -41,11 +54,12 @@ def save(name, pictures):
 
 
 if __name__ == "__main__":
-    credit = reportgen.load(HERE.parents[1] / "examples/credit/build/report")
+    credit = reportgen.load(BUILD / "report")
     save("page-one.png", pages(credit, "model_card", 1000))
     save("documents.png", [pages(credit, name, 600)[0] for name in ("eu_annex_iv", "validation", "summary")])
     slides = pages(credit, "review", 600, last=20)
     save("slides.png", [slides[0], *slides[3:6], slides[-3], slides[-1]])
+    save("gates.png", pages(gated(), "review", 900, last=4)[2:])
     features = {name: FeatureInfo(label=label) for name, label in CHINESE_LABELS.items()}
     chinese = credit.model_copy(update={"title": "消费信贷违约模型", "card": CHINESE_CARD, "features": features})
     save(

@@ -23,6 +23,14 @@ jobs:
           sudo apt-get update
           sudo apt-get install -y libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0
           pip install -r requirements.txt
+          echo "NUMBA_CACHE_DIR=$HOME/.cache/numba" >>"$GITHUB_ENV"
+          pip freeze >installed.txt
+
+      # Tree models' compiled kernels. The key changes with any package's version, and with reportgen's commit.
+      - uses: actions/cache@v5
+        with:
+          path: ~/.cache/numba
+          key: numba-${{ env.pythonLocation }}-${{ hashFiles('installed.txt') }}
 
       # The markdown format is added to the job's summary page. A failed gate fails this step.
       - name: Check the model

@@ -1,10 +1,19 @@
 # Save as .gitlab-ci.yml. requirements.txt lists your model's libraries, and reportgen by its git URL.
+variables:
+  PIP_CACHE_DIR: $CI_PROJECT_DIR/.cache/pip
+
 default:
   image: python:3.12
+  cache:
+    key:
+      files: [requirements.txt]
+    paths: [.cache/]
   before_script:
     - apt-get update
     - apt-get install -y libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0
     - pip install -r requirements.txt
+    # Tree models' compiled kernels. The folder changes with any package's version, and with reportgen's commit.
+    - export NUMBA_CACHE_DIR="$CI_PROJECT_DIR/.cache/numba/$(pip freeze | sha256sum | cut -c1-16)"
 
 # Each gate shows as a test in the merge request. A failed gate fails the job.
 report:
