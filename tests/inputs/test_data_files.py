@@ -13,6 +13,7 @@ from sklearn.preprocessing import OneHotEncoder
 from reportgen.errors import InputError
 from reportgen.inputs.columns.numbers import spelled_number
 from reportgen.inputs.entry import take_inputs
+from reportgen.inputs.files.text import read_text
 from reportgen.inputs.specs import DataSpec
 from tests.inputs.samples import fitted, loans, predictions, write_csv
 
@@ -97,8 +98,9 @@ def homes(levels, folder, encoding):
     ("encoding", "levels"),
     [
         ("gbk", ["自有住房", "租房", "与父母同住"]),
-        ("cp1251", ["своё", "аренда", "у родителей"]),
-        ("shift_jis", ["持ち家", "賃貸", "社宅"]),
+        ("gbk", ["高", "中", "低"]),
+        ("cp1252", ["España", "Perú", "México"]),
+        ("cp1252", ["£10k+", "20 °C", "Tromsø"]),
         ("cp1252", ["São Paulo", "Brasília", "Belém"]),
         ("utf-16-le", ["Zürich", "Bern", "Genève"]),
     ],
@@ -110,7 +112,26 @@ def test_other_encodings_are_read_and_a_guess_is_announced(encoding, levels, tmp
 
 
 def guess(encoding, monkeypatch):
-    monkeypatch.setattr("chardet.detect", lambda *_, **__: {"encoding": encoding})
+    monkeypatch.setattr("reportgen.inputs.files.text._guess", lambda *_: encoding)
+
+
+@pytest.mark.parametrize(("encoding", "levels"), [("cp1251", ["своё", "аренда"]), ("shift_jis", ["持ち家", "賃貸"])])
+def test_a_rarer_encoding_is_asked_for_and_then_read(encoding, levels, tmp_path):
+    rows, model, path = homes([*levels, "other"], tmp_path, encoding)
+    with pytest.raises(InputError, match=r"^data\.encoding"):
+        take_inputs(model, path, "status")
+    assert take_inputs(model, path, "status", data_spec=DataSpec(encoding=encoding)).test.X.equals(rows)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "cp1252", "gbk"])
+@pytest.mark.parametrize("plain_rows", [0, 3001])
+def test_a_long_file_is_guessed_from_wherever_its_first_foreign_words_are(encoding, plain_rows, tmp_path, monkeypatch):
+    monkeypatch.setattr("reportgen.inputs.files.text._CHUNK_BYTES", 8192)
+    monkeypatch.setattr("reportgen.inputs.files.text._STEP_BYTES", 4)
+    word = "São Paulo" if encoding == "cp1252" else "与父母同住的人"
+    text = "n,home\n" + "1,rent\n" * plain_rows + f"2,{word}\n" * 3000
+    (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "t.csv", None, key="data.test")[0] == text.encode()
 
 
 @pytest.mark.parametrize("wrong", ["cp1250", "cp1251"])

@@ -6,9 +6,10 @@ import gzip
 import io
 import logging
 import lzma
+import math
 import re
 import zipfile
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,31 +23,47 @@ log = logging.getLogger(__name__)
 
 _REMEDY = "Save it as UTF-8, or name its encoding, such as cp1251."
 _CHUNK_BYTES = 1 << 20
+_STEP_BYTES = 1 << 12
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "gb18030"]
+"""A table has too few words to tell more apart: with further choices, these are themselves guessed wrongly."""
 
 
 def read_text(path: Path, encoding: str | None, *, key: str) -> tuple[bytes, str]:
     """A file's text as UTF-8 bytes, and the encoding that it was read in: the one given, or else a guess."""
-    import chardet
-
-    with _unpacked(path, key) as file:
-        raw = file.read(MAX_TEXT_BYTES + 1)
-    if len(raw) > MAX_TEXT_BYTES:
-        raise InputError(f"{path.name} holds over {MAX_TEXT_BYTES >> 30} GB of text. Save it as Parquet.", key=key)
-    era = chardet.EncodingEra.MODERN_WEB
-    encoding = (
-        encoding or chardet.detect(raw, encoding_era=era, prefer_superset=True, max_bytes=len(raw) + 1)["encoding"]
-    )
-    if encoding is None:
-        raise InputError(f"{path.name} is not text in a common encoding. {_REMEDY}", key="data.encoding")
-    text = io.BytesIO()
+    encoding, text = encoding or _guess(path, key), io.BytesIO()
     try:
-        # A chunk at a time, since Python may take four bytes for each character of the whole.
-        chunks = codecs.iterdecode(iter(partial(io.BytesIO(raw).read, _CHUNK_BYTES), b""), encoding)
+        chunks = codecs.iterdecode(_chunks(path, key), encoding)
         text.write(next(chunks, "").removeprefix("\ufeff").encode())
         text.writelines(chunk.encode() for chunk in chunks)
     except (LookupError, TypeError, UnicodeError) as error:
         raise InputError(f"{path.name} cannot be read ({error}). {_REMEDY}", key="data.encoding") from None
     return text.getvalue().rstrip(b"\x1a"), encoding
+
+
+def _guess(path: Path, key: str) -> str:
+    """The encoding of the file's first chunk together with the first that goes beyond ASCII."""
+    from charset_normalizer import from_bytes
+
+    chunks = _chunks(path, key)
+    if (sample := next(chunks, b"")).isascii():
+        sample += next((chunk for chunk in chunks if not chunk.isascii()), b"")
+    # No threshold: a table of codes and symbols is still text, however unlike prose it is.
+    if (match := from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf).best()) is None:
+        raise InputError(f"{path.name} is not text in a common encoding. {_REMEDY}", key="data.encoding")
+    return match.encoding
+
+
+def _chunks(path: Path, key: str) -> Iterator[bytes]:
+    """The file's unpacked bytes, in parts that end between two characters."""
+    with _unpacked(path, key) as file:
+        size = 0
+        while chunk := file.read(_CHUNK_BYTES):
+            while not chunk[-2:].isascii() and len(chunk) < 2 * _CHUNK_BYTES and (more := file.read(_STEP_BYTES)):
+                chunk += more
+            if (size := size + len(chunk)) > MAX_TEXT_BYTES:
+                problem = f"{path.name} holds over {MAX_TEXT_BYTES >> 30} GB of text. Save it as Parquet."
+                raise InputError(problem, key=key)
+            yield chunk
 
 
 def announce_guess(text: bytes, encoding: str, path: Path) -> str | None:
