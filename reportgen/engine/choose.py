@@ -1,6 +1,6 @@
 """Picking the fastest engine that gives a model's own answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, Literal
@@ -40,7 +40,7 @@ class Declined(Exception):
 
 
 def choose_engine(
-    model: Model, rows: pd.DataFrame, *, others: Sequence[pd.DataFrame] = (), general: bool = False
+    model: Model, rows: pd.DataFrame, *, others: Iterable[pd.DataFrame] = (), general: bool = False
 ) -> Engine:
     """An engine for the model, checked against its own predictions on some of `rows`.
 
@@ -58,7 +58,7 @@ def choose_engine(
     info = EngineInfo(name="general")
     if not general:
         try:
-            return _checked_engine(model, parts, check, _Builder(len(rows)), others or [rows])
+            return _checked_engine(model, parts, check, rows, others or [rows])
         except Declined as declined:
             info = EngineInfo(name="general", reason=declined.reason, detail=declined.detail)
     predicted = prediction_evaluator(model, parts, check)
@@ -66,13 +66,13 @@ def choose_engine(
 
 
 def _checked_engine(
-    model: Model, parts: SplitModel, check: SelfCheck, builder: "_Builder", tables: Sequence[pd.DataFrame]
+    model: Model, parts: SplitModel, check: SelfCheck, rows: pd.DataFrame, tables: Iterable[pd.DataFrame]
 ) -> Engine:
     name = _name(parts.final)
     try:
         # Joining large tables takes time, and only probing needs all their rows.
         may_probe = parts.rest or not stock_adapter(parts.final).structure(parts.final)
-        engine = builder.engine(parts, reduce(stacked, tables) if may_probe else tables[0], model.task)
+        engine = _Builder(len(rows)).engine(parts, reduce(stacked, tables) if may_probe else rows, model.task)
         confirmed = check.confirms_engine(engine)
     except Declined:
         raise

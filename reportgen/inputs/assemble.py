@@ -154,7 +154,7 @@ def _ask(
         assert given is not None
         return Answers.of(given, given.index, None)
     call = Call(predictor.ask, layout.prepare)
-    held = features[0].frame()
+    held = features[0].columns
     rows = held.take(evenly_spaced(len(held)))
     hint = "" if predictor.signature.count else _UNNAMED
     if hint and data.target and data.target not in rows and test.source.table.find(data.target) is not None:
@@ -185,8 +185,8 @@ def _without_offset(
     predictor: Predictor, layout: Layout, features: Features, test: Rows, task: Task, data: DataSpec, *, key: str
 ) -> Predictor:
     assert test.target is not None
-    held = features.frame()
-    rows = held.iloc[:: 1 + len(held) // _TRIAL_ROWS]
+    held = features.columns
+    rows = held.take(np.arange(0, len(held), 1 + len(held) // _TRIAL_ROWS))
     y = outcomes.encode_target(test.target.loc[rows.index], task, test.source.table, data)
     trial = Trial(
         lambda one: Call(one.ask, layout.prepare)(rows).reshape(len(rows), -1)[:, -1],

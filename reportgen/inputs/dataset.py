@@ -12,6 +12,13 @@ from reportgen.results.subject import DataInfo
 
 PART_ROWS = 200_000
 POOL_ROWS = 200_000
+_PART_CELLS = 2_000_000
+_FEWEST_PART_ROWS = 5_000
+
+
+def part_rows(columns: int) -> int:
+    """How many rows of so many columns to have in memory at a time."""
+    return min(max(_PART_CELLS // max(columns, 1), _FEWEST_PART_ROWS), PART_ROWS)
 
 
 def pool_places(weight: np.ndarray) -> np.ndarray:
@@ -27,7 +34,7 @@ class Dataset:
     X: pd.DataFrame
     """The model's features, in its order and types, named by text. The index is each row's position as given.
 
-    Only what `take` and `sample` return is sure to hold the columns: a large table leaves them on disk.
+    Only what `take` and `sample` return is sure to hold the columns: a large table keeps them packed, or on disk.
     """
     y: np.ndarray | None
     """Each row's place in `Task.classes`, or its number, which with exposure is a rate. Always in test data."""
@@ -66,8 +73,9 @@ class Dataset:
 
     def parts(self) -> Iterator[pd.DataFrame]:
         """Frames of features that cover every row, in order."""
-        for start in range(0, len(self), PART_ROWS):
-            yield self.X.iloc[start : start + PART_ROWS]
+        size = part_rows(len(self.features))
+        for start in range(0, len(self), size):
+            yield self._features_at(np.arange(start, min(start + size, len(self))))
 
     def take(self, places: np.ndarray) -> "Dataset":
         """The rows at these places, counted from zero in this dataset."""

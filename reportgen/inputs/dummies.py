@@ -11,7 +11,7 @@ import pandas as pd
 from reportgen.errors import InputError, suggest
 from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.files.table import Table
-from reportgen.inputs.stored import StoredDataset
+from reportgen.inputs.stored import PackedDataset
 from reportgen.models.calling import Dummies, merge_dummies
 
 REFERENCE = "(reference)"
@@ -87,8 +87,8 @@ def with_dummies_merged(data: Dataset, sets: tuple[Dummies, ...]) -> Dataset:
     if not sets:
         return data
     info = data.info.model_copy(update={"dummies": {one.feature: list(one.columns) for one in sets}})
-    if isinstance(data, StoredDataset):
-        return replace(data, pool=merge_dummies(data.pool, sets), dummies=sets, info=info)
+    if isinstance(data, PackedDataset):
+        return replace(data, dummies=sets, info=info)
     return replace(data, X=merge_dummies(data.X, sets), info=info)
 
 

@@ -31,10 +31,10 @@ def fitting_layout(predictor: Predictor, layout: Layout, test: Features, spec: D
     if forms == ["frame"] and (predictor.given_polars or (predictor.has_user_code and find_spec("polars"))):
         forms.append("polars")
     dates, unclear = _dates(layout, test, spec)
-    if not test.columns or (len(forms) == 1 and not dates):
+    if not test.readers or (len(forms) == 1 and not dates):
         return layout
-    places = evenly_spaced(len(next(iter(test.columns.values()))), _ROWS)
-    rows = pd.DataFrame({name: cells.take(places) for name, cells in test.columns.items()})
+    places = evenly_spaced(len(test.columns), _ROWS)
+    rows = test.columns.take(places)
     dates = {name: cells.take(places) for name, cells in dates.items()}
 
     def answer(form: str, dated: list[str], shuffled: str | None = None) -> np.ndarray | None:
@@ -73,9 +73,10 @@ def _same(first: np.ndarray | None, second: np.ndarray | None) -> bool:
 def _dates(layout: Layout, test: Features, spec: DataSpec) -> tuple[dict[str, pd.Series], set[str]]:
     """A text file's columns of unknown type that read as dates, and those of them whose day could be the month."""
     dates, unclear = {}, set()
-    for name, cells in test.columns.items() if test.table.spelled else ():
+    for name in [name for name, one in layout.expected.items() if one == Expected() and test.table.spelled]:
+        cells = test.columns[name]
         first = cells.head(_ROWS).dropna()
-        if layout.expected[name] != Expected() or not is_text(first) or not first.str.match(_DATE).mean() > 0.5:
+        if not is_text(first) or not first.str.match(_DATE).mean() > 0.5:
             continue
         try:
             dates[name] = read_dates(cells, test.table, date_format=spec.date_format)
@@ -91,8 +92,7 @@ def with_probabilities(predictor: Predictor, layout: Layout, test: Features) -> 
     inner = predictor.inner
     if inner is None or inner.unit != "probability" or not inner.classes:
         return predictor
-    held = test.frame()
-    rows = held.take(evenly_spaced(len(held), _DECISIONS))
+    rows = test.columns.take(evenly_spaced(len(test.columns), _DECISIONS))
     ask = inner.after([InModelOrder(inner.signature.names)]).ask
     chosen, given = (attempt(Call(one, layout.prepare), rows)[0] for one in (predictor.ask, ask))
     if chosen is None or given is None or np.size(chosen) != len(rows):

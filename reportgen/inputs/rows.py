@@ -14,7 +14,7 @@ from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.files.table import Table
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
-from reportgen.inputs.stored import StoredDataset
+from reportgen.inputs.stored import PackedDataset, StoredDataset
 from reportgen.inputs.totals import refuse_totals
 from reportgen.models.calling import votes
 from reportgen.models.predictor import Predictor
@@ -161,7 +161,7 @@ def _group(name: str, features: Features, data: DataSpec) -> pd.Series:
 def with_features(dataset: Dataset, features: Features) -> Dataset:
     shared = dataset.beside_features
     shared["info"] = dataset.info.model_copy(update={"unseen_categories": features.unseen})
-    if features.pool is None:
-        return Dataset(features.frame(), **shared)
-    rows = pd.DataFrame(index=features.index)
-    return StoredDataset(rows, **shared, pool=features.frame(), table=features.table, readers=features.readers)
+    rows, held = pd.DataFrame(index=features.index), features.columns
+    if features.pool is not None:
+        return StoredDataset(rows, **shared, held=held, table=features.table, readers=features.readers)
+    return PackedDataset(rows, **shared, held=held) if held.packs else Dataset(held.frame(), **shared)

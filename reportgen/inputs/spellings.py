@@ -31,14 +31,15 @@ def respell(call: Call | None, tables: Sequence[Features]) -> None:
         return
     rows = None
     for name, reader in spelled[0].readers.items():
-        cells = spelled[0].columns[name]
-        if reader.expected.kind not in ("any", "text") or reader.expected.category or not is_text(cells):
+        if reader.expected.kind not in ("any", "text") or reader.expected.category:
+            continue
+        if not is_text(cells := spelled[0].columns[name]):
             continue
         counts = pd.concat([features.columns[name] for features in spelled]).value_counts()
         if call is None:
             changes = {text: text.strip() for text in counts.index if text != text.strip()}
         elif len(counts) <= _MOST_LEVELS:
-            rows = spelled[0].frame().take(evenly_spaced(len(cells), _ROWS)) if rows is None else rows
+            rows = spelled[0].columns.take(evenly_spaced(len(cells), _ROWS)) if rows is None else rows
             answer = _asker(call, rows, name)
             changes = _changes(answer, counts.index.tolist(), may_be_missing=reader.expected.kind == "any")
             for features in spelled:
@@ -46,7 +47,7 @@ def respell(call: Call | None, tables: Sequence[Features]) -> None:
             rows = rows.assign(**{name: _replaced(rows[name], changes)})
         else:
             continue
-        for features in spelled:
+        for features in spelled if changes else ():
             features.columns[name] = _replaced(features.columns[name], changes)
 
 

@@ -1,4 +1,4 @@
-"""A Parquet table too large to hold, whose features are read when they are asked for."""
+"""Tables too large to hold as they are, whose features are unpacked or read when they are asked for."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.inputs.columns.convert import Reader
+from reportgen.inputs.columns.held import HeldColumns
 from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.files.columnar import Stretch, to_series
 from reportgen.inputs.files.table import Table
@@ -43,25 +44,44 @@ class Piece:
 
 
 @dataclass(frozen=True, kw_only=True)
-class StoredDataset(Dataset):
-    """Its `X` has every row's index and no columns."""
+class PackedDataset(Dataset):
+    """A large table in memory. Its `X` has every row's index and no columns."""
 
-    pool: pd.DataFrame
-    """The features of the rows that samples are drawn from."""
-    table: Table
-    readers: Mapping[str, Reader]
-    """By the file's columns, of which `dummies` makes fewer features."""
+    held: HeldColumns
+    """The file's columns, of which `dummies` makes fewer features."""
     dummies: tuple[Dummies, ...] = ()
 
     @cached_property
     def features(self) -> list[str]:
-        return self.pool.columns.tolist()
+        return self._held_at(self.held.index[:0]).columns.tolist()
 
     def column(self, feature: str) -> pd.Series:
         for one in self.dummies:
             if one.feature == feature:
                 return one.merged(pd.DataFrame({name: self._read(name).astype(bool) for name in one.columns}))
         return self._read(feature)
+
+    def _read(self, feature: str) -> pd.Series:
+        cells = self.held[feature]
+        return cells if len(cells) == len(self) else cells.loc[self.X.index]
+
+    def _held_at(self, positions: pd.Index) -> pd.DataFrame:
+        places = self.held.index.get_indexer(positions)
+        return merge_dummies(self.held.take(places), self.dummies)
+
+    def _features_at(self, places: np.ndarray) -> pd.DataFrame:
+        return self._held_at(self.X.index.take(places))
+
+    def _whole(self) -> Dataset:
+        return self.take(np.arange(len(self)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredDataset(PackedDataset):
+    """A Parquet table on disk. Only the rows that samples are drawn from are `held`."""
+
+    table: Table
+    readers: Mapping[str, Reader]
 
     def _read(self, feature: str) -> pd.Series:
         cells = self.table.column(feature)
@@ -80,15 +100,14 @@ class StoredDataset(Dataset):
 
     def _features_at(self, places: np.ndarray) -> pd.DataFrame:
         positions = self.X.index.take(places)
-        pooled = positions.isin(self.pool.index)
-        frames, others = [self.pool.loc[positions[pooled].unique()]], np.unique(positions[~pooled])
-        for piece in self.pieces() if len(others) else ():
+        is_held = self.held.index.get_indexer(positions) >= 0
+        if is_held.all():
+            return self._held_at(positions)
+        frames, others = [self._held_at(positions[is_held].unique())], np.unique(positions[~is_held])
+        for piece in self.pieces():
             if len(wanted := _within(others, piece.stretch)):
                 frames.extend(piece.frames(wanted))
         return pd.concat(frames).loc[positions]
-
-    def _whole(self) -> Dataset:
-        return self.take(np.arange(len(self)))
 
 
 def _within(positions: np.ndarray, stretch: Stretch) -> np.ndarray:

@@ -13,6 +13,7 @@ from pydantic import Field
 from reportgen.cluster import spread
 from reportgen.engine import choose_engine
 from reportgen.engine.base import Change, Engine
+from reportgen.engine.check import unusual_rows
 from reportgen.engine.shortcuts import whole_model
 from reportgen.inputs.bundle import Inputs
 from reportgen.inputs.columns.kinds import ColumnKind
@@ -37,6 +38,7 @@ REFERENCE_ROWS = 20_000
 """Enough rows to describe a distribution."""
 
 _CASE_POOL_ROWS = 5000
+_PROBED_LEVELS = 2000
 _ROOMY_OUTPUTS = 30
 STEP_SECONDS = 15
 """What one analysis may spend on the model at the usual effort, by the engine's estimate."""
@@ -98,9 +100,16 @@ class Study:
 
     @cached_property
     def engine(self) -> Engine:
-        train = self.inputs.train
-        others = [self.test.X, train.X] if train and self.can_predict(train) else [self.test.X]
-        return choose_engine(self.model, self.reference.X, others=others)
+        tables = filter(None, (self.test, self.inputs.train))
+        return choose_engine(self.model, self.reference.X, others=map(self._to_probe, tables))
+
+    def _to_probe(self, data: Dataset) -> pd.DataFrame:
+        """Every row's features; of a large table, a sample and the rows with each feature's unusual values."""
+        if len(data.X.columns):
+            return data.X
+        unusual = [unusual_rows(data.column(name).to_frame(), levels=_PROBED_LEVELS) for name in self.features]
+        parts = data.sample(REFERENCE_ROWS, self.rng("rows")), data.take(np.unique(np.concatenate(unusual)))
+        return pd.concat([part.X for part in parts])
 
     def once(self, make: Callable[["Study"], T]) -> T:
         """What `make` gives for this study, shared among all who ask."""

@@ -9,6 +9,7 @@ import pandas as pd
 from reportgen.errors import InputError, suggest
 from reportgen.inputs.columns.convert import Reader, as_type, convert, settle, shared_type, unseen_in
 from reportgen.inputs.columns.expected import Expected
+from reportgen.inputs.columns.held import HeldColumns
 from reportgen.inputs.columns.new_levels import check_levels
 from reportgen.inputs.dataset import POOL_ROWS, pool_places
 from reportgen.inputs.files.table import Table
@@ -16,7 +17,8 @@ from reportgen.inputs.specs import DataSpec
 
 HELD_CELLS = 20_000_000
 """The size up to which a Parquet table is held in memory."""
-_LONG_ROWS = 50_000
+PLAIN_CELLS = 2_000_000
+"""The size up to which a file's table is held as it is, and not packed."""
 
 
 @dataclass
@@ -28,16 +30,11 @@ class Features:
     """The positions of the rows that are used."""
     pool: np.ndarray | None
     """The places of the only rows to hold in memory; None for all."""
-    columns: dict[str, pd.Series] = field(default_factory=dict)
+    columns: HeldColumns
     readers: dict[str, Reader] = field(default_factory=dict)
     unseen: dict[str, int] = field(default_factory=dict)
     awkward: list[tuple[str, pd.Series]] = field(default_factory=list)
     """Each feature's first "missing", "infinite" and "unseen" cell, to try the model on."""
-
-    def frame(self) -> pd.DataFrame:
-        index = self.index if self.pool is None else self.index[self.pool]
-        # A copy joins the columns into blocks, which makes a wide table quick to use but doubles a long one.
-        return pd.DataFrame(self.columns, index, copy=len(index) < _LONG_ROWS)
 
 
 def read_features(
@@ -48,7 +45,9 @@ def read_features(
     for table, index, weight in rows:
         require_columns(list(wanted), table)
         large = table.stretches and len(index) > POOL_ROWS and len(index) * len(wanted) > HELD_CELLS
-        found.append(Features(table, index, pool_places(weight) if large else None))
+        pool = pool_places(weight) if large else None
+        packs = table.file is not None and len(index) * len(wanted) > PLAIN_CELLS
+        found.append(Features(table, index, pool, HeldColumns(index if pool is None else index[pool], packs=packs)))
     for name, expected in wanted.items():
         given = [(used_rows(one.table.column(name), one.index), one.table) for one in found]
         expected = settle(expected, given, spec)

@@ -1,8 +1,10 @@
 """Parquet and Feather, read a column or a few row groups at a time."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ import pyarrow as pa
 
 from reportgen.digests import file_hash, folder_hash
 from reportgen.errors import InputError
-from reportgen.inputs.dataset import PART_ROWS
+from reportgen.inputs.dataset import PART_ROWS, part_rows
 from reportgen.inputs.files.table import Table
 
 _BUFFER_BYTES = 1 << 20
@@ -39,7 +41,7 @@ class Stretch:
         stored = [name for name in names if name not in self.constants]
         schema = pa.schema([self.schema.field(name) for name in names])
         with pyarrow.parquet.ParquetFile(self.path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
-            for batch in file.iter_batches(PART_ROWS, self.groups, stored, use_threads=False):
+            for batch in file.iter_batches(part_rows(len(names)), self.groups, stored, use_threads=False):
                 columns = [
                     batch[name] if name in stored else pa.repeat(self.constants[name], len(batch)) for name in names
                 ]
@@ -88,7 +90,9 @@ def open_parquet(path: Path, *, key: str) -> Table:
     def read(place: int) -> pd.Series:
         name = schema.names[place]
         try:
-            return to_series(pa.concat_tables(part for one in stretches for _, part in one.batches([name]))[0])
+            with ThreadPoolExecutor(pa.cpu_count()) as threads:
+                read = threads.map(lambda one: [part for _, part in one.batches([name])], stretches)
+                return to_series(pa.concat_tables(chain.from_iterable(read))[0])
         except (OSError, pa.ArrowException) as error:
             raise InputError(f"the column {name!r} of {path.name} cannot be read ({error!s:.200}).", key=key) from error
 

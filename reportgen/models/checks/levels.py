@@ -41,8 +41,7 @@ def check_unlisted_levels(call: Call, signature: Signature, tables: Sequence[Fea
 
 
 def _sample(features: Features) -> pd.DataFrame:
-    held = features.frame()
-    return held.take(evenly_spaced(len(held)))
+    return features.columns.take(evenly_spaced(len(features.columns)))
 
 
 def _share_unheeded(call: Call, rows: pd.DataFrame, name: str) -> float:

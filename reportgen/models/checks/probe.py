@@ -120,8 +120,8 @@ def _check_unusual_rows(call: Call, features: Features, key: str) -> None:
 
     Whatever is worked out from a batch, such as a mean, a quantile or a list of levels, differs most between the two.
     """
-    held = features.frame()
-    count = 3 if held.shape[1] <= 100 else 1
+    held = features.columns
+    count = 3 if len(held.names) <= 100 else 1
     ends = [end for _, column in held.items() for end in _unusual_batches(column, count)]
     groups = [np.concatenate(ends[start::_SMALL_CALLS]) for start in range(min(len(ends), _SMALL_CALLS))]
     places = np.unique(np.concatenate([evenly_spaced(len(held)), *groups]))
