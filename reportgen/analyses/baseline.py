@@ -157,6 +157,8 @@ def _curves(earlier: Study, study: Study) -> Result | None:
     drawn = [name for name in own.tables["effects"]["feature"] if name in earlier.features]
     if not drawn:
         return None
+    if not own.facts["named"]:
+        drawn = drawn[: partial_dependence.affordable_curves(earlier, own.facts["rows"], own.facts["grid"])]
     given = {"features": drawn, "rows": own.facts["rows"], "grid": own.facts["grid"]}
     evidence = partial_dependence.run(
         earlier, partial_dependence.Options.model_validate(given), study.rng("partial_dependence")

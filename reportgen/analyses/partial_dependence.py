@@ -28,7 +28,9 @@ RULES = {
     ),
 }
 
-_DEFAULT_FEATURES = 30
+_LEADING_FEATURES = 30
+_MOST_FEATURES = 100
+"""As many curves as a page of 2 MB has room for."""
 _PAIR_GRID = 12
 
 _CURVE = fields("feature output", value="The feature's value; empty for missing.", mean="The mean prediction there.")
@@ -70,7 +72,7 @@ SHAPE = Shape(
 
 class Options(Settings):
     features: OneOrMore[Feature] | None = Field(None, min_length=1)
-    """Features to draw, up to 24. Default: the leading 30 are computed, and the six with most effect drawn."""
+    """Features to draw, up to 24. Default: the leading 100 (30 for a slow model) are computed, and six printed."""
     also: OneOrMore[Feature] = Field([])
     """Features to draw besides those. A gate on a feature's direction adds it here."""
     pairs: list[tuple[Feature, Feature]] | None = None
@@ -90,9 +92,12 @@ class Options(Settings):
 
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
-    features = list(dict.fromkeys(options.features or study.leading(_DEFAULT_FEATURES)))
-    data = study.rows(options.rows or study.affordable(len(features) * options.grid, most=1000, least=30))
-    features = list(dict.fromkeys([*features, *options.also]))
+    leading = list(dict.fromkeys(options.features or study.leading(_LEADING_FEATURES)))
+    data = study.rows(options.rows or study.affordable(len(leading) * options.grid, most=1000, least=30))
+    leading = list(dict.fromkeys([*leading, *options.also]))
+    # Further features get the time that is left, so that they cost the leading ones no rows.
+    further = [] if options.features else study.leading(affordable_curves(study, len(data), options.grid))
+    features = list(dict.fromkeys([*leading, *further]))
 
     curves, effects, grids = [], [], {}
     for trace in traces(study, data, features, options.grid):
@@ -119,10 +124,15 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "named": bool(options.features),
         "left_out": [f for f in features if f not in grids],
     }
-    if not (spikes := find_spikes(study, features, study.thresholds["imputation_spike"])):
+    if not (spikes := find_spikes(study, leading, study.thresholds["imputation_spike"])):
         return Evidence(tables, facts)
     tables |= _spike_tables(study, spikes)
     return Evidence(tables, facts, {"imputation_spike": tables["spikes"].to_dict("records")})
+
+
+def affordable_curves(study: Study, rows: int, grid: int) -> int:
+    """How many features get a curve where none are named."""
+    return study.affordable(rows * grid, most=_MOST_FEATURES, least=_LEADING_FEATURES)
 
 
 def _interacting(study: Study) -> list[tuple[str, str]]:

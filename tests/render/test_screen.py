@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import html as lxml_html
+from sklearn.linear_model import LinearRegression
 
 import reportgen
 from reportgen.render.branding import luminance
@@ -108,6 +109,19 @@ def test_without_scripts_every_feature_has_a_curve_and_its_saved_values():
     assert len(ids) == len(set(ids))
     assert len(page.xpath("//script")) == 3 and not page.xpath("//b")
     assert len(document().screen.single_file().encode()) < 2_000_000
+
+
+def test_each_of_many_features_has_a_curve_or_is_said_to_be_flat_or_not_computed():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 110))).add_prefix("f")
+    slopes = np.arange(110)[::-1] * (np.arange(110) < 8)
+    model = LinearRegression().fit(X, X @ slopes)
+    model.coef_ = slopes.astype(float)
+    result = reportgen.run(model, X, X @ slopes, suite={"partial_dependence": {"grid": 3}})
+    page = lxml_html.fromstring(Document(result, Output()).screen.html)
+    (section,) = page.xpath("//section[*[@id='partial_dependence']]")
+    assert {panel[0].text_content() for panel in section.find_class("panel")} == set(X.columns[:8])
+    flat, uncomputed = (note.text_content() for note in section.xpath("p[@class='note']"))
+    assert re.findall(r"f\d+", flat) == list(X.columns[8:100]) and "computed for 10 other features" in uncomputed
 
 
 def test_what_is_only_for_the_screen_is_neither_in_the_printed_page_nor_drawn_for_it():

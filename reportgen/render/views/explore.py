@@ -7,32 +7,50 @@ from typing import Any
 from reportgen.render.charts.specs import Marks
 from reportgen.render.templating.rows import Rows
 
-_MOST_CURVES = 360
-"""Keeps a page of many features and many classes under 2 MB."""
-_MOST_FEATURES = 60
+_ROOM = 520
+"""What keeps a page under 2 MB, in lines. One takes about 2 kB with its table, and a panel's frame as much as four."""
+_FRAME = 4
+_FEWEST_PANELS = 30
 _MOST_CLASSES = 40
 _MOST_COLUMNS = 6
 _BARS = 10
 
 
 def curves(view: Any) -> SimpleNamespace:
-    """The features whose curves are not in the section; or all of them, where it leaves classes out."""
+    """The features whose curves are not in the section; or all of them, where it leaves classes out.
+
+    Each feature is among the section's, the `panels`, the `flat`, or those counted as `unshown` or `uncomputed`.
+    """
     effects, outputs = view.tables["effects"], list(view.outputs)
     others = [name for name in view.task.outputs if name not in outputs]
     drawn = [] if others else view.drawn.column("feature")
-    left = Rows(effect for effect in effects if effect.feature not in drawn)
-    shown = left[:_MOST_FEATURES]
-    outputs += others[: max(min(_MOST_CURVES // max(len(shown), 1), _MOST_CLASSES) - len(outputs), 0)]
+    left = [effect for effect in effects if effect.feature not in drawn]
+    by_feature = {lines[0].feature: lines for lines in view.tables["curves"].grouped("feature")}
+    # Unlike an effect's shape, this allows for every class, and for missing values.
+    flat = [one.feature for one in left if all(map(_is_level, by_feature[one.feature].grouped("output")))]
+    moving = Rows(effect for effect in left if effect.feature not in flat)
+    shown = moving[: max(_ROOM // (_FRAME + len(view.task.outputs)), _FEWEST_PANELS)]
+    outputs += others[: min(_ROOM // max(len(shown), 1) - _FRAME, _MOST_CLASSES) - len(outputs)]
     lines = view.tables["curves"].where(feature=shown.column("feature"), output=outputs)
     limits = lines.extent(*(["mean"] if view.several else ["low", "high"]))
+    scale = view.look(shown[0], shown)["y_scale"] if shown else None
 
     def look(effect: Any) -> dict[str, Any]:
-        own, look = lines.where(feature=effect.feature), view.look(effect, shown) | {"y_limits": limits}
-        every = (Marks().line(own.where(output=name), "value", "mean", series) for series, name in enumerate(outputs))
-        return look | {"layers": list(every)} if others else look
+        own, look = by_feature[effect.feature], view.look(effect, Rows([effect]))
+        every = [Marks().line(own.where(output=name), "value", "mean", series) for series, name in enumerate(outputs)]
+        return look | {"y_limits": limits, "y_scale": scale} | ({"layers": every} if others else {})
 
-    is_whole = len(shown) == len(left) and len(outputs) == len(view.task.outputs)
-    return SimpleNamespace(panels=[(one, look(one)) for one in shown], outputs=outputs, is_whole=is_whole)
+    return SimpleNamespace(
+        panels=[(one, look(one)) for one in shown],
+        outputs=outputs,
+        flat=flat,
+        unshown=len(moving) - len(shown),
+        uncomputed=len(view.report.features.keys() - {*by_feature, *view.facts.left_out}),
+    )
+
+
+def _is_level(curve: Rows) -> bool:
+    return isclose(*curve.extent("mean"), rel_tol=1e-12)
 
 
 def drivers(view: Any) -> dict[Any, Rows]:
