@@ -1,6 +1,7 @@
 """Writes docs/reference.md from what the source declares: `python -m tests.reference`."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
@@ -40,10 +41,17 @@ def _value(value):
     return f"`{value}`" if isinstance(value, str) else f"`{json.dumps(to_jsonable_python(value))}`".replace('"', "")
 
 
-def _setting(name, field):
+@cache
+def _descriptions(kind):
+    """Each setting's description, as the JSON Schema has it."""
+    properties = kind.model_json_schema()["properties"]
+    return {name: properties[field.alias or name].get("description") for name, field in kind.model_fields.items()}
+
+
+def _setting(name, field, description):
     """A list item: the name, the description, any choices that it does not name, and the default."""
-    assert field.description, f"{name} needs a docstring"
-    text, _, default = field.description.partition(" Default: ")
+    assert description, f"{name} needs a docstring"
+    text, _, default = description.partition(" Default: ")
     choices = [choice for part in _within(field.annotation) if get_origin(part) is Literal for choice in get_args(part)]
     if len(choices) > 1 and not all(f"`{choice}`" in text for choice in choices):
         text += f" Choices: {_code(choices)}."
@@ -55,7 +63,9 @@ def _setting(name, field):
 def _settings(kind, prefix="", *, but=()):
     """The list of a block's settings. A small block within it is listed under dotted names."""
     return "\n".join(
-        _settings(_block(field), f"{name}.") if name in _NESTED else _setting(prefix + (field.alias or name), field)
+        _settings(_block(field), f"{name}.")
+        if name in _NESTED
+        else _setting(prefix + (field.alias or name), field, _descriptions(kind)[name])
         for name, field in kind.model_fields.items()
         if name not in but
     )
@@ -91,7 +101,7 @@ def _config():
     for name in _BLOCKS:
         field = Config.model_fields[name]
         yield f"### {field.alias or name}"
-        yield field.description
+        yield _descriptions(Config)[name]
         yield _settings(_block(field))
     yield "### card"
     yield f"`reportgen init` writes a prompt for each field that a document needs. The fields are {_code(PROMPTS)}."
@@ -107,7 +117,7 @@ def _suite():
     yield _settings(CaseOptions)
     for name in BUILT_IN:
         yield f"### suite.{name}"
-        yield _block(Config.model_fields["suite"]).model_fields[name].description
+        yield _descriptions(_block(Config.model_fields["suite"]))[name]
         yield _settings(catalogue()[name].Options, but=CaseOptions.model_fields)
 
 
@@ -116,9 +126,9 @@ def _gates():
     yield "A gate's settings pick its kind; see [how gates are judged](ci.md#how-gates-are-judged). Any gate takes:"
     yield _settings(Gate)
     yield f"The metrics are {_code(ALL_METRICS)}, as far as they suit the model."
-    told = {(name, field.description) for name, field in Gate.model_fields.items()}
+    told = set(_descriptions(Gate).items())
     for kind in GATES:
-        described = {(name, field.description) for name, field in kind.model_fields.items()}
+        described = set(_descriptions(kind).items())
         repeated = [name for name, _ in sorted(described & told) if name not in Gate.model_fields]
         also = [name for name in repeated if f"{name}:" not in kind.example]
         yield f"**`{kind.example}`** {kind.__doc__}" + (f" It also takes {_code(also)}." if also else "")
