@@ -26,11 +26,13 @@ jobs:
           echo "NUMBA_CACHE_DIR=$HOME/.cache/numba" >>"$GITHUB_ENV"
           pip freeze >installed.txt
 
-      # Tree models' compiled kernels. The key changes with any package's version, and with reportgen's commit.
+      # Compiled kernels and templates. The key changes with any package's version, and with reportgen's commit.
       - uses: actions/cache@v5
         with:
-          path: ~/.cache/numba
-          key: numba-${{ env.pythonLocation }}-${{ hashFiles('installed.txt') }}
+          path: |
+            ~/.cache/numba
+            ~/.cache/reportgen
+          key: reportgen-${{ env.pythonLocation }}-${{ hashFiles('installed.txt') }}
 
       # The markdown format is added to the job's summary page. A failed gate fails this step.
       - name: Check the model

@@ -1,6 +1,6 @@
 # Save as .gitlab-ci.yml. requirements.txt lists your model's libraries, and reportgen by its git URL.
 variables:
-  PIP_CACHE_DIR: $CI_PROJECT_DIR/.cache/pip
+  XDG_CACHE_HOME: $CI_PROJECT_DIR/.cache # pip's downloads, and reportgen's compiled templates
 
 default:
   image: python:3.12
@@ -13,7 +13,7 @@ default:
     - apt-get install -y libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0
     - pip install -r requirements.txt
     # Tree models' compiled kernels. The folder changes with any package's version, and with reportgen's commit.
-    - export NUMBA_CACHE_DIR="$CI_PROJECT_DIR/.cache/numba/$(pip freeze | sha256sum | cut -c1-16)"
+    - export NUMBA_CACHE_DIR="$XDG_CACHE_HOME/numba/$(pip freeze | sha256sum | cut -c1-16)"
 
 # Each gate shows as a test in the merge request. A failed gate fails the job.
 report:

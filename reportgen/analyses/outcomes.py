@@ -83,7 +83,7 @@ _POOLS = [RARE, TEXT]
 
 class Options(Settings):
     by: OneOrMore[str] = Field([])
-    """Columns to total by, beside `data.groups` and the leading features. They need not be inputs of the model."""
+    """Any columns of the data to total by, beside `data.groups` and the leading features."""
     grades: str | None = None
     """A column of rating grades, to back-test."""
     features: int = Field(8, ge=0, le=200)

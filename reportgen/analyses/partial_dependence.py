@@ -74,11 +74,11 @@ class Options(Settings):
     features: OneOrMore[Feature] | None = Field(None, min_length=1)
     """Features to draw, up to 24. Default: the leading 100 (30 for a slow model) are computed, and six printed."""
     also: OneOrMore[Feature] = Field([])
-    """Features to draw besides those. A gate on a feature's direction adds it here."""
+    """Features to draw besides those, as a gate's feature always is."""
     pairs: list[tuple[Feature, Feature]] | None = None
     """Pairs of features to vary together. Default: the two that `interactions` finds strongest, if any matter."""
     grid: int = Field(30, ge=2, le=1000)
-    """The most values to try for one feature. A pair tries up to 12 of each."""
+    """The most values to try for one feature, though a pair tries no more than 12 of each."""
     rows: int | None = Field(None, ge=1)
     """Test rows to average over. Default: 1,000, fewer for a slow model."""
 

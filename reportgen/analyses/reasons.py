@@ -81,7 +81,7 @@ class Options(CaseOptions):
     just_approved: float | None = Field(None, ge=0, le=1)
     """The share of approved rows, nearest the threshold, to compare refused ones with as well. Default: 0.1."""
     export: bool = False
-    """Also write reasons.csv, with a line for every test row. It is personal data: do not publish it."""
+    """Also write reasons.csv, which has a line for every test row and so is personal data, not to be published."""
 
     @field_validator("just_approved")
     @classmethod

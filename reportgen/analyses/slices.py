@@ -114,7 +114,7 @@ class Options(Settings):
     small: int = Field(30, ge=1)
     """A group with fewer rows is marked as small, and raises no finding."""
     most_groups: int = Field(1000, ge=2, le=10_000)
-    """The most groups to name in one column. The smallest of the rest are pooled."""
+    """The most groups to name in one column, beyond which the smallest are pooled."""
     every_group: OneOrMore[str] = Field([])
     """Columns to which `most_groups` does not apply, as it never does to a gate's."""
 

@@ -31,7 +31,7 @@ class DataSpec(Settings):
     weight: str | None = None
     """A column of sample weights."""
     exposure: str | None = None
-    """A column such as years insured. The target is then a total, and the model predicts a rate for each unit."""
+    """A column such as years insured, where the target is a total and the model predicts a rate for each unit."""
     id: str | None = None
     """A column that names each row."""
     cluster: str | None = None
@@ -41,7 +41,7 @@ class DataSpec(Settings):
     window: Annotated[str, AfterValidator(_span)] | None = None
     """How much of `current` counts as now for drift, such as `90 days`, or `all`. Default: its latest period."""
     groups: OneOrMore[str] = Field(default=[])
-    """Columns to compare groups by. They need not be inputs of the model."""
+    """Columns to compare groups by, which need not be inputs of the model."""
     predictions: OneOrMore[str] = Field(default=[])
     """In place of a model: the column of its predictions, or one column for each class."""
     types: dict[str, Literal["number", "text", "category", "date"]] = Field(default={})

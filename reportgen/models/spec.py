@@ -27,7 +27,7 @@ class ModelSpec(Settings):
     task: Literal["binary", "multiclass", "regression"] | None = None
     """What a function, an ONNX model or a column of predictions predicts. Default: read from its answers."""
     classes: list[Label] | None = None
-    """The data's labels in the model's order. A single column of predictions speaks of the second."""
+    """The data's labels in the model's order, of which a single column of predictions is for the second."""
     features: list[str] | None = None
     """The columns that the model takes, in order, where it does not name them. Default: all the others."""
     allow_version_mismatch: bool = False

@@ -47,7 +47,7 @@ class Scope:
 
 class Waiver(Settings):
     reason: str = Field(pattern=r"\S")
-    """Why the failure is accepted, and by whom. The report prints it."""
+    """Why the failure is accepted, and by whom, for the report to print."""
     expires: date
     """The last day on which the waiver holds, as 2030-06-30, in UTC."""
 

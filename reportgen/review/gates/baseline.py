@@ -30,7 +30,7 @@ class DropGate(_AgainstBaseline):
     metric: str
     """A metric's name, as in the table `performance.metrics`."""
     max_drop: float
-    """The most that the metric may be worse than the baseline's. Below zero, it asks for a gain."""
+    """The most that the metric may be worse than the baseline's, or below zero the gain that is asked for."""
     interval: bool = False
     """Hold the whole 95% interval to the limit, not only the value."""
 

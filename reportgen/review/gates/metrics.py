@@ -46,7 +46,7 @@ class MetricGate(Gate):
     min: float | None = None
     """The least that the metric may be."""
     max: float | None = None
-    """The most that it may be. Alone, it limits the size of a bias on both sides of zero."""
+    """The most that it may be, which for a bias with no `min` holds on both sides of zero."""
     interval: bool = False
     """Hold the whole 95% interval to the limit, not only the value."""
 
