@@ -66,7 +66,8 @@ def typeset(page: Page, attached: Attachment | None) -> tuple[bytes, set[str]]:
 
 
 def load_weasyprint() -> None:
-    _weasyprint()
+    """Lay out a small page, for the fonts, tables and modules that WeasyPrint loads on first use."""
+    typeset(Page('<html lang="en"><title>a</title><h1>a</h1><table><tr><td>a', {}), None)
 
 
 def _weasyprint() -> Any:

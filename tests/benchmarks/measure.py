@@ -23,7 +23,10 @@ def measured():
 
 def timed_command(folder, *arguments, **environment):
     """The same figures for a reportgen command, and the seconds of each step that it printed."""
-    command = [sys.executable, "-m", "reportgen", *map(str, arguments)]
+    return timed(folder, [sys.executable, "-m", "reportgen", *map(str, arguments)], **environment)
+
+
+def timed(folder, command, **environment):
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
         with subprocess.Popen(command, cwd=folder, env=os.environ | environment, stdout=log, stderr=log) as process:
@@ -35,3 +38,7 @@ def timed_command(folder, *arguments, **environment):
         sys.exit(printed)
     steps = {name: float(seconds) for name, seconds in re.findall(r"^(\w+): ([\d.]+) s$", printed, re.MULTILINE)}
     return {"wall": wall, "cpu": usage.ru_utime + usage.ru_stime, "peak": usage.ru_maxrss / 1024, "steps": steps}
+
+
+def markdown(cells):
+    return f"| {' | '.join(cells)} |"

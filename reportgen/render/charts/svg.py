@@ -51,7 +51,7 @@ def _drawn(chart: Chart) -> Drawing:
     text = io.StringIO()
     FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     svg = text.getvalue()
-    svg = svg[svg.index("<svg") :]
+    svg = re.sub(r"<defs>\s*<style.*?</defs>", "", svg[svg.index("<svg") :], count=1, flags=re.DOTALL)
     svg = _ungrouped(re.sub(r"<[^>]*>\s*", lambda tag: _tidied(tag[0].rstrip()), svg))
     to_shares = (axes.transData + figure.transFigure.inverted()).get_matrix().tolist()
     return Drawing(svg, to_shares, axes.get_position().width * figure.get_figwidth())
@@ -76,7 +76,16 @@ def _outline(label: Text) -> None:
 
 
 def _tidied(tag: str) -> str:
-    """Less to store and to parse: no groups' names, no spare digits, and the page's typeface."""
+    """Less to store and to parse: no groups' names, no spare digits, and the page's typeface said once."""
+    if tag.startswith("<svg"):
+        return f'{tag[:-1]} font-family="{fonts.STACK}" stroke-linejoin="round">'
     tag = re.sub(r'^<g id="(series-\d+)"', r'<g class="\1"', tag)
-    tag = re.sub(r'^<g id="[^"]*"', "<g", tag).replace("'Source Sans Pro'", fonts.STACK)
-    return re.sub(r"(\.\d\d)\d+", r"\1", " ".join(tag.split())) if tag.startswith(("<path", "<use")) else tag
+    tag = re.sub(r'^<g id="[^"]*"', "<g", tag)
+    tag = re.sub(r'style="([^"]*)"', _as_attributes, re.sub(r' transform="rotate\(-0 [^"]*"', "", tag))
+    return re.sub(r"(\.\d\d)\d+", r"\1", " ".join(tag.split())) if tag.startswith(("<path", "<use", "<text")) else tag
+
+
+def _as_attributes(style: re.Match[str]) -> str:
+    """A content policy may forbid style attributes, but never these; and WeasyPrint reads them faster."""
+    pairs = (part.strip().partition(": ") for part in style[1].split(";"))
+    return " ".join(f'{name}="{value}"' for name, _, value in pairs if value and name != "font-family")

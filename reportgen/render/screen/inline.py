@@ -10,7 +10,7 @@ from reportgen.render.charts import style
 PALETTE = [style.INK, style.MUTED, style.RULE, style.FAINT, style.FLOOR, "#ffffff", *(c for c, _ in style.SERIES)]
 """The colours that follow the theme. Those of a scale do not, so that "darker is higher" stays true."""
 
-_DROPPED = re.compile(r"<defs><style.*?</style></defs>|<!--.*?-->", re.DOTALL)
+_DROPPED = re.compile(r"<!--.*?-->", re.DOTALL)
 _ROOT = re.compile(r'<svg[^>]*( viewBox="[^"]*")[^>]*>')
 
 
@@ -18,8 +18,7 @@ def inline(svg: str, prefix: str, attributes: Mapping[str, object], classes: Seq
     """`prefix` keeps its ids apart from other charts'. `classes` names the class that each series stands for."""
 
     def tag(found: re.Match[str]) -> str:
-        # A content policy may forbid style attributes, but never these.
-        text = re.sub(r'style="([^"]*)"', _as_attributes, found[0].replace("xlink:href", "href"))
+        text = found[0].replace("xlink:href", "href")
         text = re.sub(r'(?<= id=")|(?<=href="#)|(?<=url\(#)', f"{prefix}-", text)
         text = re.sub(r"(?<=base64,)[^\"]*", lambda data: "".join(data[0].split()), text)
         return re.sub(r'class="series-(\d+)"', lambda one: _of_class(classes, int(one[1])), text)
@@ -31,11 +30,6 @@ def inline(svg: str, prefix: str, attributes: Mapping[str, object], classes: Seq
     own = "".join(f' {name}="{escape(value)}"' for name, value in attributes.items())
     body = re.sub("<[^>]*>", tag, body)
     return Markup(f'<svg{own}{root[1]} role="img" stroke-linejoin="round">{body}')
-
-
-def _as_attributes(found: re.Match[str]) -> str:
-    pairs = (part.strip().partition(": ") for part in found[1].split(";"))
-    return " ".join(f'{name}="{value}"' for name, _, value in pairs if value and name != "font-family")
 
 
 def _of_class(classes: Sequence[str], series: int) -> str:
