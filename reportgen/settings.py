@@ -17,17 +17,16 @@ from pydantic import (
     model_validator,
 )
 
+from reportgen.documented import Documented
 from reportgen.errors import InputError, suggest
 
 T = TypeVar("T")
 
 
-class Settings(BaseModel):
+class Settings(Documented):
     """Unknown keys are errors, and each field's docstring is its help text."""
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod

@@ -26,6 +26,7 @@ class Worker:
 
     def __init__(self) -> None:
         self._process: Any = None
+        self.is_taken = False
         self._calls = ThreadPoolExecutor(1)
 
     @property
@@ -91,7 +92,13 @@ def prepare(function: Callable[..., object], *arguments: Any) -> None:
         worker.start(function, *arguments)
 
 
-def start(function: Callable[..., T], *arguments: Any) -> Callable[[], T]:
-    """A function that gives a call's result: from the second process if that is prepared, else by calling it here."""
+def start(function: Callable[..., T], *arguments: Any, is_long: bool = False) -> Callable[[], T]:
+    """A function that gives a call's result: from the second process if that is prepared, else by calling it here.
+
+    No call is made to wait behind a long one.
+    """
     worker = _worker.get()
-    return worker.start(function, *arguments) if worker and worker.is_running else cache(partial(function, *arguments))
+    if not (worker and worker.is_running) or worker.is_taken:
+        return cache(partial(function, *arguments))
+    worker.is_taken = is_long
+    return worker.start(function, *arguments)

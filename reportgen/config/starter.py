@@ -9,6 +9,7 @@ import numpy as np
 
 from reportgen.analyses import catalogue
 from reportgen.config.schema import Config
+from reportgen.documented import description
 from reportgen.inputs.bundle import Inputs
 from reportgen.models.spec import address_in
 from reportgen.render.settings import DOCUMENTS
@@ -28,7 +29,7 @@ def _quoted(value: Any) -> str:
 
 def _optional(block: Settings, name: str) -> str:
     setting = f"{name}: {_quoted(getattr(block, name))}" if name in block.model_fields_set else f"# {name}:"
-    return _line(f"  {setting}", type(block).model_fields[name].description or "")
+    return _line(f"  {setting}", description(type(block), name))
 
 
 def _gates(task: Task) -> list[str]:
@@ -51,11 +52,11 @@ def _suite(config: Config, inputs: Inputs) -> list[str]:
         _line("  defaults: true", "Remove this to run only the analyses listed."),
     ]
     for name in config.suite.plan(inputs):
-        if fields := catalogue()[name].Options.model_fields:
+        if fields := (options := catalogue()[name].Options).model_fields:
             lines.append(f"  # {name}:")
             for option, field in fields.items():
                 default = "" if field.default is None else f" {_quoted(field.default)}"
-                lines.append(_line(f"  #   {option}:{default}", field.description or ""))
+                lines.append(_line(f"  #   {option}:{default}", description(options, option)))
     return lines
 
 

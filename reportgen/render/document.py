@@ -119,10 +119,9 @@ class Document:
 
     @cached_property
     def source(self) -> str:
-        """The chosen document as its template gives it. Its charts are begun on."""
-        html = self.render(f"{self.output.template}.html.j2")
-        self._drawings.begin(list(self._charts_in(html).values()))
-        return html
+        """The chosen document as its template gives it."""
+        self._gallery.on_picture = self._drawings.begin
+        return self.render(f"{self.output.template}.html.j2")
 
     @cached_property
     def _html(self) -> str:
@@ -132,14 +131,12 @@ class Document:
     def _specs(self) -> dict[str, Chart]:
         return {name: chart for chart, name in self._gallery.charts.items()}
 
-    def _charts_in(self, html: str) -> dict[str, Chart]:
-        return {name: chart for name, chart in self._specs.items() if f'src="assets/{name}"' in html}
-
     @cached_property
     def page(self) -> Page:
         """The chosen document as it is printed, with its charts as pictures."""
-        drawn = {name: self._drawings.of(chart).svg for name, chart in self._charts_in(self._html).items()}
-        return Page(self._html, drawn, self._pictures, self.output.font, self._specs)
+        html, specs = self._html, self._specs
+        drawn = {name: self._drawings.of(chart).svg for name, chart in specs.items() if f'src="assets/{name}"' in html}
+        return Page(html, drawn, self._pictures, self.output.font, specs)
 
     @cached_property
     def screen(self) -> Page:

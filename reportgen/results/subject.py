@@ -1,12 +1,14 @@
 """What a report says about the model and data that it is about."""
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import ConfigDict, JsonValue
+
+from reportgen.documented import Documented
 
 
-class Saved(BaseModel):
+class Saved(Documented):
     """A part of report.json. A key that some other program added is passed over."""
 
-    model_config = ConfigDict(frozen=True, extra="ignore", use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, extra="ignore")
 
 
 class ModelInfo(Saved):

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, JsonValue, PlainSerializer, PlainValidator, WithJsonSchema
 
+_KEPT = {str, int, bool}
+
 
 def plain(value: Any) -> JsonValue:
     """A value in built-in types. Anything missing or infinite becomes None."""
-    if isinstance(value, np.generic | np.ndarray):
+    if isinstance(value, (np.generic, np.ndarray)):
         value = value.tolist()
     if isinstance(value, float):
         return value if math.isfinite(value) else None
@@ -24,7 +26,10 @@ def plain(value: Any) -> JsonValue:
 
 
 def to_columns(table: pd.DataFrame) -> dict[str, list[JsonValue]]:
-    return {str(name): [plain(cell) for cell in table[name].tolist()] for name in table}
+    return {
+        str(name): [cell if type(cell) in _KEPT else plain(cell) for cell in cells.tolist()]
+        for name, cells in table.items()
+    }
 
 
 def _to_frame(table: Any) -> pd.DataFrame:

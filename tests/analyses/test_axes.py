@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import reportgen
-from reportgen.render.charts.log_ticks import log_ticks
+from reportgen.render.charts.ticks import log_ticks
 from reportgen.results.axes import AxisScale, scale_for
 from reportgen.study.columns.level_order import own_order
 

@@ -35,7 +35,7 @@ def to_pdf(page: Page) -> bytes:
 
 
 def _begun(page: Page, attached: Attachment | None) -> Callable[[], bytes]:
-    laid_out = worker.start(typeset, page, attached)
+    laid_out = worker.start(typeset, page, attached, is_long=True)
     return lambda: _without_boxes(page, attached, *laid_out())
 
 

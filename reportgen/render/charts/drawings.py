@@ -1,7 +1,6 @@
 """A document's drawn charts. matplotlib is imported only by the process that draws."""
 
 from collections.abc import Callable
-from functools import cache, partial
 
 from reportgen import worker
 from reportgen.render.charts.specs import Chart, Drawing, Legend
@@ -11,23 +10,23 @@ class Drawings:
     """Each chart is drawn once for every format."""
 
     def __init__(self) -> None:
-        self._batches: dict[Chart, tuple[Callable[[], list[Drawing]], int]] = {}
+        self._begun: dict[Chart, Callable[[], Drawing]] = {}
 
-    def begin(self, charts: list[Chart]) -> None:
-        """Have these drawn in the second process, if there is one."""
-        batch = worker.start(_draw, charts)
-        self._batches |= {chart: (batch, place) for place, chart in enumerate(charts)}
+    def begin(self, chart: Chart) -> Callable[[], Drawing]:
+        """A function that gives the drawing, which a second process may make meanwhile."""
+        if chart not in self._begun:
+            self._begun[chart] = worker.start(_draw, chart)
+        return self._begun[chart]
 
     def of(self, chart: Chart) -> Drawing:
-        batch, place = self._batches.setdefault(chart, (cache(partial(_draw, [chart])), 0))
-        return batch()[place]
+        return self.begin(chart)()
 
 
 def load_matplotlib() -> None:
-    _draw([Legend(labels=("a",))])
+    _draw(Legend(labels=("a",)))
 
 
-def _draw(charts: list[Chart]) -> list[Drawing]:
+def _draw(chart: Chart) -> Drawing:
     from reportgen.render.charts.svg import draw
 
-    return draw(charts)
+    return draw(chart)

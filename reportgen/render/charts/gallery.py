@@ -22,6 +22,8 @@ class Gallery:
         self._spell, self._label = spell, label
         self.charts: dict[Chart, str] = {}
         """Each distinct chart, and its file's name."""
+        self.on_picture: Callable[[Chart], object] | None = None
+        """Told of each chart that will have to be drawn, as soon as a template asks for it."""
 
     def plot(self, layers: Iterable[Layer], *, alt: str, floor: Rows | None = None, **look: Any) -> Markup:
         bars = tuple((line.value, line.start, line.end, line.share) for line in floor or ())
@@ -74,6 +76,8 @@ class Gallery:
         return self.charts.setdefault(chart, f"{'bars' if isinstance(chart, Bars) else 'chart'}-{alike + 1}.svg")
 
     def _image(self, chart: Chart, alt: str) -> Markup:
+        if self.on_picture:
+            self.on_picture(chart)
         size = round(96 * INCHES[chart.columns]), round(96 * chart.height)
         tag = Markup('<img class="chart" src="assets/{}" width="{}" height="{}" alt="{}">')
         return tag.format(self.name(chart), *size, _words(alt))

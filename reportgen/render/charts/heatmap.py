@@ -6,8 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from reportgen.render.charts import style
+from reportgen.render.charts import canvas, style
+from reportgen.render.charts.labels import fitted, slanted, widest
 from reportgen.render.charts.specs import INCHES, Heatmap
+from reportgen.render.charts.ticks import number_ticks
 
 _SHADES = 20
 _COLOURS = LinearSegmentedColormap.from_list("depth", ["#f1f6fb", "#6ea3d6", "#123f6e"])
@@ -20,18 +22,18 @@ def draw(heatmap: Heatmap) -> Axes:
     for x, y, value in heatmap.cells:
         grid[down.index(y), across.index(x)] = value
     low, high = style.padded((np.nanmin(grid), np.nanmax(grid)), 0, 0)
-    values, labels = style.ticks((low, high), heatmap.unit, 4)
+    values, labels = number_ticks((low, high), heatmap.unit, 4)
 
-    rows = [style.fitted(label, 1) for label in down]
-    left, right = style.widest(rows) + 0.08 + style.LINE_INCHES, style.widest(labels) + 0.3
+    rows = [fitted(label, 1) for label in down]
+    left, right = widest(rows) + 0.08 + style.LINE_INCHES, widest(labels) + 0.3
     room = INCHES[heatmap.columns] - left - right
-    columns, slant, height = style.slanted(across, room / len(across))
-    axes = style.frame(heatmap, left=left, right=right, bottom=height + style.LINE_INCHES)
+    columns, slant, height = slanted(across, room / len(across))
+    axes = canvas.frame(heatmap, left=left, right=right, bottom=height + style.LINE_INCHES)
     axes.set(xlim=(0, len(across)), ylim=(0, len(down)))
     look: dict[str, Any] = {"cmap": _COLOURS, "vmin": low, "vmax": high, "edgecolor": "face", "linewidth": 0.2}
     axes.pcolormesh(np.arange(len(across) + 1), np.arange(len(down) + 1), grid, **look)
-    style.label_x(axes, np.arange(len(across)) + 0.5, columns, **slant)
-    style.label_y(axes, np.arange(len(down)) + 0.5, rows)
+    canvas.label_x(axes, np.arange(len(across)) + 0.5, columns, **slant)
+    canvas.label_y(axes, np.arange(len(down)) + 0.5, rows)
 
     beside: dict[str, Any] = {"transform": axes.transAxes, "clip_on": False}
     shades = low + (high - low) * (np.arange(_SHADES)[:, None] + 0.5) / _SHADES
@@ -39,5 +41,5 @@ def draw(heatmap: Heatmap) -> Axes:
     for value, label in zip(values, labels, strict=True):
         height = (value - low) / (high - low)
         axes.text(1 + 0.22 / room, height, label, color=style.MUTED, va="center_baseline", **beside)
-    style.name_axes(axes, heatmap.x_label, heatmap.y_label)
+    canvas.name_axes(axes, heatmap.x_label, heatmap.y_label)
     return axes

@@ -4,7 +4,7 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -14,7 +14,8 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.text import Text
 
 from reportgen.render import fonts
-from reportgen.render.charts import heatmap, legend, plot, style, swarm
+from reportgen.render.charts import canvas, heatmap, legend, plot, style, swarm
+from reportgen.render.charts.labels import OUTLINE_FONT
 from reportgen.render.charts.specs import Chart, Drawing, Heatmap, Legend, Plot, Swarm
 from reportgen.render.templating.text import RIGHT_TO_LEFT
 
@@ -33,13 +34,13 @@ def _register_font() -> None:
     font_manager.fontManager.addfont(fonts.FILES["regular"])
 
 
-def draw(charts: Iterable[Chart]) -> list[Drawing]:
-    """Each chart's drawing. The user's own matplotlib settings are neither used nor changed."""
-    with _ONE_AT_A_TIME, matplotlib.style.context(["default", style.SETTINGS]), warnings.catch_warnings():
+def draw(chart: Chart) -> Drawing:
+    """A chart as SVG. The user's own matplotlib settings are neither used nor changed."""
+    with _ONE_AT_A_TIME, matplotlib.style.context(["default", canvas.SETTINGS]), warnings.catch_warnings():
         _register_font()
         # Text stays text, and whoever shows it finds a font for other scripts.
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        return [_drawn(chart) for chart in charts]
+        return _drawn(chart)
 
 
 def _drawn(chart: Chart) -> Drawing:
@@ -71,7 +72,7 @@ def _ungrouped(svg: str) -> str:
 
 def _outline(label: Text) -> None:
     """WeasyPrint sets a chart's text letter by letter from the left, so Arabic and Hebrew are drawn as shapes."""
-    properties = font_manager.FontProperties(fname=style.OUTLINE_FONT, size=0.9 * style.TEXT_POINTS)
+    properties = font_manager.FontProperties(fname=OUTLINE_FONT, size=0.9 * style.TEXT_POINTS)
     label.set(fontproperties=properties, path_effects=[patheffects.Normal()])
 
 

@@ -4,8 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from reportgen.render.charts import style
+from reportgen.render.charts import canvas, style
+from reportgen.render.charts.labels import fitted, widest
 from reportgen.render.charts.specs import INCHES, Swarm
+from reportgen.render.charts.ticks import number_ticks
 
 _BINS = 110
 _COLOURS = LinearSegmentedColormap.from_list("level", ["#8fc1ee", "#8f7f9c", "#a83c00"]).with_extremes(bad="#9aa4b2")
@@ -13,21 +15,21 @@ _COLOURS = LinearSegmentedColormap.from_list("level", ["#8fc1ee", "#8f7f9c", "#a
 
 
 def draw(swarm: Swarm) -> Axes:
-    names = [style.fitted(name, min(0.42 * INCHES[swarm.columns], 2)) for name, _, _ in swarm.strips]
+    names = [fitted(name, min(0.42 * INCHES[swarm.columns], 2)) for name, _, _ in swarm.strips]
     values = np.concatenate([values for _, values, _ in swarm.strips])
     levels = np.concatenate([np.array(levels, dtype=float) for _, _, levels in swarm.strips])
     limits = style.padded(swarm.x_limits or (min(values.min(), 0), max(values.max(), 0)), 0.02, 0.02)
     heights = np.concatenate([place + _spread(np.array(strip[1]), limits) for place, strip in enumerate(swarm.strips)])
 
-    axes = style.frame(swarm, left=style.widest(names) + 0.1, bottom=2 * style.LINE_INCHES)
+    axes = canvas.frame(swarm, left=widest(names) + 0.1, bottom=2 * style.LINE_INCHES)
     axes.set(xlim=limits, ylim=(len(names) - 0.45, -0.55))
-    style.label_x(axes, *style.ticks(limits, swarm.unit, 8 // swarm.columns))
-    style.label_y(axes, range(len(names)), names, color=style.INK)
+    canvas.label_x(axes, *number_ticks(limits, swarm.unit, 8 // swarm.columns))
+    canvas.label_y(axes, range(len(names)), names, color=style.INK)
     axes.axvline(0, color=style.MUTED, linewidth=0.7, zorder=0)
     axes.hlines(range(len(names)), *limits, color=style.RULE, linewidth=0.6, zorder=0)
     order = np.random.default_rng(0).permutation(len(values))
     axes.scatter(values[order], heights[order], s=5.5, c=_COLOURS(levels[order]), linewidth=0, rasterized=True)
-    style.name_axes(axes, swarm.x_label, "")
+    canvas.name_axes(axes, swarm.x_label, "")
     return axes
 
 

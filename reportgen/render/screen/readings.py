@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reportgen.render.charts import plot
+from reportgen.render.charts.across import Across
 from reportgen.render.charts.specs import Chart, Drawing, Heatmap, Layer, Plot, Swarm, Unit
 from reportgen.render.templating import numbers
 from reportgen.rounding import significant
@@ -100,9 +100,9 @@ def _between(start: Any, end: Any) -> Any:
 def spots(chart: Chart, drawing: Drawing, lines: Sequence[Reading]) -> str:
     """Each line's "x,y" in percent of the picture, from its upper left corner; "-" for one that is not drawn."""
     x, y = zip(*(line.spot for line in lines), strict=True)
-    places = plot.places(chart, drawing.room, x, y) if isinstance(chart, Plot) else np.column_stack([x, y])
+    on_axes = (Across(chart, drawing.room).places(x), chart.y_scale.forward(y)) if isinstance(chart, Plot) else (x, y)
     matrix = np.array(drawing.to_shares)[:2]
-    shares = 100 * (places @ matrix[:, :2].T + matrix[:, 2]).clip(0, 1)
+    shares = 100 * (np.column_stack(on_axes) @ matrix[:, :2].T + matrix[:, 2]).clip(0, 1)
     return " ".join("-" if np.isnan(left + up) else f"{left:.1f},{100 - up:.1f}" for left, up in shares)
 
 

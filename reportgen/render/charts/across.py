@@ -1,0 +1,65 @@
+"""Where a plot's x values go: numbers, dates or categories, with a place apart for missing values."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from reportgen.render.charts import style
+from reportgen.render.charts.specs import MOST_CATEGORIES, Plot
+from reportgen.results.axes import LINEAR, scale_for
+from reportgen.results.marks import MISSING
+
+_EPOCH = datetime(1970, 1, 1)
+
+
+class Across:
+    """The horizontal axis of a plot whose axes are `room` inches wide."""
+
+    def __init__(self, plot: Plot, room: float) -> None:
+        self.plot, self.room = plot, room
+        self.is_ordered = plot.kind in ("number", "date")
+        values = [x for layer in plot.layers for x in (*layer.x, *(layer.extra if layer.mark == "bars" else ()))]
+        self.has_missing, present = None in values, [x for x in values if x is not None]
+        self.missing_label = dict(plot.marks).get(MISSING, MISSING)
+        is_free = plot.kind == plot.x_unit == "number" and not plot.x_limits
+        is_histogram = any(layer.mark == "bars" for layer in plot.layers)
+        self.scale = scale_for(present) if is_free and not is_histogram else LINEAR
+        if self.is_ordered:
+            numbers = [self._number(x) for x in present]
+            self.is_whole = all(x % 1 == 0 for x in numbers)
+            low, high = style.padded(plot.x_limits or (min(numbers, default=0), max(numbers, default=1)), 0.03, 0.03)
+            apart = (style.inches(self.missing_label) + 0.16) * self.has_missing
+            self.span, self.room = (low, high), room - apart
+            self.slot = apart * (high - low) / self.room
+            self.missing, self.limits = high + 0.66 * self.slot, (low, high + self.slot)
+        else:
+            self.levels = {level: place for place, level in enumerate(self._levels(present))}
+            self.slot, self.missing = 1, len(self.levels)
+            self.limits = -0.5, len(self.levels) + self.has_missing - 0.5
+
+    def _levels(self, present: list[Any]) -> list[Any]:
+        """Where there are too many: the highest and the lowest, and then the commonest."""
+        levels = list(dict.fromkeys(present))
+        shares = {level: share for level, _, _, share in self.plot.floor}
+        for line in [layer for layer in self.plot.layers if layer.mark == "line"][:3]:
+            heights = {x: y for x, y in zip(line.x, line.y, strict=True) if None not in (x, y)}
+            shares |= {pick(heights, key=heights.__getitem__): 1 for pick in (min, max) if heights}
+        kept = sorted(levels, key=lambda level: -shares.get(level, 0))[: MOST_CATEGORIES[self.plot.columns]]
+        return [level for level in levels if level in kept]
+
+    def _number(self, value: Any) -> float:
+        """Dates are days since 1970 on the column's own clock, as are the bars that show where the data lies."""
+        if not isinstance(value, str):
+            return float(self.scale.forward(value)) if self.scale.is_log else value
+        return (datetime.fromisoformat(value).replace(tzinfo=None) - _EPOCH) / timedelta(days=1)
+
+    def places(self, values: Sequence[Any]) -> np.ndarray:
+        place = self._number if self.is_ordered else lambda level: self.levels.get(level, np.nan)
+        return np.array([self.missing if value is None else place(value) for value in values], dtype=float)
+
+    def joined(self, values: Sequence[Any]) -> np.ndarray:
+        """Which values a line runs through; the others stand alone."""
+        along = np.array([value is not None for value in values], dtype=bool) & self.is_ordered
+        return along & (len({value for value in values if value is not None}) > 1)
