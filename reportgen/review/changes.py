@@ -69,14 +69,18 @@ def setting_changes(old: Record, new: Record) -> pd.DataFrame:
 
 
 def _settings(record: Record) -> dict[str, Any]:
-    """Less those about the report's look, and about what it was itself compared with."""
+    """A report's settings, less those about its look and about what it was itself compared with."""
     settings: dict[str, Any] = {
         name: value for name, value in record.config.items() if name not in ("output", "baseline")
     }
     model = record.model.model_dump(include={"name", "steps", "parameters"}) if record.model else {}
+    suite = settings.get("suite", {}) | {"baseline": None}
+    if "interactions" in suite:
+        # The run chooses these by their importance, so they differ between any two models.
+        suite["interactions"] = suite["interactions"] | {"features": None}
     return settings | {
         "model": settings.get("model", {}) | model,
-        "suite": settings.get("suite", {}) | {"baseline": None},
+        "suite": suite,
         "inputs": dict.fromkeys(record.features, True),
         "gates": dict.fromkeys((_text(gate.rule) for gate in record.gates), True),
         "versions": record.versions,

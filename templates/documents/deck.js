@@ -1,5 +1,5 @@
 // Turns the slides by key, button and wheel, keeps the address in step, and opens the overview and the evidence.
-const slides = [...document.querySelectorAll(".slide")];
+const slides = /** @type {HTMLElement[]} */ ([...document.querySelectorAll(".slide")]);
 const part = (/** @type {string} */ selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
 const openSheet = () => /** @type {HTMLDialogElement | null} */ (document.querySelector("dialog[open]"));
 // On a narrow screen the slides flow like a page, and scroll as usual.
@@ -7,10 +7,10 @@ const isPaged = () => innerWidth > 700 && !openSheet();
 const GESTURE_GAP = 250;
 let here = 0;
 
-/** @param {string} id */
-function setAddress(id) {
+/** @param {string} id @param {boolean} isStep Whether the browser's Back button undoes it. */
+function setAddress(id, isStep = false) {
   try {
-    history.replaceState(null, "", `#${id}`);
+    history[isStep ? "pushState" : "replaceState"](null, "", `#${id}`);
   } catch {
     // A sandboxed frame, as in a notebook, has no address to change.
   }
@@ -30,6 +30,8 @@ function show(place) {
   mark(place);
   slides[place].scrollIntoView({ block: innerWidth > 700 ? "center" : "start" });
   setAddress(slides[place].id);
+  // The keys go with the slide: else Tab would turn back, and a chart left behind would take the arrows.
+  if (!document.activeElement?.closest(`.controls, #${CSS.escape(slides[place].id)}`)) slides[place].focus({ preventScroll: true });
 }
 
 /** Goes to a slide, by its name or number, or opens a sheet. @param {string} id */
@@ -37,14 +39,18 @@ function follow(id) {
   const target = document.getElementById(id) ?? slides[Number(id.replace("slide-", "")) - 1];
   if (!target) return;
   const sheet = target.closest("dialog");
-  if (sheet !== openSheet()) openSheet()?.close();
+  const wasOpen = openSheet();
+  if (sheet !== wasOpen) wasOpen?.close();
   if (!sheet) return show(slides.findIndex((slide) => slide.contains(target)));
+  const isStep = location.hash !== `#${id}`;
+  if (isStep && !wasOpen) setAddress(slides[here].id);
   if (!sheet.open) sheet.showModal();
-  setAddress(id);
+  setAddress(id, isStep);
 }
 
 slides.forEach((slide, place) => {
   slide.id ||= `slide-${place + 1}`;
+  slide.tabIndex = -1;
   const link = Object.assign(document.createElement("a"), { href: `#${slide.id}` });
   for (const line of [slide.querySelector(".eyebrow"), slide.querySelector("h1, h2")]) {
     link.append(Object.assign(document.createElement("span"), { textContent: line?.textContent }), " ");
@@ -69,7 +75,7 @@ addEventListener("click", (event) => {
 addEventListener("keydown", (event) => {
   const focus = event.target instanceof Element ? event.target : document.body;
   const isTaken = focus.closest("input, textarea, select") || (event.key === " " && focus.closest("button"));
-  if (isTaken || !isPaged() || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (isTaken || event.defaultPrevented || !isPaged() || event.altKey || event.ctrlKey || event.metaKey) return;
   if (event.key === "o") return follow("overview");
   const [next, back] = [here + 1, here - 1];
   const wanted = {

@@ -35,10 +35,12 @@ function explore(frame, table) {
     spot.hidden = Number.isNaN(x);
     Object.assign(spot.style, { left: `${x}%`, top: `${y}%` });
     const box = frame.getBoundingClientRect();
-    const centred = (box.width * (x || 0)) / 100 - readout.offsetWidth / 2;
-    const furthest = document.documentElement.clientWidth - box.left - readout.offsetWidth - 4;
-    const below = box.top < readout.offsetHeight;
-    readout.style.left = `${Math.max(Math.min(centred, furthest), 4 - box.left)}px`;
+    const { width, height } = readout.getBoundingClientRect();
+    const centred = (box.width * (x || 0)) / 100 - width / 2;
+    const furthest = document.documentElement.clientWidth - box.left - width - 4;
+    const below = box.top < height;
+    // As a share, since a deck's evidence is zoomed.
+    readout.style.left = `${(100 * Math.max(Math.min(centred, furthest), 4 - box.left)) / box.width}%`;
     Object.assign(readout.style, { top: below ? "100%" : "", bottom: below ? "auto" : "" });
   }
 
@@ -61,7 +63,7 @@ function explore(frame, table) {
     const [back, next] = [Math.max(current - 1, 0), Math.min(current + 1, lines.length - 1)];
     const keys = { ArrowRight: next, ArrowDown: next, ArrowLeft: back, ArrowUp: back, Home: 0, End: lines.length - 1, Escape: -1 };
     const wanted = new Map(Object.entries(keys)).get(event.key);
-    if (wanted === undefined || event.altKey || event.ctrlKey || event.metaKey) return;
+    if (wanted === undefined || (wanted < 0 && current < 0) || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     show(wanted);
   });

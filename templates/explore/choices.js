@@ -8,7 +8,7 @@ function pick(wanted) {
     select.value = wanted;
     // A figure that lacks the class shows all that it has, or its first.
     if (select.selectedIndex < 0) select.selectedIndex = 0;
-    for (const part of select.closest("figure")?.querySelectorAll("[data-class]") ?? []) {
+    for (const part of select.closest("figure, .slide")?.querySelectorAll("[data-class]") ?? []) {
       const aside = Boolean(select.value) && part.getAttribute("data-class") !== select.value;
       part.classList.toggle("aside-class", aside);
       part.toggleAttribute("hidden", aside && part.matches(".of-class"));

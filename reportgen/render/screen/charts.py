@@ -1,7 +1,7 @@
 """Each picture of a chart, replaced by the chart itself and a table of its values."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from html import unescape
 from itertools import count
@@ -20,7 +20,7 @@ from reportgen.render.templating.text import plain_text
 
 # Users' text holds no bare angle bracket, so only templates can write these.
 _LANDMARK = re.compile(
-    r'</?figure\b|<div class="panel\b'
+    r'(?P<edge></?(?:figure|section)\b)|<div class="panel\b'
     r'|<p class="(?P<kind>figure-head|panel-title)">(?P<text>.*?)</p>'
     r'|<img class="chart" src="assets/(?P<name>[\w.-]+)"[^>]* alt="(?P<alt>[^"]*)">',
     re.DOTALL,
@@ -36,26 +36,39 @@ class Charts:
         self._classes = set(map(self._spell, task.classes)) if task.kind == "multiclass" else set()
 
     def placed(self, html: str, *, explorable: bool) -> str:
-        """The page with its charts inline. Their columns are named after the heads and the key above them."""
+        """The page with its charts inline. Their columns are named after the heads above them, and the key."""
         above: dict[str, Any] = {}
 
         def replaced(found: re.Match[str]) -> str:
-            if found["kind"]:
-                above[found["kind"]] = plain_text(found["text"])
-            elif "figure" in found[0] and not found["name"]:
+            if found["kind"] == "panel-title":
+                title, _, aside = found["text"].partition('<span class="quiet">')
+                above.update(title=plain_text(title), aside=plain_text(aside).lstrip("· "))
+            elif found["kind"]:
+                above["head"] = plain_text(found["text"])
+            elif found["edge"]:
                 above.clear()
             elif not found["name"]:
-                above.pop("panel-title", None)
+                above.update(title=None, aside=None)
             elif not explorable:
                 return self._svg(self._specs[found["name"]], unescape(found["alt"]), "chart")
             elif isinstance(chart := self._specs[found["name"]], Legend):
                 above["key"] = chart.labels
                 return self._macros.key(chart.labels, self._classes.issuperset(chart.labels))
             else:
-                return self._explorable(chart, unescape(found["alt"]), above)
+                key = above.get("key") or self._key_after(html, found.end())
+                return self._explorable(chart, unescape(found["alt"]), above | {"key": key})
             return found[0]
 
         return _LANDMARK.sub(replaced, html)
+
+    def _key_after(self, html: str, start: int) -> Sequence[str]:
+        """The labels of a key that stands below its charts; none if the figure or slide ends first."""
+        for found in _LANDMARK.finditer(html, start):
+            if found["edge"]:
+                break
+            if isinstance(chart := self._specs.get(found["name"]), Legend):
+                return chart.labels
+        return ()
 
     def _svg(self, chart: Chart, alt: str, style: str, lines: Any = (), classes: Any = ()) -> Markup:
         drawing = self._draw(chart)
@@ -65,13 +78,13 @@ class Charts:
         return inline(drawing.svg, f"chart{next(self._ids)}", attributes, classes)
 
     def _explorable(self, chart: Chart, alt: str, above: dict[str, Any]) -> str:
-        lines, key = readings(chart), above.get("key", ())
+        lines, key = readings(chart), above["key"]
         classes = key if self._classes.issuperset(key) else ()
         forms = {"chart": chart}
         if chart.columns == 1 and not _is_crowded(chart):
             forms = {"chart broad": chart, "chart narrow": replace(chart, columns=2, height=max(chart.height, 1.75))}
         pictures = Markup().join(self._svg(form, alt, style, lines, classes) for style, form in forms.items())
-        about = SimpleNamespace(head=above.get("figure-head"), title=above.get("panel-title"), key=key, classes=classes)
+        about = SimpleNamespace(**{"head": None, "title": None, "aside": None, "classes": classes} | above)
         return self._macros.explorable(pictures, chart, about, *self._table(chart, lines))
 
     def _table(self, chart: Any, lines: list[Reading]) -> tuple[list[Any], list[list[str]]]:

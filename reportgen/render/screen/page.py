@@ -10,12 +10,12 @@ from reportgen.render.screen.theme import themed
 from reportgen.render.templating.sections import Section
 
 _EXPLORE = "/* styles/explore.css */"
-"""Where screen.css takes the controls' styles. A page without that sheet, as a deck is, gets no controls."""
+"""Where screen.css and slides.css take the controls' styles. A page with neither sheet gets no controls."""
 _SCRIPTS = "charts", "tables", "choices"
 _BLOCK = '"use strict";{\n%s\n}'
 
 # Users' text holds no bare angle bracket or quotation mark, so only templates can write these.
-_SECTION = re.compile(r'<section[^>]*>\s*<h\d id="([\w.-]+)"(?:(?!<section).)*?(?=</section>)', re.DOTALL)
+_SECTION = re.compile(r'<section[^>]*>\s*<h\d id="(?:title-)?([\w.-]+)"(?:(?!<section).)*?(?=</section>)', re.DOTALL)
 _SHEET = re.compile(r"(?<=<style>).*?(?=</style>)", re.DOTALL)
 _POLICY = re.compile(r'(?<=http-equiv="Content-Security-Policy" content=")[^"]*')
 

@@ -93,6 +93,7 @@ def environment(record: Record, output: Output) -> Sandbox:
         "length_in_print": fitting.length,
         "clipped": fitting.clipped,
         "is_tall": fitting.is_tall,
+        "longest_bar_label": fitting.longest_bar_label,
         "within": fitting.within,
         "first_sentence": fitting.first_sentence,
         "script_hash": lambda script: "sha256-" + b64encode(sha256(script.encode()).digest()).decode(),

@@ -37,6 +37,13 @@ def is_tall(figure: str) -> bool:
     return inches(before) + sum(shares) > _WHOLE_INCHES
 
 
+def longest_bar_label(html: str) -> int:
+    """The length of the longest name in a fragment's bar charts; 0 if it has none."""
+    charts = "".join(re.findall(r'<table class="bars.*?</table>', str(html), re.DOTALL))
+    labels = re.findall(r'<th scope="row"[^>]*>(.*?)</th>', charts, re.DOTALL)
+    return max((length(plain_text(label)) for label in labels), default=0)
+
+
 def within(items: Sequence[Mapping[str, Any]], room: int, most: int) -> Sequence[Mapping[str, Any]]:
     """The leading items whose `text` fits, and always the first."""
     used = accumulate(length(plain_text(item["text"])) for item in items[:most])

@@ -74,10 +74,10 @@ class History:
         self.latest = self.runs[-1]
         self.metrics = _stacked(records, "performance.metrics").having("value")
         self.has_trend = len(self.metrics.distinct("run")) > 1
-        judged = set(judged_metrics(records[-1].task)) - {"balanced_accuracy"}
-        self.key_metrics = [key for key in self.metrics.distinct("metric") if key in judged][:4]
-        self.lead = self.metrics.one(run=self.latest.run)
-        """The latest report's first metric."""
+        measured = set(self.metrics.column("metric")) - {"balanced_accuracy"}
+        self.key_metrics = [key for key in judged_metrics(records[-1].task) if key in measured][:4]
+        self.lead = self.metrics.one(run=self.latest.run, metric=self.key_metrics)
+        """The latest report's first metric that suits its objective."""
         self.lead_before = self.lead and self.metrics.one(run=self.latest.run - 1, metric=self.lead.metric)
         self.importance = _stacked(records, "permutation_importance.scores")
         self.leading_features = [line.feature for line in self.importance.where(run=self.latest.run) if line.share][:3]
