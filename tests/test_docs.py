@@ -114,6 +114,13 @@ def test_the_steps_to_a_recorded_decision_work(credit):
     assert "Retest on a full year of loans" in text_of("report/report.html")
 
 
+def test_the_example_of_a_template_renders(tmp_path):
+    (tmp_path / "own.html.j2").write_text(*blocks("docs/customising.md", "jinja"))
+    saved = reportgen.load(ROOT / "tests/results/format_2.json")
+    saved.save(tmp_path / "out", "html", template=tmp_path / "own.html.j2")
+    assert re.search(r"Accuracy is \d", text_of(tmp_path / "out/report.html"))
+
+
 def test_the_steps_to_a_gated_model_work(credit):
     shutil.copy("model.joblib", "champion.joblib")
     follow("docs/ci.md")
