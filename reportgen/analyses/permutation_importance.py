@@ -102,19 +102,19 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     # Whoever asks for more repeats wants precision, and must not pay for them in rows.
     calls = min(options.repeats, _USUAL_REPEATS) * len(feature_sets)
     data = study.rows(options.rows or study.affordable(calls, most=100_000, least=100))
+    assert data.y is not None
+    donors = _donors(data.weight, options.repeats, rng)
+    shuffles = [Change(data.X[list(dict.fromkeys(members))], donors) for members in feature_sets.values()]
+    varied = study.engine.vary(data.X, [Change(shuffles[0].values, np.arange(len(data))[:, None]), *shuffles])
     # The engine's predictions on both sides, so that an unused feature scores exactly zero.
-    scored = replace(study.scored_sample(data), predictions=study.engine.predict(data.X))
+    scored = Scored(study.task, data.y, next(varied)[:, 0], data.weight, data.clusters)
     metric = options.metric or _default_metric(scored)
     measure = _measure(metric, scored)
     own, own_influence = measure(scored)
     if not np.isfinite(own):
         raise NotApplicable("undefined_metric")
 
-    donors = _donors(data.weight, options.repeats, rng)
     design = SampleDesign.of(data, rng)
-    varied = study.engine.vary(
-        data.X, (Change(data.X[list(dict.fromkeys(members))], donors) for members in feature_sets.values())
-    )
     drops, influences, moved = [], [], []
     for predictions in varied:
         moved.append(not all(np.allclose(one, scored.predictions, 1e-10, 0) for one in predictions.swapaxes(0, 1)))

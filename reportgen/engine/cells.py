@@ -48,9 +48,12 @@ class EncodingEngine(Engine):
         return to_prediction(cells.mixed(picks), cells.scale)
 
     def vary(self, rows: pd.DataFrame, changes: Iterable[Change]) -> Iterator[np.ndarray]:
+        encoded = cells = None
         for group in _few_at_a_time(changes, rows.shape[1]):
             table, all_starts = _with_values(rows, group)
-            cells = self.encode(table) if len(rows) else None
+            # Shuffles bring no new values, so all their groups share one encoding.
+            if len(rows) and table is not encoded:
+                encoded, cells = table, self.encode(table)
             for change, starts in zip(group, all_starts, strict=True):
                 count = len(change.values)
                 places = np.broadcast_to(np.arange(count), (len(rows), count)) if change.picks is None else change.picks
@@ -107,8 +110,9 @@ def _few_at_a_time(changes: Iterable[Change], features: int) -> Iterator[list[Ch
     for change in changes:
         group.append(change)
         # Different features' values lie side by side, so only the longest column makes the table grow.
-        lengths.update(dict.fromkeys(change.values.columns, len(change.values)))
-        longest = max(longest, *(lengths[name] for name in change.values.columns))
+        names = change.values.columns.tolist()
+        lengths.update(dict.fromkeys(names, len(change.values)))
+        longest = max(longest, *(lengths[name] for name in names))
         picks += 0 if change.picks is None else change.picks.size
         if longest * features + picks >= _CELLS_AT_ONCE:
             yield group
@@ -119,7 +123,7 @@ def _few_at_a_time(changes: Iterable[Change], features: int) -> Iterator[list[Ch
 
 def _with_values(rows: pd.DataFrame, changes: list[Change]) -> tuple[pd.DataFrame, list[dict[int, int]]]:
     """The rows with each feature's new values below it, and for each change where its values start."""
-    columns = {name: [rows[name]] for name in rows}
+    columns = {name: [column] for name, column in rows.items()}
     all_starts = []
     for change in changes:
         starts = {}

@@ -1,6 +1,5 @@
 """The self-check: a shortcut is used only if it gives the model's own predictions."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.engine.base import Change, Engine
-from reportgen.engine.cells import whole_rows
+from reportgen.engine.base import to_prediction
+from reportgen.engine.cells import EncodedTable, whole_rows
 from reportgen.engine.pipeline import unwrap
 from reportgen.engine.tables import row_builder
 from reportgen.models.forest import Unsupported
@@ -26,18 +25,18 @@ class SelfCheck:
 
     rows: pd.DataFrame
     picks: np.ndarray
-    change: Change
-    """Gives the last of the picked rows, one for each real row."""
+    changed: list[int]
+    donors: np.ndarray
+    """(rows, 1). The last of the picked rows are the real ones, with the `changed` features taken from these."""
     expected: np.ndarray
     tolerance: float
     """The rounding error allowed, as a share of the largest prediction."""
 
-    def confirms(self, predict: Callable[[pd.DataFrame, np.ndarray], np.ndarray]) -> bool:
-        return self._matches(predict(self.rows, self.picks), self.expected)
-
-    def confirms_engine(self, engine: Engine) -> bool:
-        (varied,) = engine.vary(self.rows, [self.change])
-        return self.confirms(engine.predict) and self._matches(varied[:, 0], self.expected[-len(self.rows) :])
+    def confirms(self, cells: EncodedTable) -> bool:
+        """Whether an encoding of `rows` gives the model's answers, both when cells are mixed and when varied."""
+        varied = to_prediction(cells.varied(dict.fromkeys(self.changed, 0), self.donors), cells.scale)[:, 0]
+        mixed = to_prediction(cells.mixed(self.picks), cells.scale)
+        return self._matches(mixed, self.expected) and self._matches(varied, self.expected[-len(self.rows) :])
 
     def _matches(self, answer: np.ndarray, expected: np.ndarray) -> bool:
         limit = self.tolerance * np.abs(self.expected).max()
@@ -56,7 +55,7 @@ def self_check(model: Model, rows: pd.DataFrame) -> SelfCheck:
     picks = np.concatenate([own, swapped, extreme_picks(sample, _ROWS // 2, rng), np.where(changed, donors, own)])
     expected = model.predict(row_builder(sample, np.arange(features)).mix(picks))
     rounding = max(_rounding(model.estimator, model.method or "predict"), 1e-5 * any(rows.dtypes == np.float32))
-    return SelfCheck(sample, picks, Change(sample.loc[:, changed], donors), expected, rounding)
+    return SelfCheck(sample, picks, np.flatnonzero(changed).tolist(), donors, expected, rounding)
 
 
 def _rounding(estimator: Any, method: str) -> float:
@@ -74,21 +73,23 @@ def unusual_rows(rows: pd.DataFrame, *, levels: int) -> np.ndarray:
 
     Of a column's categories, the last `levels` to appear are taken. Numbers with few values count as categories.
     """
-    places, extremes = [rows.isna().to_numpy().argmax(axis=0)], []
-    for _, column in rows.items():
-        firsts = np.flatnonzero(~column.duplicated())
-        is_ordered = column.dtype.kind in "iufmM"
-        if not is_ordered or len(firsts) <= levels // 10:
-            places.append(firsts[-levels:])
-        if is_ordered and column.notna().any():
-            extremes.append(np.array([column.argmin(), column.argmax()]))
-    return pd.unique(np.concatenate(places + extremes))
+    gaps, rare, extremes = zip(*(_unusual_cells(column, levels) for _, column in rows.items()), strict=True)
+    return pd.unique(np.concatenate(gaps + rare + extremes))
+
+
+def _unusual_cells(column: pd.Series, levels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The places of a column's first missing value (or else 0), of its rare categories and of its extremes."""
+    cells, is_ordered = column.array, column.dtype.kind in "iufmM"
+    missing, firsts = np.asarray(cells.isna()), np.flatnonzero(~cells.duplicated())
+    rare = firsts[-levels:] if not is_ordered or len(firsts) <= levels // 10 else firsts[:0]
+    extremes = np.array([cells.argmin(), cells.argmax()]) if is_ordered and not missing.all() else firsts[:0]
+    return missing.argmax(keepdims=True), rare, extremes
 
 
 def extreme_picks(rows: pd.DataFrame, count: int, rng: np.random.Generator) -> np.ndarray:
     """(count, features) picks in which half of the cells are missing, extreme or rare, so that such values meet."""
     picks = rng.integers(len(rows), size=(count, rows.shape[1]))
-    for place in range(rows.shape[1]):
-        unusual = rng.choice(unusual_rows(rows.iloc[:, [place]], levels=_LEVELS), count)
+    for place, (_, column) in enumerate(rows.items()):
+        unusual = rng.choice(pd.unique(np.concatenate(_unusual_cells(column, _LEVELS))), count)
         picks[:, place] = np.where(rng.random(count) < 0.5, unusual, picks[:, place])
     return picks

@@ -73,7 +73,7 @@ def _checked_engine(
         # Joining large tables takes time, and only probing needs all their rows.
         may_probe = parts.rest or not stock_adapter(parts.final).structure(parts.final)
         engine = _Builder(len(rows)).engine(parts, reduce(stacked, tables) if may_probe else rows, model.task)
-        confirmed = check.confirms_engine(engine)
+        confirmed = check.confirms(engine.encode(check.rows))
     except Declined:
         raise
     except Unsupported as error:

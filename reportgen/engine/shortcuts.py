@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reportgen.engine.base import to_prediction
 from reportgen.engine.check import SelfCheck
 from reportgen.engine.general import Evaluator
 from reportgen.engine.pipeline import SplitModel, unwrap
@@ -62,7 +61,7 @@ def additive_evaluator(model: Model, parts: SplitModel, check: SelfCheck, predic
 def _confirmed(evaluator: Evaluator, check: SelfCheck) -> bool:
     # A shortcut that the model refuses, in whatever way, is only a shortcut not taken.
     with suppress(Exception):
-        return check.confirms(lambda rows, picks: to_prediction(evaluator.cells(rows).mixed(picks), evaluator.scale))
+        return check.confirms(evaluator.cells(check.rows))
     return False
 
 

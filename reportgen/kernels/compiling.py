@@ -1,12 +1,15 @@
 """Making kernels, whose annotations are their signatures, and compiling them ahead of need."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from copy import copy
 from importlib import import_module
 from inspect import get_annotations
 from typing import Annotated, Any
 
 import numba
 from numba import types
+from numba.core.caching import FunctionCache
 
 # C-ordered arrays, by what they hold and their number of axes. numba knows indexing and intrinsics that mypy does not.
 Int = Annotated[int, types.int64]
@@ -38,12 +41,21 @@ KERNELS = {
 _OPTIONS: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True, "_nrt": False}
 
 
+class _QuickCache(FunctionCache):
+    """numba's cache, less its first import of all that compiling needs. That takes ten times as long as loading."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        context = copy(target_context)
+        context.refresh = lambda: None
+        return super().load_overload(sig, context)
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """The function, compiled or read from numba's cache when first called."""
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # nowhere to write a cache
-        return numba.njit(**_OPTIONS)(function)
+    compiled: Any = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # nowhere to write a cache
+        compiled._cache = _QuickCache(function)
+    return compiled
 
 
 def helper(function: Callable[..., Any]) -> Any:

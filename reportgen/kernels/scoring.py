@@ -12,6 +12,7 @@ SLOTS = 65
 """The values kept for each word of a leaf mask: one for each bit, and a zero for a word with no bit set."""
 MOST_TRIES = 62
 """The tries that one walk can carry as bits."""
+_LOOK_BACK = 10
 
 
 @kernel
@@ -27,10 +28,12 @@ def score_masks(
     for row in range(out.shape[0]):
         for word in range(words):
             rest[word] = tables[0][0, word]
-        for feature in range(fixed.shape[0]):
-            mask = tables[fixed[feature, row] & 1][fixed[feature, row] >> 1]
+        # Two masks at a time halves the passes over `rest`.
+        for feature in range(0, fixed.shape[0], 2):
+            one, other = fixed[feature, row], fixed[min(feature + 1, fixed.shape[0] - 1), row]
+            mask, second = tables[one & 1][one >> 1], tables[other & 1][other >> 1]
             for word in range(words):
-                rest[word] &= mask[word]
+                rest[word] &= mask[word] & second[word]
         for output in range(out.shape[2]):
             # A tree whose path meets no changed feature has one leaf left, whatever is tried.
             settled = count = 0
@@ -42,6 +45,13 @@ def score_masks(
                 count += live
                 settled += values[at, np.uint32(trailing_zeros(leaves * (not live)))]
             for attempt in range(out.shape[1]):
+                # A shuffle of few values often tries one again.
+                earlier = max(attempt - _LOOK_BACK, 0) if last == 0 else attempt
+                while earlier < attempt and tried[0, row, earlier] != tried[0, row, attempt]:
+                    earlier += 1
+                if earlier < attempt:
+                    out[row, attempt, output] = out[row, earlier, output]
+                    continue
                 total, leaves_of = settled, rest
                 for feature in range(last + 1):
                     mask = tables[tried[feature, row, attempt] & 1][tried[feature, row, attempt] >> 1]

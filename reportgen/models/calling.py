@@ -28,7 +28,10 @@ def calling_model() -> Iterator[None]:
 
     `sys.exit` becomes an error: left alone, it would end the run with whatever code the model chose.
     """
-    with warnings.catch_warnings(action="ignore"), joblib.parallel_config(backend="sequential"):
+    with warnings.catch_warnings(), joblib.parallel_config(backend="sequential"):
+        # scikit-learn sets every filter anew for each tree of a forest.
+        warnings.resetwarnings()
+        warnings.simplefilter("ignore")
         try:
             yield
         except SystemExit as stop:

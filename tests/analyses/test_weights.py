@@ -98,11 +98,12 @@ def test_free_text_shows_its_strongest_words_and_marks_them_only_when_exact(tmp_
     assert not any(f"ref{number}" in pages["bands"] for number in range(100, 600))
 
 
-def test_eli5_loads_beside_a_scikit_learn_that_has_dropped_classes_it_names():
+def test_eli5_loads_no_booster_and_copes_with_classes_that_scikit_learn_has_dropped():
     script = (
         "from sklearn import linear_model as lm; from reportgen.study.weights.readers import import_eli5\n"
         "[vars(lm).pop(f'PassiveAggressive{kind}', None) for kind in ('Classifier', 'Regressor')]\n"
-        "assert import_eli5().explain_weights and not hasattr(lm, 'PassiveAggressiveRegressor')"
+        "assert import_eli5().explain_weights and not hasattr(lm, 'PassiveAggressiveRegressor')\n"
+        "import sys; assert not {'eli5', 'xgboost', 'lightgbm', 'catboost'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 

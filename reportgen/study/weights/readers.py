@@ -1,7 +1,9 @@
 """A fitted estimator's coefficients or importances: through eli5 where it knows the model, else from the model."""
 
+import sys
 import warnings
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -10,8 +12,10 @@ import numpy as np
 
 from reportgen.models.calling import is_sparse
 from reportgen.models.libraries import adapter_for
+from reportgen.models.wrappers import is_a
 
 _GONE_FROM_SKLEARN = ("PassiveAggressiveClassifier", "PassiveAggressiveRegressor")
+_OPTIONAL_PARTS = ("xgboost", "lightgbm", "catboost", "keras", "llm", "ipython", "formatters.image")
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,8 @@ def read_weights(model: Any, width: int, *, is_regression: bool, with_eli5: bool
             return found
         slopes = model.coef_.toarray() if is_sparse(model.coef_) else np.asarray(model.coef_, float)
         return Weights(slopes.reshape(-1, width), intercepts=getattr(model, "intercept_", 0.0))
-    if adapter.importance or hasattr(model, "feature_importances_"):
+    # A forest works its importances out whenever it is asked whether it has any.
+    if adapter.importance or is_a(model, "BaseForest") or hasattr(model, "feature_importances_"):
         # For one tree, eli5 would draw every node. A booster's own attribute may count splits, where eli5 gives gain.
         is_asked = adapter.importance or (with_eli5 and not hasattr(model, "tree_"))
         if is_asked and (found := _explained(model, width, is_regression)):
@@ -59,15 +64,26 @@ def _shares(importances: Any) -> np.ndarray:
     return importances[None] / (importances.sum() or 1)
 
 
-def import_eli5() -> ModuleType:
-    """eli5. Its 0.16 imports two classes that scikit-learn 1.10 lacks, so empty ones are lent for that moment."""
+@cache
+def import_eli5(library: str = "sklearn") -> ModuleType:
+    """eli5, with support for scikit-learn and one more library. By itself it would import every one that is installed.
+
+    It is kept out of `sys.modules`, so a user who imports eli5 later gets the whole of it. Its 0.16 imports two classes
+    that scikit-learn 1.10 lacks, so empty ones are lent for that moment.
+    """
+    if "eli5" in sys.modules:
+        return sys.modules["eli5"]
     from sklearn import linear_model
 
     gone = [name for name in _GONE_FROM_SKLEARN if not hasattr(linear_model, name)]
     vars(linear_model).update({name: type(name, (), {}) for name in gone})
+    blocked: dict[str, Any] = {f"eli5.{part}": None for part in _OPTIONAL_PARTS if part != library}
+    sys.modules.update(blocked)
     try:
         return import_module("eli5")
     finally:
+        for name in [name for name in sys.modules if name.partition(".")[0] == "eli5"]:
+            del sys.modules[name]
         for name in gone:
             delattr(linear_model, name)
 
@@ -75,12 +91,12 @@ def import_eli5() -> ModuleType:
 def _explained(model: Any, width: int, is_regression: bool) -> Weights | None:
     """What eli5 finds, if it knows the model. Columns are named by place: the user's text never passes through it."""
     with warnings.catch_warnings(action="ignore"):
-        eli5 = import_eli5()
-        from eli5.sklearn import explain_linear_classifier_weights, explain_linear_regressor_weights
-
-        explain = eli5.explain_weights
+        eli5 = import_eli5(*adapter_for(model).packages[:1])
+        explain, linear = eli5.explain_weights, eli5.sklearn
         if hasattr(model, "coef_"):
-            explain = explain_linear_regressor_weights if is_regression else explain_linear_classifier_weights
+            explain = (
+                linear.explain_linear_regressor_weights if is_regression else linear.explain_linear_classifier_weights
+            )
         explanation = explain(model, top=None, feature_names=[str(place) for place in range(width)])
     if explanation.targets:
         values = np.zeros((len(explanation.targets), width + 1))

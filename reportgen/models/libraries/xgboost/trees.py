@@ -1,17 +1,17 @@
 """XGBoost's trees, read from the JSON form of their model."""
 
-import json
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from pydantic_core import from_json
 
 from reportgen.models.calling import Table
 from reportgen.models.forest import Forest, Tree, Unsupported, as_numbers, category_columns
 
 
 def read_forest(model: Any, booster: Any, link: str | None) -> Forest:
-    learner = json.loads(booster.save_raw("json"))["learner"]
+    learner = from_json(booster.save_raw("json"))["learner"]
     method, objective = learner["gradient_booster"], learner["objective"]["name"]
     if method["name"] == "gblinear":
         raise Unsupported("gblinear")
