@@ -187,7 +187,6 @@ def _by_group(study: Study, moved: np.ndarray) -> pd.DataFrame:
     for column in study.test.groups:
         partition = groups_of(study, column)
         for place, rows in rows_by_code(partition.codes):
-            enough = np.count_nonzero(weight[rows]) >= study.policy.fewest
-            value = np.average(moved[rows], weights=weight[rows]) if enough else np.nan
+            value = np.average(moved[rows], weights=weight[rows]) if weight[rows].any() else np.nan
             lines.append((column, partition.labels[place], len(rows), value))
     return pd.DataFrame(lines, columns=["column", "group", "rows", "value"])

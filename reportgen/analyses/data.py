@@ -15,7 +15,7 @@ from reportgen.progress import advance
 from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Settings
 from reportgen.stats.association import chance_error, explained, separation
-from reportgen.stats.bins import weighted_quantiles
+from reportgen.stats.bins import blocks, weighted_quantiles
 from reportgen.stats.comparisons import critical_z
 from reportgen.stats.design import SampleDesign
 from reportgen.study import Evidence, Rule, Shape, Study, fields, only
@@ -50,7 +50,7 @@ RULES = {
 
 _APART = 3
 _COMMON_PATTERN = 20
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_MIXERS = np.array([0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64)
 
 _FEATURES = fields(
     "feature kind",
@@ -105,26 +105,38 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     }
     if train and train_keys is not None and study.features:
         if train.y is not None:
-            keys, train_keys = _mixed(keys, pd.Series(test.y)), _mixed(train_keys, pd.Series(train.y))
+            _mix(keys, pd.Series(test.y, copy=False))
+            _mix(train_keys, pd.Series(train.y, copy=False))
         facts["shared"] = _shared(study, train, keys, train_keys)
     facts["shared_ids"] = _shared_ids(study)
     return Evidence(tables, facts, _findings(study, tables, facts))
 
 
-def _mixed(keys: np.ndarray, column: pd.Series) -> np.ndarray:
-    """Row hashes with one more column in them. A number hashes alike whatever type its table gave it."""
-    if types.is_numeric_dtype(column):
-        column = pd.Series(column.to_numpy(dtype=float, na_value=np.nan) + 0.0).fillna(np.inf)
-    return keys * _MIXER + pd.util.hash_pandas_object(column, index=False).to_numpy()
+def _mix(keys: np.ndarray, column: pd.Series) -> None:
+    """Put one more column into the rows' hashes. A number hashes alike whatever type its table gave it."""
+    is_number = types.is_numeric_dtype(column)
+    values = (
+        column.to_numpy(float, na_value=np.nan)
+        if is_number
+        else pd.util.hash_pandas_object(column, index=False).to_numpy()
+    )
+    for rows in blocks(len(keys)):
+        # All NaNs become one, and so do both zeros.
+        bits = np.fmin(values[rows] + 0.0, np.inf).view(np.uint64) if is_number else values[rows]
+        mixed = keys[rows] ^ bits
+        for multiplier in _MIXERS:
+            mixed ^= mixed >> 32
+            mixed *= multiplier
+        keys[rows] = mixed
 
 
 def _scan(data: Dataset, features: list[str]) -> tuple[list[float], np.ndarray]:
     """Each feature's missing share, and each row's hash, from one pass over the columns."""
-    missing, keys = [], np.zeros(len(data), dtype=np.uint64)
+    missing, keys, total = [], np.zeros(len(data), dtype=np.uint64), data.weight.sum()
     for name in features:
         column = data.column(name)
-        missing.append(data.weight[column.isna().to_numpy()].sum() / data.weight.sum())
-        keys = _mixed(keys, column)
+        missing.append(data.weight[column.isna().to_numpy()].sum() / total)
+        _mix(keys, column)
         advance(0.4 / len(features))
     return missing, keys
 
@@ -179,7 +191,7 @@ def _shared(study: Study, train: Dataset, keys: np.ndarray, train_keys: np.ndarr
     fails where rows were copied before the split, so detailed rows count as coincidences only if common.
     """
     patterns, pattern, copies = np.unique(train_keys, return_inverse=True, return_counts=True)
-    is_shared = pd.Series(keys).isin(patterns).to_numpy()
+    is_shared = pd.Series(keys, copy=False).isin(patterns).to_numpy()
     distinct = max(len(np.unique(keys[: len(study.reference)])), 100)
     detailed = sum(study.reference.X[name].nunique() > distinct / 2 for name in study.features) >= 3
     is_repeated = copies[pattern] > (_COMMON_PATTERN if detailed else 1)

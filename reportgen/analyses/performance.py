@@ -190,7 +190,7 @@ def _training_rows(study: Study) -> Scored | None:
 
 def _confusion_matrix(scored: Scored, weight: np.ndarray | None) -> np.ndarray:
     size = len(scored.task.classes)
-    return np.bincount(scored.y.astype(int) * size + scored.decided, weight, size * size).reshape(size, size)
+    return np.bincount(np.asarray(scored.y, int) * size + scored.decided, weight, size * size).reshape(size, size)
 
 
 def _confusion(scored: Scored) -> pd.DataFrame:
@@ -220,14 +220,12 @@ def _curves(scored: Scored) -> pd.DataFrame:
     """Points of the ROC and precision-recall curves, from the strictest threshold to the loosest."""
     ranking = scored.ranking()
     hits, alarms = from_the_top(ranking.positives)[::-1], from_the_top(ranking.negatives)[::-1]
-    counted = hits + alarms > 0
-    hits, alarms = np.append(0, hits[counted]), np.append(0, alarms[counted])
-    recall, false_positive_rate = hits / hits[-1], alarms / alarms[-1]
-    kept = np.unique(np.searchsorted(recall + false_positive_rate, np.linspace(0, 2, _CURVE_POINTS)))
+    along_curve = hits / hits[-1]
+    along_curve += alarms / alarms[-1]
+    kept = np.unique(np.searchsorted(along_curve, np.linspace(0, 2, _CURVE_POINTS)[1:]))
+    hits, alarms = np.append(0, hits[kept]), np.append(0, alarms[kept])
     precision = np.append(np.nan, hits[1:] / (hits + alarms)[1:])
-    return pd.DataFrame({"recall": recall, "false_positive_rate": false_positive_rate, "precision": precision}).iloc[
-        kept
-    ]
+    return pd.DataFrame({"recall": hits / hits[-1], "false_positive_rate": alarms / alarms[-1], "precision": precision})
 
 
 def _residuals(scored: Scored) -> pd.DataFrame:

@@ -13,7 +13,6 @@ from reportgen.inputs.bundle import Inputs
 from reportgen.privacy.people import FEWEST_PEOPLE
 from reportgen.rounding import significant
 from reportgen.settings import OneOrMore, Settings
-from reportgen.stats.bins import weighted_quantiles
 from reportgen.stats.comparisons import critical_z
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.metrics import metrics_for
@@ -132,7 +131,7 @@ def _at(scored: Scored, threshold: float | None) -> Scored:
 
 def _round_thresholds(scored: Scored) -> list[float]:
     ranking = scored.ranking()
-    cuts = weighted_quantiles(ranking.scores, ranking.positives + ranking.negatives, 1 - np.array(_SELECTED))
+    cuts = ranking.quantiles(1 - np.array(_SELECTED))
     decimals = 1 - int(np.floor(np.log10(np.ptp(cuts) or 1)))
     step = 10.0**-decimals * next((size for size in (5, 2) if 10 * size <= np.ptp(cuts) * 10.0**decimals), 1)
 
@@ -156,7 +155,9 @@ def _line(scored: Scored, design: SampleDesign, costs: Costs | None) -> dict:
         rate = design.estimate(metrics[name], scored)
         line |= dict(zip((name, f"{name}_low", f"{name}_high"), rate, strict=True))
     line |= _net_benefit(scored, design)
-    return line | {"cost": np.average(_row_costs(scored, costs), weights=scored.weight) if costs else np.nan}
+    return line | {
+        "cost": design.mean_by_cell(scored, _row_costs(scored.confusion_cells, costs)).value if costs else np.nan
+    }
 
 
 def _net_benefit(scored: Scored, design: SampleDesign) -> dict[str, float]:
@@ -164,9 +165,10 @@ def _net_benefit(scored: Scored, design: SampleDesign) -> dict[str, float]:
     names, threshold = ("net_benefit", "net_benefit_low", "net_benefit_high", "net_benefit_all"), scored.task.threshold
     if scored.task.unit != "probability" or threshold is None or not 0 <= threshold < 1:
         return dict.fromkeys(names, np.nan)
-    worth = np.where(scored.truth(), 1, -threshold / (1 - threshold))
-    own = design.mean(worth * (scored.decided == scored.task.positive))
-    return dict(zip(names, (*own, np.average(worth, weights=scored.weight)), strict=True))
+    cells = scored.confusion_cells
+    worth = np.where(cells.truth(), 1, -threshold / (1 - threshold))
+    own = design.mean_by_cell(scored, worth * (cells.decided == scored.task.positive))
+    return dict(zip(names, (*own, design.mean_by_cell(scored, worth).value), strict=True))
 
 
 def _cheapest(scored: Scored, costs: Costs) -> float:

@@ -1,9 +1,12 @@
 """Outcomes against the probabilities given to them, in bins of equal size (Naeini et al. 2015)."""
 
+from collections.abc import Callable, Iterator
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from reportgen.stats.bins import equal_bins, rows_by_code
+from reportgen.stats.bins import blocks, equal_bins, rows_by_code
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.intervals import Estimate, normal_interval
 
@@ -69,29 +72,44 @@ def recalibration(predicted: np.ndarray, happened: np.ndarray, design: SampleDes
     """
     from scipy.special import logit
 
-    log_odds, ones = logit(predicted.clip(_SUREST, 1 - _SUREST)), np.ones(len(predicted))
-    centred = log_odds - np.average(log_odds, weights=design.weight)
-    return _last_coefficient([ones, centred], 0, happened, design), _last_coefficient(
-        [ones], log_odds, happened, design
+    log_odds = logit(predicted.clip(_SUREST, 1 - _SUREST))
+    centre = design.weight @ log_odds / design.weight.sum()
+    return (
+        _last_coefficient(lambda own: (np.array([np.ones(len(own)), own - centre]), 0), log_odds, happened, design),
+        _last_coefficient(lambda own: (np.ones((1, len(own))), own), log_odds, happened, design),
     )
 
 
 def _last_coefficient(
-    columns: list[np.ndarray], offset: np.ndarray | float, happened: np.ndarray, design: SampleDesign
+    model: Callable[[np.ndarray], tuple[np.ndarray, Any]],
+    log_odds: np.ndarray,
+    happened: np.ndarray,
+    design: SampleDesign,
 ) -> Estimate:
-    """That of a logistic regression, by Newton's method, with a sandwich interval; NaN where there is no best fit."""
+    """That of a logistic regression, by Newton's method, with a sandwich interval; NaN where there is no best fit.
+
+    `model` gives the (columns, rows) and the offset for some rows' log-odds.
+    """
     from scipy.special import expit
 
-    X, coefficients = np.array(columns), np.zeros(len(columns))
+    def parts(coefficients: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """For each block of rows: its columns, and its weighted variances and residuals."""
+        for rows in blocks(len(log_odds)):
+            (X, offset), weight = model(log_odds[rows]), design.weight[rows]
+            fitted = expit(offset + coefficients @ X)
+            yield X, weight * fitted * (1 - fitted), weight * (happened[rows] - fitted)
+
+    coefficients = np.zeros(len(model(log_odds[:1])[0]))
     for _ in range(_STEPS):
-        fitted = expit(offset + coefficients @ X)
-        curvature = (X * (design.weight * fitted * (1 - fitted))) @ X.T
+        sums = [((X * variance) @ X.T, X @ residual) for X, variance, residual in parts(coefficients)]
+        curvature, gradient = (np.sum(each, axis=0) for each in zip(*sums, strict=True))
         if np.linalg.eigvalsh(curvature)[0] <= 1e-12 * design.weight.sum():
             break
-        inverse, residual = np.linalg.inv(curvature), design.weight * (happened - fitted)
-        step = inverse @ (X @ residual)
+        inverse = np.linalg.inv(curvature)
+        step = inverse @ gradient
+        if np.abs(step).max() < 1e-7:
+            influence = np.concatenate([inverse[-1] @ X * residual for X, _, residual in parts(coefficients)])
+            return normal_interval(float(coefficients[-1] + step[-1]), design.error(influence))
         # A full step can overshoot where the outcome is rare.
         coefficients += step / max(np.abs(step).max() / _LONGEST_STEP, 1)
-        if np.abs(step).max() < 1e-7:
-            return normal_interval(float(coefficients[-1]), design.error(inverse[-1] @ X * residual))
     return Estimate(np.nan, np.nan, np.nan)

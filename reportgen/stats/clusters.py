@@ -3,7 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from reportgen.stats.intervals import effective_rows, student_factor
 
@@ -14,10 +13,9 @@ _BANDS = 30
 class Clusters:
     """Some rows' clusters, numbered from zero, and how much the rows' weights let a sum over clusters be trusted."""
 
-    def __init__(self, labels: np.ndarray, weight: np.ndarray) -> None:
-        self.codes, distinct = pd.factorize(labels)
-        self.count = len(distinct)
-        self._share = np.bincount(self.codes, weight) / (weight.sum() or 1)
+    def __init__(self, codes: np.ndarray, weight: np.ndarray) -> None:
+        self._share = np.bincount(codes, weight) / (weight.sum() or 1)
+        self.codes, self.count = codes, len(self._share)
         self._weight, self._rows = weight, effective_rows(weight)
 
     @cached_property

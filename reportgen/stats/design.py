@@ -1,12 +1,14 @@
 """How a set of rows was sampled, and so how far what is measured on them would move in another sample."""
 
+import weakref
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
+from reportgen.stats.bins import totals
 from reportgen.stats.clusters import Clusters
 from reportgen.stats.comparisons import Dependence
 from reportgen.stats.intervals import (
@@ -55,6 +57,7 @@ class SampleDesign:
         draws: int = DRAWS,
     ) -> None:
         self.weight, self.clusters, self._rng, self._draws = weight, clusters, rng or np.random.default_rng(0), draws
+        self._last_confusion: tuple[weakref.ref, np.ndarray, np.ndarray] | None = None
 
     @classmethod
     def of(cls, rows: Rows, rng: np.random.Generator | None = None, draws: int = DRAWS) -> "SampleDesign":
@@ -75,7 +78,7 @@ class SampleDesign:
 
         Without values, the rows of a cluster are taken to be unrelated.
         """
-        return effective_rows(self.weight) / (1 if values is None else self.design_effect(values))
+        return self._kish_rows / (1 if values is None else self.design_effect(values))
 
     def shares(self, codes: np.ndarray, bands: int) -> Shares:
         """Each band's share of the weight, and what a chi-square test of the shares must allow for."""
@@ -130,6 +133,14 @@ class SampleDesign:
     def mean(self, values: np.ndarray, *, least: float = -np.inf) -> Estimate:
         """The weighted mean of (rows, ...) values, and a normal interval that stops at `least`."""
         return normal_interval(*self.mean_and_error(values), least=least)
+
+    def mean_by_cell(self, scored: Scored, values: np.ndarray) -> Estimate:
+        """The `mean` of something that has one value for each of a binary task's `confusion_cells`."""
+        if self._clusters:
+            return self.mean(values[scored.confusion_cell])
+        sums, squares = self._confusion(scored)
+        mean = np.average(values, weights=sums.sum(axis=0))
+        return normal_interval(mean, self.error(np.sqrt(squares) * (values - mean) / sums.sum()))
 
     def rate(self, hits: np.ndarray) -> Estimate:
         """The weighted share of rows that are marked, and Wilson's interval."""
@@ -225,9 +236,13 @@ class SampleDesign:
         return values[0] + offset, influence
 
     @cached_property
+    def _kish_rows(self) -> float:
+        return effective_rows(self.weight)
+
+    @cached_property
     def _clusters(self) -> Clusters | None:
         """None where every row stands alone."""
-        clusters = None if self.clusters is None else Clusters(self.clusters, self.weight)
+        clusters = None if self.clusters is None else Clusters(pd.factorize(self.clusters)[0], self.weight)
         return clusters if clusters and clusters.count < len(self.weight) else None
 
     def _support(self, metric: Metric, scored: Scored) -> Clusters | None:
@@ -281,8 +296,20 @@ class SampleDesign:
 
     def _sums(self, metric: Metric, *sides: Scored) -> np.ndarray:
         """The metric's weighted terms for one model or two, as (units, terms)."""
-        terms = (term for scored in sides for term in metric.terms(scored))
-        return np.array([np.bincount(self._unit, self.weight * term, self._units) for term in terms]).T
+        if _reads_cells(metric, sides[0]):
+            return np.hstack(
+                [self._confusion(one)[0] @ np.column_stack([*metric.terms(one.confusion_cells)]) for one in sides]
+            )
+        summed = partial(totals, self._unit, self._units, self.weight)
+        return np.array([sums for scored in sides for sums in map(summed, metric.terms(scored))]).T
+
+    def _confusion(self, scored: Scored) -> tuple[np.ndarray, np.ndarray]:
+        """The weight in each cell of the confusion matrix, as (units, cells), and each cell's squared weights."""
+        if not self._last_confusion or self._last_confusion[0]() is not scored:
+            cell = scored.confusion_cell
+            sums = totals(4 * self._unit + cell, 4 * self._units, self.weight, np.ones(len(cell), bool))
+            self._last_confusion = weakref.ref(scored), sums.reshape(-1, 4), totals(cell, 4, self.weight, self.weight)
+        return self._last_confusion[1:]
 
     def _widened(
         self, estimate: Estimate, statistic: Callable, sums: np.ndarray, metric: Metric, *sides: Scored
@@ -296,18 +323,28 @@ class SampleDesign:
 
     def _trials(self, metric: Metric, scored: Scored, value: float, draws: np.ndarray) -> float:
         """How many tosses of a coin would give a share as steady as this metric."""
+        if metric.is_rate and _reads_cells(metric, scored) and not self._clusters:
+            (sums, squares), (_, base) = self._confusion(scored), metric.terms(scored.confusion_cells)
+            return (sums @ base).sum() ** 2 / (squares @ base)
         if metric.is_rate:
             hits, base = metric.terms(scored)
-            return SampleDesign(self.weight * base, self.clusters).effective_rows(hits)
+            among = SampleDesign(self.weight * base)
+            among._clusters = self._clusters and Clusters(self._clusters.codes, among.weight)
+            return among.effective_rows(hits)
         # What a mean over the classes rests on. It stands in where the resamples hardly vary.
         sizes = _class_sizes(scored) / self._metric_effect(metric, scored)
         balanced, variance = len(sizes) ** 2 / (1 / sizes).sum(), np.nanvar(draws)
         return min(value * (1 - value) / variance, 1.5 * balanced) if 0 < value < 1 and variance > 0 else balanced
 
 
+def _reads_cells(metric: Metric, scored: Scored) -> bool:
+    """Whether the metric follows from a two-by-two confusion matrix, so that one pass over the rows serves them all."""
+    return metric.reads == "decisions" and scored.task.kind == "binary"
+
+
 def _class_sizes(scored: Scored) -> np.ndarray:
     """The effective rows of each class that has any."""
-    weight, squares = (np.bincount(scored.y, scored.weight**power) for power in (1, 2))
+    weight, squares = scored.class_weights
     return weight[weight > 0] ** 2 / squares[weight > 0]
 
 

@@ -13,6 +13,7 @@ from typing import Literal
 
 import numpy as np
 
+from reportgen.stats.bins import blocks
 from reportgen.stats.scored import Scored, from_the_top
 from reportgen.task import Task
 
@@ -51,7 +52,7 @@ class Metric:
 
 
 def _mean(loss: Callable[[Scored], np.ndarray]) -> Callable[[Scored], Iterable[np.ndarray]]:
-    return lambda scored: (loss(scored), np.ones(len(scored)))
+    return lambda scored: (loss(scored), np.ones(len(scored), bool))
 
 
 def _rate(pair: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]], better: int = 1) -> Metric:
@@ -90,13 +91,28 @@ def _auc_terms(scored: Scored) -> Iterator[np.ndarray]:
     for output in range(scored.predictions.shape[1]):
         ranking, (positive, negative) = scored.ranking(output), scored.sides(output)
         positives, negatives = ranking.positives, ranking.negatives
-        outranks = (np.cumsum(negatives) - negatives / 2) / (negatives.sum() or 1)
-        outranked_by = (from_the_top(positives) - positives / 2) / (positives.sum() or 1)
+        outranks = _share_below(negatives)
         half = positives @ outranks / (positives.sum() or 1) / 2
-        yield positive * (outranks - half)[ranking.level]
+        yield _at_rows(outranks, ranking.level, positive, less=half)
         yield positive
-        yield negative * (outranked_by - half)[ranking.level]
+        del outranks
+        yield _at_rows(_share_below(positives[::-1])[::-1], ranking.level, negative, less=half)
         yield negative
+
+
+def _share_below(weights: np.ndarray) -> np.ndarray:
+    """The share of the weight below each level, with half of its own."""
+    shares = np.cumsum(weights)
+    shares -= weights / 2
+    shares /= weights.sum() or 1
+    return shares
+
+
+def _at_rows(by_level: np.ndarray, level: np.ndarray, side: np.ndarray, *, less: float) -> np.ndarray:
+    term = by_level[level]
+    term -= less
+    term *= side
+    return term
 
 
 def _auc(sums: np.ndarray) -> np.ndarray:
@@ -106,11 +122,19 @@ def _auc(sums: np.ndarray) -> np.ndarray:
 
 def _average_precision_terms(scored: Scored) -> Iterable[np.ndarray]:
     ranking, positive = scored.ranking(), scored.truth()
-    called = np.maximum(from_the_top(ranking.positives + ranking.negatives), np.finfo(float).tiny)
-    precision = from_the_top(ranking.positives) / called
-    per_call = ranking.positives / called
-    as_positive, as_any = precision + np.cumsum(per_call), np.cumsum(per_call * precision)
-    return positive * as_positive[ranking.level] - as_any[ranking.level], positive
+    # In place, since there may be as many levels as rows.
+    called = from_the_top(ranking.positives + ranking.negatives)
+    np.maximum(called, np.finfo(float).tiny, out=called)
+    precision = from_the_top(ranking.positives)
+    precision /= called
+    per_call = np.divide(ranking.positives, called, out=called)
+    as_any = np.cumsum(per_call * precision)
+    as_positive = np.add(precision, np.cumsum(per_call, out=per_call), out=precision)
+    del called, per_call
+    term = np.empty(len(scored))
+    for rows in blocks(len(scored)):
+        term[rows] = positive[rows] * as_positive[ranking.level[rows]] - as_any[ranking.level[rows]]
+    return term, positive
 
 
 def _squared_miss(scored: Scored) -> np.ndarray:
@@ -126,7 +150,7 @@ def _error(scored: Scored) -> np.ndarray:
 def _r2_terms(scored: Scored) -> Iterable[np.ndarray]:
     # Centred on a value of its own, so that a large mean costs no digits and a constant target is exactly zero.
     centred = scored.y - scored.y[:1].sum()
-    return _error(scored) ** 2, centred**2, centred, np.ones(len(scored))
+    return _error(scored) ** 2, centred**2, centred, np.ones(len(scored), bool)
 
 
 def _r2(sums: np.ndarray) -> np.ndarray:

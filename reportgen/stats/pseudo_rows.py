@@ -25,7 +25,7 @@ def pseudo_sums(metric: Metric, scored: Scored, side: int = 0) -> np.ndarray:
     """The metric's weighted terms for each pseudo-row, as (rows, terms). `side` is 0 or 1 in a pair of models."""
     if scored.task.kind == "regression":
         return _with_event(metric, scored)
-    weight, squares = (np.bincount(scored.y, scored.weight**power, len(scored.task.classes)) for power in (1, 2))
+    weight, squares = scored.class_weights
     rows = _discordant(scored, weight, side) if metric.reads == "decisions" else _relabelled(scored)
     # A rank is a place among the real rows.
     among = joined([scored, rows]) if metric.reads == "ranks" else rows
@@ -62,10 +62,7 @@ def _discordant(scored: Scored, class_weight: np.ndarray, side: int) -> Scored:
     """Rows of the rarest and the commonest class, each of which one side gets right and the other wrong."""
     order = np.lexsort((class_weight, class_weight > 0))
     pair = order[[-max(int(np.count_nonzero(class_weight)), 2), -1]]
-    decided = np.tile(pair[::-1] if side else pair, 2)
-    outputs = [scored.task.positive] if scored.task.kind == "binary" else np.arange(len(class_weight))
-    predictions = scored.task.sign * np.where(decided[:, None] == outputs, np.inf, -np.inf)
-    return Scored(scored.task, pair.repeat(2), predictions, np.zeros(4))
+    return scored.with_decisions(pair.repeat(2), np.tile(pair[::-1] if side else pair, 2))
 
 
 def _tail_factor(values: np.ndarray) -> float:

@@ -7,7 +7,7 @@ from reportgen.stats.bins import equal_bins, rows_by_code
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.intervals import Z95, Estimate, wilson
 from reportgen.stats.metrics import ALL_METRICS
-from reportgen.stats.scored import Scored
+from reportgen.stats.scored import Ranking, Scored
 
 _BANDS = 10
 _BAND_ROWS = 40
@@ -21,40 +21,55 @@ _KS_CRITICAL = 1.48
 def ks(scored: Scored) -> Estimate:
     """The widest gap between the classes' score distributions. A maximum runs high, so its interval is moved down."""
     ranking, truth = scored.ranking(), scored.truth()
-    curves = np.array([np.cumsum(weight) / weight.sum() for weight in (ranking.positives, ranking.negatives)])
-    gap = np.abs(curves[0] - curves[1])
-    value, design = float(gap.max()), SampleDesign.of(scored)
+    place = _widest_place(ranking)
+    below = np.array([np.cumsum(side[: place + 1])[-1] / side.sum() for side in (ranking.positives, ranking.negatives)])
+    value, design, effect = float(abs(below[0] - below[1])), SampleDesign.of(scored), 1.0
     sizes = np.array([design.take(rows).effective_rows() for rows in (truth, ~truth)])
-    side = np.where(truth, 1 / ranking.positives.sum(), -1 / ranking.negatives.sum())
-    effect = design.design_effect(side * ((ranking.level <= gap.argmax()) - curves[(~truth).astype(int), gap.argmax()]))
+    if design.clusters is not None:
+        side = np.where(truth, 1 / ranking.positives.sum(), -1 / ranking.negatives.sum())
+        effect = design.design_effect(side * ((ranking.level <= place) - np.where(truth, *below)))
     sizes /= effect
     # One more row on each side of the cut, or classes that do not overlap would claim certainty.
-    shares = (curves[:, gap.argmax()] * sizes + 1) / (sizes + 2)
+    shares = (below * sizes + 1) / (sizes + 2)
     half_width, size = Z95 * np.sqrt((shares * (1 - shares) / (sizes + 2)).sum()), 1 / (1 / sizes).sum()
     # With few distinct scores, there are few places where noise could raise the gap.
-    bias = _KS_BIAS * size ** (-2 / 3) if len(gap) > _KS_FEW_SCORES else 0
+    bias = _KS_BIAS * size ** (-2 / 3) if len(ranking.scores) > _KS_FEW_SCORES else 0
     low = value - bias - half_width if value * np.sqrt(size) > _KS_CRITICAL else 0
     # Clusters raise the bias by less than they raise the variance, unless their rows are all alike.
     high = value - bias / effect ** (2 / 3) + half_width
     return Estimate(value, float(max(low, 0)), float(np.clip(high, value, 1)))
 
 
+def _widest_place(ranking: Ranking) -> int:
+    gap = np.cumsum(ranking.positives) / ranking.positives.sum()
+    gap -= np.cumsum(ranking.negatives) / ranking.negatives.sum()
+    return int(np.abs(gap, out=gap).argmax())
+
+
 def lift(scored: Scored, count: int) -> pd.DataFrame:
     """The lift in `count` equal parts of the rows, from the highest score down. Rows that tie are shared out."""
     ranking = scored.ranking()
-    everyone, positives = (
-        np.append(0, np.cumsum(weight[::-1])) for weight in (ranking.positives + ranking.negatives, ranking.positives)
-    )
+    everyone, positives = _reached(ranking.positives + ranking.negatives), _reached(ranking.positives)
     reached = np.arange(1, count + 1) / count
-    found = np.interp(reached, everyone / everyone[-1], positives / positives[-1])
-    lifts, overall = np.diff(found, prepend=0) * count, positives[-1] / everyone[-1]
+    found = np.interp(reached, everyone, positives)
     design, truth, rates = SampleDesign.of(scored), scored.truth(), []
-    size, edges = design.effective_rows() / count, everyone[::-1] / everyone[-1]
+    lifts, overall = np.diff(found, prepend=0) * count, ranking.positives.sum() / scored.weight.sum()
+    size, edges, effect = design.effective_rows() / count, everyone[::-1], 1.0
     for end, rate in zip(reached, (lifts * overall).clip(0, 1), strict=True):
-        rows = ((edges[1:] < end) & (edges[:-1] > end - 1 / count))[ranking.level]
-        rates.append(wilson(rate, size / design.take(rows).design_effect(truth[rows])))
+        if design.clusters is not None:
+            rows = ((edges[1:] < end) & (edges[:-1] > end - 1 / count))[ranking.level]
+            effect = design.take(rows).design_effect(truth[rows])
+        rates.append(wilson(rate, size / effect))
     table = pd.DataFrame(rates, columns=["rate", "low", "high"])
     return table.assign(decile=np.arange(1, count + 1), reached=reached, found=found, lift=lifts)
+
+
+def _reached(weights: np.ndarray) -> np.ndarray:
+    """The share of the weight in none, one, two and so on of the highest levels."""
+    shares = np.zeros(len(weights) + 1)
+    np.cumsum(weights[::-1], out=shares[1:])
+    shares /= shares[-1]
+    return shares
 
 
 def lorenz(scored: Scored, steps: int) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from reportgen.stats.bins import weighted_quantiles
+from reportgen.stats.bins import blocks, quantile_places, totals, weighted_quantiles
 from reportgen.task import Task
 
 _NEAR_TIE = 0.02
@@ -25,6 +25,10 @@ class Ranking:
     """The weight of the positive rows at each score; in a regression, the total of the target."""
     negatives: np.ndarray
     """The weight of the other rows; in a regression, of all."""
+
+    def quantiles(self, shares: np.ndarray) -> np.ndarray:
+        """The weighted quantiles of a classifier's `scores`."""
+        return self.scores[quantile_places(self.positives + self.negatives, shares)]
 
 
 def from_the_top(weights: np.ndarray) -> np.ndarray:
@@ -55,7 +59,27 @@ class Scored:
 
     @cached_property
     def decided(self) -> np.ndarray:
-        return self.task.decide(self.predictions)
+        """The place in `task.classes` of the class chosen for each row."""
+        decided = np.empty(len(self), np.int8 if self.task.kind == "binary" else np.intp)
+        for rows in blocks(len(self)):
+            decided[rows] = self.task.decide(self.predictions[rows])
+        return decided
+
+    def with_decisions(self, y: np.ndarray, decided: np.ndarray) -> Self:
+        """Weightless rows of the same task, with these classes and these decisions."""
+        outputs = [self.task.positive] if self.task.kind == "binary" else np.arange(len(self.task.classes))
+        predictions = self.task.sign * np.where(decided[:, None] == outputs, np.inf, -np.inf)
+        return replace(self, y=y, predictions=predictions, weight=np.zeros(len(y)), clusters=None)
+
+    @property
+    def confusion_cell(self) -> np.ndarray:
+        """Each row's place in `confusion_cells`; binary tasks only."""
+        return 2 * self.y.astype(np.int8) + self.decided
+
+    @cached_property
+    def confusion_cells(self) -> Self:
+        """A row for each pair of a class and a decision; binary tasks only."""
+        return self.with_decisions(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]))
 
     @property
     def tied(self) -> np.ndarray:
@@ -72,14 +96,22 @@ class Scored:
     def sides(self, output: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """What each row adds to the two sides of a ranking: a class and the rest, or the target and the exposure."""
         truth = self.truth(output)
-        return truth, np.ones(len(self)) if self.task.kind == "regression" else ~truth
+        return truth, np.ones(len(self), bool) if self.task.kind == "regression" else ~truth
 
     @property
     def chance_of_truth(self) -> np.ndarray:
         """The probability that each row's own class was given."""
         if self.task.kind == "binary":
-            return np.where(self.truth(), self.predictions[:, 0], 1 - self.predictions[:, 0])
+            chance = 1 - self.predictions[:, 0]
+            np.copyto(chance, self.predictions[:, 0], where=self.truth())
+            return chance
         return self.predictions[np.arange(len(self)), self.y]
+
+    @cached_property
+    def class_weights(self) -> tuple[np.ndarray, np.ndarray]:
+        """The total of each class's weights, and of their squares."""
+        size = len(self.task.classes)
+        return np.bincount(self.y, self.weight, size), totals(self.y, size, self.weight, self.weight)
 
     def ranking(self, output: int = 0) -> Ranking:
         return self._rank(output) if self.task.kind == "multiclass" else self._only_ranking
@@ -89,8 +121,12 @@ class Scored:
         return self._rank(0)
 
     def _rank(self, output: int) -> Ranking:
-        scores, level = np.unique(self.task.sign * self.predictions[:, output], return_inverse=True)
-        return Ranking(scores, level, *(np.bincount(level, self.weight * side) for side in self.sides(output)))
+        scores, level = _levels(self.predictions[:, output], self.task.sign)
+        sums = np.zeros((2, len(scores)))
+        for total, side in zip(sums, self.sides(output), strict=True):
+            for rows in blocks(len(self)):
+                np.add.at(total, level[rows], self.weight[rows] * side[rows])
+        return Ranking(scores, level, *sums)
 
     def without_skill(self) -> Self:
         """The same rows, all given the best constant: the class shares and commonest class, the mean or a quantile."""
@@ -101,6 +137,16 @@ class Scored:
         if task.kind == "binary":
             task = task.model_copy(update={"threshold": 0.5, "unit": "probability", "higher_is": "riskier"})
         return replace(self, task=task, predictions=np.broadcast_to(average, self.predictions.shape))
+
+
+def _levels(predictions: np.ndarray, sign: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct signed predictions and each one's place among them: `np.unique`, in under half of its memory."""
+    order = np.argsort(predictions)[::sign].astype(np.int32)
+    scores = predictions[order]
+    is_new = np.append(True, scores[1:] != scores[:-1])[: len(scores)]
+    scores, level = scores[is_new], np.empty(len(order), np.int32)
+    level[order] = np.cumsum(is_new, dtype=np.int32) - 1
+    return scores if sign > 0 else -scores, level
 
 
 def joined(parts: Sequence[Scored]) -> Scored:

@@ -92,13 +92,18 @@ def named_places(choice: CaseChoice, test: Dataset) -> list[int]:
     return places
 
 
-def _rising(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+def _rising(values: np.ndarray, among: np.ndarray, most: int) -> np.ndarray:
+    """Up to `most` of the marked places, from the lowest value up."""
+    if np.count_nonzero(among) > most:
+        marked = values[among]
+        marked.partition(most)
+        among = among & (values <= marked[most])
     places = np.flatnonzero(among)
-    return places[np.argsort(values[places], kind="stable")]
+    return places[np.argsort(values[places], kind="stable")[:most]]
 
 
 def _from_the_middle(values: np.ndarray, among: np.ndarray, share: float = 0.5) -> np.ndarray:
-    ordered = _rising(values, among)
+    ordered = _rising(values, among, len(values))
     distance = np.abs(np.arange(len(ordered)) - share * (len(ordered) - 1))
     return _any_of_the_first(ordered[np.argsort(distance, kind="stable")], len(ordered) // 10)
 
@@ -109,46 +114,44 @@ def _any_of_the_first(places: np.ndarray, count: int) -> np.ndarray:
     return np.concatenate([np.sort(places[:count]), places[count:]])
 
 
-def _queues(scored: Scored) -> list[tuple[str, np.ndarray]]:
-    """Each kind of case, with its candidates from the best example down."""
+def _queues(scored: Scored, most: int) -> Iterator[tuple[str, np.ndarray]]:
+    """Each kind of case, with its candidates from the best example down. Only the first `most` are sure to be there."""
     task, score, counted = scored.task, scored.predictions[:, 0], scored.weight > 0
     if task.kind == "regression":
         error = score - scored.y
         close = counted & (np.abs(error) <= np.median(np.abs(error[counted])))
-        return [
-            ("typical", _from_the_middle(score, close)),
-            ("high", _from_the_middle(score, close, 0.95)),
-            ("too_high", _rising(-error, counted & (error > 0))),
-            ("too_low", _rising(error, counted & (error < 0))),
-            ("low", _from_the_middle(score, close, 0.05)),
-        ]
+        yield "typical", _from_the_middle(score, close)
+        yield "high", _from_the_middle(score, close, 0.95)
+        yield "too_high", _rising(-error, counted & (error > 0), most)
+        yield "too_low", _rising(error, counted & (error < 0), most)
+        yield "low", _from_the_middle(score, close, 0.05)
+        return
     right, wrong = counted & (scored.decided == scored.y), counted & (scored.decided != scored.y)
     near = min(len(scored) // 20, (len(scored) - np.bincount(scored.decided).max()) // 2)
+    most_near = max(near, FEWEST_PEOPLE, most)
     if task.kind == "binary":
         positive = scored.truth()
-        return [
-            ("typical", _from_the_middle(score, right & positive)),
-            ("borderline", _any_of_the_first(_rising(np.abs(score - task.threshold), counted), near)),
-            ("false_positive", _rising(-task.sign * score, wrong & ~positive)),
-            ("false_negative", _rising(task.sign * score, wrong & positive)),
-            ("typical", _from_the_middle(score, right & ~positive)),
-        ]
+        yield "typical", _from_the_middle(score, right & positive)
+        yield "borderline", _any_of_the_first(_rising(np.abs(score - task.threshold), counted, most_near), near)
+        yield "false_positive", _rising(-task.sign * score, wrong & ~positive, most)
+        yield "false_negative", _rising(task.sign * score, wrong & positive, most)
+        yield "typical", _from_the_middle(score, right & ~positive)
+        return
     second, first = np.sort(scored.predictions, axis=1)[:, -2:].T
     commonest = np.argsort(-np.bincount(scored.y, scored.weight), kind="stable")
-    return [
-        ("typical", _from_the_middle(first, right & (scored.y == commonest[0]))),
-        ("borderline", _any_of_the_first(_rising(first - second, counted), near)),
-        ("confident_error", _rising(-first, wrong & (scored.y != commonest[0]))),
-        ("confident_error", _rising(-first, wrong & (scored.y == commonest[0]))),
-        *(("typical", _from_the_middle(first, right & (scored.y == label))) for label in commonest[1:]),
-    ]
+    yield "typical", _from_the_middle(first, right & (scored.y == commonest[0]))
+    yield "borderline", _any_of_the_first(_rising(first - second, counted, most_near), near)
+    yield "confident_error", _rising(-first, wrong & (scored.y != commonest[0]), most)
+    yield "confident_error", _rising(-first, wrong & (scored.y == commonest[0]), most)
+    for label in commonest[1:]:
+        yield "typical", _from_the_middle(first, right & (scored.y == label))
 
 
 def pick(scored: Scored, count: int) -> dict[int, str]:
     """The places of `count` instructive rows, each with its kind. The kinds take turns."""
 
     def in_turn() -> Iterator[tuple[int, str]]:
-        queues = [(kind, iter(places)) for kind, places in _queues(scored)]
+        queues = [(kind, iter(places[:count].tolist())) for kind, places in _queues(scored, count)]
         taken: set[int] = set()
         for _ in range(count):
             for kind, queue in queues:

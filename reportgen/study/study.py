@@ -149,11 +149,12 @@ class Study:
             return data.predictions
         size = 1 + int(_CALL_MICROSECONDS / whole_model(self.model, len(self.features)).row_cost)
         batches = (part.iloc[start : start + size] for part in data.parts() for start in range(0, len(part), size))
-        answers = []
+        predictions, done = np.empty((len(data), len(self.task.outputs))), 0
         for answer in spread(self.model.predict, batches):
-            answers.append(answer)
+            predictions[done : done + len(answer)] = answer
+            done += len(answer)
             advance(len(answer) / len(data) if data is self.test else 0)
-        return np.concatenate(answers)
+        return predictions
 
     def can_predict(self, data: Dataset) -> bool:
         return self.inputs.model is not None or data.predictions is not None

@@ -14,11 +14,12 @@ import pandas as pd
 from reportgen.privacy.people import count_people
 from reportgen.results.shapes import Column, fields
 from reportgen.rounding import round_range, significant
-from reportgen.stats.bins import rows_by_code, weighted_quantiles
+from reportgen.stats.bins import rows_by_code
 from reportgen.stats.comparisons import Dependence, widest_gap
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.intervals import Estimate, wilson
 from reportgen.stats.metrics import ALL_METRICS
+from reportgen.stats.scored import from_the_top
 from reportgen.study.partitions import Partition, groups_of
 from reportgen.study.study import Study
 
@@ -54,48 +55,70 @@ class Steps:
     """`tried` are the thresholds whose results are saved anyway, the one in use among them."""
 
     def __init__(self, study: Study, tried: Sequence[float]) -> None:
-        self._study, scored = study, study.scored
-        order = self._order = np.argsort(scored.predictions[:, 0], kind="stable")
-        self._scores, self._truth, self._weight = scored.predictions[order], scored.truth()[order], scored.weight[order]
-        self._people = None if study.policy.people is None else study.policy.people[order]
+        self._study, self._ranking = study, study.scored.ranking()
         assert study.task.threshold is not None
         self._in_use = study.task.threshold
         wanted = self._outwards(tried)[:_MOST_TRIED]
         others = self._outwards(set(self._round()) - set(tried))
-        self._cuts = {threshold: self._cut(threshold) for threshold in [*tried, *others]}
-        everyone = np.zeros(len(scored), dtype=int)
-        kept = self._apart(wanted, everyone, [self._in_use])
-        self.thresholds = sorted({self._in_use, *kept, *self._apart(others, everyone, tried)})
+        levels = {threshold: self._levels_left(threshold) for threshold in [*tried, *others]}
+        edges = sorted({0, len(self._ranking.scores), *levels.values()})
+        self._size = len(edges) - 1
+        self._bands = np.repeat(np.arange(self._size, dtype=np.int16), np.diff(edges))[self._ranking.level]
+        """Each row's band between two thresholds, from the lowest score up."""
+        self._cuts = {threshold: edges.index(count) for threshold, count in levels.items()}
+        """The first band that each threshold picks."""
+        is_safe = self._safety(np.zeros(len(self._bands), np.int8))
+        kept = self._apart(wanted, is_safe, [self._in_use])
+        self.thresholds = sorted({self._in_use, *kept, *self._apart(others, is_safe, tried)})
 
     def _outwards(self, thresholds: Iterable[float]) -> list[float]:
         return sorted(thresholds, key=lambda threshold: (abs(threshold - self._in_use), threshold))
 
-    def _cut(self, threshold: float) -> int:
-        """How many of the rows, from the lowest score up, are not picked."""
+    def _levels_left(self, threshold: float) -> int:
+        """How many of the distinct scores, from the lowest up, are not picked."""
         task = self._study.task.model_copy(update={"threshold": threshold})
-        return int((task.decide(self._scores) != task.positive).sum())
+        return bisect_left(
+            self._ranking.scores, True, key=lambda score: task.decide(np.array([task.sign * score])) == task.positive
+        )
 
     def _round(self) -> list[float]:
         """Even steps across the scores, and some more where the rows crowd into less than a step."""
-        scores = self._scores[:, 0]
-        cuts = weighted_quantiles(scores, self._weight, 1 - np.array([*_SELECTED, 0.998]))
+        sign = self._study.task.sign
+        lowest, highest = sorted(sign * self._ranking.scores[[0, -1]])
+        cuts = sign * self._ranking.quantiles(1 - np.array([*_SELECTED, 0.998]))
         if not (width := float(np.ptp(cuts)) / _EVEN_STEPS):
             return []
         start, end = round_range(float(cuts.min()), width)
         step = significant(end - start, 3)
         even = [significant(round(start + step * place, 14), 12) + 0.0 for place in range(1, _EVEN_STEPS + 1)]
         crowded = [significant(float(cut), 2) for cut in cuts if abs(cut) < step]
-        return [threshold for threshold in even + crowded if scores[0] < threshold < scores[-1]]
+        return [threshold for threshold in even + crowded if lowest < threshold < highest]
 
-    def _apart(self, wanted: Iterable[float], groups: np.ndarray, saved: Iterable[float]) -> Iterator[float]:
-        """Those thresholds that can be saved beside `saved`, each in its turn."""
-        cuts, size = sorted({0, len(groups), *(self._cuts[one] for one in saved)}), int(groups.max()) + 1
+    def _safety(self, groups: np.ndarray) -> Callable[[int, int], bool]:
+        """Tells whether, in the bands from a start up to an end, each group has enough people or no rows."""
+        policy, weight, size = self._study.policy, self._study.scored.weight, int(groups.max()) + 1
+        counted = slice(None) if weight.all() else weight > 0
+        people = None if policy.people is None else policy.people[counted]
+        cells = self._bands * np.intp(size) + groups
+        rows = np.bincount(cells, minlength=self._size * size).reshape(-1, size)
+        in_one_band = count_people(cells[counted], self._size * size, people).reshape(-1, size)
+        bands, groups = self._bands[counted], groups[counted]
 
         def is_safe(start: int, end: int) -> bool:
-            band, counted = groups[start:end], self._weight[start:end] > 0
-            people = None if self._people is None else self._people[start:end][counted]
-            return bool((count_people(band[counted], size, people)[band] >= self._study.policy.fewest).all())
+            is_present = rows[start:end].any(axis=0)
+            found = in_one_band[start:end].sum(axis=0) if people is None else in_one_band[start:end].max(axis=0)
+            if people is not None and (found[is_present] < policy.fewest).any():
+                within = (bands >= start) & (bands < end)
+                found = count_people(groups[within], size, people[within])
+            return bool((found[is_present] >= policy.fewest).all())
 
+        return is_safe
+
+    def _apart(
+        self, wanted: Iterable[float], is_safe: Callable[[int, int], bool], saved: Iterable[float]
+    ) -> Iterator[float]:
+        """Those thresholds that can be saved beside `saved`, each in its turn."""
+        cuts = sorted({0, self._size, *(self._cuts[one] for one in saved)})
         for threshold in wanted:
             place = bisect_left(cuts, cut := self._cuts[threshold])
             if cuts[place] == cut or (is_safe(cuts[place - 1], cut) and is_safe(cut, cuts[place])):
@@ -104,10 +127,11 @@ class Steps:
 
     def table(self, measure: Callable[[float], dict]) -> pd.DataFrame:
         """What `measure` gives at each step, with the counts of rows as they are, unweighted."""
+        rows = np.bincount(2 * self._bands + self._study.scored.truth(), minlength=2 * self._size).reshape(-1, 2)
         lines = []
         for threshold in self.thresholds:
-            left, picked = np.split(self._truth, [self._cuts[threshold]])
-            counts = picked.sum(), left.sum(), (~picked).sum(), (~left).sum()
+            left, picked = (part.sum(axis=0) for part in np.split(rows, [self._cuts[threshold]]))
+            counts = picked[1], left[1], picked[0], left[0]
             lines.append(measure(threshold) | dict(zip(COUNTS, counts, strict=True)))
         return pd.DataFrame(lines).assign(in_use=[threshold == self._in_use for threshold in self.thresholds])
 
@@ -117,21 +141,18 @@ class Steps:
 
     def _gaps(self, partition: Partition) -> Iterator[tuple]:
         """A line of `GAPS`, but for its column, for each rate and each threshold that these groups allow."""
-        study, groups = self._study, partition.codes[self._order]
-        if len(np.unique(groups)) < 2:
+        study, truth, members = self._study, self._study.scored.truth(), list(rows_by_code(partition.codes))
+        if len(members) < 2:
             return
-        thresholds = sorted(self._apart(self._outwards(self.thresholds), groups, [self._in_use]))
-        # How many of the thresholds pick each row.
-        passed = np.searchsorted([self._cuts[one] for one in thresholds], np.arange(len(groups)), side="right")
-        members = list(rows_by_code(groups))
-        bases = {"selection_rate": True, "recall": self._truth, "false_positive_rate": ~self._truth}
-        for metric, base in bases.items():
-            counted = base & (self._weight > 0)
+        is_safe = self._safety(partition.codes)
+        thresholds = sorted(self._apart(self._outwards(self.thresholds), is_safe, [self._in_use]))
+        for metric, base in {"selection_rate": True, "recall": truth, "false_positive_rate": ~truth}.items():
+            counted = base & (study.scored.weight > 0)
             present = [(code, rows) for code, rows in members if counted[rows].any()]
             if len(present) < 2:
                 continue
-            rates = np.array([self._rates(rows[counted[rows]], passed, len(thresholds)) for _, rows in present])
-            places = [self._order[rows] for _, rows in present]
+            rates = np.array([self._rates(rows[counted[rows]], thresholds) for _, rows in present])
+            places = [rows for _, rows in present]
             # Groups that share clusters mostly move together, so to leave that out errs on the wide side.
             freedom = study.design.dependence(ALL_METRICS[metric], study.scored, places).freedom
             sizes = [(len(rows), int(counted[rows].sum())) for _, rows in present]
@@ -141,9 +162,9 @@ class Steps:
                     line += [partition.labels[present[end][0]], estimates[end, 0], *sizes[end]]
                 yield tuple(line)
 
-    def _rates(self, rows: np.ndarray, passed: np.ndarray, steps: int) -> list[Estimate]:
-        """The share of some rows that each step picks, with Wilson's interval."""
-        design, own = SampleDesign.of(self._study.design.take(self._order[rows])), passed[rows]
-        total, *picked = np.cumsum(np.bincount(own, design.weight, steps + 1)[::-1])[::-1]
-        size = design.effective_rows()
-        return [wilson(one / total, size / design.design_effect(own > step)) for step, one in enumerate(picked)]
+    def _rates(self, rows: np.ndarray, thresholds: list[float]) -> list[Estimate]:
+        """The share of some rows that each threshold picks, with Wilson's interval."""
+        design, bands = SampleDesign.of(self._study.design.take(rows)), self._bands[rows]
+        picked, size = from_the_top(np.bincount(bands, design.weight, self._size + 1)), design.effective_rows()
+        cuts = [self._cuts[threshold] for threshold in thresholds]
+        return [wilson(picked[cut] / picked[0], size / design.design_effect(bands >= cut)) for cut in cuts]

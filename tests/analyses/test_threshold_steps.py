@@ -59,6 +59,22 @@ def test_counts_and_gaps_at_each_step_are_those_of_scikit_learn_and_fairlearn():
     assert dict(official) == pytest.approx(dict(report.table("slices.gaps").set_index("metric")["gap"][official.index]))
 
 
+def test_where_higher_points_are_safer_the_steps_pick_the_low_ones():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"points": rng.integers(300, 800, 1500), "sex": rng.choice(["f", "m"], 1500)})
+    y = (rng.integers(100, 700, 1500) > data["points"]).astype(int)
+    given = {"higher_is": "safer", "threshold": 450, "groups": "sex", "suite": ["thresholds"]}
+    report = reportgen.run(None, data[["sex"]], y, predictions=data["points"], **given)
+    steps, gaps = report.table("thresholds.steps"), report.table("thresholds.step_gaps")
+    assert len(steps) > 15 and len(gaps) > 45
+    for step in steps.itertuples():
+        counts = step.true_negatives, step.false_positives, step.false_negatives, step.true_positives
+        assert counts == tuple(confusion_matrix(y, data["points"] < step.threshold).ravel())
+    for gap in gaps[gaps["metric"] == "recall"].itertuples():
+        recalls = (data["points"] < gap.threshold)[y == 1].groupby(data["sex"]).mean()
+        assert (gap.lowest, gap.highest) == pytest.approx(sorted(recalls))
+
+
 def test_a_gap_has_newcombes_interval_and_the_counts_that_it_rests_on_however_often_a_person_is_repeated():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"score": rng.random(500), "sex": rng.choice(["f", "m"], 500), "person": range(500)})

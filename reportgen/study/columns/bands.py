@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.results.marks import MISSING, RARE
+from reportgen.stats.bins import bin_codes
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def value_bands(
 
     def codes(column: pd.Series) -> np.ndarray:
         found = numbers(column)
-        place = np.searchsorted(limits, found).clip(max=len(limits) - 1)
+        place = bin_codes(limits, found).clip(max=len(limits) - 1)
         return np.where(limits[place] == found, place, len(limits) + np.isnan(found))
 
     def span(start: int, stop: int) -> str:
@@ -68,7 +69,9 @@ def range_bands(
 
     def codes(column: pd.Series) -> np.ndarray:
         found = numbers(column)
-        return np.where(np.isnan(found), len(edges) + 1, np.searchsorted(limits, found))
+        places = bin_codes(limits, found)
+        places[np.isnan(found)] = len(edges) + 1
+        return places
 
     def span(start: int, stop: int) -> str:
         low, high = edges[start - 1] if start else None, edges[stop - 1] if stop <= len(edges) else None
