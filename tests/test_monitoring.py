@@ -40,6 +40,16 @@ def page(report, template="monitoring", **output):
     return " ".join(html.split())
 
 
+def test_dates_in_the_current_rows_alone_are_enough():
+    report = reportgen.run(MODEL, X, y, date="day", current=recent(known=0.6), suite=SUITE)
+    assert not report.errored and page(report)
+    assert (
+        report.results["drift"].facts["since"] > "2024-10" and report.table("drift.periods")["start"].min() > "2023-12"
+    )
+    with pytest.raises(InputError, match=r"^data\.date.*no column 'day'"):
+        reportgen.run(MODEL, X, y, date="day", current=X, suite=SUITE)
+
+
 def test_the_known_rows_get_the_results_that_they_would_as_test_data():
     current = recent(known=0.6)
     known = current.dropna(subset="status")

@@ -69,6 +69,7 @@ def assemble(
     layout = lay_out(predictor.signature if predictor else Signature(), sources[0], data, model.features, key="model")
     merged_groups = [name for name in data.groups if dummies.may_name_set(name, sources[0].table)]
     data = data.model_copy(update={"groups": [name for name in data.groups if name not in merged_groups]})
+    _require_dates(sources, data)
     tables = [select_rows(source, predictor, model, data) for source in sources]
     layout, features = _read(predictor, layout, tables, data)
     predictor = predictor and with_probabilities(predictor, layout, features[0])
@@ -110,6 +111,13 @@ def assemble(
         kinds,
         {name: group_kind(cells, shared.get(name), _declared(name, data)) for name, cells in test.groups.items()},
     )
+
+
+def _require_dates(sources: Sequence[Source], data: DataSpec) -> None:
+    """Raise unless the column of dates is in the test data, or at least in the current data, whose window it cuts."""
+    last = sources[-1].table
+    if not (data.date and last.key == "data.current" and last.find(data.date) is not None):
+        sources[0].role("date", data.date, required=True)
 
 
 def _with_groups(data: Dataset, names: Sequence[str], test: Source) -> Dataset:

@@ -15,6 +15,8 @@ from reportgen.inputs.files.table import Table, fold
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "nat", "#n/a", "\\n", "-", "–", "—", "?", "."}
 )
+_BLANKS = pa.array(["", "NA", "N/A", "NULL", "null", "None", "?"], pa.large_string())
+"""The commonest spellings of `MISSING`."""
 TRUTH = {"true": True, "false": False}
 _SIGNS = re.escape("".join(sign for sign in map(chr, range(0x10000)) if unicodedata.category(sign) == "Sc"))
 _CURRENCY = re.compile(
@@ -90,8 +92,9 @@ def read_numbers(cells: pd.Series, table: Table, *, decimal: str | None, key: st
 
 def try_numbers(cells: pd.Series, table: Table, *, decimal: str | None) -> pd.Series | None:
     """A column of text as integers, floats or truth values, or None if it holds anything else."""
-    plain = _plain_numbers(cells)
-    if plain is not None and (plain.dtype.kind == "i" or (decimal != "," and _shows_point(cells))):
+    mark = "," if decimal != "." and _shows_mark(cells, ",") else "."
+    plain = _plain_numbers(cells, mark)
+    if plain is not None and (plain.dtype.kind == "i" or mark == "," or (decimal != "," and _shows_mark(cells, "."))):
         return plain
     codes, distinct = pd.factorize(cells)
     spellings = distinct.tolist()
@@ -115,23 +118,32 @@ def try_numbers(cells: pd.Series, table: Table, *, decimal: str | None) -> pd.Se
     return pd.Series(values.astype(np.int64) if whole else values, cells.index, name=cells.name)
 
 
-def _plain_numbers(cells: pd.Series) -> pd.Series | None:
-    """The quick way, for numbers as a program writes them. Arrow reads back every bit of a float."""
-    text = pa.array(cells, pa.large_string(), from_pandas=True)
-    if pc.any(empty := pc.equal(text, "")).as_py():
-        text = pc.if_else(empty, None, text)
+def _plain_numbers(cells: pd.Series, mark: str) -> pd.Series | None:
+    """The quick way, for numbers as a program writes them with this mark. Arrow reads back every bit of a float."""
+    text = pa.chunked_array(pa.array(cells, pa.large_string(), from_pandas=True))
     for kind in (pa.int64(), pa.float64()):
         with suppress(pa.ArrowInvalid):
-            pc.cast(text[:100], kind)  # Arrow goes on to the last cell even after one has failed.
-            return pd.Series(np.array(pc.cast(text, kind)), cells.index, name=cells.name)
+            _cast(text[:100], kind, mark)  # Arrow goes on to the last cell even after one has failed.
+            numbers = np.concatenate([_cast(chunk, kind, mark) for chunk in text.chunks or [text]])
+            return pd.Series(numbers, cells.index, name=cells.name, copy=False)
     return None
 
 
-def _shows_point(cells: pd.Series) -> bool:
-    """Whether an early cell has a point that cannot be a thousands separator."""
+def _cast(text: pa.Array, kind: pa.DataType, mark: str) -> np.ndarray:
+    if pc.any(blank := pc.is_in(text, _BLANKS)).as_py():
+        text = pc.if_else(blank, None, text)
+    if mark == ",":
+        # A point is a thousands separator here, so it must not pass.
+        text = pc.replace_substring(pc.replace_substring(text, ".", " "), ",", ".")
+    return np.asarray(pc.cast(text, kind))
+
+
+def _shows_mark(cells: pd.Series, mark: str) -> bool:
+    """Whether an early cell has this mark where it cannot be a thousands separator."""
     text = pa.array(cells.array[:_EVIDENCE_ROWS], pa.large_string(), from_pandas=True)
-    grouped = pc.match_substring_regex(text, r"^[+-]?[1-9]\d{0,2}\.\d{3}([eE].*)?$")
-    return bool(pc.any(pc.and_not(pc.match_substring(text, "."), grouped)).as_py())
+    marked = pc.match_substring_regex(text, rf"\d[{mark}]|[{mark}]\d")
+    grouped = pc.match_substring_regex(text, rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}([eE].*)?$")
+    return bool(pc.any(pc.and_not(marked, grouped)).as_py())
 
 
 def _reading(spellings: list[str], decimal: str) -> np.ndarray | None:

@@ -149,7 +149,7 @@ def read_clusters(source: Source, spec: DataSpec, index: pd.Index, ids: pd.Serie
 
 
 def read_row_dates(source: Source, spec: DataSpec, index: pd.Index) -> pd.Series | None:
-    cells = source.role("date", spec.date, required=source.is_test)
+    cells = source.role("date", spec.date, required=False)
     if cells is None:
         return None
     dates = read_dates(used_rows(cells, index), source.table, date_format=spec.date_format, key="data.date")
