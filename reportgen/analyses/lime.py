@@ -185,8 +185,9 @@ def _fit(study: Study, surrogate: Surrogate) -> dict:
 
 def _variation(study: Study, spreads: np.ndarray) -> float | None:
     """How much predictions vary around the median case beside the whole data, to one figure."""
-    predictions, weight = study.scored.predictions[:, study.cases.outputs], study.scored.weight
-    whole = np.sqrt(np.average((predictions - np.average(predictions, 0, weight)) ** 2, 0, weight))
+    outputs, places = np.unique(study.cases.outputs, return_inverse=True)
+    columns, weight = (study.scored.predictions[:, output] for output in outputs), study.scored.weight
+    whole = np.sqrt([weight @ (one - np.average(one, 0, weight)) ** 2 / weight.sum() for one in columns])[places]
     return significant(np.median(spreads / whole), 1) if whole.all() else None
 
 
