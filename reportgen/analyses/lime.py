@@ -4,7 +4,7 @@ Each term is the effect of a small change to the case or, as first published, of
 when the imitation is poor or changes with the seed, so both are measured.
 """
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Literal
 
 import numpy as np
@@ -122,12 +122,23 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     neighbourhoods = Neighbourhoods(study, cases.data.X, features, method, samples + fresh, rng)
     redraws = rng.multinomial(options.seeds, np.full(options.seeds, 1 / options.seeds), size=40)
 
+    def fitted(near: Neighbourhood, outputs: np.ndarray) -> list[Surrogate]:
+        every = replace(near.samples, answers=near.answers[:, outputs])
+        seen, unseen = every.take(slice(-fresh)), every.take(slice(-fresh, None))
+        return fit_surrogates(seen, unseen, near.features, size=options.features, ridge=method.ridge, redraws=redraws)
+
     weights, fits, spreads = [], [], []
     for case, near in enumerate(neighbourhoods):
         outputs = np.sort(np.argsort(-near.answers[0], kind="stable")[:_MOST_OUTPUTS])
-        every = Neighbourhood(near.changes, near.answers[:, outputs], method).samples
-        seen, unseen = every.take(slice(-fresh)), every.take(slice(-fresh, None))
-        found = fit_surrogates(seen, unseen, near.features, size=options.features, ridge=method.ridge, redraws=redraws)
+        found, first = fitted(near, outputs), int(near.answers[0, outputs].argmax())
+        spreads.append(near.answers[:, cases.outputs[case]].std())
+        # In copies where a switch has changed, the other features act as they would for some other case. The fresh
+        # copies stay as they were drawn, so the fit still falls where features act on each other.
+        if options.is_local and len(switches := near.switches(case, found[first], outputs[first])):
+            apart = neighbourhoods.set_apart(case, near, switches, samples)
+            # If no change tells by itself, those that tell together are still worth showing.
+            if len((refitted := fitted(apart, outputs))[first].terms):
+                near, found = apart, refitted
         for output, surrogate in zip(outputs, found, strict=True):
             key, leading = (
                 {"row": cases.rows[case], "output": study.task.outputs[output]},
@@ -139,9 +150,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
             for effect in effects:
                 name, sampler = features[effect.feature], neighbourhoods.samplers[effect.feature]
                 weights.append(key | _line(effect, name, sampler.bands[case], sampler.profile.is_ordered, leading))
-            own = surrogate.intercept + every.columns[0, surrogate.terms] @ surrogate.weights
+            own = surrogate.intercept + near.samples.columns[0, surrogate.terms] @ surrogate.weights
             fits.append(key | _fit(study, surrogate) | {"local_prediction": own, "leading": leading, "shown": True})
-        spreads.append(near.answers[:, cases.outputs[case]].std())
         advance(1 / len(cases))
 
     tables = {"weights": pd.DataFrame(weights, columns=list(_TERM)), "fits": pd.DataFrame(fits)}

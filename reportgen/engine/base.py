@@ -91,6 +91,10 @@ class Engine(ABC):
         """
 
     @abstractmethod
+    def mixer(self, rows: pd.DataFrame) -> Callable[[np.ndarray], np.ndarray]:
+        """`predict` as a function of `picks` alone, which encodes the rows once however often it is called."""
+
+    @abstractmethod
     def vary(self, rows: pd.DataFrame, changes: Iterable[Change]) -> Iterator[np.ndarray]:
         """For each change in turn, (rows, tries, outputs) in the task's unit.
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -41,11 +41,16 @@ class EncodingEngine(Engine):
 
     def predict(self, rows: pd.DataFrame, picks: np.ndarray | None = None) -> np.ndarray:
         picks = whole_rows(rows) if picks is None else picks
-        if not picks.size:
-            return np.empty((0, self.outputs))
-        _check_places(picks, len(rows))
+        return self.mixer(rows)(picks) if picks.size else np.empty((0, self.outputs))
+
+    def mixer(self, rows: pd.DataFrame) -> Callable[[np.ndarray], np.ndarray]:
         cells = self.encode(rows)
-        return to_prediction(cells.mixed(picks), cells.scale)
+
+        def predict(picks: np.ndarray) -> np.ndarray:
+            _check_places(picks, len(rows))
+            return to_prediction(cells.mixed(picks), cells.scale)
+
+        return predict
 
     def vary(self, rows: pd.DataFrame, changes: Iterable[Change]) -> Iterator[np.ndarray]:
         encoded = cells = None
@@ -79,10 +84,7 @@ class EncodingEngine(Engine):
         table = stacked(rows, background if weight.all() else background[weight > 0])
         if not as_predicted or self.scale == self.unit:
             return self.additive_shapley(table, share, rng, tolerance)
-        cells = self.encode(table)
-        return sample_shapley(
-            lambda picks: to_prediction(cells.mixed(picks), cells.scale), self.unit, table, share, rng, tolerance
-        )
+        return sample_shapley(self.mixer(table), self.unit, table, share, rng, tolerance)
 
     @abstractmethod
     def additive_shapley(

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from reportgen.engine.trees.threads import worker_count
-from reportgen.kernels.compiling import compile_kernels, named
+from reportgen.kernels.compiling import awaits_cache, compile_kernels
 from reportgen.worker import Worker
 
 
@@ -20,10 +20,8 @@ def precompile(kernel: str) -> Callable[[], None]:
 @cache
 def _begun(kernel: str, process: int) -> Callable[[], None]:
     """Once in each process: a forked one cannot wait for its parent's worker."""
-    folder = named(kernel).stats.cache_path
-    is_needed = folder and not any(Path(folder).glob(f"*.{kernel}-*"))
     # Where Python is embedded, sys.executable is some other program.
-    if not (is_needed and worker_count() > 1 and Path(sys.executable).name.startswith("python")):
+    if not (awaits_cache(kernel) and worker_count() > 1 and Path(sys.executable).name.startswith("python")):
         return lambda: None
     worker = Worker()
     atexit.register(worker.close)

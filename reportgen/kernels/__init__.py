@@ -1,7 +1,7 @@
 """The compiled loops. They import only numpy and numba, so a second process soon starts on compiling them.
 
 Compiling counts against every cold run, so each is a plain loop of one signature that allocates nothing. Arguments
-after `out` are scratch space. numba's cache does not notice a change to the helpers and constants that they import.
+after `out` are scratch space.
 """
 
 COLUMN, LOW, HIGH, LOOKUP, LEFT, RIGHT = range(6)

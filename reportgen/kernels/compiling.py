@@ -1,10 +1,12 @@
 """Making kernels, whose annotations are their signatures, and compiling them ahead of need."""
 
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
 from importlib import import_module
 from inspect import get_annotations
+from pathlib import Path
 from typing import Annotated, Any
 
 import numba
@@ -38,6 +40,7 @@ KERNELS = {
 }
 """Each kernel's module, in the order in which a run needs them."""
 
+_EDITION = f"{zlib.crc32(b''.join(map(Path.read_bytes, sorted(Path(__file__).parent.glob('*.py'))))):08x}"
 _OPTIONS: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True, "_nrt": False}
 
 
@@ -52,6 +55,8 @@ class _QuickCache(FunctionCache):
 
 def kernel(function: Callable[..., Any]) -> Any:
     """The function, compiled or read from numba's cache when first called."""
+    # This names the cache's files. numba by itself would miss a change to a helper or constant in another file.
+    function.__qualname__ += f"_{_EDITION}"
     compiled: Any = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # nowhere to write a cache
         compiled._cache = _QuickCache(function)
@@ -66,6 +71,12 @@ def helper(function: Callable[..., Any]) -> Any:
 def named(name: str) -> Any:
     """The kernel of that name in `KERNELS`."""
     return getattr(import_module(f"reportgen.kernels.{KERNELS[name]}"), name)
+
+
+def awaits_cache(name: str) -> bool:
+    """Whether the kernel can be cached and is not yet."""
+    folder = named(name).stats.cache_path
+    return bool(folder) and not any(Path(folder).glob(f"*.{name}_{_EDITION}-*"))
 
 
 def signature(name: str) -> tuple[Any, ...]:

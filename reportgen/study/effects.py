@@ -1,5 +1,6 @@
 """What each row would be given if one feature were set to each value of a grid."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -45,6 +46,7 @@ def traces(study: Study, data: Dataset, features: list[str], size: int) -> Itera
         yield from latest[key]
         advance(1)
         return
+    _try_levels(study, [name for name in features if _has_more_levels(study.profile(name), size)])
     grids = {name: grid_of(study, name, size) for name in features}
     grids = {name: grid for name, grid in grids.items() if grid.notna().any()}
     if not grids:
@@ -70,20 +72,34 @@ def _latest(study: Study) -> dict[tuple, list[Trace]]:
 def grid_of(study: Study, feature: str, size: int) -> pd.Series:
     """Up to `size` values to try, and then missing. Of too many categories: the most extreme and the commonest."""
     profile = study.profile(feature)
-    if profile.is_ordered or len(levels := profile.commonest(MOST_LEVELS)) <= size:
+    if not _has_more_levels(profile, size):
         return profile.grid(size)
-    known = study.once(_level_means)
-    if feature not in known:
-        data = study.rows(study.affordable(30 * len(levels), most=50, least=5))
-        (answers,) = study.engine.vary(data.X, [Change(profile.typed(levels).to_frame())])
-        known[feature] = np.tensordot(data.weight, answers, 1)
-    rising, each_end = np.argsort(_widest(known[feature]), kind="stable"), max(size // 6, 1)
+    levels, means = profile.commonest(MOST_LEVELS), _try_levels(study, [feature])[feature]
+    rising, each_end = np.argsort(_widest(means), kind="stable"), max(size // 6, 1)
     places = pd.unique(np.concatenate([rising[:each_end], rising[-each_end:], np.arange(len(levels))]))[:size]
     return profile.typed([*profile.in_order([levels[place] for place in places]), *[None] * profile.has_missing])
 
 
+def _has_more_levels(profile: Profile, size: int) -> bool:
+    return not profile.is_ordered and len(profile.commonest(MOST_LEVELS)) > size
+
+
+def _try_levels(study: Study, features: list[str]) -> dict[str, np.ndarray]:
+    """By feature, these among them: the (levels, outputs) mean predictions of its categories over a few rows."""
+    known = study.once(_level_means)
+    # Features that are tried on the same rows share a call to the encoder.
+    by_rows: dict[int, dict[str, Change]] = defaultdict(dict)
+    for name in (name for name in features if name not in known):
+        levels = study.profile(name).typed(study.profile(name).commonest(MOST_LEVELS))
+        by_rows[study.affordable(30 * len(levels), most=50, least=5)][name] = Change(levels.to_frame())
+    for count, changes in by_rows.items():
+        data = study.rows(count)
+        for name, answers in zip(changes, study.engine.vary(data.X, changes.values()), strict=True):
+            known[name] = np.tensordot(data.weight, answers, 1)
+    return known
+
+
 def _level_means(study: Study) -> dict[str, np.ndarray]:
-    """For each feature with many categories, their (levels, outputs) mean predictions over a few rows."""
     return {}
 
 

@@ -83,11 +83,39 @@ def test_a_categorys_terms_are_what_each_change_does():
     )
 
 
-def test_a_change_that_tells_only_beside_another_is_marked():
-    lines = terms(lambda rows: 9.0 * (rows["branch"] != 10) * (rows["grade"] != "C") + 2.0 * (rows["rooms"] > 4))
-    lines = lines.drop_duplicates("feature").set_index("feature").loc[["branch", "grade", "rooms"]]
-    assert lines["alone"].tolist() == pytest.approx([0, 0, 2])
-    assert lines["needs_others"].tolist() == [True, True, False]
+SWITCHED = pd.DataFrame(np.random.default_rng(1).random((1000, 3)), columns=["a", "b", "dial"]).assign(
+    kind=np.tile(list("xxyz"), 250), flag=np.arange(1000) % 40 // 39, gap=np.where(np.arange(1000) % 3 == 2, np.nan, 1)
+)
+SWITCHED.loc[0, ["a", "b", "dial"]] = 0.5, 0.5, 0.55
+SWITCHES = {
+    "category": lambda rows: rows["kind"] == "x",
+    "rare flag": lambda rows: rows["flag"] == 0,
+    "missing value": lambda rows: rows["gap"].notna(),
+    "number a step away": lambda rows: rows["dial"] > 0.5,
+    "two at once": lambda rows: (rows["kind"] == "x") & rows["gap"].notna(),
+}
+
+
+@pytest.mark.parametrize("jump", [0, 3])
+@pytest.mark.parametrize("name", SWITCHES)
+def test_a_feature_that_is_switched_off_for_the_case_has_no_term(name, jump):
+    lines = terms(
+        lambda rows: np.where(SWITCHES[name](rows), 5 * rows["a"], 5 * rows["b"] + jump), data=SWITCHED, privacy="exact"
+    )
+    assert "b" not in set(lines["feature"])
+    own = lines[lines["feature"] == "a"]
+    assert (own["weight"].abs() / own["step"]).tolist() == pytest.approx([5] * max(len(own), 1), rel=0.02)
+
+
+def test_changes_that_tell_only_together_are_marked_and_shown_only_if_none_tells_alone():
+    def both(rows):
+        return 9.0 * (rows["branch"] != 10) * (rows["grade"] != "C")
+
+    lines = terms(both).query("not by_chance")
+    assert set(lines["feature"]) == {"branch", "grade"} and lines["needs_others"].all()
+    report = run(lambda rows: both(rows) + 2.0 * (rows["rooms"] > 4))
+    assert report.table("lime.weights")[["feature", "weight"]].to_numpy().tolist() == [["rooms", pytest.approx(2)]]
+    assert report.table("lime.fits")["r2"].item() < 0.3
 
 
 def test_a_shared_term_promises_no_opposite_effect_that_the_case_lacks():

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from inspect import signature
 from pathlib import Path
 
 import joblib
@@ -52,6 +53,7 @@ def hotel_bookings(table):
 
 
 FOREST, HISTOGRAM = "sklearn.ensemble.RandomForestClassifier", "sklearn.ensemble.HistGradientBoostingClassifier"
+CRASH_CATEGORIES = ["dvcat", "airbag", "seatbelt", "sex", "abcat", "occRole"]
 RECIPES = {
     "credit_forest": Recipe(
         "modeldata/credit_data", "Status", FOREST, {"n_estimators": 200, "n_jobs": -1}, "tree", one_hot=True
@@ -97,6 +99,26 @@ RECIPES = {
         "woodelf",
         one_hot=True,
         tidy=hotel_bookings,
+    ),
+    "caravan_gbm": Recipe(
+        "ISLR/Caravan", "Purchase", "sklearn.ensemble.GradientBoostingClassifier", {"n_estimators": 200}, "tree"
+    ),
+    "crashes_catboost": Recipe(
+        "DAAG/nassCDS",
+        "dead",
+        "catboost.CatBoostClassifier",
+        {"iterations": 300, "verbose": 0, "allow_writing_files": False, "cat_features": CRASH_CATEGORIES},
+        "sampler",
+        tidy=lambda table: table.drop(columns=["caseid", "injSeverity", "weight"]),
+    ),
+    "wages_svr": Recipe(
+        "ISLR/Wage",
+        "logwage",
+        "sklearn.svm.NuSVR",
+        {"nu": 0.25},
+        "sampler",
+        one_hot=True,
+        tidy=lambda table: table.drop(columns="wage"),
     ),
     "iris_tiny": Recipe("datasets/iris", "Species", FOREST, {}, "tree"),
 }
@@ -146,7 +168,9 @@ def fit(name):
     features = table.columns.drop(recipe.target)
     text = text_columns(table[features])
     module, _, kind = recipe.estimator.rpartition(".")
-    model = getattr(import_module(module), kind)(random_state=0, **recipe.options)
+    estimator = getattr(import_module(module), kind)
+    seed = {"random_state": 0} if "random_state" in signature(estimator).parameters else {}
+    model = estimator(**seed, **recipe.options)
     if recipe.one_hot:
         numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
         levels = OneHotEncoder(handle_unknown="ignore", sparse_output=False)

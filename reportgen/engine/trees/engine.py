@@ -41,10 +41,15 @@ class TreeEngine(EncodingEngine):
     ) -> Shapley:
         count = len(table) - len(share)
         values = np.zeros((count, table.shape[1], self.outputs))
-        bins, baseline = self._bins(table.iloc[:count]), np.zeros(self.outputs)
+        bins, baseline = None, np.zeros(self.outputs)
         for span in spans(len(share), _CELLS_AT_ONCE / max(len(self._parts.sources), 1)):
             background = table.iloc[count:].iloc[span]
-            others = self._bins(background)
+            if bins is None:  # the rows share a call to the encoder with the background's first part
+                bins, others = map(
+                    np.ascontiguousarray, np.hsplit(self._bins(table.iloc[: count + span.stop]), [count])
+                )
+            else:
+                others = self._bins(background)
             baseline += share[span] @ self._cells(others).mixed(whole_rows(background))
             precompile("share_by_subsets")()
             with progress.part(len(background) / len(share)):

@@ -7,15 +7,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from reportgen.engine.base import Change
 from reportgen.study.lime.samplers import BandSampler, CategorySampler, NumberSampler, Sampler
-from reportgen.study.lime.surrogate import Samples, Surrogate, every_weight
+from reportgen.study.lime.surrogate import Samples, Surrogate, every_weight, weight_shifts
 from reportgen.study.lime.terms import Changes, Effect
 from reportgen.study.study import Study
 
 WIDTH = 0.15
 _CELLS_AT_ONCE = 2_000_000
 _TRIED_ALONE = 100
+_SURE = 4
+_OF_LARGEST, _OF_OWN = 0.1, 0.5
+"""A switch shifts another's weight by `_SURE` standard errors, and by one of these shares of the weights."""
+_OF_MISSES = 0.9
+"""Or else its samples hold this share of the fit's squared error."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,19 @@ class Neighbourhood:
         if isinstance(self.method, Quartiles):
             kernel = np.exp(-(1 - columns).sum(axis=1, dtype=float) / (2 * self.method.kernel_width**2))
         return Samples(columns, self.answers, kernel)
+
+    def switches(self, case: int, surrogate: Surrogate, output: int) -> np.ndarray:
+        """The features whose changing in the same samples clearly shifts another's weight, or would drown that out."""
+        changed = np.array([one.cells != case for one in self.changes])
+        terms, owners = self.samples.columns[1:, surrogate.terms], self.features[surrogate.terms]
+        residuals = self.answers[1:, output] - terms @ surrogate.weights
+        shifts, errors = weight_shifts(terms, residuals, changed)
+        sizes = np.abs(surrogate.weights)
+        least = np.minimum(_OF_LARGEST * sizes.max(initial=0), _OF_OWN * sizes)
+        is_clear = np.abs(shifts) > np.maximum(_SURE * errors, least)
+        misses = (residuals - np.median(residuals)) ** 2
+        drowns = changed @ misses > _OF_MISSES * misses.sum() + 1e-6 * len(misses) * self.answers[:, output].var()
+        return np.flatnonzero(drowns | (is_clear & (owners != np.arange(len(changed))[:, None])).any(axis=1))
 
     def effects(self, surrogate: Surrogate) -> list[Effect]:
         """The surrogate's terms as they are told, the largest first."""
@@ -100,6 +117,7 @@ class Neighbourhoods:
     ) -> None:
         self._study, self._count, self._method, self._size = study, len(cases), method, samples
         self._table = pd.concat([cases, study.pool.X], ignore_index=True)
+        self._predict = study.engine.mixer(self._table)
         self._places = self._table.columns.get_indexer(pd.Index(features))
         weight = np.append(np.zeros(len(cases)), study.pool.weight / study.pool.weight.sum())
         self.samplers = [self._sampler(name, weight, rng.random((2, samples))) for name in features]
@@ -114,15 +132,31 @@ class Neighbourhoods:
 
     def tried_alone(self, case: int, near: Neighbourhood, effects: list[Effect], output: int) -> list[Effect]:
         """The effects, each checked against what its change does to the case when nothing else changes."""
-        samples, changes = {}, []
-        for feature in dict.fromkeys(effect.feature for effect in effects):
-            cells = near.changes[feature].cells
-            samples[feature] = np.flatnonzero(cells != case)[:_TRIED_ALONE]
-            values = self.samplers[feature].column.iloc[np.append(case, cells[samples[feature]])]
-            changes.append(Change(values.reset_index(drop=True).to_frame()))
-        varied = self._study.engine.vary(self._table.iloc[[case]], changes)
-        moves = {feature: one[0, 1:, output] - one[0, 0, output] for feature, one in zip(samples, varied, strict=True)}
+        features = dict.fromkeys(effect.feature for effect in effects)
+        samples = {one: np.flatnonzero(near.changes[one].cells != case)[:_TRIED_ALONE] for one in features}
+        ends = np.cumsum([1, *map(len, samples.values())])
+        picks = np.full((ends[-1], self._table.shape[1]), case)
+        for (feature, some), start in zip(samples.items(), ends, strict=False):
+            picks[start : start + len(some), self._places[feature]] = near.changes[feature].cells[some]
+        answers = self._predict(picks)[:, output]
+        moves = dict(zip(features, np.split(answers - answers[0], ends)[1:], strict=False))
         return [effect.checked(samples[effect.feature], moves[effect.feature]) for effect in effects]
+
+    def set_apart(self, case: int, near: Neighbourhood, switches: np.ndarray, count: int) -> Neighbourhood:
+        """The neighbourhood with nothing else changed in those of the first `count` samples where a switch is.
+
+        Where several are, they take turns.
+        """
+        changed = np.array([near.changes[feature].cells != case for feature in switches])
+        changed[:, count:] = False
+        turns = (np.arange(len(switches))[:, None] + np.arange(self._size)) % len(switches)
+        alone, kept = changed.any(axis=0), switches[np.argmax(changed * (1 + turns), axis=0)]
+        changes = [one.only_in(~alone | (kept == feature), case) for feature, one in enumerate(near.changes)]
+        picks = np.full((alone.sum(), self._table.shape[1]), case)
+        picks[:, self._places] = np.column_stack([one.cells[alone] for one in changes])
+        answers = near.answers.copy()
+        answers[1:][alone] = self._predict(picks)
+        return Neighbourhood(changes, answers, near.method)
 
     def __iter__(self) -> Iterator[Neighbourhood]:
         width = self._table.shape[1]
@@ -137,7 +171,7 @@ class Neighbourhoods:
             picks = np.tile(np.append(cases, np.repeat(asked, self._size)), (width, 1))
             for number, place in enumerate(self._places if len(asked) else ()):
                 picks[place, len(cases) :] = np.concatenate([one[number].cells for one in changes[: len(asked)]])
-            own, answers = np.split(self._study.engine.predict(self._table, picks.T), [len(cases)])
+            own, answers = np.split(self._predict(picks.T), [len(cases)])
             if are_shared and shared is None:
                 shared = answers
             for number, one in enumerate(changes):

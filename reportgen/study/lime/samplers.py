@@ -66,10 +66,10 @@ class Sampler(ABC):
     def _values(self) -> np.ndarray:
         return pd.factorize(self.column)[0]
 
-    def _drawn(self, weight: np.ndarray) -> np.ndarray:
-        """A row for each sample, by weight."""
+    def _drawn(self, weight: np.ndarray, samples: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """A row for each of the samples, by weight."""
         reached = np.cumsum(weight)
-        return np.searchsorted(reached / reached[-1], self.chance[1], side="right")
+        return np.searchsorted(reached / reached[-1], self.chance[1, samples], side="right")
 
 
 @dataclass
@@ -117,7 +117,8 @@ class CategorySampler(Sampler):
         if getattr(self.column.dtype, "ordered", False) and labels[bands[case]] not in (MISSING, RARE, TEXT):
             near = others * ((np.abs(bands - bands[case]) == 1) & (bands < len(labels) - 2) | (self._values < 0))
             others = near if near.any() else others
-        cells = np.where(changed, self._drawn(others), case)
+        cells = np.full(len(changed), case)
+        cells[changed] = self._drawn(others, changed)
         shares = np.bincount(bands, others, len(labels))
         common = np.argsort(-shares, kind="stable")[: min(_NAMED, np.count_nonzero(shares))]
         named = [band for band in common if band != bands[case] and labels[band] not in (RARE, TEXT)]

@@ -80,6 +80,21 @@ def every_weight(samples: Samples, ridge: float) -> np.ndarray:
     return _ridge(products[:count, :count], products[:count, count:], ridge)
 
 
+def weight_shifts(columns: np.ndarray, residuals: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both (groups, columns): about how far a fit's weights are moved by each group of samples, and the standard error.
+
+    `groups` is (groups, samples). That a group lies above or below the fit as a whole does not count.
+    """
+    columns = columns - columns.mean(axis=0, dtype=float)
+    # Each sample's pull on the weights is its residual times this.
+    levers = columns @ np.linalg.pinv(columns.T @ columns)
+    groups, sizes = groups.astype(float), groups.sum(axis=1, keepdims=True)
+    levels = groups @ residuals[:, None] / sizes.clip(1)
+    apart = groups * (residuals - levels)
+    rest = 1 - sizes / len(residuals)
+    return apart @ levers / rest, np.sqrt(apart**2 @ levers**2) / rest
+
+
 def _is_flat(answers: np.ndarray) -> np.ndarray:
     return np.ptp(answers, axis=0) <= 1e-12 * np.abs(answers).max(axis=0)
 

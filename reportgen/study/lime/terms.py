@@ -50,6 +50,11 @@ class Changes:
     has_rest: bool = False
     """Whether the first also covers changes that have no term of their own."""
 
+    def only_in(self, samples: np.ndarray, case: int) -> "Changes":
+        """The same changes in the samples marked, and the case's own value in the others."""
+        columns = [column * samples for column in self.columns]
+        return replace(self, cells=np.where(samples, self.cells, case), columns=columns)
+
     def disjoint(self, chosen: list[int]) -> tuple[list[Term], np.ndarray]:
         """Terms that say what the chosen ones do and cover no change twice, and the matrix that gives their weights."""
         terms, matrix = [self.terms[place] for place in chosen], np.eye(len(chosen))
