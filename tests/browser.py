@@ -63,6 +63,21 @@ def firefox(profile, **preferences):
             browser.terminate()
 
 
+def barriers(tab):
+    """What axe-core finds on the page in the light and the dark theme, and whether it is wider than a phone."""
+    from axe_playwright_python.sync_playwright import Axe
+
+    found, size = [], tab.viewport_size
+    for scheme, options in ("light", {}), ("dark", {"runOnly": ["color-contrast", "link-in-text-block"]}):
+        tab.emulate_media(color_scheme=scheme)
+        violations = Axe().run(tab, options={"resultTypes": ["violations"]} | options).response["violations"]
+        found += [(scheme, one["id"], node["html"][:90]) for one in violations for node in one["nodes"]]
+    tab.set_viewport_size({"width": 360, "height": 800})
+    found += ["wider than a phone"] * tab.evaluate("document.documentElement.scrollWidth > 360")
+    tab.set_viewport_size(size)
+    return found
+
+
 def pdf_text(path, *options):
     command = [require("pdftotext"), *options, str(path), "-"]
     return " ".join(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())

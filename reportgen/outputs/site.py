@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from hashlib import sha256
 from itertools import filterfalse, pairwise
 from pathlib import Path
@@ -47,7 +48,7 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
     if not entries:
         raise InputError(f"there is no report.json under {', '.join(map(str, sources))}. Name folders that runs wrote.")
     histories: dict[str, list[_Entry]] = defaultdict(list)
-    for entry in sorted(entries.values(), key=lambda entry: entry.record.created.timestamp()):
+    for entry in sorted(entries.values(), key=lambda entry: _age(entry.record)):
         histories[_page_name(entry.record)].append(entry)
 
     files = {f"{entry.folder}/{name}": data for entry in entries.values() for name, data in entry.files.items()}
@@ -68,6 +69,11 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
     if failures:
         raise OutputError("\n".join(failures))
     return output.dir / "index.html"
+
+
+def _age(record: Record) -> tuple[float, date]:
+    """Sorts the oldest first. A decided report follows the copy of it that the meeting saw."""
+    return record.created.timestamp(), record.decision.date if record.decision else date.min
 
 
 def _history_page(history: list[_Entry], output: Output, address: str) -> Document:

@@ -9,7 +9,8 @@ from reportgen.render.templating.text import plain_text
 from reportgen.render.views.history import Filed
 
 LINKED_PAGE = "in-site.html"
-"""The report's own files stay as they were written, so that they can still be verified."""
+"""A copy, since the report's own files must stay as they were written to be verified. A small page that framed the
+report would break links to its sections and slides, and Jenkins forbids frames."""
 
 _OTHER_FORMATS = {"PDF": "report.pdf", "Word": "report.docx", "PowerPoint": "report.pptx"}
 _KIND = re.compile(r'<p class="eyebrow">(.*?)</p>', re.DOTALL)

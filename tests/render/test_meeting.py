@@ -6,6 +6,7 @@ from functools import cache
 
 import pytest
 import yaml
+from sklearn.linear_model import LogisticRegression
 
 import reportgen
 from reportgen.outputs.attachment import attachment
@@ -15,9 +16,10 @@ from reportgen.render.settings import Output
 from reportgen.results.record import Record
 from reportgen.results.storage import from_json
 from reportgen.review.decision import results_hash
-from tests.browser import opened
+from tests.browser import barriers, opened, pdf_text
 from tests.commands import exit_code
 from tests.loans import fitted, loans
+from tests.programs import require_pango
 from tests.render.samples import html
 
 X, y = loans(400)
@@ -84,6 +86,47 @@ def test_every_link_leads_to_evidence_in_the_file_and_back_even_without_scripts(
             tab.click("#evidence-slices .way-out a")
             assert not tab.locator("#evidence-slices").is_visible()
             assert tab.url.endswith("#slide-gate-1" if scripts else "#slide-slices")
+            tab.click("#slide-performance > .source")
+            tab.click("#evidence-performance .evidence-for a:has-text('Specificity')")
+            assert tab.url.endswith("#slide-gate-2") and not tab.locator("#evidence-performance").is_visible()
+
+
+def test_a_slides_chart_gives_its_values_and_keeps_the_arrow_keys_only_while_it_is_in_view(deck):
+    curve = failing().table("partial_dependence.curves").query("feature == 'income'")["mean"]
+    with opened(deck, has_touch=True) as (tab, _, complaints):
+        tab.goto(f"{deck.as_uri()}#slide-gate-3")
+        for key in "Tab", "ArrowRight", "ArrowRight":
+            tab.keyboard.press(key)
+        readout = tab.locator("#slide-gate-3 .readout p")
+        assert (
+            readout.nth(0).inner_text().startswith("income") and f"{curve.iloc[1]:.1%}" in readout.nth(1).inner_text()
+        )
+        assert tab.url.endswith("#slide-gate-3")
+        tab.tap("#slide-gate-3 .explorable", position={"x": 2, "y": 50})
+        assert f"{curve.iloc[0]:.1%}" in readout.nth(1).inner_text()
+        for key in "PageUp", "ArrowLeft":
+            tab.keyboard.press(key)
+        assert tab.url.endswith("#slide-gate-1")
+        tab.click("#slide-gate-1 > .source")
+        assert barriers(tab) == []
+        tab.go_back()
+        tab.wait_for_selector("#evidence-slices", state="hidden")
+        assert tab.url.endswith("#slide-gate-1") and complaints == []
+        tab.set_viewport_size({"width": 360, "height": 800})
+        assert tab.locator("#slide-register td.owner").bounding_box()["width"] > 250
+
+
+def test_long_names_that_look_like_tags_stay_whole_on_their_slides(tmp_path):
+    require_pango()
+    names = [f"<b>months since the latest event on the bureau's file</b> {n}" for n in range(2)]
+    data = X[["age", "noise"]].set_axis(names, axis=1)
+    report = reportgen.run(LogisticRegression().fit(data, y), data, y, suite=["permutation_importance"])
+    scores = report.table("permutation_importance.scores")["feature"]
+    (slide,) = (one for one in html(report, "review").split("<section") if "slide-permutation_importance" in one)
+    assert text_of(re.search("<h2.*</h2>", slide)[0]).startswith(scores[0])
+    for template in "review", "summary":
+        text = pdf_text(report.save(tmp_path / template, "pdf", template=template)[0], "-raw")
+        assert all(name in text.partition("Mean ± std. deviation")[2] for name in scores)
 
 
 def test_each_failed_gate_has_a_slide_with_its_evidence_and_what_to_do():
@@ -95,8 +138,6 @@ def test_each_failed_gate_has_a_slide_with_its_evidence_and_what_to_do():
 
 
 def test_the_form_survives_a_reload_and_saves_a_decision_that_render_takes(deck, tmp_path):
-    from axe_playwright_python.sync_playwright import Axe
-
     with opened(deck) as (tab, _, complaints):
         tab.keyboard.press("End")
         tab.check("[value=approved_with_conditions]")
@@ -111,7 +152,7 @@ def test_the_form_survives_a_reload_and_saves_a_decision_that_render_takes(deck,
             tab.click("#save-decision")
         saving.value.save_as(path := tmp_path / saving.value.suggested_filename)
         assert complaints == []
-        assert [one["id"] for one in Axe().run(tab).response["violations"]] == []
+        assert barriers(tab) == []
     assert exit_code("render", deck.parent, "--decision", path, "--out", tmp_path, "--format", "json") == 0
     decision = reportgen.load(tmp_path).decision
     assert (path.name, decision.outcome, decision.decided_by) == ("decision.yaml", "approved_with_conditions", "A o B")
@@ -122,7 +163,7 @@ def test_every_document_and_the_site_show_the_decision_and_no_gate_changes(deck,
     assert decided(tmp_path, deck.parent) == 0
     report = reportgen.load(tmp_path)
     assert report.gates == reportgen.load(deck.parent).gates and not report.passed
-    assert exit_code("site", tmp_path, "--out", tmp_path / "site") == 0
+    assert exit_code("site", tmp_path, deck.parent, "--out", tmp_path / "site") == 0
     pages = [html(report, name) for name in ("model_card", "validation", "eu_annex_iv", "review", "summary")]
     pages += [path.read_text("utf-8") for path in (tmp_path / "report.md", *tmp_path.glob("site/status-*.html"))]
     for page in pages:
@@ -185,7 +226,17 @@ def test_the_summary_opens_the_evidence_for_a_failed_gate(tmp_path):
         tab.click("main tr:has-text('Gap in recall') .source")
         assert tab.locator("#evidence-slices .evidence-for").is_visible()
         tab.click("#evidence-slices .way-out a")
-        assert (tab.locator("#evidence-slices").is_visible(), complaints) == (False, [])
+        assert (tab.locator("#evidence-slices").is_visible(), complaints, barriers(tab)) == (False, [], [])
+
+
+def test_the_comparison_has_no_barrier_and_lists_no_setting_that_the_run_chose(tmp_path):
+    for name, features in ("old", ["age", "job"]), ("new", ["job", "age"]):
+        config = failing().config | {"suite": failing().config["suite"] | {"interactions": {"features": features}}}
+        failing().model_copy(update={"config": config}).save(tmp_path / name, "json")
+    exit_code("compare", tmp_path / "old", tmp_path / "new", "--out", tmp_path / "both", "--format", "html")
+    with opened(tmp_path / "both/comparison.html") as (tab, _, complaints):
+        assert "gates and software are the same" in tab.inner_text("main")
+        assert (barriers(tab), complaints) == ([], [])
 
 
 def test_results_have_one_hash_with_or_without_their_single_cases():

@@ -1,10 +1,12 @@
 import json
 import re
 
+import numpy as np
 import pytest
+from sklearn.linear_model import PoissonRegressor
 
 import reportgen
-from tests.browser import opened
+from tests.browser import barriers, opened
 from tests.commands import exit_code
 from tests.loans import fitted, loans
 
@@ -46,6 +48,16 @@ def test_the_site_shows_each_models_latest_status_and_history_with_working_links
     for path in (tmp_path / "site").glob("*.html"):
         for target in re.findall(r'<a href="([^"#]+)"', path.read_text(encoding="utf-8")):
             assert (tmp_path / "site" / target).is_file()
+
+
+def test_a_count_model_is_followed_by_its_deviance_and_never_by_r2_or_mae(tmp_path):
+    counts = np.random.default_rng(0).poisson(X["age"] / 40)
+    report = reportgen.run(PoissonRegressor().fit(X[["age"]], counts), X[["age"]], counts, suite=["performance"])
+    report.save(tmp_path / "run", "markdown")
+    assert exit_code("site", tmp_path / "run", "--out", tmp_path / "site") == 0
+    for path in tmp_path / "run/report.md", *tmp_path.glob("site/*.html"):
+        text = re.sub("<(style|script).*?</(style|script)>", "", path.read_text("utf-8"), flags=re.S)
+        assert "Poisson deviance" in text and not re.search("R²|MAE|RMSE|absolute error", text)
 
 
 def test_only_files_that_a_run_wrote_in_its_folder_are_published(runs, tmp_path):
@@ -100,8 +112,10 @@ def test_the_site_says_why_a_model_failed_and_what_was_opened_and_closed_within_
     with opened(tmp_path / "site/index.html", width=1000) as (page, _, _):
         line = page.inner_text("tbody tr")
         assert all(text in line for text in ("at least 0.999", "No fallback", "1 opened, 1 closed", "overdue"))
-        assert page.evaluate("document.documentElement.scrollWidth") <= 1000
+        assert page.evaluate("document.documentElement.scrollWidth") <= 1000 and barriers(page) == []
         page.click("tbody th a")
+        assert barriers(page) == []
+        assert page.get_by_role("link", name="Evidence").first.get_attribute("href").endswith("#evidence-performance")
         page.click(".runs thead th:first-child button")
         assert page.locator(".runs .rank").all_inner_texts() == ["1", "2"]
         assert re.search(r"New\s.*No fallback.*\sClosed\s.*Stale labels", page.inner_text("main"), re.S)

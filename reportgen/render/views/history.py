@@ -48,8 +48,9 @@ class Run:
         return len(self.changes.where(change=list(CLOSED)))
 
     def evidence(self, anchor: str) -> str | None:
-        """Its address in the first document that has it."""
-        return next((f"{one.page}#{anchor}" for one in self.documents if anchor in one.anchors), None)
+        """The address of a section in the first document that has it, or else of a deck's or summary's sheet."""
+        names = anchor, f"evidence-{anchor}"
+        return next((f"{one.page}#{name}" for name in names for one in self.documents if name in one.anchors), None)
 
 
 class History:
