@@ -28,6 +28,7 @@ from reportgen.stats.shift import Shares
 DRAWS = 1000
 
 _MOST_UNITS = 2000
+_DRAWS_AT_ONCE = 50
 _FEW_EVENTS = 30
 
 
@@ -290,9 +291,12 @@ class SampleDesign:
     @cached_property
     def _counts(self) -> np.ndarray:
         """How often each unit is in each resample, as (draws, units)."""
-        shape = draws, units = self._draws, self._units
-        drawn = self._rng.integers(units, size=shape) + units * np.arange(draws)[:, None]
-        return np.bincount(drawn.ravel(), minlength=draws * units).reshape(shape).astype(float)
+        units = self._units
+        counts = np.empty((self._draws, units))
+        for some in np.split(counts, range(_DRAWS_AT_ONCE, self._draws, _DRAWS_AT_ONCE)):
+            drawn = self._rng.integers(units, size=some.shape) + units * np.arange(len(some))[:, None]
+            some[:] = np.bincount(drawn.ravel(), minlength=some.size).reshape(some.shape)
+        return counts
 
     def _sums(self, metric: Metric, *sides: Scored) -> np.ndarray:
         """The metric's weighted terms for one model or two, as (units, terms)."""
