@@ -132,7 +132,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         raise NotApplicable("no_values")
     if not _errors_are_comparable(study.task):
         raise NotApplicable("objective")
-    sample = study.reference.take(np.flatnonzero(study.reference.weight))
+    sample = study.reference
+    sample = sample if sample.weight.all() else sample.take(np.flatnonzero(sample.weight))
     if len(sample) < 3 * options.min_rows:
         raise NotApplicable("too_few_rows")
     bands = {name: safe_bands(study.profile(name), 10, levels=30) for name in study.features}

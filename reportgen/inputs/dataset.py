@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from reportgen.results.subject import DataInfo
 
@@ -90,6 +91,12 @@ class Dataset:
             return self._whole()
         counted = self._pool_places if rows <= POOL_ROWS else np.flatnonzero(self.weight > 0)
         return self.take(np.sort(rng.choice(counted, min(rows, len(counted)), replace=False)))
+
+    def release_memory(self) -> None:
+        """After work on a large table, hand what was freed back to the system. The allocators would keep it."""
+        if len(self) * (len(self.features) + 1) > _PART_CELLS:
+            pa.default_memory_pool().release_unused()
+            pa.system_memory_pool().release_unused()
 
     @cached_property
     def _pool_places(self) -> np.ndarray:

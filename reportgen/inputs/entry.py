@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from reportgen.errors import InputError
 from reportgen.inputs.assemble import assemble
@@ -136,8 +135,7 @@ def take_inputs(
     inputs = with_side_columns(inputs, sources, data, breakdowns or {})
     check_percentages(inputs, [source.table for source in sources], data)
     del sources
-    # Arrow would keep the memory of a file's text for itself.
-    pa.default_memory_pool().release_unused()
+    inputs.test.release_memory()
     return inputs
 
 

@@ -151,6 +151,7 @@ class _Run:
         if name not in self.results:
             with self.progress.step(result_key(name, self.data)):
                 self.results[name] = self.attempt(name)
+                self.study.test.release_memory()
         return self.results[name]
 
     def attempt(self, name: str) -> Result:

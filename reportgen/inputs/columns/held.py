@@ -9,6 +9,7 @@ from pandas.api import types
 
 _LOOKED_AT = 20_000
 _LONG_ROWS = 50_000
+_FEW_CELLS = 500_000
 
 
 class _Column(NamedTuple):
@@ -49,16 +50,12 @@ class HeldColumns:
             name: _picked(values, places if codes is None else codes[places], index)
             for name, (values, codes) in self._columns.items()
         }
-        return _frame(columns, index)
+        return pd.DataFrame(columns, index, copy=len(index) * len(columns) < _FEW_CELLS)
 
     def frame(self) -> pd.DataFrame:
         """All the rows."""
-        return _frame(dict(self.items()), self.index)
-
-
-def _frame(columns: dict[str, pd.Series], index: pd.Index) -> pd.DataFrame:
-    # A copy joins the columns into blocks, which makes a wide table quick to use but doubles a long one.
-    return pd.DataFrame(columns, index, copy=len(index) < _LONG_ROWS)
+        # A copy joins the columns into blocks, which makes a wide table quick to use but doubles a long one.
+        return pd.DataFrame(dict(self.items()), self.index, copy=len(self) < _LONG_ROWS)
 
 
 def _picked(values: pd.Series, places: np.ndarray, index: pd.Index) -> pd.Series:

@@ -32,6 +32,8 @@ class Stretch:
     schema: pa.Schema
     constants: dict[str, Any]
     """The values that its folders' names give, as in `year=2024/`."""
+    metadata: Any
+    """The file's footer, which would otherwise be parsed again for each column."""
 
     def batches(self, names: Sequence[str]) -> Iterator[tuple[int, pa.Table]]:
         """These columns, a bounded number of rows at a time, each time with the first row's position."""
@@ -40,7 +42,9 @@ class Stretch:
         start = self.start
         stored = [name for name in names if name not in self.constants]
         schema = pa.schema([self.schema.field(name) for name in names])
-        with pyarrow.parquet.ParquetFile(self.path, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file:
+        with pyarrow.parquet.ParquetFile(
+            self.path, metadata=self.metadata, buffer_size=_BUFFER_BYTES, pre_buffer=False
+        ) as file:
             for batch in file.iter_batches(part_rows(len(names)), self.groups, stored, use_threads=False):
                 columns = [
                     batch[name] if name in stored else pa.repeat(self.constants[name], len(batch)) for name in names
@@ -85,7 +89,7 @@ def open_parquet(path: Path, *, key: str) -> Table:
         constants = {name: named.get(name) for name in set(schema.names) - set(file.physical_schema.names)}
         for groups, rows in _runs([group.num_rows for group in file.row_groups]):
             start = stretches[-1].start + stretches[-1].rows if stretches else 0
-            stretches.append(Stretch(Path(file.path), groups, start, rows, schema, constants))
+            stretches.append(Stretch(Path(file.path), groups, start, rows, schema, constants, file.metadata))
 
     def read(place: int) -> pd.Series:
         name = schema.names[place]

@@ -39,8 +39,11 @@ class Profile:
         missing = np.asarray(pd.isna(column.array))
         present = ~missing & (weight > 0)
         self.has_missing = bool(missing.any())
-        self._values, self._weight = column if present.all() else column[present], weight[present]
-        self._people = None if people is None else people[present]
+        self._values, self._weight, self._people = column, weight, people
+        if not present.all():
+            self._values, self._weight = column[present], weight[present]
+            self._people = None if people is None else people[present]
+        self._bands: dict[Any, Bands] = {}
 
     @property
     def is_ordered(self) -> bool:
@@ -95,7 +98,6 @@ class Profile:
         # None and NaN can be different categories to an encoder, so keep the data's own.
         return self.column[self.column.isna()].iloc[0] if self.has_missing else np.nan
 
-    @cached_property
     def _finite(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """The finite numbers, with their weights and people."""
         numbers = self.numbers(self._values)
@@ -105,33 +107,36 @@ class Profile:
     @cached_property
     def _distinct(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The distinct finite numbers, and the weight and people at each."""
-        numbers, weight, people = self._finite
+        numbers, weight, people = self._finite()
         distinct, place = np.unique(numbers, return_inverse=True)
-        return distinct, np.bincount(place, weight), count_people(place, len(distinct), people)
+        weight, counts = np.bincount(place, weight), count_people(place, len(distinct), people)
+        # A wide table has a profile for each column, so these are kept narrow.
+        counts = counts.astype(np.min_scalar_type(counts.max(initial=0)))
+        return distinct, counts if np.array_equal(weight, counts) else weight, counts
 
     @cached_property
-    def _inner(self) -> np.ndarray:
+    def _inner(self) -> range:
         """The places in `_distinct` that may be printed. Rounding does not disguise the few highest and lowest."""
-        numbers, _, people = self._finite
+        numbers, _, people = self._finite()
         lowest = highest = numbers
         if people is not None:
             lowest, highest = pd.Series(numbers).groupby(people).agg(["min", "max"]).to_numpy().T
         few = 0 if self.exact else min(FEWEST_PEOPLE - 1, len(self.column) // 10)
         if len(lowest) <= few:
-            return np.arange(0)
+            return range(0)
         low, high = np.partition(lowest, few)[few], np.partition(highest, -few - 1)[-few - 1]
-        return np.flatnonzero((self._distinct[0] >= low) & (self._distinct[0] <= high))
+        return range(np.searchsorted(self._distinct[0], low), np.searchsorted(self._distinct[0], high, side="right"))
 
     @property
     def printable_range(self) -> tuple[float, float] | None:
         """The lowest and the highest of `numbers` that may be printed."""
-        inner = self._distinct[0][self._inner]
-        return (inner[0], inner[-1]) if len(inner) else None
+        distinct, inner = self._distinct[0], self._inner
+        return (distinct[inner[0]], distinct[inner[-1]]) if inner else None
 
     def is_extreme(self, values: pd.Series) -> np.ndarray:
         """Marks the ordered values that lie beyond those that may be printed."""
-        numbers, inner = self.numbers(values), self._distinct[0][self._inner]
-        return (not self.exact) & ((numbers < inner.min(initial=np.inf)) | (numbers > inner.max(initial=-np.inf)))
+        numbers, (low, high) = self.numbers(values), self.printable_range or (np.inf, -np.inf)
+        return (not self.exact) & ((numbers < low) | (numbers > high))
 
     @cached_property
     def is_whole(self) -> bool:
@@ -140,8 +145,8 @@ class Profile:
     def _compared(self, numbers: np.ndarray) -> np.ndarray:
         """The numbers in single precision wherever that tells the column's apart, so that saving it so moves no row."""
         distinct = self._distinct[0]
-        size = np.abs(distinct).max(initial=0)
-        is_fine = self.kind == "date" or not 1e-30 < size < 1e30 or 0 < np.ptp(distinct) < 1e-4 * size
+        size = np.abs(distinct[[0, -1]]).max() if len(distinct) else 0
+        is_fine = self.kind == "date" or not 1e-30 < size < 1e30 or 0 < distinct[-1] - distinct[0] < 1e-4 * size
         with np.errstate(over="ignore"):
             return numbers if is_fine else numbers.astype(np.float32)
 
@@ -152,7 +157,7 @@ class Profile:
 
     def _spaced(self, size: int) -> np.ndarray:
         distinct, weight, people = self._distinct
-        if len(self._inner) == 0:
+        if not self._inner:
             return distinct[:0]
         # No value weighs more than one grid point, or a column of mostly zeros would get a grid of one.
         weight = np.minimum(weight, weight.sum() / size)
@@ -196,9 +201,12 @@ class Profile:
 
         A number that would fill a band has its own, and so has each of up to `count` (or `few`) distinct numbers.
         """
-        if not self.is_ordered:
-            return self._level_bands(levels)
+        key = (count, max(count, few)) if self.is_ordered else levels
+        if key not in self._bands:
+            self._bands[key] = self._number_bands(count, few) if self.is_ordered else self._level_bands(levels)
+        return self._bands[key]
 
+    def _number_bands(self, count: int, few: int) -> Bands:
         def numbers(values: pd.Series) -> np.ndarray:
             found = self.numbers(values)
             return self._compared(np.floor(found) if self._is_banded_by_day else found)
@@ -211,7 +219,7 @@ class Profile:
 
     @cached_property
     def _is_banded_by_day(self) -> bool:
-        return self.kind == "date" and len(self._inner) > 0 and bool(np.ptp(self._distinct[0][self._inner]) >= 20)
+        return self.kind == "date" and bool(np.ptp(self.printable_range or 0) >= 20)
 
     def _has_few_numbers(self, most: int) -> bool:
         people = self._distinct[2]
@@ -237,14 +245,13 @@ class Profile:
 
     def _edges(self, count: int, few: int) -> list[Edge]:
         distinct, weight, people = self._distinct
-        if not len(self._inner):
+        if self.printable_range is None:
             return []
         shared = (people >= FEWEST_PEOPLE) & (self.kind == "number")
         are_few = shared.sum() <= few and weight[shared].sum() >= 0.95 * weight.sum()
         own = distinct[shared & (are_few | (weight >= weight.sum() / count))]
         cuts = weighted_quantiles(distinct, weight, np.arange(1, count) / count)
-        inner = distinct[self._inner]
-        cuts = np.minimum(cuts[~np.isin(cuts, own)], distinct[-min(2, len(distinct))]).clip(inner[0], inner[-1])
+        cuts = np.minimum(cuts[~np.isin(cuts, own)], distinct[-min(2, len(distinct))]).clip(*self.printable_range)
         cuts = np.floor(cuts) if self._is_banded_by_day else self.units.printable(np.unique(cuts))
         cuts = cuts[~np.isin(self._compared(cuts), self._compared(own))]
         closed = {Edge(value) for value in (*cuts.tolist(), *own.tolist())}
