@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 
@@ -22,7 +23,12 @@ def content_hash(columns: Sequence[pd.Series]) -> str:
     """The hash of names and values, whatever the index and the order of the columns."""
     digest = hashlib.sha256()
     for column in sorted(columns, key=lambda column: str(column.name)):
-        values = column.map(repr) if column.dtype == object else column
         digest.update(repr(str(column.name)).encode())
-        digest.update(pd.util.hash_pandas_object(values, index=False).to_numpy().astype("<u8").tobytes())
+        digest.update(_cell_hashes(column).astype("<u8").tobytes())
     return digest.hexdigest()
+
+
+def _cell_hashes(column: pd.Series) -> np.ndarray:
+    if column.dtype != object:
+        return pd.util.hash_pandas_object(column, index=False).to_numpy()
+    return pd.util.hash_array(np.array(list(map(repr, column.tolist())), object))

@@ -5,7 +5,7 @@ Evidence is counted in digits: 4 means that an ordinary row would come so close 
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from pandas.api import types
 
 from reportgen.errors import InputError
 from reportgen.inputs.columns.convert import as_text
-from reportgen.inputs.columns.numbers import try_numbers
+from reportgen.inputs.columns.numbers import is_word, try_numbers
 from reportgen.inputs.files.table import Table, fold_name
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
@@ -75,12 +75,21 @@ def _columns(source: Source, spec: DataSpec) -> tuple[list[np.ndarray], np.ndarr
         if (values := _numbers(cells, table, spec)) is not None:
             numbers.append(values)
         elif cells.dtype.kind in "OU" and (searched := searched + 1) <= _LABEL_COLUMNS:
-            ends = pd.concat([cells.head(_LABEL_ROWS), cells.iloc[_LABEL_ROWS:].tail(_LABEL_ROWS)]).astype(str)
-            labels = [text for text in ends.dropna().unique() if len(text) < 80 and _LABEL.fullmatch(text)]
-            labelled.update(ends.index[ends.isin(labels)])
+            labelled.update(
+                _labelled_rows(cells.head(_LABEL_ROWS)), _labelled_rows(cells.iloc[_LABEL_ROWS:].tail(_LABEL_ROWS))
+            )
         if len(numbers) == most:
             break
     return numbers, np.array(sorted(labelled), int)
+
+
+def _labelled_rows(cells: pd.Series) -> Iterable[int]:
+    if cells.dtype == object and types.infer_dtype(cells, skipna=True) != "string":
+        cells = cells.astype(str)
+    labels = [
+        one for one in cells.unique().tolist() if isinstance(one, str) and len(one) < 80 and _LABEL.fullmatch(one)
+    ]
+    return cells.index[cells.isin(labels)] if labels else ()
 
 
 def _numbers(cells: pd.Series, table: Table, spec: DataSpec) -> np.ndarray | None:
@@ -88,7 +97,7 @@ def _numbers(cells: pd.Series, table: Table, spec: DataSpec) -> np.ndarray | Non
     found: pd.Series | None = cells
     if cells.dtype.kind in "OU":
         found = None
-        if (kind := types.infer_dtype(cells, skipna=True)) in _MAY_HOLD_NUMBERS:
+        if not is_word(cells.iloc[0]) and (kind := types.infer_dtype(cells, skipna=True)) in _MAY_HOLD_NUMBERS:
             # An unclear decimal mark is an error only in a column that the run needs.
             with suppress(InputError):
                 if try_numbers(as_text(cells.head(100)), table, decimal=spec.decimal) is not None:

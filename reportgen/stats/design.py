@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Protocol
 
@@ -42,6 +43,18 @@ class Rows(Protocol):
     def clusters(self) -> np.ndarray | None: ...
 
 
+@dataclass
+class _Confusion:
+    """The weight in the four cells of a confusion matrix."""
+
+    sums: np.ndarray
+    """(units, cells)"""
+    squares: np.ndarray
+    """Each cell's squared weights."""
+    resampled: np.ndarray | None = None
+    """(draws, cells)"""
+
+
 class SampleDesign:
     """The weights and clusters of some rows, and every standard error and 95% interval on those rows.
 
@@ -58,7 +71,7 @@ class SampleDesign:
         draws: int = DRAWS,
     ) -> None:
         self.weight, self.clusters, self._rng, self._draws = weight, clusters, rng or np.random.default_rng(0), draws
-        self._last_confusion: tuple[weakref.ref, np.ndarray, np.ndarray] | None = None
+        self._last_confusion: tuple[weakref.ref, _Confusion] | None = None
 
     @classmethod
     def of(cls, rows: Rows, rng: np.random.Generator | None = None, draws: int = DRAWS) -> "SampleDesign":
@@ -139,9 +152,9 @@ class SampleDesign:
         """The `mean` of something that has one value for each of a binary task's `confusion_cells`."""
         if self._clusters:
             return self.mean(values[scored.confusion_cell])
-        sums, squares = self._confusion(scored)
-        mean = np.average(values, weights=sums.sum(axis=0))
-        return normal_interval(mean, self.error(np.sqrt(squares) * (values - mean) / sums.sum()))
+        cells = self._confusion(scored)
+        mean = np.average(values, weights=cells.sums.sum(axis=0))
+        return normal_interval(mean, self.error(np.sqrt(cells.squares) * (values - mean) / cells.sums.sum()))
 
     def rate(self, hits: np.ndarray) -> Estimate:
         """The weighted share of rows that are marked, and Wilson's interval."""
@@ -194,7 +207,7 @@ class SampleDesign:
             return Estimate(*self.level(scored.truth(), scored.predictions[:, 0], event=event).ratios())
         sums = self._sums(metric, scored)
         value = float(metric.of_sums(sums.sum(axis=0)))
-        draws = self._stretched(value, metric.of_sums(self._counts @ sums), metric, scored)
+        draws = self._stretched(value, metric.of_sums(self._resampled(sums, metric, scored)), metric, scored)
         estimate = percentile_interval(value, draws)
         if np.isnan(value):
             return estimate
@@ -301,19 +314,25 @@ class SampleDesign:
     def _sums(self, metric: Metric, *sides: Scored) -> np.ndarray:
         """The metric's weighted terms for one model or two, as (units, terms)."""
         if _reads_cells(metric, sides[0]):
-            return np.hstack(
-                [self._confusion(one)[0] @ np.column_stack([*metric.terms(one.confusion_cells)]) for one in sides]
-            )
+            return np.hstack([self._confusion(one).sums @ _cell_terms(metric, one) for one in sides])
         summed = partial(totals, self._unit, self._units, self.weight)
         return np.array([sums for scored in sides for sums in map(summed, metric.terms(scored))]).T
 
-    def _confusion(self, scored: Scored) -> tuple[np.ndarray, np.ndarray]:
-        """The weight in each cell of the confusion matrix, as (units, cells), and each cell's squared weights."""
+    def _resampled(self, sums: np.ndarray, metric: Metric, scored: Scored) -> np.ndarray:
+        """The total of a metric's `_sums` in each resample, as (draws, terms)."""
+        if not _reads_cells(metric, scored):
+            return self._counts @ sums
+        if (cells := self._confusion(scored)).resampled is None:
+            cells.resampled = self._counts @ cells.sums
+        return cells.resampled @ _cell_terms(metric, scored)
+
+    def _confusion(self, scored: Scored) -> _Confusion:
         if not self._last_confusion or self._last_confusion[0]() is not scored:
             cell = scored.confusion_cell
             sums = totals(4 * self._unit + cell, 4 * self._units, self.weight, np.ones(len(cell), bool))
-            self._last_confusion = weakref.ref(scored), sums.reshape(-1, 4), totals(cell, 4, self.weight, self.weight)
-        return self._last_confusion[1:]
+            cells = _Confusion(sums.reshape(-1, 4), totals(cell, 4, self.weight, self.weight))
+            self._last_confusion = weakref.ref(scored), cells
+        return self._last_confusion[1]
 
     def _widened(
         self, estimate: Estimate, statistic: Callable, sums: np.ndarray, metric: Metric, *sides: Scored
@@ -328,8 +347,8 @@ class SampleDesign:
     def _trials(self, metric: Metric, scored: Scored, value: float, draws: np.ndarray) -> float:
         """How many tosses of a coin would give a share as steady as this metric."""
         if metric.is_rate and _reads_cells(metric, scored) and not self._clusters:
-            (sums, squares), (_, base) = self._confusion(scored), metric.terms(scored.confusion_cells)
-            return (sums @ base).sum() ** 2 / (squares @ base)
+            cells, base = self._confusion(scored), _cell_terms(metric, scored)[:, 1]
+            return (cells.sums @ base).sum() ** 2 / (cells.squares @ base)
         if metric.is_rate:
             hits, base = metric.terms(scored)
             among = SampleDesign(self.weight * base)
@@ -344,6 +363,10 @@ class SampleDesign:
 def _reads_cells(metric: Metric, scored: Scored) -> bool:
     """Whether the metric follows from a two-by-two confusion matrix, so that one pass over the rows serves them all."""
     return metric.reads == "decisions" and scored.task.kind == "binary"
+
+
+def _cell_terms(metric: Metric, scored: Scored) -> np.ndarray:
+    return np.column_stack([*metric.terms(scored.confusion_cells)])
 
 
 def _class_sizes(scored: Scored) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -161,11 +161,11 @@ class Study:
 
     @cached_property
     def training_predictions(self) -> tuple[Dataset, np.ndarray] | None:
-        """A sample of the training data and its predictions, where both can be had."""
+        """A sample of the training data, less its features, and its predictions, where both can be had."""
         if self.inputs.train is None or not self.can_predict(self.inputs.train):
             return None
         sample = self.background(REFERENCE_ROWS)
-        return sample, self.predictions(sample)
+        return replace(sample, X=pd.DataFrame(index=sample.X.index)), self.predictions(sample)
 
     @cached_property
     def scored(self) -> Scored:

@@ -53,6 +53,11 @@ def spelled_number(text: str, decimal: str) -> float | None:
     return float(Decimal(digits).scaleb(-2) if is_percentage else digits)
 
 
+def is_word(cell: object) -> bool:
+    """Whether a cell is text that spells neither a number, nor a truth value, nor a missing one."""
+    return isinstance(cell, str) and fold(cell) not in TRUTH and all(spelled_number(cell, one) is None for one in ".,")
+
+
 def has_percentages(cells: pd.Series) -> bool:
     """Whether any cell of text has a percent sign."""
     text = pa.chunked_array(pa.array(cells, pa.large_string(), from_pandas=True))
