@@ -6,8 +6,8 @@ from dataclasses import replace
 from reportgen.outputs.office.measure import cell_text
 from reportgen.outputs.office.package import LOCALES, saved
 from reportgen.outputs.office.pictures import Pictures
-from reportgen.outputs.office.slide_deck import Deck
-from reportgen.outputs.office.slide_master import open_deck
+from reportgen.outputs.office.slides.deck import Deck
+from reportgen.outputs.office.slides.master import open_deck
 from reportgen.outputs.plain_values import phrase
 from reportgen.render.blocks.kinds import Block, Columns, Figure, Group, List, Paragraph, Picture, Table, walk
 from reportgen.render.blocks.reader import read

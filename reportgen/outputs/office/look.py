@@ -7,9 +7,10 @@ from typing import NamedTuple
 from reportgen.render.blocks.kinds import Mark, Roles, Run
 
 INK, MUTED, RULE, FAINT, PALE, WHITE = "1B2433", "586273", "E1E5EB", "B7C0CC", "F1F3F6", "FFFFFF"
+BAR, WHISKER = "3573B3", "111823"
 ACCENT = "accent"
 """Stands for the document's own colour."""
-FONT, CHINESE_FONT = "Calibri", "Microsoft YaHei"
+CHINESE_FONT = "Microsoft YaHei"
 
 _STATES = {
     "critical": ("B3261E", "FCEFED"),
@@ -92,8 +93,8 @@ def spelt_out(runs: Iterable[Run], around: Roles = frozenset()) -> list[Run]:
 
 def mark_box(mark: Mark, width: float, height: float) -> tuple[float, float, float, float, str]:
     """The left, top, width, height and colour of a mark on a track of this size."""
-    share, colour = (1.0, "9AA4B2") if "rule" in mark.roles else (1 / height, "111823")
+    share, colour = (1.0, "9AA4B2") if "rule" in mark.roles else (1 / height, WHISKER)
     if "bar" in mark.roles:
-        share, colour = 0.7, "D0682B" if "up" in mark.roles else FAINT if "faint" in mark.roles else "3573B3"
+        share, colour = 0.7, "D0682B" if "up" in mark.roles else FAINT if "faint" in mark.roles else BAR
     left, right = (min(end, 1) * (width - 0.75) for end in (mark.start, mark.end))
     return left, height * (1 - share) / 2, max(right - left, 0.75), height * share, colour

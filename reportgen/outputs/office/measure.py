@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from reportgen.outputs.office.look import spelt_out
@@ -10,7 +10,7 @@ from reportgen.render import fonts
 from reportgen.render.blocks.kinds import Cell, Picture, Table, Track, runs_of, walk
 
 LEADING = 1.22
-_WIDEST_FONT = 1.32
+WIDEST_FONT = 1.32
 """Verdana and DejaVu Sans, beside the report's own typeface."""
 _WORD = re.compile(r"[^ \u2e80-\uffef]+ ?|.")
 _SCRIPT_CHANGE = re.compile("(?<=[ -~])[\u2e80-\uffef]|(?<=[\u2e80-\uffef])[ -~]")
@@ -35,13 +35,14 @@ class Fit(NamedTuple):
 
 
 @cache
-def _letter_width(letter: str) -> float:
-    return 1.0 if fonts.lacking("regular", letter) else _WIDEST_FONT * fonts.width(letter)
+def _letter_width(letter: str, font: float) -> float:
+    return 1.0 if fonts.lacking("regular", letter) else font * fonts.width(letter)
 
 
-def ems(text: str) -> float:
+@lru_cache(maxsize=10_000)
+def ems(text: str, font: float = WIDEST_FONT) -> float:
     """The width of a text, with the gaps that Office programs put between Chinese and Latin letters."""
-    return sum(map(_letter_width, text)) + 0.3 * len(_SCRIPT_CHANGE.findall(text))
+    return sum(_letter_width(letter, font) for letter in text) + 0.3 * len(_SCRIPT_CHANGE.findall(text))
 
 
 def text_height(text: str, width: float, size: float) -> float:
@@ -91,10 +92,10 @@ def _slots(rows: Sequence[Sequence[Cell]]) -> Iterator[list[Slot]]:
         yield slots
 
 
-def fit(table: Table, width: float, size: float) -> Fit:
+def fit(table: Table, width: float, size: float, font: float = WIDEST_FONT) -> Fit:
     """A table's layout, at this size or at a smaller one that breaks no word or number."""
     rows = _grid(table)
-    least, most, drawn = _needs(table, rows, width / size)
+    least, most, drawn = _needs(table, rows, width / size, font)
     size = max(min(size, width * (0.7 if drawn else 1) / sum(least)), 0.7 * size)
     least, most = [size * one for one in least], [size * one for one in most]
     for column in drawn:
@@ -115,7 +116,7 @@ def fit(table: Table, width: float, size: float) -> Fit:
     return Fit(rows, size, widths, heights)
 
 
-def _needs(table: Table, rows: list[list[Slot]], room: float) -> tuple[list[float], list[float], set[int]]:
+def _needs(table: Table, rows: list[list[Slot]], room: float, font: float) -> tuple[list[float], list[float], set[int]]:
     """The least and the most ems that each column can use, and the columns that hold bars or pictures."""
     count = rows[0][-1].column + rows[0][-1].columns
     least, most, drawn = [1.0] * count, [1.0] * count, set()
@@ -125,7 +126,8 @@ def _needs(table: Table, rows: list[list[Slot]], room: float) -> tuple[list[floa
                 drawn.add(column + columns - 1)
             elif cell and columns == 1:
                 text, is_head = cell_text(cell), number < len(table.head)
-                line, word = max(map(ems, text.split("\n"))), max(map(ems, _WORD.findall(text)), default=0)
+                line = max(ems(one, font) for one in text.split("\n"))
+                word = max((ems(one, font) for one in _WORD.findall(text)), default=0)
                 is_unit = line < 5 or "figures" in cell.roles or any("badge" in run.roles for run in runs_of([cell]))
                 word = line if is_unit and not is_head and line < room / 4 else word
                 least[column] = max(least[column], 1.06 * min(word, _LONGEST_WORD) + 0.9)

@@ -28,10 +28,15 @@ _NAMES = re.compile(rb' (w:author|w:initials)="[^"<>]*"(?=[^<>]*>)')
 """Of a template's comments and tracked changes. Only inside a tag does a > come before the next <."""
 
 
+def is_house(output: Output, kind: str) -> bool:
+    """Whether there is a house template for this kind of file, "docx" or "pptx"."""
+    return output.reference is not None and REFERENCES[output.reference.suffix.lower()] == kind
+
+
 def house_template(output: Output, kind: str, parse: Callable[[io.BytesIO], Any]) -> Any:
-    """The parsed `output.reference`; None if there is none for this kind of file, "docx" or "pptx"."""
+    """The parsed `output.reference`; None if there is none for this kind of file."""
     path = output.reference
-    if not path or REFERENCES[path.suffix.lower()] != kind:
+    if not path or not is_house(output, kind):
         return None
     try:
         with ZipFile(path) as given:
@@ -56,7 +61,7 @@ def house_template(output: Output, kind: str, parse: Callable[[io.BytesIO], Any]
 def fill_in_title(paragraphs: Iterable[Any], title: str) -> None:
     """Replaces {{title}}, which an editor may have split over several runs."""
     for paragraph in paragraphs:
-        pieces = paragraph.findall("{*}r/{*}t")
+        pieces = [one for one in paragraph.iter("{*}t") if next(one.iterancestors("{*}p")) is paragraph]
         for found in reversed(list(_TITLE.finditer("".join(piece.text or "" for piece in pieces)))):
             start, end, new = *found.span(), title
             for piece in pieces:

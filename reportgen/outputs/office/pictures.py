@@ -7,7 +7,7 @@ from base64 import b64decode
 from functools import cache, cached_property
 from html import unescape
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import resvg_py
 import uharfbuzz
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _LOGO_BOX = 110, 34
 _LOGO_PIXELS = 800
+_SAME_CLIP = re.compile(r'<path [^>]*?( clip-path="[^"]*")[^>]*/>(?:<path [^>]*?\1[^>]*/>)+')
 _OUTSIDE = re.compile(r"""href=(["'])(?!#|data:image/(?:png|jpeg)).*?\1""", re.DOTALL)
 """resvg would read the file that such a reference names."""
 
@@ -58,7 +59,11 @@ class Pictures:
         families = ",".join(f"'{_face(path).get_name(1)}'" for path in files)
         svg = svg.replace(fonts.STACK, families).translate(dict.fromkeys(map(ord, missing), "?"))
         png = resvg_py.svg_to_bytes(
-            svg, background="#fff", dpi=self._dpi, skip_system_fonts=True, font_files=list(map(str, files))
+            _clipped_together(svg),
+            background="#fff",
+            dpi=self._dpi,
+            skip_system_fonts=True,
+            font_files=list(map(str, files)),
         )
         width, height = Image.open(io.BytesIO(png)).size
         return Raster(png, 72 * width / self._dpi, 72 * height / self._dpi)
@@ -81,19 +86,29 @@ class Pictures:
         return files, missing
 
 
+def _clipped_together(svg: str) -> str:
+    """With one clip for each series of shapes that share it, since resvg makes a new layer for every clip."""
+
+    def group(series: re.Match[str]) -> str:
+        return f"<g{series[1]}>{series[0].replace(series[1], '')}</g>"
+
+    return _SAME_CLIP.sub(group, svg)
+
+
 def track_raster(track: Track, width: float, height: float) -> Raster:
     across, down = round(4 * width), round(4 * height)
-    image = Image.new("RGBA", (across, down), "#ffffff00")
+    image = Image.new("P", (across, down), "#fff")
+    pen = ImageDraw.Draw(image)
     for mark in track.marks:
         left, top, wide, high, colour = mark_box(mark, width, height)
         box = [round(4 * edge) for edge in (left, top, left + wide, top + high)]
-        ImageDraw.Draw(image).rectangle((box[0], box[1], box[2] - 1, box[3] - 1), f"#{colour}")
-    return Raster(_png(image), width, height)
+        pen.rectangle((box[0], box[1], box[2] - 1, box[3] - 1), f"#{colour}")
+    return Raster(_png(image, transparency=0), width, height)
 
 
-def _png(image: Image.Image) -> bytes:
+def _png(image: Image.Image, **options: Any) -> bytes:
     image.info.clear()
-    image.save(content := io.BytesIO(), "PNG")
+    image.save(content := io.BytesIO(), "PNG", **options)
     return content.getvalue()
 
 

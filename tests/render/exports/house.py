@@ -5,6 +5,7 @@ import subprocess
 from zipfile import ZipFile
 
 import docx
+import numpy as np
 import pptx
 from docx.enum.section import WD_SECTION
 from docx.oxml.ns import qn
@@ -12,6 +13,7 @@ from docx.shared import Inches, Pt, RGBColor
 from lxml import etree
 from PIL import Image
 
+from reportgen.outputs.office.word.elements import in_list, w
 from tests.programs import require
 
 PERSON, PATH = "Jo Bloggs", "file:///home/jo/house.dotx"
@@ -48,6 +50,18 @@ def converted(paths, folder):
     return [folder / f"{path.stem}.pdf" for path in paths]
 
 
+def lines(pdf):
+    """For each page, its lines of text without their spaces."""
+    text = subprocess.run([require("pdftotext"), "-layout", pdf, "-"], check=True, capture_output=True).stdout.decode()
+    return [page.replace(" ", "").split() for page in text.split("\f")[:-1]]
+
+
+def inks(pdf):
+    """For each page, an array with a cell for each point, which says whether it is darker than the paper."""
+    subprocess.run([require("pdftoppm"), "-gray", "-r", "72", pdf, pdf.with_suffix("")], check=True)
+    return [np.asarray(Image.open(path)) < 235 for path in sorted(pdf.parent.glob(f"{pdf.stem}-*.pgm"))]
+
+
 def _band():
     Image.new("RGB", (400, 20), "#6b1230").save(content := io.BytesIO(), "PNG")
     return content
@@ -58,10 +72,17 @@ def word_house(path, mark="{{report}}"):
     house = docx.Document()
     house.core_properties.author = house.core_properties.last_modified_by = PERSON
     house.styles["Normal"].font.name, house.styles["Normal"].font.size = "DejaVu Serif", Pt(10)
+    lists = house.part.numbering_part.element
+    levels = (
+        w("lvl", w("start", val=1), w("numFmt", val=numeral), w("lvlText", val=pattern), ilvl=at)
+        for at, (numeral, pattern) in enumerate([("upperRoman", "%1."), ("decimal", "%1-%2")])
+    )
+    lists.insert(0, w("abstractNum", *levels, abstractNumId=77))
+    key = lists.add_num(77).numId
     for level in 1, 2:
         style = house.styles[f"Heading {level}"]
         style.font.color.rgb = RGBColor(0x6B, 0x12, 0x30)
-        style.element.pPr.get_or_add_numPr().get_or_add_numId().val = 5
+        style.element.pPr._insert_numPr(in_list(key, level - 1))
     house.styles["Caption"].delete()
     house.add_picture(_band(), Inches(6))
     cover = house.add_paragraph("On {{ti", "Title")

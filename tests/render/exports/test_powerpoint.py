@@ -2,6 +2,7 @@ import re
 
 import pptx
 import pytest
+from pptx.enum.shapes import MSO_SHAPE_TYPE
 from pypdf import PdfReader
 
 import reportgen
@@ -9,7 +10,7 @@ from reportgen.render.blocks.kinds import Group, Heading, Paragraph, walk
 from reportgen.render.blocks.reader import read
 from reportgen.render.templating.translation import closed_up
 from tests.browser import pdf_text
-from tests.render.exports.house import PERSON, converted, parts, rewritten, slides_house
+from tests.render.exports.house import PERSON, converted, inks, parts, rewritten, slides_house
 from tests.render.samples import html, report
 
 ODD = "=1+1 <a:fld/> &amp; " + "a long title " * 8
@@ -100,11 +101,25 @@ def test_a_house_template_gives_its_size_and_its_own_slides_and_names_no_one(fil
     assert not [name for name, part in parts(files["zh"]).items() if PERSON.encode() in part or b"{{report}}" in part]
 
 
-def test_libreoffice_shows_every_slide_with_its_title(files, tmp_path):
+def test_libreoffice_shows_every_slide_with_its_title_and_charts_and_nothing_at_the_edge(files, tmp_path):
     for path, pdf in zip(files.values(), converted(list(files.values()), tmp_path), strict=True):
         slides = pptx.Presentation(path).slides
         assert len(PdfReader(pdf).pages) == len(slides)
         assert all(letters(slide.shapes.title.text) in letters(pdf_text(pdf)) for slide in slides)
+        for slide, ink in zip(slides, inks(pdf), strict=True):
+            assert ink[40:-40].any() and not ink[40:, -8:].any() and not ink[-4:, 24:].any()
+            for one in (shape for shape in slide.shapes if shape.shape_type == MSO_SHAPE_TYPE.PICTURE):
+                left, top, width, height = (int(side.pt) for side in (one.left, one.top, one.width, one.height))
+                assert ink[top : top + height, left : left + width].mean() > 0.01
+
+
+def test_coloured_words_are_paler_on_dark_slides_only(files, tmp_path):
+    house = rewritten(slides_house(tmp_path / "h.pptx"), lambda _, part: part.replace(b'tx1="dk1"', b'tx1="lt1"'))
+    dark = report("binary").save(tmp_path / "out", "pptx", reference=house)[0]
+    for path, is_paler in (dark, True), (files["zh"], False):
+        failed = "//a:tc//a:rPr//a:srgbClr[@val='B3261E']"
+        colours = [one for slide in pptx.Presentation(path).slides for one in slide.element.xpath(failed)]
+        assert {len(one) > 0 for one in colours} == {is_paler}
 
 
 def test_what_does_not_fit_goes_on_to_more_slides_even_in_a_template_without_placeholders(tmp_path):

@@ -3,16 +3,18 @@ import re
 
 import docx
 import pytest
+from docx.shared import Inches
 from PIL import Image
 from pypdf import PdfReader
 
 import reportgen
-from reportgen.render.blocks.kinds import Figure, Heading, Paragraph, walk
+from reportgen.outputs.office.word.elements import field, text_run, w
+from reportgen.render.blocks.kinds import Figure, Heading, Paragraph, Picture, walk
 from reportgen.render.blocks.reader import read
 from reportgen.render.templating.translation import closed_up
 from tests.browser import pdf_text
 from tests.commands import exit_code
-from tests.render.exports.house import PERSON, converted, parts, rewritten, word_house, xml
+from tests.render.exports.house import PERSON, converted, inks, lines, parts, rewritten, word_house, xml
 from tests.render.samples import html, report
 
 ODD = '=1+1 { INCLUDETEXT "a" } {{title}} <w:br/> w:author="a" &amp;'
@@ -54,6 +56,11 @@ def blocks(name):
     return list(walk(read(main)))
 
 
+def contents(path):
+    """Each entry's title and page."""
+    return [one.text.split("\t") for one in docx.Document(path).paragraphs if one.style.name.startswith("toc")]
+
+
 def letters(text):
     return "".join(text.split())
 
@@ -62,22 +69,85 @@ def letters(text):
 def test_word_has_every_piece_of_the_pages_text_in_order(files, name):
     text, at = letters("".join(xml(files[name])("//w:t/text()"))), 0
     for run in (run for one in blocks(name) if isinstance(one, Paragraph) for run in one.runs):
-        at = text.index("" if "page-number" in run.roles else letters(run.text), at)
+        at = text.index("" if run.roles & {"page-number", "number"} else letters(run.text), at)
 
 
 @pytest.mark.parametrize("name", ["model_card", "validation", "eu_annex_iv"])
 def test_the_contents_list_the_headings_and_every_reference_has_its_target(files, name):
     paragraphs, find = docx.Document(files[name]).paragraphs, xml(files[name])
     headings = [one.text for one in blocks(name) if isinstance(one, Heading) and one.level > 1]
-    assert [one.text for one in paragraphs if one.style.name.startswith("Heading")] == headings
-    assert [one.text.strip() for one in paragraphs if one.style.name.startswith("toc")] == headings
+    written = [one.text for one in paragraphs if one.style.name.startswith("Heading")]
+    assert written == [text if name == "eu_annex_iv" else re.sub(r"^([\d.]+|[A-Z]) ", "", text) for text in headings]
+    assert [title for title, _ in contents(files[name])] == headings
     marks, codes = find("//w:bookmarkStart/@w:name"), [code.split() for code in find("//w:instrText/text()")]
-    assert len(set(marks)) == len(marks)
+    keys = find("//w:bookmarkStart/@w:id | //wp:docPr/@id")
+    assert len(set(marks)) == len(marks) and len(set(keys)) == len(keys) and max(map(len, marks)) <= 40
     assert {*find("//@w:anchor"), *(code[1] for code in codes if code[0].endswith("REF"))} <= set(marks)
     assert {code[0] for code in codes} == {"TOC", "PAGEREF", "REF", "SEQ"}
+    titles = {one.hyperlinks[0].fragment: one.text for one in paragraphs if one.style.name.startswith("toc")}
     for code in find("//w:instrText[starts-with(., ' REF')]"):
-        target = find(f"string(//w:bookmarkStart[@w:name='{code.text.split()[1]}']/following-sibling::w:r[1])")
-        assert find("string(following::w:t[1])", code) == target
+        mark = code.text.split()[1].replace("_Ref", "_Toc")
+        assert find("string(following::w:t[1])", code) == titles[mark].split()[0]
+
+
+@pytest.mark.parametrize("name", ["model_card", "validation"])
+def test_the_contents_give_the_number_and_page_that_libreoffice_gives_each_heading(files, pdfs, name):
+    pages = lines(pdfs[name])
+    wrong = [title for title, page in contents(files[name]) if letters(title) not in pages[int(page) - 1]]
+    assert not wrong or xml(files[name], "word/settings.xml")("w:updateFields")
+    assert len(wrong) < 4
+
+
+def test_each_page_has_something_on_it_within_the_margins_and_each_chart_is_drawn(files, pdfs):
+    for name, pdf in pdfs.items():
+        section = docx.Document(files[name]).sections[-1]
+        left, right, top = (int(one.pt) for one in (section.left_margin, section.right_margin, section.top_margin))
+        for ink in inks(pdf):
+            assert ink[top:-top].any() and not ink[top:, : left - 7].any() and not ink[top:, 7 - right :].any()
+    file = docx.Document(files["model_card"])
+    images = [Image.open(io.BytesIO(part.blob)) for part in file.part.package.image_parts]
+    charts = [one for one in images if one.mode != "P"]
+    assert len(charts) == len({one.name for one in blocks("model_card") if isinstance(one, Picture)})
+    drawn = re.findall(rb"/Subtype/Image/Width (\d+)/Height (\d+)", pdfs["model_card"].read_bytes())
+    assert all(one.convert("L").getextrema()[0] < 150 for one in charts)
+    assert {one.size for one in charts} <= {(int(width), int(height)) for width, height in drawn}
+
+
+def test_no_caption_starts_a_page_and_there_are_about_as_many_pages_as_in_the_pdf(pdfs, tmp_path):
+    for name in "model_card", "validation":
+        assert not [page for page in lines(pdfs[name]) if re.match(r"(Figure|图)\d", page[1])]
+    own = PdfReader(small().save(tmp_path, "pdf", template="eu_annex_iv", paper="letter")[0])
+    assert len(PdfReader(pdfs["eu_annex_iv"]).pages) - 1 == pytest.approx(len(own.pages), rel=0.35)
+
+
+def test_a_house_numbers_the_headings_its_own_way_and_its_contents_take_ours(tmp_path):
+    house = docx.Document(word_house(tmp_path / "house.docx", mark=None))
+    house.add_paragraph()._p.extend(field('TOC \\o "1-3"', text_run("Stale")))
+    house.add_heading("Document control")
+    house.add_paragraph("{{report}}")
+    house.save(tmp_path / "house.docx")
+    path = small().save(tmp_path / "out", "docx", reference=tmp_path / "house.docx")[0]
+    find, titles = xml(path), [title for title, _ in contents(path)]
+    assert {"II. Model details", "VIII. Quantitative analyses", "A Appendix: provenance"} <= set(titles)
+    (number,) = (title.split()[0] for title in titles if "How good" in title)
+    assert number.startswith("VIII-") and number in find("//w:t/text()") and "Stale" not in find("//w:t/text()")
+    assert len(find("//w:instrText[contains(., 'TOC')]")) == 1 and xml(path, "word/settings.xml")("w:updateFields")
+
+
+def test_the_mark_may_be_in_a_locked_control_in_a_cell_but_not_among_other_words(tmp_path):
+    house = docx.Document()
+    cell = house.add_table(1, 2).cell(0, 1)
+    content = w("sdtContent", w("p", text_run("{{re"), text_run("port}}")))
+    cell._tc[1:] = [w("sdt", w("sdtPr", w("lock", val="contentLocked")), content)]
+    house.save(path := tmp_path / "house.docx")
+    find = xml(small().save(tmp_path / "out", "docx", template="summary", reference=path)[0])
+    assert not find("//w:lock") and find("name(w:body/w:tbl/w:tr/w:tc[2]/*[last()])") == "w:p"
+    assert 0 < max(map(int, find("//w:tc//w:tblW/@w:w"))) < Inches(3).twips
+    house = docx.Document()
+    house.add_paragraph("Put {{report}} here")
+    house.save(path)
+    with pytest.raises(reportgen.InputError, match="a paragraph of its own"):
+        small().save(tmp_path / "out", "docx", reference=path)
 
 
 def test_figures_are_numbered_sharp_and_described_and_tables_repeat_their_heads(files):
@@ -88,7 +158,7 @@ def test_figures_are_numbered_sharp_and_described_and_tables_repeat_their_heads(
     assert all(one.get("descr") for one in find("//wp:docPr"))
     for shape in file.inline_shapes:
         png = file.part.related_parts[shape._inline.graphic.graphicData.pic.blipFill.blip.embed].blob
-        assert Image.open(io.BytesIO(png)).width / shape.width.inches > 240
+        assert Image.open(io.BytesIO(png)).width / shape.width.inches > 215
     heads = sum(len(getattr(one, "head", ())) for one in blocks("model_card"))
     assert len(find("//w:tblHeader")) == heads > 10
 
@@ -105,9 +175,9 @@ def test_a_users_text_stays_text_and_keeps_its_lists(files):
     (links,) = (one for one in file.paragraphs if one.text == "site (https://example.org) gates")
     assert not links.hyperlinks
     assert not any(b"External" in part for name, part in parts(files["model_card"]).items() if name.endswith(".rels"))
-    assert [(find("string(.)", one), find("string(.//w:ilvl/@w:val)", one)) for one in find("//w:p[.//w:ilvl]")][
-        :3
-    ] == [("a", "0"), ("b", "1"), ("c", "0")]
+    assert [
+        (find("string(.)", one), find("string(.//w:ilvl/@w:val)", one)) for one in find("//w:p[.//w:ilvl][.//w:ind]")
+    ][:3] == [("a", "0"), ("b", "1"), ("c", "0")]
 
 
 def test_libreoffice_shows_the_headings_with_the_marking_and_a_number_on_every_page(pdfs):

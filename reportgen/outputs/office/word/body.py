@@ -6,9 +6,21 @@ from dataclasses import dataclass, replace
 from reportgen.outputs.office import measure
 from reportgen.outputs.office.look import FAINT, cell_fill, state_colours
 from reportgen.outputs.office.pictures import Pictures, track_raster
-from reportgen.outputs.office.word_styles import PADDING, TABLE_POINTS, Styles, verdict_borders
-from reportgen.outputs.office.word_text import Text, bookmark
-from reportgen.outputs.office.word_xml import Element, border, field, right_tab, shading, text_run, twips, w
+from reportgen.outputs.office.word.elements import (
+    Element,
+    W,
+    border,
+    field,
+    in_list,
+    right_tab,
+    shading,
+    text_run,
+    twips,
+    w,
+)
+from reportgen.outputs.office.word.numbering import Numbering
+from reportgen.outputs.office.word.styles import PADDING, TABLE_POINTS, Styles, verdict_borders
+from reportgen.outputs.office.word.text import Text
 from reportgen.render.blocks import kinds
 from reportgen.render.blocks.kinds import Block, Cell, Columns, Group, Heading, List, Paragraph, Roles, Table
 
@@ -52,7 +64,9 @@ class Body:
     text: Text
     pictures: Pictures
     headings: Sequence[Heading]
-    contents_on_new_page: bool
+    numbering: Numbering
+    font_width: float
+    """Beside the report's typeface, of the widest font that the reader may get."""
 
     def write(self, blocks: Iterable[Block], place: Place) -> Iterator[Element]:
         for block in blocks:
@@ -78,7 +92,7 @@ class Body:
                 case kinds.Figure():
                     inside = list(self.write(block.blocks, replace(place, keep=block.caption is not None)))
                     # With the gap after a table between them, LibreOffice would part a figure from its caption.
-                    ends_in_gap = block.caption and inside and not inside[-1].xpath(".//w:r")
+                    ends_in_gap = block.caption and inside and inside[-1].find(f".//{W}r") is None
                     yield from inside[:-1] if ends_in_gap else inside
                     yield from self.write(filter(None, [block.caption]), place)
                 case Group() if "nav" in block.roles:
@@ -95,43 +109,47 @@ class Body:
         self, style: str, place: Place, *content: Element, first: Iterable[Element] = (), spacing: Element = None
     ) -> Element:
         """`first` are the properties that the schema puts between keeping and spacing."""
-        indent = place.depth and not style.startswith("List") and w("ind", left=twips(16 * place.depth))
+        first = [one for one in first if hasattr(one, "tag")]
+        hanging = twips(16) if any(one.tag == W + "numPr" for one in first) else None
+        indent = place.depth and w("ind", left=twips(16 * place.depth), hanging=hanging)
         properties = w("pStyle", val=self.styles[style]), place.keep and w("keepNext"), *first, spacing, indent
         return w("p", w("pPr", *properties, place.side and w("jc", val=place.side)), *content)
 
     def _paragraph(self, block: Paragraph, place: Place, numbering: Element = None) -> Element:
         style = next((name for role, name in _STYLES.items() if role in block.roles), place.style)
-        first = ["new-page" in block.roles and "plain" not in block.roles and w("pageBreakBefore"), numbering]
+        first = [style == "caption" and w("keepLines")]
+        first += "new-page" in block.roles and "plain" not in block.roles and w("pageBreakBefore"), numbering
         if isinstance(block, Heading):
             style = "Title" if block.level == 1 else f"heading {block.level - 1}"
-            first.append(self.styles.unnumbered(style))
+            number = self.text.numbers.get(block)
+            first.append(in_list(number.key, number.level) if number else self._unnumbered(style))
         elif "verdict" in block.roles:
             colour, fill = state_colours(block.roles)
             first += w("pBdr", *verdict_borders(colour, fill)), shading(fill)
         size = place.size
         if style == "Report Number" and (fitting := measure.size_for_one_line(block.text, place.width, 20)) < 20:
             size = fitting
-        # Side by side, a Chinese name and a Latin one would put their numbers at different heights.
-        first.append("key-name" in block.roles and w("spacing", line=twips(14), lineRule="exact"))
         keep = place.keep or bool(block.roles & {"leads", "figure-head"})
         return self._line(style, replace(place, keep=keep), *self.text.content(block, place.roles, size), first=first)
 
+    def _unnumbered(self, style: str) -> Element:
+        return self.styles.list_of_style(self.styles[style])[0] and in_list(0)
+
     def _list(self, block: List, place: Place) -> Iterator[Element]:
         level = min(place.depth, 8)
-        key, inside = self.styles.new_list(block.start, level), replace(place, depth=level + 1)
+        key, inside = self.numbering.new_list(block.start, level), replace(place, depth=level + 1)
         style = "List Bullet" if block.start is None else "List Number"
+        style = place.style if place.style == "Report Cell" else style
         for item in block.items:
             first, *rest = (
                 item.blocks if item.blocks and type(item.blocks[0]) is Paragraph else (Paragraph(()), *item.blocks)
             )
             assert isinstance(first, Paragraph)
-            yield self._paragraph(
-                first, replace(inside, style=style), w("numPr", w("ilvl", val=level), w("numId", val=key))
-            )
+            yield self._paragraph(first, replace(inside, style=style), in_list(key, level))
             yield from self.write(rest, inside)
 
     def _table(self, table: Table, place: Place) -> Element:
-        rows, size, widths, heights = measure.fit(table, place.width, TABLE_POINTS)
+        rows, size, widths, heights = measure.fit(table, place.width, TABLE_POINTS, self.font_width)
         is_short, lines = sum(heights) < _MOST_TOGETHER * place.height, []
         place = Place(0, place.height, keep=place.keep, size=size if size < TABLE_POINTS else None)
         for number, slots in enumerate(rows):
@@ -195,22 +213,34 @@ class Body:
                 about = w(
                     "tcPr", w("tcW", w=twips(width), type="dxa"), (fill := cell_fill(item.roles)) and shading(fill)
                 )
-                cells.append(w("tc", about, *(list(self.write(item.blocks, inside)) or [self._line(style, inside)])))
+                content = list(self.write(item.blocks, inside))
+                # LibreOffice keeps a row with what follows only if a paragraph opens it.
+                opening = not (content and content[0].tag == W + "p") and self._line("Report Gap", inside)
+                cells.append(w("tc", about, opening, *content))
             rows.append(w("tr", w("trPr", w("cantSplit")), *cells))
+        if place.keep and len(rows) == 1:
+            # Nor does it keep a table of one row.
+            whole = w("tcPr", w("tcW", w=twips(place.width), type="dxa"), w("gridSpan", val=block.across))
+            rows.append(
+                w(
+                    "tr",
+                    w("tc", whole, self._line("Report Gap", replace(place, depth=0), spacing=w("spacing", after=0))),
+                )
+            )
         margins = w("tblCellMar", w("left", w=twips(PADDING), type="dxa"), w("right", w=twips(3 * PADDING), type="dxa"))
         return _grid([width] * block.across, rows, None, None, margins)
 
     def _contents(self, nav: Group, place: Place) -> Iterator[Element]:
-        """A field that holds what Word would put in it. Only Word knows the pages, and it adds them on opening."""
-        entries = [one for one in self.headings if 1 < one.level <= _DEEPEST_IN_CONTENTS]
-        first = self.contents_on_new_page and w("pageBreakBefore"), self.styles.unnumbered("TOC Heading")
         for title in (one for one in nav.blocks[:1] if isinstance(one, Paragraph)):
-            yield self._line("TOC Heading", place, text_run(title.text), first=first)
+            yield self._line("TOC Heading", place, text_run(title.text), first=[self._unnumbered("TOC Heading")])
+        yield from self.contents_field(place)
+
+    def contents_field(self, place: Place) -> Iterator[Element]:
+        """A field that holds what Word would put in it. The pages are filled in once the document is whole."""
+        entries = [one for one in self.headings if 1 < one.level <= _DEEPEST_IN_CONTENTS]
         *start, end = field(f'TOC \\o "1-{_DEEPEST_IN_CONTENTS - 1}" \\h \\z \\u')
         for one in entries:
-            page = field(f"PAGEREF {bookmark(one)} \\h", text_run(""))
-            link = w("hyperlink", text_run(one.text), text_run("\t"), *page, anchor=bookmark(one))
-            around = (*start * (one is entries[0]), link, one is entries[-1] and end)
+            around = (*start * (one is entries[0]), self.text.entry(one), one is entries[-1] and end)
             yield self._line(f"toc {one.level - 1}", place, *around, first=[right_tab(place.width, "dot")])
 
 

@@ -160,6 +160,7 @@ def _blank(accent: str) -> Any:
 
 
 ACCENT_FILL = '<a:solidFill><a:schemeClr val="accent1"/></a:solidFill>'
+TEXT_FILL = '<a:solidFill><a:schemeClr val="tx1"/></a:solidFill>'
 _PALER = '<a:satMod val="50000"/><a:lumMod val="70000"/><a:lumOff val="30000"/>'
 MUTED_FILL = f'<a:solidFill><a:schemeClr val="tx1">{_PALER}</a:schemeClr></a:solidFill>'
 

@@ -1,6 +1,7 @@
 """Blocks as the shapes of a slide, stacked from the top at the largest size that fits."""
 
 import io
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,8 +15,8 @@ from pptx.util import Pt
 from reportgen.outputs.office import measure
 from reportgen.outputs.office.look import ACCENT, FAINT, PALE, RULE, cell_fill, mark_box, state_colours
 from reportgen.outputs.office.pictures import Pictures, Raster
-from reportgen.outputs.office.slide_master import Box, drawing
-from reportgen.outputs.office.slide_text import Line, fill_of, height_of, lines_of, write_text
+from reportgen.outputs.office.slides.master import Box, drawing
+from reportgen.outputs.office.slides.text import Line, fill_of, height_of, lines_of, write_text
 from reportgen.render.blocks.kinds import (
     Block,
     Cell,
@@ -29,6 +30,7 @@ from reportgen.render.blocks.kinds import (
     Table,
     Track,
     runs_of,
+    walk,
 )
 
 _SIZES = range(20, 9, -1)
@@ -49,6 +51,8 @@ class Stack:
     locale: str
     room: Box
     size: float = _SIZES[0]
+    abreast: tuple[Block, ...] = ()
+    """The columns of which this is one."""
 
     def pages(self, blocks: Sequence[Block]) -> Iterator[tuple["Stack", list[Block]]]:
         """The blocks on as few slides as they need, each with a stack of the size that fits."""
@@ -97,7 +101,11 @@ class Stack:
         return Piece(0, lambda *_: None)
 
     def _text(self, lines: list[Line], width: float) -> Piece:
-        lines = [line._replace(width=width) for line in lines]
+        for role in "key-name", "key-value":
+            # Each takes one line, at the size of those beside it.
+            texts = [one.text for one in walk(self.abreast) if isinstance(one, Paragraph) and role in one.roles]
+            largest = min((measure.size_for_one_line(text, width, math.inf) for text in texts), default=math.inf)
+            lines = [line._replace(largest=largest) if role in line.paragraph.roles else line for line in lines]
         return Piece(
             height_of(lines, width, self.size), lambda shapes, box: self.fill(shapes.add_textbox(*box.emu), lines)
         )
@@ -111,17 +119,8 @@ class Stack:
 
     def _boxed(self, block: Paragraph, width: float) -> Piece:
         colour, ground = state_colours(block.roles) if "verdict" in block.roles else (ACCENT, PALE)
-        lines = [
-            Line(
-                replace(
-                    block,
-                    runs=tuple(
-                        Run("\u2003\u2003") if run.text == " " and "choices" in block.roles else run
-                        for run in block.runs
-                    ),
-                )
-            )
-        ]
+        apart = (Run("\u2003\u2003") if run.text == " " and "choices" in block.roles else run for run in block.runs)
+        lines = [Line(replace(block, runs=tuple(apart)))]
 
         def draw(shapes: Any, box: Box) -> None:
             shape = shapes.add_textbox(*box.emu)
@@ -134,7 +133,7 @@ class Stack:
 
     def _columns(self, block: Columns, width: float) -> Piece:
         step = (width + 24) / block.across
-        pieces = [self.piece(item.blocks, step - 24) for item in block.items]
+        pieces = [replace(self, abreast=block.items).piece(item.blocks, step - 24) for item in block.items]
         rows = [pieces[start : start + block.across] for start in range(0, len(pieces), block.across)]
         heights = [max(piece.height for piece in row) + 0.5 * self.size for row in rows]
 

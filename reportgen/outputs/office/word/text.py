@@ -1,6 +1,8 @@
 """Runs, pictures, bookmarks and cross-references in Word."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
+from dataclasses import replace
 from hashlib import sha256
 from itertools import count, groupby
 from typing import Any
@@ -8,13 +10,15 @@ from typing import Any
 from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.opc.packuri import PackURI
 from docx.opc.part import Part
+from docx.oxml.ns import qn
 from docx.oxml.shape import CT_Inline
 from docx.shared import Pt
 
 from reportgen.outputs.office.look import ACCENT, is_reference, look, spelt_out
 from reportgen.outputs.office.pictures import Raster
-from reportgen.outputs.office.word_styles import Styles
-from reportgen.outputs.office.word_xml import Element, field, shading, text_run, w
+from reportgen.outputs.office.word.elements import Element, W, field, shading, text_run, w
+from reportgen.outputs.office.word.numbering import Number, typed_number
+from reportgen.outputs.office.word.styles import Styles
 from reportgen.render.blocks.kinds import Heading, Paragraph, Roles, Run
 
 
@@ -24,16 +28,31 @@ def bookmark(paragraph: Paragraph, kind: str = "_Toc") -> str:
 
 
 class Text:
-    def __init__(self, file: Any, styles: Styles, paragraphs: Iterable[Paragraph], *, is_chinese: bool) -> None:
-        self._file, self._styles, self._is_chinese = file, styles, is_chinese
+    def __init__(
+        self,
+        file: Any,
+        styles: Styles,
+        paragraphs: Iterable[Paragraph],
+        numbers: Mapping[Heading, Number],
+        *,
+        is_chinese: bool,
+    ) -> None:
+        self._file, self._styles, self.numbers, self._is_chinese = file, styles, numbers, is_chinese
         self._targets = {f"#{anchor}": one for one in reversed(list(paragraphs)) for anchor in one.anchors}
-        self._figures, self._images = count(1), {str(part.partname): part for part in file.part.package.iter_parts()}
-        self._ids = count(max(file.part.next_id, *map(int, file.element.xpath("//w:bookmarkStart/@w:id")), 0) + 1000)
+        self._figures, self._images = count(1), dict[str, str]()
+        # Bookmarks, drawings and controls must differ from those in any part of a template, such as its header.
+        roots = [part.element for part in file.part.package.iter_parts() if hasattr(part, "element")]
+        taken = {one for root in roots for one in root.xpath("//@*[local-name()='id'] | //*[local-name()='id']/@*")}
+        self._ids = (one for one in count(1) if str(one) not in taken)
+        self._inline = CT_Inline.new_pic_inline(0, "", "picture.png", Pt(1), Pt(1))
+        self._inline.attrib.update(dict.fromkeys(["distT", "distB", "distL", "distR"], "0"))
+        self._waiting: list[tuple[str, Element]] = []
 
     def content(self, paragraph: Paragraph, around: Roles, size: float | None) -> list[Element]:
         """A paragraph's runs, inside its bookmark if it has an anchor."""
         around, elements = around | paragraph.roles, list[Element]()
-        for is_absent, group in groupby(spelt_out(paragraph.runs, around), lambda run: "absent" in run.roles):
+        shown = _title(paragraph) if paragraph in self.numbers else paragraph.runs
+        for is_absent, group in groupby(spelt_out(shown, around), lambda run: "absent" in run.roles):
             runs = list(group)
             if is_absent and any("code" in run.roles and run.text.startswith("card.") for run in runs):
                 elements.append(self._prompt(runs))
@@ -41,35 +60,54 @@ class Text:
                 elements += (element for run in runs for element in self._elements(run, around, size))
         if not paragraph.anchors or self._targets[f"#{paragraph.anchors[0]}"] is not paragraph:
             return elements
-        if _number(paragraph):
+        if isinstance(paragraph, Heading) and typed_number(paragraph) and paragraph not in self.numbers:
             elements[:1] = self._marked(bookmark(paragraph, "_Ref"), elements[:1])
         return self._marked(bookmark(paragraph), elements)
 
+    def entry(self, heading: Heading) -> Element:
+        """A heading's line in the contents."""
+        number, words = self.numbers.get(heading), "".join(run.text for run in _title(heading))
+        label = text_run(f"{number.label} {words}" if number else heading.text)
+        return w("hyperlink", label, text_run("\t"), *self._page(heading), anchor=bookmark(heading))
+
     def picture(self, raster: Raster, alt: str, most_width: float, most_height: float) -> Element:
-        """A run."""
-        name = f"/word/media/{sha256(raster.png).hexdigest()[:16]}.png"
-        # python-docx's own method hashes every earlier picture again.
-        part = self._images.setdefault(name, Part(PackURI(name), "image/png", raster.png, self._file.part.package))
+        """A run. With python-docx's own method, the time for each picture would grow with their number."""
+        name, owner = sha256(raster.png).hexdigest()[:16], self._file.part
+        if name not in self._images:
+            key = self._images[name] = f"rId{len(self._images)}p{next(self._ids)}"
+            part = Part(PackURI(f"/word/media/{name}-{key}.png"), "image/png", raster.png, owner.package)
+            owner.rels.add_relationship(RELATIONSHIP_TYPE.IMAGE, part, key)
         scale = min(most_width / raster.width, most_height / raster.height, 1)
-        key, size = self._file.part.relate_to(part, RELATIONSHIP_TYPE.IMAGE), (raster.width, raster.height)
-        inline = CT_Inline.new_pic_inline(next(self._ids), key, "picture.png", *(Pt(scale * side) for side in size))
-        inline.docPr.set("descr", alt)
-        inline.attrib.update(dict.fromkeys(["distT", "distB", "distL", "distR"], "0"))
+        inline, number = deepcopy(self._inline), next(self._ids)
+        for extent in inline.iter(qn("wp:extent"), qn("a:ext")):
+            extent.attrib.update({"cx": str(Pt(scale * raster.width)), "cy": str(Pt(scale * raster.height))})
+        next(inline.iter(qn("a:blip"))).set(qn("r:embed"), self._images[name])
+        inline.docPr.attrib.update({"id": str(number), "name": f"Picture {number}", "descr": alt})
         return w("r", w("drawing", inline))
+
+    def page_references(self) -> list[tuple[Element, Element]]:
+        """Each paragraph of the finished document whose page is shown, and the w:t that waits for the number."""
+        marks = {one.get(W + "name"): one.getparent() for one in self._file.element.iter(W + "bookmarkStart")}
+        return [(marks[name], text) for name, text in self._waiting if name in marks]
+
+    def _page(self, target: Paragraph) -> list[Element]:
+        self._waiting.append((bookmark(target), (run := text_run("0"))[0]))
+        return field(f"PAGEREF {bookmark(target)} \\h", run)
 
     def _elements(self, run: Run, around: Roles, size: float | None) -> Iterator[Element]:
         target = self._targets.get(run.link) if is_reference(run) else None
         if "page-number" in run.roles:
-            yield from field(f"PAGEREF {bookmark(target)} \\h", text_run("")) if target else ()
+            yield from self._page(target) if target else ()
         elif "figure-word" in run.roles:
             yield text_run(f"{run.text} ", w("b"))
             yield from field("SEQ Figure \\* ARABIC", text_run(str(next(self._figures)), w("b")))
             yield text_run(".", w("b"))
-        elif target and (number := _number(target)) and run.text == f"§{number}":
+        elif isinstance(target, Heading) and run.text == f"§{typed_number(target)}":
+            code, label = bookmark(target, "_Ref"), typed_number(target)
+            if number := self.numbers.get(target):
+                code, label = f"{bookmark(target)} \\r", number.label.rstrip(".")
             yield self._run("§", run, around, size)
-            yield from field(
-                f"REF {bookmark(target, '_Ref')} \\h \\* MERGEFORMAT", self._run(number, run, around, size)
-            )
+            yield from field(f"REF {code} \\h \\* MERGEFORMAT", self._run(label, run, around, size))
         elif target:
             yield w("hyperlink", self._run(run.text, run, around, size), anchor=bookmark(target))
         else:
@@ -108,5 +146,7 @@ class Text:
         return [w("bookmarkStart", id=key, name=name), *elements, w("bookmarkEnd", id=key)]
 
 
-def _number(paragraph: Paragraph) -> str:
-    return paragraph.runs[0].text if isinstance(paragraph, Heading) and "number" in paragraph.runs[0].roles else ""
+def _title(heading: Paragraph) -> list[Run]:
+    """A numbered heading's runs after its number."""
+    runs = heading.runs[1:]
+    return [replace(run, text=run.text.lstrip()) for run in runs[:1]] + list(runs[1:])

@@ -1,16 +1,11 @@
-"""The styles and list formats of a Word document. A house template's own are used wherever it has them."""
+"""The styles of a Word document. A house template's own are used wherever it has them."""
 
 from typing import Any, NamedTuple
 
-from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
-from docx.opc.packuri import PackURI
-from docx.oxml.ns import qn
-from docx.parts.numbering import NumberingPart
-
 from reportgen.outputs.office.look import ACCENT, FAINT, INK, MUTED, PALE, RULE
-from reportgen.outputs.office.word_xml import Element, border, shading, twips, w
+from reportgen.outputs.office.word.elements import Element, W, border, shading, twips, w
 
-TABLE_POINTS = 9
+TEXT_POINTS, TABLE_POINTS = 10, 9
 PADDING = 3
 """On each side of a table's cell."""
 
@@ -49,16 +44,17 @@ _PARAGRAPHS = {
     "Report Subhead": _Style(None, 6, 2, True, keep=True),
     "Report Note": _Style(8.5, 0, 5, colour=MUTED),
     "Report Number": _Style(20, 0, 0, True),
-    "Report Picture": _Style(after=2),
-    "Report Cell": _Style(TABLE_POINTS, 1.5, 1.5),
-    "Report Cell Head": _Style(8.5, 1.5, 1.5, colour=MUTED, keep=True),
+    "Report Picture": _Style(2, 0, 2),
+    "Report Cell": _Style(TABLE_POINTS, 1.2, 1.2),
+    "Report Cell Head": _Style(8.5, 1.2, 1.2, colour=MUTED, keep=True),
     "Report Gap": _Style(2, 0, 2),
 }
 
 
 class Styles:
-    def __init__(self, file: Any, accent: str) -> None:
-        self._file, self._root, self.accent = file, file.styles.element, accent
+    def __init__(self, file: Any, accent: str, *, is_house: bool, is_chinese: bool) -> None:
+        self._root, self.accent = file.styles.element, accent
+        self._is_house, self._is_chinese, self._given = is_house, is_chinese, set(self._root.style_lst)
         # A style's id is in the language of the Word that saved it. Its name is always English.
         self._ids = {(one.name_val or "").lower(): one.styleId for one in self._root.style_lst}
 
@@ -75,17 +71,25 @@ class Styles:
             self._root.append(w("style", w("name", val=name), *parts, type=kind, **about))
         return str(self._ids[name.lower()])
 
-    def unnumbered(self, name: str) -> Element:
-        """The property that turns a style's numbering off, if it has any.
-
-        A heading's number is that of the PDF, or of the law's clause, so a house style must not add its own.
-        """
+    def added(self, name: str) -> Element:
+        """A style, unless it is the house template's own."""
         style = self._root.get_by_id(self[name])
-        for _ in range(len(self._ids) + 1):
-            if style is None or style.xpath("w:pPr/w:numPr"):
-                break
+        return None if style in self._given else style
+
+    def list_of(self, paragraph: Element) -> tuple[int, int]:
+        """The key and level of the list that numbers a paragraph. The key is 0 if none does."""
+        return _list_in([paragraph, *self._lineage(paragraph.style)])
+
+    def list_of_style(self, key: str) -> tuple[int, int]:
+        return _list_in(self._lineage(key))
+
+    def _lineage(self, key: str | None) -> list[Element]:
+        """A style, and then those that it is based on."""
+        style, found = self._root.get_by_id(key) if key else None, []
+        while style is not None and style not in found:
+            found.append(style)
             style = style.base_style
-        return None if style is None else w("numPr", w("numId", val=0))
+        return found
 
     def tab_stops(self, name: str) -> list[str]:
         return list(self._root.get_by_id(self[name]).xpath("w:pPr/w:tabs/w:tab/@w:pos"))
@@ -97,21 +101,21 @@ class Styles:
             head = w("tblStylePr", w("tcPr", w("tcBorders", border("bottom", FAINT, 0.75))), type="firstRow")
             return "table", [w("tblPr", lines, w("tblCellMar", *sides)), head]
         if name == "Report Prompt":
-            return "character", [w("rPr", w("i"), w("color", val="7A5A12"), shading("FDF3D6"))]
+            return "character", [w("rPr", not self._is_chinese and w("i"), w("color", val="7A5A12"), shading("FDF3D6"))]
         style, level = _PARAGRAPHS[name], int(name[-1]) if name.startswith("heading") else 0
         is_packed = name.startswith(("Report Cell", "Report Number", "Report Picture", "Report Gap"))
+        line: dict[str, Any] = {"line": 240, "lineRule": "auto"} if is_packed else {}
+        if (is_packed or not self._is_house) and name not in ("Normal", "Report Picture", "Report Gap"):
+            # A height of our own does not depend on the reader's fonts. Chinese ones differ too much for a least one.
+            leading, rule = (1.45, "exact") if self._is_chinese else (1.28, "atLeast")
+            line = {"line": twips(leading * (style.size or TEXT_POINTS)), "lineRule": rule}
         paragraph = w(
             "pPr",
             style.keep and w("keepNext"),
             (style.keep or name in ("caption", "Report Verdict")) and w("keepLines"),
             *((w("pBdr", *verdict_borders(MUTED, PALE)), shading(PALE)) if name == "Report Verdict" else ()),
             is_packed and w("snapToGrid", val=0),
-            w(
-                "spacing",
-                before=twips(style.before),
-                after=twips(style.after),
-                **({"line": 240, "lineRule": "auto"} if is_packed else {}),
-            ),
+            w("spacing", before=twips(style.before), after=twips(style.after), **line),
             (is_packed or style.indent) and w("ind", left=twips(style.indent), firstLine=0),
             is_packed and w("jc", val="left"),
             level and w("outlineLvl", val=level - 1),
@@ -122,34 +126,20 @@ class Styles:
             "rPr", style.bold and w("b"), name == "Report Kind" and w("caps"), colour and w("color", val=colour), size
         )
         base = name != "Normal" and w("basedOn", val=self["Normal"])
-        after = style.keep and not is_packed and w("next", val=self["Body Text"])
-        if name == "Body Text":
+        after = (name in ("caption", "Report Picture", "Report Gap") or (style.keep and not is_packed)) and w(
+            "next", val=self["Body Text"]
+        )
+        if name == "Body Text" and self._is_house:
             return "paragraph", [base, w("qFormat")]
         return "paragraph", [base, after, w("qFormat"), paragraph, text]
 
-    def new_list(self, start: int | None, depth: int) -> int:
-        """The id of a new numbering, with bullets where `start` is None."""
-        part = self._file.part
-        if not any(one.reltype == RELATIONSHIP_TYPE.NUMBERING for one in part.rels.values()):
-            empty = NumberingPart(
-                PackURI("/word/numbering.xml"), CONTENT_TYPE.WML_NUMBERING, w("numbering"), part.package
-            )
-            part.relate_to(empty, RELATIONSHIP_TYPE.NUMBERING)
-        root = part.numbering_part.element
-        key = 1 + max((int(one.get(qn("w:abstractNumId"))) for one in root.findall(qn("w:abstractNum"))), default=0)
-        levels = (
-            w(
-                "lvl",
-                w("start", val=1 if start is None else start),
-                w("numFmt", val="bullet" if start is None else "decimal"),
-                w("lvlText", val="•–"[level % 2] if start is None else f"%{level + 1}."),
-                w("pPr", w("ind", left=twips(16 * (level + 1)), hanging=twips(16))),
-                ilvl=level,
-            )
-            for level in range(depth + 1)
-        )
-        root.insert_element_before(w("abstractNum", *levels, abstractNumId=key), "w:num", "w:numIdMacAtCleanup")
-        return int(root.add_num(key).numId)
+
+def _list_in(owners: list[Element]) -> tuple[int, int]:
+    def first(tag: str) -> int:
+        found = (owner.find(f"{W}pPr/{W}numPr/{W}{tag}") for owner in owners)
+        return next((int(one.get(W + "val")) for one in found if one is not None), 0)
+
+    return first("numId"), first("ilvl")
 
 
 def verdict_borders(colour: str, fill: str) -> list[Element]:

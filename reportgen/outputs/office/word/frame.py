@@ -9,14 +9,19 @@ from docx.oxml.ns import qn
 from docx.section import Section
 from docx.shared import Mm
 
-from reportgen.outputs.office.look import CHINESE_FONT, FONT, INK
+from reportgen.errors import InputError
+from reportgen.outputs.office.look import CHINESE_FONT, INK
 from reportgen.outputs.office.package import LOCALES, PLACE, drop_relationships, fill_in_title, house_template
-from reportgen.outputs.office.word_styles import Styles
-from reportgen.outputs.office.word_xml import Element, field, right_tab, text_run, w
+from reportgen.outputs.office.word.elements import Element, field, right_tab, text_run, w
+from reportgen.outputs.office.word.heights import Heights, cell_width
+from reportgen.outputs.office.word.pages import room_of
+from reportgen.outputs.office.word.styles import TEXT_POINTS, Styles
+from reportgen.outputs.office.word.typeface import FONT, embed
 from reportgen.render.settings import Output
 from reportgen.render.templating.text import printable
 
 _INSTRUCTIONS = ".//w:instrText/text() | .//@w:instr"
+_CELL_MARGINS = 11
 _PAPER = {"a4": (210, 297), "letter": (215.9, 279.4)}
 _AFTER_UPDATE_FIELDS = re.compile(
     "hdrShapeDefaults|(foot|end)notePr|compat|rsids|mathPr|attachedSchema|themeFontLang|clrSchemeMapping|forceUpgrade"
@@ -37,17 +42,38 @@ def open_file(output: Output) -> Any:
 def _parsed(content: io.BytesIO) -> Any:
     file = docx.Document(content)
     file.element.body.get_or_add_sectPr()
+    roots = [part.element for part in file.part.package.iter_parts() if hasattr(part, "element")]
+    if not _marked(file.element.body) and any(
+        PLACE.search(_text(one)) for root in roots for one in root.iter(qn("w:p"))
+    ):
+        raise InputError(
+            "the template's {{report}} is among other words, or in a text box, header or footer."
+            " Give it a paragraph of its own in the main text."
+        )
     return file
+
+
+def _text(paragraph: Element) -> str:
+    return "".join(paragraph.xpath(".//w:t/text()"))
+
+
+def _marked(body: Element) -> list[Element]:
+    """The paragraphs of the main text that say only {{report}}."""
+    in_main_text = ".//w:p[not(ancestor::w:txbxContent or .//w:txbxContent)]"
+    return [one for one in body.xpath(in_main_text) if PLACE.fullmatch(_text(one))]
 
 
 def _blank(output: Output) -> Any:
     file = docx.Document()
     drop_relationships(file.part, ("customXml", "numbering", "webSettings"))
     fonts = w("rFonts", ascii=FONT, hAnsi=FONT, cs=FONT, eastAsia=CHINESE_FONT)
-    defaults = w("rPrDefault", w("rPr", fonts, w("color", val=INK), w("sz", val=20)))
-    file.styles.element[:] = [w("docDefaults", defaults, w("pPrDefault"))]
+    defaults = w("rPrDefault", w("rPr", fonts, w("color", val=INK), w("sz", val=2 * TEXT_POINTS)))
+    file.styles.element[:] = [
+        w("docDefaults", defaults, w("pPrDefault", w("pPr", w("widowControl"), w("overflowPunct", val=0))))
+    ]
     mode = w("compatSetting", name="compatibilityMode", uri="http://schemas.microsoft.com/office/word", val=15)
-    file.settings.element[:] = [w("compat", mode)]
+    file.settings.element[:] = [w("embedTrueTypeFonts"), w("compat", mode)]
+    embed(file)
     page = file.sections[0]
     page._sectPr[:] = []
     page.page_width, page.page_height = (Mm(side) for side in _PAPER[output.paper])
@@ -63,41 +89,52 @@ class Frame:
         for part in file.part.package.iter_parts():
             if hasattr(part, "element"):
                 fill_in_title(list(part.element.iter(qn("w:p"))), title)
-        self._mark = self._find_mark()
+        self._mark = _freed(self._find_mark())
+        self.contents = _emptied_contents(file.element.body)
+        """The paragraph before which the template had a table of contents, if it had one."""
+        self.earlier = self._mark.xpath("preceding::w:p")
+        """The template's paragraphs before the report."""
         later = self._mark.xpath("(./w:pPr/w:sectPr | following::w:sectPr)[1]")[0]
         self._section = Section(later, file.part)
 
     @property
     def room(self) -> tuple[float, float]:
-        """The width and height of the text on the report's pages."""
-        page = self._section
-        margins = [
-            abs(one.pt) if one is not None else 72
-            for one in (page.left_margin, page.right_margin, page.top_margin, page.bottom_margin)
-        ]
-        width = (page.page_width or Mm(210)).pt - sum(margins[:2]) - (page.gutter or Mm(0)).pt
-        columns = int(next(iter(page._sectPr.xpath("w:cols/@w:num")), 1))
-        return (width - 36 * (columns - 1)) / columns, (page.page_height or Mm(297)).pt - sum(margins[2:])
+        """The width and height that the report has on a page."""
+        width, height, *_ = room_of(self._section, Heights(self._file))
+        for cell in self._mark.xpath("ancestor::w:tc"):
+            width = min(cell_width(cell, width / len(cell.getparent().tc_lst)), width) - _CELL_MARGINS
+        return width, height
 
     def fill(self, elements: list[Element], styles: Styles, output: Output) -> None:
         """Puts the report in its place, and adds to the margins what the template does not have."""
         mark = self._mark
+        self._margins(styles, printable(output.footer or ""))
+        self._settings()
+        if mark.getparent().tag == qn("w:tc"):
+            # If its first paragraph were kept with the next, the whole row would start a new page.
+            mark.addprevious(w("p", w("pPr", w("pStyle", val=styles["Report Gap"]))))
         for element in elements:
             mark.addprevious(element)
-        if mark.xpath("w:pPr/w:sectPr | w:r/w:br[@w:type='page']"):
+        # A bookmark may end in another paragraph, and a cell must end with a paragraph.
+        if mark.xpath("w:pPr/w:sectPr | w:r/w:br[@w:type='page'] | w:bookmarkStart | w:bookmarkEnd | parent::w:tc"):
             for text in mark.xpath(".//w:t"):
                 text.text = ""
         else:
             mark.getparent().remove(mark)
-        self._margins(styles, printable(output.footer or ""))
-        self._settings()
+
+    def update_on_opening(self) -> None:
+        """Makes Word offer to work out the fields afresh."""
+        settings = self._file.settings.element
+        later = (
+            at for at, one in enumerate(settings) if _AFTER_UPDATE_FIELDS.fullmatch(str(one.tag).rpartition("}")[2])
+        )
+        settings.insert(next(later, len(settings)), w("updateFields", val="true"))
 
     def _find_mark(self) -> Element:
         """The paragraph that the report replaces. Without a marked one, a new one after the template's content."""
         body = self._file.element.body
-        for paragraph in body.xpath(".//w:p[not(ancestor::w:txbxContent)]"):
-            if PLACE.fullmatch("".join(paragraph.xpath(".//w:t/text()"))):
-                return paragraph
+        if marked := _marked(body):
+            return marked[0]
         if marked := body.xpath(".//w:p[w:bookmarkStart[translate(@w:name, 'REPOT', 'repot') = 'report']]"):
             if not marked[0].xpath(".//w:t"):
                 return marked[0]
@@ -117,6 +154,7 @@ class Frame:
 
     def _margins(self, styles: Styles, marking: str) -> None:
         page = self._section
+        width = room_of(page, Heights(self._file)).whole_width
         codes = (code for part in (page.header, page.footer) for code in part._element.xpath(_INSTRUCTIONS))
         unnumbered = [] if "PAGE" in " ".join(codes).upper().split() else self._footers(page)
         if _is_empty(header := page.header._element):
@@ -128,7 +166,7 @@ class Frame:
             if part in unnumbered:
                 runs += [text_run("\t"), *field("PAGE", text_run("1")), text_run(" / ")]
                 runs += field("NUMPAGES", text_run("1"))
-            tabs = right_tab(self.room[0])
+            tabs = right_tab(width)
             tabs[:0] = [
                 w("tab", val="clear", pos=at) for at in styles.tab_stops("footer") if at != tabs[-1].get(qn("w:pos"))
             ]
@@ -158,13 +196,39 @@ class Frame:
             )
         for old in settings.xpath("w:attachedTemplate | w:updateFields | w:docVars"):
             settings.remove(old)
-        if self._file.element.xpath("//w:instrText[contains(., 'PAGEREF')]"):
-            later = [
-                place
-                for place, one in enumerate(settings)
-                if _AFTER_UPDATE_FIELDS.fullmatch(str(one.tag).rpartition("}")[2])
-            ]
-            settings.insert(min(later, default=len(settings)), w("updateFields", val="true"))
+
+
+def _emptied_contents(body: Element) -> Element:
+    """Takes out the first table of contents, whose entries are stale, and returns the paragraph where it ended."""
+    runs, opened = list(body.iter(qn("w:r"))), list[int]()
+    for at, run in enumerate(runs):
+        kinds = run.xpath("w:fldChar/@w:fldCharType")
+        opened += [at] * kinds.count("begin")
+        if "end" not in kinds or not opened:
+            continue
+        inside = runs[opened.pop() : at + 1]
+        code = "".join(text for one in inside for text in one.xpath("w:instrText/text()"))
+        # With \\c or \\a it is a table of figures.
+        if re.match(r"\s*TOC\b(?!.*\\[ca]\b)", code):
+            *earlier, last = dict.fromkeys(next(one.iterancestors(qn("w:p"))) for one in inside)
+            for one in inside:
+                one.getparent().remove(one)
+            for one in earlier:
+                if not one.xpath(".//w:r | .//w:sectPr | .//w:bookmarkStart | .//w:bookmarkEnd"):
+                    one.getparent().remove(one)
+            return last
+    return None
+
+
+def _freed(mark: Element) -> Element:
+    """The mark, out of any content control, which might lock or replace the report, and in rows that can grow."""
+    for control in mark.xpath("ancestor::w:sdt | .//w:sdt"):
+        for content in control.findall(f"{qn('w:sdtContent')}/*"):
+            control.addprevious(content)
+        control.getparent().remove(control)
+    for limit in mark.xpath("ancestor::w:tr/w:trPr/*[self::w:cantSplit or self::w:trHeight or self::w:tblHeader]"):
+        limit.getparent().remove(limit)
+    return mark
 
 
 def _is_empty(part: Element) -> bool:

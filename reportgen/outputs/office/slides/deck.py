@@ -12,8 +12,9 @@ from pptx.util import Pt
 from reportgen.outputs.office.measure import text_height
 from reportgen.outputs.office.package import PLACE, drop_relationships, fill_in_title
 from reportgen.outputs.office.pictures import Pictures
-from reportgen.outputs.office.slide_body import Stack, add_picture, is_plain_text
-from reportgen.outputs.office.slide_master import (
+from reportgen.outputs.office.slides.body import Stack, add_picture, is_plain_text
+from reportgen.outputs.office.slides.dark import is_dark, lighten
+from reportgen.outputs.office.slides.master import (
     BODIES,
     MUTED_FILL,
     SUBJECT,
@@ -25,7 +26,7 @@ from reportgen.outputs.office.slide_master import (
     placeholder,
     title_style,
 )
-from reportgen.outputs.office.slide_text import lines_of, write_runs
+from reportgen.outputs.office.slides.text import lines_of, write_runs
 from reportgen.render.blocks.kinds import Group, Heading, Paragraph, Picture, Run
 
 _MARGIN = 0.05
@@ -37,6 +38,8 @@ class Deck:
         self._file, self._pictures, self._locale, self._layouts = file, pictures, locale, layouts(file)
         self._size = Box(0, 0, file.slide_width / Pt(1), file.slide_height / Pt(1))
         self._given = list(file.slides)
+        self._titles: list[tuple[Any, float]] = []
+        """The title of each slide but a cover, and its size."""
         for owner in (*self._given, *file.slide_masters, *self._layouts):
             fill_in_title(owner.element.xpath(".//a:p"), title)
 
@@ -62,7 +65,8 @@ class Deck:
         title_box, subtitle_box, room = self._boxes(layout, is_cover)
         for stack, some in Stack(self._pictures, self._locale, room).pages(blocks):
             slide = self._file.slides.add_slide(layout)
-            self._title(slide, title.runs if title else (), title_box)
+            size = self._title(slide, title.runs if title else (), title_box)
+            self._titles += [] if is_cover else [(slide.shapes.title, size)]
             self._subheads(slide, subject, subtitle, subtitle_box)
             if not is_cover and some and all(map(is_plain_text, some)) and (body := _body(slide)):
                 body.left, body.top, body.width, body.height = room.emu
@@ -79,11 +83,14 @@ class Deck:
             ]:
                 shape.element.getparent().remove(shape.element)
             self._margins(slide, footer, is_cover)
+            if is_dark(layout):
+                lighten(slide)
             if notes and (frame := slide.notes_slide.notes_text_frame):
                 frame.text = notes
 
     def finish(self) -> None:
         """Puts the new slides in place of the marked one. Without a mark, a template's slides are only samples."""
+        self._even_titles()
         root, entries = self._file.element, self._file.slides._sldIdLst
         texts = [[one.text_frame.text for one in slide.shapes if one.has_text_frame] for slide in self._given]
         place = next((place for place, some in enumerate(texts) if any(map(PLACE.fullmatch, some))), None)
@@ -122,7 +129,8 @@ class Deck:
         room = room._replace(height=min(room.bottom, height) - room.top)
         return title, under, room.below(max(room.top, title.bottom)) if title.bottom < height / 2 else room
 
-    def _title(self, slide: Any, runs: Sequence[Run], box: Box) -> None:
+    def _title(self, slide: Any, runs: Sequence[Run], box: Box) -> float:
+        """Writes it, and returns its size."""
         if slide.shapes.title is None:
             shape = slide.shapes.add_textbox(*box.emu)
             shape.element.nvSpPr.nvPr.append(drawing('<p:ph type="title"/>'))
@@ -133,6 +141,14 @@ class Deck:
         write_runs(
             slide.shapes.title.text_frame.paragraphs[0], runs, None if fitting == size else fitting, self._locale
         )
+        return fitting
+
+    def _even_titles(self) -> None:
+        """Where a house's titles are too large for most of ours, the few short ones should not stand out."""
+        sizes = sorted(size for _, size in self._titles)
+        for title, size in self._titles:
+            for run in title.text_frame.paragraphs[0].runs if size > sizes[len(sizes) // 4] else ():
+                run.font.size = Pt(sizes[len(sizes) // 4])
 
     def _subheads(self, slide: Any, subject: Paragraph | None, subtitle: Paragraph | None, box: Box) -> None:
         place = next(

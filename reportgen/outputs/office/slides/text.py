@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 from pptx.util import Pt
 
-from reportgen.outputs.office.look import ACCENT, INK, MUTED, look, spelt_out
-from reportgen.outputs.office.measure import size_for_one_line, text_height
-from reportgen.outputs.office.slide_master import ACCENT_FILL, MUTED_FILL, drawing
+from reportgen.outputs.office.look import ACCENT, INK, MUTED, WHISKER, look, spelt_out
+from reportgen.outputs.office.measure import text_height
+from reportgen.outputs.office.slides.master import ACCENT_FILL, MUTED_FILL, TEXT_FILL, drawing
 from reportgen.render.blocks.kinds import Block, Group, Heading, List, Paragraph, Roles, Run, runs_of
 
 _SCALES = {"key-value": 2.7, "note": 0.7, "figcaption": 0.7, "figure-head": 0.8, "subtitle": 0.9, "verdict": 1.1}
+_SCALES |= {"key-name": 0.9}
 _BOLD = {"key-value", "panel-title", "subhead", "caption", "eyebrow", "choices"}
 _COLOURS = {"key-value": ACCENT, "eyebrow": ACCENT, "verdict": INK, "choices": INK}
 _COLOURS |= dict.fromkeys(["note", "figcaption", "figure-head", "lede"], MUTED)
@@ -25,13 +26,12 @@ class Line(NamedTuple):
     paragraph: Paragraph
     depth: int = 0
     bullet: str = "<a:buNone/>"
-    width: float = math.inf
+    largest: float = math.inf
 
     def size(self, base: float) -> float:
-        size = base * next((scale for role, scale in _SCALES.items() if role in self.paragraph.roles), 1)
-        if self.paragraph.roles & {"key-value", "key-name"}:
-            return size_for_one_line(self.paragraph.text, self.width, size)
-        return size
+        return min(
+            base * next((scale for role, scale in _SCALES.items() if role in self.paragraph.roles), 1), self.largest
+        )
 
 
 def lines_of(blocks: Iterable[Block], depth: int = 0) -> Iterator[Line]:
@@ -61,7 +61,7 @@ def height_of(lines: Sequence[Line], width: float, size: float) -> float:
 
 def fill_of(colour: str) -> str:
     """The theme's own colours where it has them, so that a slide takes on the look of a deck that it is moved to."""
-    return {ACCENT: ACCENT_FILL, MUTED: MUTED_FILL}.get(
+    return {ACCENT: ACCENT_FILL, MUTED: MUTED_FILL, WHISKER: TEXT_FILL}.get(
         colour, f'<a:solidFill><a:srgbClr val="{colour}"/></a:solidFill>'
     )
 

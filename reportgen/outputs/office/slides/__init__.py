@@ -1,0 +1,1 @@
+"""Blocks as a PowerPoint deck."""

@@ -1,0 +1,68 @@
+"""WordprocessingML elements, for what python-docx has no method for."""
+
+import re
+from copy import deepcopy
+from typing import Any
+
+from docx.oxml.ns import nsmap
+from docx.oxml.parser import oxml_parser
+
+Element = Any
+W = f"{{{nsmap['w']}}}"
+"""What a tag's or an attribute's name starts with."""
+PRESERVE = {f"{{{nsmap['xml']}}}space": "preserve"}
+_PREFIX = {"w": nsmap["w"]}
+
+
+def w(tag: str, *children: Element, **attributes: Any) -> Element:
+    """The element w:`tag`. A child that is not an element, or an attribute of None, is left out."""
+    given = {W + name: str(value) for name, value in attributes.items() if value is not None}
+    element = oxml_parser.makeelement(W + tag, given, _PREFIX)
+    for child in children:
+        if hasattr(child, "tag"):
+            element.append(child)
+    return element
+
+
+def twips(points: float) -> int:
+    return round(20 * points)
+
+
+def _text(tag: str, text: str) -> Element:
+    element = oxml_parser.makeelement(W + tag, PRESERVE, _PREFIX)
+    element.text = text
+    return element
+
+
+def text_run(text: str, *properties: Element) -> Element:
+    pieces = filter(None, re.split("([\t\n])", text))
+    content = (w("tab") if one == "\t" else w("br") if one == "\n" else _text("t", one) for one in pieces)
+    return w("r", any(hasattr(one, "tag") for one in properties) and w("rPr", *properties), *content)
+
+
+def field(instruction: str, *result: Element) -> list[Element]:
+    """A field's runs. No instruction may hold a user's text."""
+    begin, separate, end = (w("r", w("fldChar", fldCharType=kind)) for kind in ("begin", "separate", "end"))
+    code = w("r", _text("instrText", f" {instruction} "))
+    # A result that is worked out afresh takes the look of the field's own runs.
+    for look in (one for run in result[:1] for one in run.findall(W + "rPr")):
+        for run in begin, code, separate, end:
+            run.insert(0, deepcopy(look))
+    return [begin, code, separate, *result, end]
+
+
+def in_list(key: int, level: int = 0) -> Element:
+    """The property that numbers a paragraph. With a key of 0 it turns a style's numbering off."""
+    return w("numPr", w("ilvl", val=level), w("numId", val=key))
+
+
+def border(side: str, colour: str, points: float = 0.5, space: int = 0) -> Element:
+    return w(side, val="single", sz=round(8 * points), space=space, color=colour)
+
+
+def shading(fill: str) -> Element:
+    return w("shd", val="clear", color="auto", fill=fill)
+
+
+def right_tab(position: float, leader: str | None = None) -> Element:
+    return w("tabs", w("tab", val="right", leader=leader, pos=twips(position)))

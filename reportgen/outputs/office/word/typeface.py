@@ -1,0 +1,65 @@
+"""The report's typeface inside a Word file, and the sizes of text in it and in other common fonts."""
+
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+import uharfbuzz
+from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part, XmlPart
+from docx.oxml.ns import qn
+from font_source_sans_pro import font_files_ttf
+
+from reportgen.outputs.office.package import drop_relationships
+from reportgen.outputs.office.word.elements import w
+
+FONT = "Source Sans Pro"
+_FILES = {"Regular": "SourceSansPro", "Bold": "SourceSansProBold", "Italic": "SourceSansProIt"}
+_OBFUSCATED = "application/vnd.openxmlformats-officedocument.obfuscatedFont"
+_PROPORTIONS = {
+    FONT: (1, 1.257),
+    "Calibri": (0.98, 1.221),
+    "Cambria": (1.02, 1.17),
+    "Times New Roman": (0.975, 1.15),
+    "Arial": (1.08, 1.15),
+    "Verdana": (1.23, 1.215),
+    "DejaVu": (1.235, 1.164),
+}
+
+
+def proportions(font: str) -> tuple[float, float]:
+    """How wide a font's prose is beside the report's typeface, and the height of its lines in ems."""
+    return next((sizes for name, sizes in _PROPORTIONS.items() if font.startswith(name)), (1.06, 1.2))
+
+
+@cache
+def _font(face: str) -> uharfbuzz.Font:
+    return uharfbuzz.Font(uharfbuzz.Face(uharfbuzz.Blob.from_file_path(font_files_ttf[_FILES[face]])))
+
+
+@cache
+def advance(letter: str, is_bold: bool) -> float:
+    """A letter's width in ems. One that the typeface lacks is taken to be as wide as a Chinese one."""
+    font = _font("Bold" if is_bold else "Regular")
+    glyph = font.get_nominal_glyph(ord(letter))
+    return font.get_glyph_h_advance(glyph) / font.face.upem if glyph else 1.0
+
+
+def embed(file: Any) -> None:
+    """Puts the typeface in the file, whole so that it can be typed in. Its lines then break alike on every machine."""
+    drop_relationships(file.part, ("fontTable",))
+    # A program that loads no fonts uses Calibri, which is all but as wide.
+    entry = w("font", w("altName", val="Calibri"), w("family", val="swiss"), w("pitch", val="variable"), name=FONT)
+    package = file.part.package
+    table = XmlPart(PackURI("/word/fontTable.xml"), CONTENT_TYPE.WML_FONT_TABLE, w("fonts", entry), package)
+    file.part.relate_to(table, RELATIONSHIP_TYPE.FONT_TABLE)
+    for number, (face, name) in enumerate(_FILES.items(), 1):
+        content, key = Path(font_files_ttf[name]).read_bytes(), UUID(bytes=sha256(name.encode()).digest()[:16])
+        # As ECMA-376 part 1, 17.8.1 requires.
+        start = bytes(one ^ other for one, other in zip(content, 2 * key.bytes[::-1], strict=False))
+        part = Part(PackURI(f"/word/fonts/font{number}.odttf"), _OBFUSCATED, start + content[32:], package)
+        entry.append(w(f"embed{face}", fontKey=f"{{{str(key).upper()}}}"))
+        entry[-1].set(qn("r:id"), table.relate_to(part, RELATIONSHIP_TYPE.FONT))
