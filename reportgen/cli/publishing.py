@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from reportgen.cli.commands import INCOMPLETE, Debug, Language, Quiet, app, joined, log_to_terminal, option
+from reportgen.cli.commands import INCOMPLETE, Debug, Language, Quiet, Reference, app, joined, log_to_terminal, option
 from reportgen.cli.preparing import prepare_to_render
 
 _CHANGED = 1
@@ -25,7 +25,8 @@ def compare(
     old: Annotated[Path, typer.Argument(help="The baseline's report.json, or its folder.")],
     new: Annotated[Path, typer.Argument(help="The new model's.")],
     out: Annotated[Path, option("The folder to write to. Default: comparison.", "DIR")] = Path("comparison"),
-    formats: Annotated[list[str] | None, option("Default: html,pdf,markdown.", "LIST", "--format")] = None,
+    formats: Annotated[list[str] | None, option("Default: html,pdf,markdown. Also docx.", "LIST", "--format")] = None,
+    reference: Reference = None,
     language: Language = None,
     quiet: Quiet = False,
     debug: Debug = False,
@@ -37,7 +38,7 @@ def compare(
     from reportgen.report import load
 
     log_to_terminal(debug)
-    output = _output(dir=out, formats=joined(formats) or "html,pdf,markdown", language=language)
+    output = _output(dir=out, formats=joined(formats) or "html,pdf,markdown", reference=reference, language=language)
     with watching(quiet) as progress:
         published = publish_comparison(load(old), load(new), output, progress, [old, new])
     summarise(published, "ci/comparison_terminal.html.j2", quiet=quiet)

@@ -1,7 +1,9 @@
 """The document that sets two saved reports side by side."""
 
 from collections.abc import Iterable
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from reportgen.errors import InputError, suggest
@@ -21,11 +23,17 @@ _SUFFIXES = {"markdown": "md"}
 _FORMATS: Writers = {
     "html": lambda document: {"comparison.html": document.screen.single_file().encode()},
     "pdf": lambda document: {"comparison.pdf": to_pdf(document.page)},
+    "docx": lambda document: {"comparison.docx": _word().to_docx(document)},
     "markdown": lambda document: {"comparison.md": to_markdown(document, "ci/comparison.md.j2")},
     "json": lambda document: {
         "comparison.json": document.record.results["baseline"].model_dump_json().encode() + b"\n"
     },
 }
+
+
+def _word() -> ModuleType:
+    """Imported late, since few comparisons need it."""
+    return import_module("reportgen.outputs.formats.docx")
 
 
 def publish_comparison(
@@ -37,6 +45,8 @@ def publish_comparison(
     check_comparable(old.task, new.task)
     writers: Writers = {name: _FORMATS[name] for name in (*output.formats, "json")}
     output.check_folder()
+    if "docx" in writers:
+        _word().check(output)
     check_holds_no_report(output.dir)
     check_replaceable(output.dir, [f"comparison.{_SUFFIXES.get(name, name)}" for name in writers], inputs)
     result = compare_reports(old, new)

@@ -36,6 +36,11 @@ def check(output: Output) -> None:
 
 
 def write(document: Document) -> dict[str, bytes]:
+    return {"report.docx": to_docx(document)}
+
+
+def to_docx(document: Document) -> bytes:
+    """A one-page document drops the figures of its `if-room` groups, from the last, until it fits."""
     title, pictures = phrase(document, "title"), Pictures(document.page, _DPI)
     blocks = read(document.page.html)
     groups = [one for one in walk(blocks) if isinstance(one, Group) and "if-room" in one.roles]
@@ -43,7 +48,7 @@ def write(document: Document) -> dict[str, bytes]:
     while True:
         file, is_one_page = _file(blocks, document.output, title, pictures)
         if is_one_page or not optional:
-            return {"report.docx": saved(file, document, title)}
+            return saved(file, document, title)
         blocks = tuple(_without(blocks, optional.pop()))
 
 

@@ -253,6 +253,14 @@ def test_a_users_own_html_reaches_word(tmp_path):
     assert [[cell.text for cell in row.cells] for row in file.tables[0].rows] == [["a", "b", "b"], ["a", "c", ""]]
 
 
+def test_a_comparison_is_written_in_the_house_template(tmp_path):
+    small().save(run := tmp_path / "run", "json")
+    house, out = word_house(tmp_path / "house.docx"), tmp_path / "out"
+    assert exit_code("compare", run, run, "--format", "docx", "--reference", house, "--out", out) == 0
+    texts = {one.text for one in docx.Document(out / "comparison.docx").paragraphs}
+    assert {"Northbank model risk", "How did the metrics change?"} <= texts
+
+
 def test_the_deck_is_not_written_as_docx(tmp_path):
     with pytest.raises(reportgen.InputError, match="pptx"):
         small().save(tmp_path, "docx", template="review")
