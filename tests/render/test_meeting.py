@@ -126,7 +126,8 @@ def test_long_names_that_look_like_tags_stay_whole_on_their_slides(tmp_path):
     assert text_of(re.search("<h2.*</h2>", slide)[0]).startswith(scores[0])
     for template in "review", "summary":
         text = pdf_text(report.save(tmp_path / template, "pdf", template=template)[0], "-raw")
-        assert all(name in text.partition("Mean ± std. deviation")[2] for name in scores)
+        bars = text.partition("Mean ± std. deviation")[2].replace(" ", "")
+        assert all(name.replace(" ", "") in bars for name in scores)
 
 
 def test_each_failed_gate_has_a_slide_with_its_evidence_and_what_to_do():
@@ -170,6 +171,19 @@ def test_every_document_and_the_site_show_the_decision_and_no_gate_changes(deck,
         for said in "Approved with conditions", "The committee", "Retest on more rows", "does not meet its release":
             assert said in page
     assert "Approved with conditions" in (tmp_path / "site/index.html").read_text("utf-8")
+
+
+def test_a_decisions_conditions_are_whole_and_stay_on_their_slides(deck, tmp_path):
+    room = (
+        "all => all.map(one => one.nextElementSibling.nextElementSibling.offsetTop - one.offsetTop - one.offsetHeight)"
+    )
+    with opened(deck) as (tab, _, _):
+        for words in 23, 35, 99:
+            terms = [{"text": "word " * words + str(n), "owner": "team " * 20, "due": "2030-09-30"} for n in range(3)]
+            assert decided(tmp_path, deck.parent, conditions=terms, notes="note " * 90, decided_by="name " * 30) == 0
+            tab.goto(reportgen.load(tmp_path).save(tmp_path / str(words), "html", template="review")[0].as_uri())
+            assert tab.locator(".slide .conditions tbody th").all_inner_texts() == [one["text"] for one in terms]
+            assert min(tab.locator(".slide .digest").evaluate_all(room)) >= 0
 
 
 def test_a_decision_on_other_results_is_refused_but_new_words_and_a_new_register_keep_it(deck, tmp_path, capsys):

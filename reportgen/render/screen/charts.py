@@ -25,6 +25,7 @@ _LANDMARK = re.compile(
     r'|<img class="chart" src="assets/(?P<name>[\w.-]+)"[^>]* alt="(?P<alt>[^"]*)">',
     re.DOTALL,
 )
+_PIXELS = 800
 
 
 class Charts:
@@ -72,9 +73,11 @@ class Charts:
 
     def _svg(self, chart: Chart, alt: str, style: str, lines: Any = (), classes: Any = ()) -> Markup:
         drawing = self._draw(chart)
-        attributes = {"class": style, "aria-label": alt} | (
-            {"data-spots": spots(chart, drawing, lines)} if lines else {}
-        )
+        attributes: dict[str, object] = {"class": style, "aria-label": alt}
+        # These hold only where a content policy blocks the style sheets.
+        attributes |= {"display": "none"} if "narrow" in style else {"width": _PIXELS // getattr(chart, "columns", 1)}
+        if lines:
+            attributes["data-spots"] = spots(chart, drawing, lines)
         return inline(drawing.svg, f"chart{next(self._ids)}", attributes, classes)
 
     def _explorable(self, chart: Chart, alt: str, above: dict[str, Any]) -> str:
