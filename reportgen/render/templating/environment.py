@@ -16,6 +16,7 @@ from reportgen.render.settings import Output
 from reportgen.render.templating import fitting, moments, numbers
 from reportgen.render.templating.grid import Grid
 from reportgen.render.templating.loading import loader
+from reportgen.render.templating.paper import Paper
 from reportgen.render.templating.sandbox import Macros, Sandbox
 from reportgen.render.templating.text import isolated, markdown, plain_text, setting, shortened
 from reportgen.render.templating.translation import catalogue, spacing
@@ -70,6 +71,7 @@ def environment(record: Record, output: Output) -> Sandbox:
 
     env.filters |= {
         "num": numbers.number,
+        "last_place": numbers.last_place,
         "unrounded": numbers.unrounded,
         "against": numbers.against,
         "gate_number": numbers.of_gate,
@@ -84,7 +86,6 @@ def environment(record: Record, output: Output) -> Sandbox:
         "strong": Markup("<strong>{}</strong>").format,
         "quiet": Markup('<span class="quiet">{}</span>').format,
         "setting": setting,
-        "bars_that_fit": fitting.bars_that_fit,
         "markdown": markdown,
         "plain": plain_text,
         "day": lambda moment: format_date(moment, "long", locale=locale),
@@ -92,7 +93,6 @@ def environment(record: Record, output: Output) -> Sandbox:
         "legible": legible,
         "length_in_print": fitting.length,
         "clipped": fitting.clipped,
-        "is_tall": fitting.is_tall,
         "longest_bar_label": fitting.longest_bar_label,
         "within": fitting.within,
         "first_sentence": fitting.first_sentence,
@@ -102,5 +102,5 @@ def environment(record: Record, output: Output) -> Sandbox:
     env.globals |= {
         name: Macros(env, f"{name}.html.j2") for name in ("words", "parts", "gates", "register", "decision")
     }
-    env.globals |= {"chart": Gallery(spell, label), "grid": Grid, "rates": numbers.RATES}
+    env.globals |= {"chart": Gallery(spell, label), "grid": Grid, "paper": Paper(output.paper), "rates": numbers.RATES}
     return env

@@ -8,6 +8,10 @@ from jinja2 import Undefined
 from markupsafe import Markup
 
 from reportgen.render.charts.specs import Bar
+from reportgen.render.templating.fitting import length
+from reportgen.render.templating.text import plain_text
+
+_LONG_NAME = 32
 
 
 class Cell(NamedTuple):
@@ -41,6 +45,13 @@ class Grid:
             cells[place] = cells[place]._replace(style=f"shade-{shade}")
         self.rows.append((style, name._replace(span=span), cells[span - 1 :]))
         return ""
+
+    def style(self, given: str) -> str:
+        """The table's classes, with `long-names` if its column of names needs more than the usual width."""
+        is_long = any(
+            name.style == "name" and length(plain_text(name.content)) > _LONG_NAME for _, name, _ in self.rows
+        )
+        return f"{given} long-names" if is_long and {"bars", "even"} & set(given.split()) else given
 
     def _cells(self, contents: list[Any]) -> list[Cell]:
         cells = []

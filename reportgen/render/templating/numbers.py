@@ -9,9 +9,9 @@ from reportgen.rounding import significant
 UNDEFINED = "–"
 RATES = (
     *("accuracy", "balanced_accuracy", "recall", "precision"),
-    *("specificity", "false_positive_rate", "selection_rate", "coverage"),
+    *("specificity", "false_positive_rate", "selection_rate", "coverage", "calibration_error"),
 )
-"""The metrics that are shares of rows. They are percentages wherever they are shown."""
+"""The metrics that are shares of rows, or a gap between such shares. They are percentages wherever they are shown."""
 
 
 def _signs(text: str, signed: bool) -> str:
@@ -41,6 +41,11 @@ def number(value: float | None, like: float | None = None, *, signed: bool = Fal
     if decimals > 8 or abs(reference) >= 1e15:
         return _signs(f"{value:.2e}".replace("e-0", "e-"), signed)
     return _signs(f"{round(value, decimals):,.{max(decimals, 0)}f}", signed)
+
+
+def last_place(like: float) -> str:
+    """The least step that `number` shows in a column whose largest number is `like`."""
+    return number(10.0 ** (_magnitude(like) - 2), like)
 
 
 def unrounded(value: float, signed: bool = False) -> str:
@@ -76,11 +81,15 @@ def of_gate(gate: Any, value: float, is_limit: bool) -> str:
     limits = [scale * limit for limit in (gate.min, gate.max) if limit is not None]
     if gate.kind == "drop" and gate.value < 0:
         limits = [-limit for limit in limits]
-    return against(scale * value, *limits, decimals=1 if is_share else None) + sign
+    is_ratio = gate.kind in ("metric", "group") and gate.rule.get("metric") == "observed_over_expected"
+    decimals = 1 if is_share else 2 if is_ratio else None
+    return against(scale * value, *limits, decimals=decimals) + sign
 
 
 def of_metric(value: float | None, metric: str, like: float | None = None, *, beside: float | None = None) -> str:
     """A metric's value in its one form. `like` and `beside` are as for `number`."""
+    if metric == "observed_over_expected" and beside is None:
+        return number(value, 1)
     if metric not in RATES or value is None or not math.isfinite(value):
         return number(value, like, beside=beside)
     apart = -_magnitude(100 * (value - beside)) if beside is not None and beside != value else 1

@@ -34,8 +34,6 @@ class Overview:
         self._open = [finding for finding in findings if not finding.accepted]
         self.open = Counter(finding.severity for finding in self._open)
         """How many findings have not been accepted, by severity."""
-        self.lines = len(findings) + 2 * len(report.unmet_gates) + bool(register)
-        """Roughly the lines that findings and unmet gates take on a first page."""
         self.to_review = self.open["critical"] + self.open["warning"]
         self.gates = Counter(gate.status for gate in report.gates)
         """How many gates there are, by status."""
@@ -101,8 +99,8 @@ class Overview:
         return self.done("permutation_importance", "shap")
 
     def leading(self, room: int) -> tuple[int, int]:
-        """How many unmet gates and how many findings share some lines. Findings always get two."""
-        gates = min(len(self._report.unmet_gates), room - 2)
+        """How many unmet gates and how many findings share some lines. Findings get two, if that leaves gates half."""
+        gates = min(len(self._report.unmet_gates), room - min(len(self._findings), 2, room // 2))
         return gates, room - gates
 
     @property

@@ -9,6 +9,7 @@ class View(SectionView):
     def select(self) -> None:
         cases = self.overview.done("cases")
         self.cases = cases.tables["list"] if cases else []
+        self.numbered = list(enumerate(self.cases, 1))
         tables = [self.tables[name] for name in ("principal", "against_approved") if name in self.tables]
         self.any_tied = any(map(self.is_tied, (line for table in tables for line in table)))
         self.any_refused = "against_approved" in self.tables and any(map(self.is_refused, self.cases))

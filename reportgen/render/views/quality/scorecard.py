@@ -1,10 +1,13 @@
 """The features whose bins are shown, in two columns."""
 
+import math
 from itertools import accumulate
 
+from reportgen.render.templating.fitting import in_parts
 from reportgen.render.views.section import SectionView
 
 _MOST_LINES = 110
+_PANEL_LINES = 14
 
 
 class View(SectionView):
@@ -20,6 +23,7 @@ class View(SectionView):
         self.shown = [lines for lines, end in zip(ranked, reached, strict=True) if end <= _MOST_LINES] or [
             ranked[0][:_MOST_LINES]
         ]
+        self.panels = [some for lines in self.shown for some in in_parts(lines, math.ceil(len(lines) / _PANEL_LINES))]
         self.is_cut = sum(map(len, self.shown)) < len(self.tables["bins"])
         self.like = self.tables["bins"].largest("points")
         self.is_whole = all(line.points % 1 == 0 for line in self.tables["bins"])
