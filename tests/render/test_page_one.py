@@ -12,10 +12,6 @@ from tests.browser import pdf_text
 from tests.programs import require, require_pango
 from tests.render import samples
 
-FRONT_ONLY = (
-    '{%% extends "%s.html.j2" %%}{%% block chapters %%}{%% endblock %%}{%% block appendices %%}{%% endblock %%}'
-)
-
 
 def crowded(**changes):
     """A long title, long labels and five failed gates."""
@@ -44,10 +40,7 @@ def crowded(**changes):
 def test_a_crowded_page_one_keeps_its_bars_and_does_not_spill(tmp_path, template, paper, end):
     require_pango()
     results = {name: samples.report("binary").results[name] for name in ("performance", "permutation_importance")}
-    (tmp_path / "front.html.j2").write_text(FRONT_ONLY % template)
-    pdf, _ = crowded(results=results).save(
-        tmp_path / "out", "pdf", template=tmp_path / "front.html.j2", paper=paper, footer="Confidential"
-    )
+    pdf, _ = crowded(results=results).save(tmp_path, "pdf", template=template, paper=paper, footer="Confidential")
     first = " ".join(pdf_text(pdf, "-l", "1").split())
     assert end in first
     assert "Figure 1. Permutation importance" in first
