@@ -81,6 +81,8 @@ class Engine(ABC):
     """Where the model adds up."""
     exact: bool
     """Whether `shapley` has a closed form on the scale where the model adds up."""
+    probed_sources: np.ndarray | None = None
+    """The source of each column that the final estimator takes, if the engine had to probe for them."""
 
     @abstractmethod
     def predict(self, rows: pd.DataFrame, picks: np.ndarray | None = None) -> np.ndarray:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from math import ceil, comb
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,47 +42,61 @@ class _Games:
 
     def enumerate(self, games: np.ndarray) -> np.ndarray:
         """(games, features, outputs): exact values, from every coalition."""
+
+        def coalitions(size: int, part: np.ndarray) -> np.ndarray:
+            present = np.zeros((self.differs.shape[1], len(part), 2**size - 2), bool)
+            present[players(size, part), np.arange(len(part))[:, None]] = every_coalition(size)[0][1:-1].T
+            return present
+
+        def players(size: int, part: np.ndarray) -> np.ndarray:
+            return np.nonzero(self.differs[games[part]])[1].reshape(-1, size)
+
         values = np.zeros((len(games), self.differs.shape[1], self.totals.shape[1]))
-        for size, part in self._by_size(games, lambda size: 2**size):
-            players = np.nonzero(self.differs[games[part]])[1].reshape(-1, size)
-            members, weights = every_coalition(size)
-            present = np.zeros((self.differs.shape[1], len(part), len(members) - 2), bool)
-            present[players, np.arange(len(part))[:, None]] = members[1:-1].T
-            values[part[:, None], players] = weights @ self._worth(games[part], present)
+        for size, part, worth in self._worths(games, lambda size: 2**size, coalitions):
+            values[part[:, None], players(size, part)] = every_coalition(size)[1] @ worth
         return values
 
     def play(self, games: np.ndarray, draws: np.ndarray) -> np.ndarray:
         """(games, features, outputs): the mean gain in the order that sorts `draws`, and in its reverse."""
-        values = np.zeros((len(games), self.differs.shape[1], self.totals.shape[1]))
         orders = np.argsort(np.where(self.differs[games], draws, 2), axis=1)
-        for size, part in self._by_size(games, lambda size: 2 * size):
-            players = orders[part, :size]
+
+        def coalitions(size: int, part: np.ndarray) -> np.ndarray:
             turn = np.zeros((self.differs.shape[1], len(part)), np.int32)
-            turn[players, np.arange(len(part))[:, None]] = np.arange(size)
+            turn[orders[part, :size], np.arange(len(part))[:, None]] = np.arange(size)
             joined = turn[:, :, None] < np.arange(1, size, dtype=np.int32)
-            worth = self._worth(games[part], np.concatenate([joined, ~joined], axis=2))
+            return np.concatenate([joined, ~joined], axis=2)
+
+        values = np.zeros((len(games), self.differs.shape[1], self.totals.shape[1]))
+        for size, part, worth in self._worths(games, lambda size: 2 * size, coalitions):
             nobody, everybody = worth[:, :1], worth[:, -1:]
             gains = np.diff(worth[:, 1:size], axis=1, prepend=nobody, append=everybody)
             losses = np.diff(worth[:, size:-1], axis=1, prepend=everybody, append=nobody)
-            values[part[:, None], players] = (gains - losses) / 2
+            values[part[:, None], orders[part, :size]] = (gains - losses) / 2
         return values
 
-    def _by_size(self, games: np.ndarray, coalitions: Callable[[int], int]) -> Iterator[tuple[int, np.ndarray]]:
-        """Places in `games` that have the same number of players, a few at a time."""
-        sizes = self.differs[games].sum(axis=1)
-        for size in np.unique(sizes[sizes > 0]).tolist():
-            places = np.flatnonzero(sizes == size)
-            step = max(1, _CELLS_AT_ONCE // (coalitions(size) * self.differs.shape[1]))
-            for start in range(0, len(places), step):
-                yield size, places[start : start + step]
+    def _worths(
+        self, games: np.ndarray, count: Callable[[Any], Any], coalitions: Callable[[int, np.ndarray], np.ndarray]
+    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """A number of players, places in `games` that have it, and their worths: of nobody, `coalitions` and everybody.
 
-    def _worth(self, games: np.ndarray, present: np.ndarray) -> np.ndarray:
-        """The worth of nobody, of each of (features, games, coalitions), and of everybody."""
-        row, other = self.row[games], self.other[games]
-        picks = (present * (row - other)[:, None] + other[:, None]).reshape(len(present), -1).T
-        scores = self.score(picks) if len(picks) else np.empty(0)
-        between = scores.reshape(len(games), present.shape[2], self.totals.shape[1])
-        return np.concatenate([self.totals[other, None], between, self.totals[row, None]], axis=1)
+        Games of any size share a call to the model, whose overhead may outweigh thousands of rows. `count` is the
+        number of worths for a size, and `coalitions` marks the members as (features, games, coalitions).
+        """
+        sizes, features = self.differs[games].sum(axis=1), self.differs.shape[1]
+        places = np.argsort(sizes, kind="stable")[np.count_nonzero(sizes == 0) :]
+        calls = np.cumsum(count(sizes[places])) * features // _CELLS_AT_ONCE
+        for together in np.split(places, np.flatnonzero(np.diff(calls)) + 1) if len(places) else ():
+            parts = {size: together[sizes[together] == size] for size in np.unique(sizes[together]).tolist()}
+            picks = []
+            for size, part in parts.items():
+                row, other = self.row[games[part], None], self.other[games[part], None]
+                picks.append(np.where(coalitions(size, part), row, other).reshape(features, -1))
+            ends = np.cumsum([one.shape[1] for one in picks])
+            scores = self.score(np.hstack(picks).T) if ends[-1] else self.totals[:0]
+            for (size, part), some in zip(parts.items(), np.split(scores, ends), strict=False):
+                nobody, everybody = (self.totals[side[games[part]], None] for side in (self.other, self.row))
+                between = some.reshape(len(part), count(size) - 2, self.totals.shape[1])
+                yield size, part, np.concatenate([nobody, between, everybody], axis=1)
 
 
 @cache
@@ -105,9 +120,8 @@ class _Strata:
             # Half of the strata go by distance from the mean, or a few extreme predictions would seldom be drawn.
             distance = share * np.abs(totals - share @ totals).sum(axis=1)
             size = (share + distance / (distance.sum() or 1))[self._order]
-            self._starts = np.unique((count * (size.cumsum() - size / 2) / size.sum()).astype(int), return_index=True)[
-                1
-            ]
+            stratum = (count * (size.cumsum() - size / 2) / size.sum()).astype(int)
+            self._starts = np.unique(stratum, return_index=True)[1]
         self.share = np.add.reduceat(share[self._order], self._starts)
         self._ends = share[self._order].cumsum()
 

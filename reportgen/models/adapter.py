@@ -141,6 +141,8 @@ class Adapter:
     """Types that its ordinary models hold and that skops does not trust by itself."""
     is_row_wise = False
     """Whether its classes run no code of the user's, and answer each row without regard to the others."""
+    row_wise_classes: tuple[str, ...] = ()
+    """The classes of which that is true, where it is not of all."""
     rounding = 1e-9
     """How far its own arithmetic may be off, as a share of the largest prediction."""
     importance: str | None = None

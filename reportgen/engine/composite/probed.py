@@ -35,6 +35,7 @@ class ProbedEngine(EncodingEngine):
     ) -> None:
         """`rows` are those that were probed, and `build` makes the engine for the final estimator."""
         self._parts, self._mixed, self._features = parts, trace.mixed_features, rows.shape[1]
+        self.probed_sources = trace.sources
         self._unmoved = np.flatnonzero(trace.sources == UNMOVED)
         known = rows.head(20 if self._mixed else min(_MOST_KNOWN_ROWS, 1 + _MOST_KNOWN_CELLS // len(trace.sources)))
         encoded = parts.before_final(known)

@@ -15,6 +15,8 @@ from reportgen.models.calling import Table
 from reportgen.models.forest import Forest, Tree
 from reportgen.task import Task
 
+_CELLS_AT_ONCE = 1_000_000
+
 
 @dataclass(frozen=True)
 class Column:
@@ -76,10 +78,13 @@ class Layout:
 
     def bins(self, table: Table) -> np.ndarray:
         """(columns, rows)"""
-        numbers = self._numbers(table, self._used)
-        bins = np.empty(numbers.shape[::-1], np.int32)
-        for place, column in enumerate(self.columns):
-            bins[place] = column.bins(numbers[:, place].astype(float))
+        bins = np.empty((len(self.columns), table.shape[0]), np.int32)
+        # A few columns at a time, since a library's rules make several copies of their numbers.
+        step = max(_CELLS_AT_ONCE // max(table.shape[0], 1), 1)
+        for start in range(0, len(bins), step):
+            numbers = self._numbers(table, self._used[start : start + step])
+            for place, cells in enumerate(numbers.T, start):
+                bins[place] = self.columns[place].bins(cells.astype(float))
         return bins
 
     def real(self, fixed: np.ndarray) -> np.ndarray:

@@ -69,11 +69,16 @@ def has_user_code(model: Any) -> bool:
             waiting += part
         elif is_a(part, "FunctionTransformer") and part.func is not None:
             return True
-        elif (_defining(type(part).__module__) or _UNKNOWN).is_row_wise:
+        elif _is_row_wise(type(part)):
             waiting += getattr(part, "__dict__", {}).values()
         elif part is model or any(hasattr(part, name) for name in _ANSWERING) or _is_users_function(part):
             return True
     return False
+
+
+def _is_row_wise(kind: type) -> bool:
+    adapter = _defining(kind.__module__) or _UNKNOWN
+    return adapter.is_row_wise or kind.__name__ in adapter.row_wise_classes
 
 
 def _is_users_function(part: Any) -> bool:

@@ -12,6 +12,12 @@ _ENCODERS = ("_BaseEncoder", "ToCategorical")
 
 class Skrub(Adapter):
     packages = ("skrub",)
+    # Not ToCategorical, whose codes depend on the levels in the batch.
+    row_wise_classes = (
+        *("TableVectorizer", "Cleaner", "ApplyToCols", "ApplyToEachCol", "CheckInputDataFrame", "PassThrough"),
+        *("CleanCategories", "CleanNullStrings", "DropUninformative", "DurationToFloat", "ToDatetime", "ToFloat"),
+        *("ToStr", "DatetimeEncoder", "StringEncoder", "MinHashEncoder", "SquashingScaler"),
+    )
 
     def columns(self, step: Any, found: Signature) -> list[Expected] | None:
         if is_a(step, "ApplyToCols") and is_a(step.transformer, *_ENCODERS):

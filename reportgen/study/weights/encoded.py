@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.engine.pipeline import SplitModel
+from reportgen.engine.pipeline import SplitModel, unwrap
 from reportgen.engine.sources.probing import trace_columns
 from reportgen.models.calling import Call, Table, is_sparse
 from reportgen.privacy.people import FEWEST_PEOPLE
@@ -34,9 +34,10 @@ def encoded(study: Study, parts: SplitModel) -> Encoded:
     given = study.model.call.prepare.inputs if isinstance(study.model.call, Call) else None
     inputs = study.features if given is None else list(map(str, given))
     names = _names((*parts.encoder, *parts.rest), inputs, table.shape[1])
-    features = [
-        study.features[source] if source >= 0 else None for source in trace_columns(parts, study.pool.X).sources
-    ]
+    is_whole_model = parts.rest and parts.final is unwrap(study.model.estimator)[-1]
+    if not is_whole_model or (sources := study.engine.probed_sources) is None:
+        sources = trace_columns(parts, study.pool.X).sources
+    features = [study.features[source] if source >= 0 else None for source in sources]
     return Encoded(parts, table, described(study, table, names, features))
 
 
