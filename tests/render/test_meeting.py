@@ -6,6 +6,7 @@ from functools import cache
 
 import pytest
 import yaml
+from pypdf import PdfReader
 from sklearn.linear_model import LogisticRegression
 
 import reportgen
@@ -116,16 +117,24 @@ def test_a_slides_chart_gives_its_values_and_keeps_the_arrow_keys_only_while_it_
         assert tab.locator("#slide-register td.owner").bounding_box()["width"] > 250
 
 
-def test_long_names_that_look_like_tags_stay_whole_on_their_slides(tmp_path):
+def test_long_names_that_look_like_tags_stay_whole_and_run_off_no_page(tmp_path):
     require_pango()
     names = [f"<b>months since the latest event on the bureau's file</b> {n}" for n in range(2)]
     data = X[["age", "noise"]].set_axis(names, axis=1)
-    report = reportgen.run(LogisticRegression().fit(data, y), data, y, suite=["permutation_importance"])
+    outcome, channel = (
+        y + " after twelve months of repayments",
+        X["job"] + ", through a broker in the north or the east",
+    )
+    gates = [{"metric": "recall", "by": "job", "max_gap": 0.0001}, {"feature": names[0], "max_share": 0.01}]
+    settings = {"groups": channel, "gates": gates, "suite": ["permutation_importance"], "title": "A long title " * 11}
+    report = reportgen.run(LogisticRegression().fit(data, outcome), data, outcome, **settings)
     scores = report.table("permutation_importance.scores")["feature"]
     (slide,) = (one for one in html(report, "review").split("<section") if "slide-permutation_importance" in one)
     assert text_of(re.search("<h2.*</h2>", slide)[0]).startswith(scores[0])
-    for template in "review", "summary":
-        text = pdf_text(report.save(tmp_path / template, "pdf", template=template)[0], "-raw")
+    for template, pages in ("review", html(report, "review").count('class="slide')), ("summary", 1):
+        path = report.save(tmp_path / template, "pdf", template=template)[0]
+        assert len(PdfReader(path).pages) == pages
+        text = pdf_text(path, "-raw")
         bars = text.partition("Mean ± std. deviation")[2].replace(" ", "")
         assert all(name.replace(" ", "") in bars for name in scores)
 

@@ -92,6 +92,7 @@ def environment(record: Record, output: Output) -> Sandbox:
         "shade": shade,
         "legible": legible,
         "length_in_print": fitting.length,
+        "shortened": shortened,
         "clipped": fitting.clipped,
         "longest_bar_label": fitting.longest_bar_label,
         "within": fitting.within,
