@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reportgen.render.templating.numbers import number, percent
+from reportgen.render.templating.numbers import last_place, number, percent
 
 
 @pytest.mark.parametrize(
@@ -20,6 +20,9 @@ from reportgen.render.templating.numbers import number, percent
         (percent(0.9999), ">99.9%"),
         (percent(0.0001), "<0.1%"),
         (percent(1.0), "100.0%"),
+        (number(169, 1500), "169"),
+        (number(2654, 150_000), "2,650"),
+        (last_place(1.12), "0.01"),
     ],
 )
 def test_numbers_read_as_expected(text, expected):

@@ -96,3 +96,35 @@ def test_a_lime_term_for_an_unused_feature_is_marked_as_chance(tmp_path):
     text = said(tmp_path, by_town, rows, by_town(rows), suite={"lime": {"cases": 1, "neighbourhood": "quartiles"}})
     assert re.search(r"unused[^†]{1,30}†.*May be chance alone", text)
     assert not re.search(r"town: t\d+ †", text)
+
+
+def test_the_groups_answer_passes_over_a_group_too_small_to_judge(tmp_path):
+    group = pd.Series(np.where(X.index < 8, "tiny", np.where(X.index % 2, "odd", "even")), name="kind")
+    y = by_town(X) + np.random.default_rng(1).normal(size=ROWS) * np.where(group == "tiny", 3, 1)
+    answer = re.search(r"By kind, .*? table\.", said(tmp_path, by_town, X, y, groups=group, suite=["slices"]))[0]
+    assert ("“odd” (746 rows)" in answer, "“even” (746 rows)" in answer, "tiny" in answer) == (True, True, False)
+
+
+def test_every_section_gives_one_count_of_a_features_categories(tmp_path):
+    rows = X.assign(town=X["town"].mask(X.index < 6, "t9" + X.index.astype(str)).mask(X.index > 1490))
+
+    def model(some):
+        return by_town(some).fillna(0)
+
+    text = said(tmp_path, model, rows, model(rows).to_numpy(), suite=["data", "partial_dependence"])
+    counts = re.findall(r"(\d+) categories", text)
+    assert len(counts) > 1
+    assert set(counts) == {"46"}
+
+
+def test_a_shift_and_a_ratio_have_one_form_in_findings_gates_and_answers(tmp_path):
+    gates = [{"max_drift": 0.2}, {"metric": "observed_over_expected", "min": 0.99}]
+    y = np.random.default_rng(1).poisson(0.9 * (by_town(X) + 5))
+    settings = {"current": X.assign(x=X["x"] + 1.4), "gates": gates, "family": "poisson"}
+    text = said(tmp_path, lambda rows: by_town(rows) + 5, X, y, suite=["drift", "outcomes"], **settings)
+
+    def forms(*leads):
+        return {re.search(lead + r" (\d\.\d+)", text)[1] for lead in leads}
+
+    assert len(forms(r"has shifted \(PSI", "in any feature is", r"index \(PSI\) is")) == 1
+    assert forms("Observed / expected is", "Observed over expected is", r"predicted\? The total.*?ratio of") == {"0.90"}

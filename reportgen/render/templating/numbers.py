@@ -35,7 +35,8 @@ def number(value: float | None, like: float | None = None, *, signed: bool = Fal
     # An interval can reach far beyond an estimate near zero, whose decimals would then be noise.
     if not (reference := like if like and abs(value) < 10 * abs(like) else value):
         return "0"
-    decimals = 2 - _magnitude(reference)
+    # Only decimals are shared: 169 stays 169 beside 1,500, as it is in a sentence.
+    decimals = max(2 - _magnitude(reference), min(2 - _magnitude(value), 0))
     if beside is not None and beside != value:
         decimals = min(max(decimals, -_magnitude(value - beside)), decimals + 6)
     if decimals > 8 or abs(reference) >= 1e15:

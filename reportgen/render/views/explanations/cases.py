@@ -4,7 +4,7 @@ from reportgen.render.templating.fitting import length
 from reportgen.render.views.section import SectionView
 
 _LONGEST_BESIDE = 36
-"""The longest name of a feature that half of a page's width suits."""
+"""The longest name of a feature that suits half of a page's width."""
 
 
 class View(SectionView):

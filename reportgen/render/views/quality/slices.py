@@ -31,6 +31,7 @@ class View(SectionView):
             self.lowest, self.highest = (self.compared.one(group=group) for group in ends)
             self.passes_over = (self.lowest.value, self.highest.value) != self.compared.extent("value")
             is_flagged = any((one["column"], one["metric"]) == (self.widest.column, metric) for one in facts.flagged)
+            # The saved interval is that of the gap between the outermost groups.
             self.is_clear = self.widest.low if ends == outermost else is_flagged or self.lowest.high < self.highest.low
             kept = list(dict.fromkeys(ends + self.compared.by("rows", falling=True).column("group")))
             self.on_slide = self.compared.where(group=kept[:5]).by("value", falling=True)
