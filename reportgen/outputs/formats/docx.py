@@ -25,6 +25,8 @@ from reportgen.render.settings import Output
 FILES = ["report.docx"]
 _DPI = 220
 """What Word itself reduces pictures to for printing."""
+_OWN_FONT = 1.03
+"""The embedded typeface, with a little to spare."""
 
 
 def check(output: Output) -> None:
@@ -60,7 +62,7 @@ def _file(blocks: Sequence[Block], output: Output, title: str, pictures: Picture
     paragraphs = [block for block in walk(blocks) if isinstance(block, Paragraph)]
     headings, numbering = [one for one in paragraphs if isinstance(one, Heading)], Numbering(file, styles)
     text = Text(file, styles, paragraphs, numbering.of_headings(headings, frame.earlier), is_chinese=is_chinese)
-    body = Body(styles, text, pictures, headings, numbering, WIDEST_FONT if has_house else 1.03)
+    body = Body(styles, text, pictures, headings, numbering, WIDEST_FONT if has_house else _OWN_FONT)
     place = Place(*frame.room)
     if frame.contents is not None:
         for nav in [one for one in walk(blocks) if isinstance(one, Group) and "nav" in one.roles]:
@@ -71,10 +73,11 @@ def _file(blocks: Sequence[Block], output: Output, title: str, pictures: Picture
     frame.fill(elements, styles, output)
     layout = Layout(file)
     pages = layout.pages(-DOUBT)
-    used = [page for one in elements if (page := pages.get(one)) is not None]
-    # A page break after a front that has run over would leave a page all but empty.
+    used = [pages[one] for one in elements if one in pages]
+    # The contents get a new page unless that would leave one half empty: after a short front, or one that ran over.
     for one in elements:
-        if getattr(one, "style", None) == styles["TOC Heading"] and pages.get(one) in used[:1]:
+        is_on_first_page = getattr(one, "style", None) == styles["TOC Heading"] and pages.get(one) in used[:1]
+        if is_on_first_page and layout.pages(-place.height / 2)[one] > used[0]:
             layout.break_before(one)
     references = text.page_references()
     # A house's fonts are not in the file, so there only Word can be sure of the pages.

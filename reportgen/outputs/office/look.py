@@ -1,13 +1,14 @@
 """How the roles of blocks look, in the page's own colours."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
 from reportgen.render.blocks.kinds import Mark, Roles, Run
 
 INK, MUTED, RULE, FAINT, PALE, WHITE = "1B2433", "586273", "E1E5EB", "B7C0CC", "F1F3F6", "FFFFFF"
-BAR, WHISKER = "3573B3", "111823"
+WHISKER = "111823"
 ACCENT = "accent"
 """Stands for the document's own colour."""
 CHINESE_FONT = "Microsoft YaHei"
@@ -84,6 +85,8 @@ def spelt_out(runs: Iterable[Run], around: Roles = frozenset()) -> list[Run]:
         for run in some:
             if "strip" in around and link:
                 spelt += [Run(f"\xa0{run.text}\xa0", run.roles, link), Run(" ")]
+            elif spelt and "sign" in spelt[-1].roles and run.text[:1] == " ":
+                spelt.append(replace(run, text=f"\xa0{run.text[1:]}"))
             else:
                 spelt += [run, Run("\u2002")] if "rank" in run.roles else [run]
         if link and link[0] != "#" and link.removeprefix("mailto:") != "".join(run.text for run in some):
@@ -95,6 +98,6 @@ def mark_box(mark: Mark, width: float, height: float) -> tuple[float, float, flo
     """The left, top, width, height and colour of a mark on a track of this size."""
     share, colour = (1.0, "9AA4B2") if "rule" in mark.roles else (1 / height, WHISKER)
     if "bar" in mark.roles:
-        share, colour = 0.7, "D0682B" if "up" in mark.roles else FAINT if "faint" in mark.roles else BAR
+        share, colour = 0.7, "D0682B" if "up" in mark.roles else FAINT if "faint" in mark.roles else "3573B3"
     left, right = (min(end, 1) * (width - 0.75) for end in (mark.start, mark.end))
     return left, height * (1 - share) / 2, max(right - left, 0.75), height * share, colour

@@ -1,4 +1,4 @@
-"""How much room text and tables take. The reader's font is not known, so these err on the wide side."""
+"""How much room text and tables take. Where the reader's font is not known, these err on the wide side."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -140,6 +140,9 @@ def _shared(width: float, least: list[float], most: list[float], drawn: set[int]
     if sum(least) >= width:
         return [width * one / sum(least) for one in least]
     if sum(most) > width:
+        # Names and dates stay on one line, where that leaves prose enough.
+        whole = [high if high < width / 5 else low for low, high in zip(least, most, strict=True)]
+        least = whole if sum(whole) < 0.8 * width else least
         share = (width - sum(least)) / (sum(most) - sum(least))
         return [low + share * (high - low) for low, high in zip(least, most, strict=True)]
     weights = [float(column in drawn) for column in range(len(most))] if drawn else most

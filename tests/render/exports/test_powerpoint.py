@@ -144,6 +144,16 @@ def test_what_does_not_fit_goes_on_to_more_slides_even_in_a_template_without_pla
     assert not beyond_the_edge(deck)
 
 
+def test_a_title_stays_above_the_content_where_the_only_layout_is_a_covers(tmp_path):
+    house = pptx.Presentation()
+    for layout in list(house.slide_layouts)[1:]:
+        house.slide_layouts.remove(layout)
+    house.save(path := tmp_path / "house.pptx")
+    for slide in list(pptx.Presentation(report("binary").save(tmp_path / "out", "pptx", reference=path)[0]).slides)[1:]:
+        title = slide.shapes.title
+        assert all(one.top >= title.top + title.height for one in slide.shapes if one != title)
+
+
 def test_a_word_file_in_place_of_a_slide_template_is_refused(tmp_path):
     path = report("regression").save(tmp_path, "docx", template="summary")[0].rename(tmp_path / "house.pptx")
     with pytest.raises(reportgen.InputError, match=r"output\.reference: .* is damaged"):

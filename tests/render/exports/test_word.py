@@ -1,9 +1,9 @@
 import io
 import re
+from collections import Counter
 
 import docx
 import pytest
-from docx.shared import Inches
 from PIL import Image
 from pypdf import PdfReader
 
@@ -136,13 +136,14 @@ def test_a_house_numbers_the_headings_its_own_way_and_its_contents_take_ours(tmp
 
 def test_the_mark_may_be_in_a_locked_control_in_a_cell_but_not_among_other_words(tmp_path):
     house = docx.Document()
-    cell = house.add_table(1, 2).cell(0, 1)
+    cells = house.add_table(3, 1).column_cells(0)
+    cells[0].text, cell, cells[2].text = "Above", cells[1], "Below"
     content = w("sdtContent", w("p", text_run("{{re"), text_run("port}}")))
     cell._tc[1:] = [w("sdt", w("sdtPr", w("lock", val="contentLocked")), content)]
     house.save(path := tmp_path / "house.docx")
     find = xml(small().save(tmp_path / "out", "docx", template="summary", reference=path)[0])
-    assert not find("//w:lock") and find("name(w:body/w:tbl/w:tr/w:tc[2]/*[last()])") == "w:p"
-    assert 0 < max(map(int, find("//w:tc//w:tblW/@w:w"))) < Inches(3).twips
+    assert not find("//w:lock") and find("w:body/w:p/w:pPr/w:pStyle[@w:val='Title']")
+    assert [find(f"string(w:body/w:tbl[{at}])") for at in (1, "last()")] == ["Above", "Below"]
     house = docx.Document()
     house.add_paragraph("Put {{report}} here")
     house.save(path)
@@ -180,10 +181,13 @@ def test_a_users_text_stays_text_and_keeps_its_lists(files):
     ][:3] == [("a", "0"), ("b", "1"), ("c", "0")]
 
 
-def test_libreoffice_shows_the_headings_with_the_marking_and_a_number_on_every_page(pdfs):
+def test_libreoffice_shows_all_the_text_with_the_marking_and_a_number_on_every_page(files, pdfs):
     for name, pdf in pdfs.items():
         text, pages = letters(pdf_text(pdf)), len(PdfReader(pdf).pages)
         assert all(letters(one.text) in text for one in blocks(name) if isinstance(one, Heading) and one.level > 1)
+        # pdftotext drops a hyphen at the end of a line.
+        written = letters("".join(xml(files[name])("//w:t/text()"))).replace("-", "")
+        assert not Counter(written.lower()) - Counter(text.lower())
         assert text.count("Confidential") == pages
         assert all(f"{page}/{pages}" in text for page in range(2, pages + 1))
     assert len(PdfReader(pdfs["summary"]).pages) == 1

@@ -6,12 +6,10 @@ from typing import Any
 from lxml import etree
 from pptx.opc.constants import RELATIONSHIP_TYPE
 
-from reportgen.outputs.office.look import BAR
 from reportgen.outputs.office.slides.master import drawing
 
 _ON_SLIDE = "not(ancestor::p:sp/p:spPr/a:solidFill or ancestor::a:tc/a:tcPr/a:solidFill)"
 _WORDS = f".//a:rPr[{_ON_SLIDE}]/a:solidFill/*[not(*)]"
-_BARS = f".//p:spPr/a:solidFill/a:srgbClr[@val='{BAR}']"
 
 
 def is_dark(layout: Any) -> bool:
@@ -25,6 +23,6 @@ def is_dark(layout: Any) -> bool:
 
 
 def lighten(slide: Any) -> None:
-    """Makes the bars paler, and coloured words that have no ground of their own."""
-    for colour in slide.element.xpath(f"{_WORDS} | {_BARS}"):
+    """Makes coloured words paler, unless they have a ground of their own."""
+    for colour in slide.element.xpath(_WORDS):
         colour.extend([drawing('<a:lumMod val="40000"/>'), drawing('<a:lumOff val="60000"/>')])

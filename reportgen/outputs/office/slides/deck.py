@@ -127,6 +127,9 @@ class Deck:
         if not room or room.width < width / 2 or room.height < height / 3:
             room = usual._replace(top=0.22 * height, height=0.69 * height)
         room = room._replace(height=min(room.bottom, height) - room.top)
+        if title.top > height / 4 and title.left + title.width > room.left and title.left < room.left + room.width:
+            # The layout is a cover's, whose title would lie across the content.
+            title = usual
         return title, under, room.below(max(room.top, title.bottom)) if title.bottom < height / 2 else room
 
     def _title(self, slide: Any, runs: Sequence[Run], box: Box) -> float:
@@ -136,11 +139,11 @@ class Deck:
             shape.element.nvSpPr.nvPr.append(drawing('<p:ph type="title"/>'))
             shape.text_frame.word_wrap = True
         size, is_capitals = title_style(slide.slide_layout)
-        text = "".join(run.text for run in runs)
+        title, text = slide.shapes.title, "".join(run.text for run in runs)
+        if is_moved := box != box_of(placeholder(slide.slide_layout, TITLES)):
+            title.left, title.top, title.width, title.height = box.emu
         fitting = _fitting(text.upper() if is_capitals else text, box, size)
-        write_runs(
-            slide.shapes.title.text_frame.paragraphs[0], runs, None if fitting == size else fitting, self._locale
-        )
+        write_runs(title.text_frame.paragraphs[0], runs, fitting if is_moved or fitting < size else None, self._locale)
         return fitting
 
     def _even_titles(self) -> None:

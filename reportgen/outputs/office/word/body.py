@@ -154,7 +154,9 @@ class Body:
         place = Place(0, place.height, keep=place.keep, size=size if size < TABLE_POINTS else None)
         for number, slots in enumerate(rows):
             is_head, left = number < len(table.head), len(rows) - number
-            keep = (place.keep and (is_short or left == 1)) or (left > 1 and (number <= len(table.head) or left == 2))
+            # LibreOffice can lose the rest of a table that has no head if its first row is kept with the second.
+            is_at_an_end = (table.head and number <= len(table.head)) or (number and left == 2)
+            keep = (place.keep and (is_short or left == 1)) or bool(left > 1 and is_at_an_end)
             alt = " ".join(measure.cell_text(slot.cell) for slot in slots if slot.cell).strip() or "–"
             inside = replace(place, style="Report Cell Head" if is_head else "Report Cell", keep=keep, alt=alt)
             cells = [self._cell(table, slot, widths, inside) for slot in slots]

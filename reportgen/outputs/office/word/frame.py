@@ -2,6 +2,7 @@
 
 import io
 import re
+from copy import deepcopy
 from typing import Any
 
 import docx
@@ -13,7 +14,7 @@ from reportgen.errors import InputError
 from reportgen.outputs.office.look import CHINESE_FONT, INK
 from reportgen.outputs.office.package import LOCALES, PLACE, drop_relationships, fill_in_title, house_template
 from reportgen.outputs.office.word.elements import Element, field, right_tab, text_run, w
-from reportgen.outputs.office.word.heights import Heights, cell_width
+from reportgen.outputs.office.word.heights import Heights
 from reportgen.outputs.office.word.pages import room_of
 from reportgen.outputs.office.word.styles import TEXT_POINTS, Styles
 from reportgen.outputs.office.word.typeface import FONT, embed
@@ -21,7 +22,6 @@ from reportgen.render.settings import Output
 from reportgen.render.templating.text import printable
 
 _INSTRUCTIONS = ".//w:instrText/text() | .//@w:instr"
-_CELL_MARGINS = 11
 _PAPER = {"a4": (210, 297), "letter": (215.9, 279.4)}
 _AFTER_UPDATE_FIELDS = re.compile(
     "hdrShapeDefaults|(foot|end)notePr|compat|rsids|mathPr|attachedSchema|themeFontLang|clrSchemeMapping|forceUpgrade"
@@ -101,8 +101,6 @@ class Frame:
     def room(self) -> tuple[float, float]:
         """The width and height that the report has on a page."""
         width, height, *_ = room_of(self._section, Heights(self._file))
-        for cell in self._mark.xpath("ancestor::w:tc"):
-            width = min(cell_width(cell, width / len(cell.getparent().tc_lst)), width) - _CELL_MARGINS
         return width, height
 
     def fill(self, elements: list[Element], styles: Styles, output: Output) -> None:
@@ -110,13 +108,10 @@ class Frame:
         mark = self._mark
         self._margins(styles, printable(output.footer or ""))
         self._settings()
-        if mark.getparent().tag == qn("w:tc"):
-            # If its first paragraph were kept with the next, the whole row would start a new page.
-            mark.addprevious(w("p", w("pPr", w("pStyle", val=styles["Report Gap"]))))
         for element in elements:
             mark.addprevious(element)
-        # A bookmark may end in another paragraph, and a cell must end with a paragraph.
-        if mark.xpath("w:pPr/w:sectPr | w:r/w:br[@w:type='page'] | w:bookmarkStart | w:bookmarkEnd | parent::w:tc"):
+        # A bookmark may end in another paragraph.
+        if mark.xpath("w:pPr/w:sectPr | w:r/w:br[@w:type='page'] | w:bookmarkStart | w:bookmarkEnd"):
             for text in mark.xpath(".//w:t"):
                 text.text = ""
         else:
@@ -221,13 +216,26 @@ def _emptied_contents(body: Element) -> Element:
 
 
 def _freed(mark: Element) -> Element:
-    """The mark, out of any content control, which might lock or replace the report, and in rows that can grow."""
+    """The mark, out of any content control, which might lock or replace the report, and out of any table.
+
+    A cell of many pages cannot break or repeat heads, and LibreOffice cuts it short. So the table is parted there.
+    """
     for control in mark.xpath("ancestor::w:sdt | .//w:sdt"):
         for content in control.findall(f"{qn('w:sdtContent')}/*"):
             control.addprevious(content)
         control.getparent().remove(control)
-    for limit in mark.xpath("ancestor::w:tr/w:trPr/*[self::w:cantSplit or self::w:trHeight or self::w:tblHeader]"):
-        limit.getparent().remove(limit)
+    for row in mark.xpath("ancestor::w:tr")[:1]:
+        table, later = row.getparent(), row.xpath("following-sibling::w:tr")
+        if later:
+            table.addnext(w("tbl", *map(deepcopy, table.xpath("w:tblPr | w:tblGrid")), *later))
+            table.addnext(w("p"))
+        mark.addprevious(w("p"))
+        table.addnext(mark)
+        table.addnext(w("p"))
+        if not row.xpath(".//w:t | .//w:drawing | .//w:pict"):
+            table.remove(row)
+        if not table.tr_lst:
+            table.getparent().remove(table)
     return mark
 
 

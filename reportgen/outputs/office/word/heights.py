@@ -128,7 +128,7 @@ class Heights:
         rule, head = 0.5 * ("tblStyle val" in own and own.get("insideH val") != "nil"), 0.0
         for row in table.iterchildren(W + "tr"):
             about, cells = _format(row.find(W + "trPr")), list(row.iterchildren(W + "tc"))
-            insides = [list(self.slices(_shown(cell), cell_width(cell, width / len(cells)) - sides)) for cell in cells]
+            insides = [list(self.slices(_shown(cell), _cell_width(cell, width / len(cells)) - sides)) for cell in cells]
             tallest = max(insides, key=total, default=[])
             if not _is_on(about, "cantSplit") and len(tallest) > 1:
                 yield from (one._replace(head=head, starts_page=False) for one in tallest)
@@ -144,7 +144,7 @@ def _shown(cell: Element) -> list[Element]:
     return list(cell[:-1] if is_hidden else cell)
 
 
-def cell_width(cell: Element, otherwise: float) -> float:
+def _cell_width(cell: Element, otherwise: float) -> float:
     given = cell.find(f"{W}tcPr/{W}tcW")
     return otherwise if given is None or given.get(W + "type") != "dxa" else points(given.get(W + "w"))
 

@@ -82,7 +82,7 @@ class Numbering:
         lists = [(some, _levels(first)) for some, first in [(chapters, "decimal"), (appendices, "upperLetter")] if some]
         if any(_labels(levels, _depths(some)) != list(map(typed_number, some)) for some, levels in lists):
             return {}
-        numbers = {}
+        numbers: dict[Heading, Number] = {}
         for some, levels in lists:
             depths, before = _depths(some), list[int]()
             if some is chapters and (house := self._house_list(max(depths) + 1)):

@@ -15,9 +15,13 @@ def settle(targets: list[Element], layout: Layout) -> bool:
     while True:
         tight, loose = layout.pages(-DOUBT), layout.pages(DOUBT)
         doubtful = [one for one in targets if page_of(one, tight) != page_of(one, loose)]
-        if not doubtful:
-            return True
         tops = {page: one for one, page in reversed(tight.items())}
+        if not doubtful:
+            # LibreOffice may leave a chapter's heading behind when its first section moves to a new page.
+            for one in tops.values():
+                if one in targets and one.getnext() in targets:
+                    layout.break_before(one)
+            return True
         page = min(page_of(one, tight) or 0 for one in doubtful)
         # The doubt may have begun on an earlier page.
         moved = [one for at, one in sorted(tops.items()) if at <= page and loose[one] < at and one in targets]
