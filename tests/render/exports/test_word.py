@@ -185,8 +185,7 @@ def test_libreoffice_shows_all_the_text_with_the_marking_and_a_number_on_every_p
     for name, pdf in pdfs.items():
         text, pages = letters(pdf_text(pdf)), len(PdfReader(pdf).pages)
         assert all(letters(one.text) in text for one in blocks(name) if isinstance(one, Heading) and one.level > 1)
-        # pdftotext drops a hyphen at the end of a line.
-        written = letters("".join(xml(files[name])("//w:t/text()"))).replace("-", "")
+        written = "".join(filter(str.isalpha, "".join(xml(files[name])("//w:t/text()"))))
         assert not Counter(written.lower()) - Counter(text.lower())
         assert text.count("Confidential") == pages
         assert all(f"{page}/{pages}" in text for page in range(2, pages + 1))
