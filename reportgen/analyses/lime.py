@@ -29,6 +29,7 @@ RULES = {
 _STABLE = 0.7
 _MOST_OUTPUTS = 10
 _BY_CHANCE = 3
+_VARIATION_ROWS = 3000
 _FIT_PARTS = 20
 """A saved fit is in twentieths."""
 
@@ -196,7 +197,8 @@ def _fit(study: Study, surrogate: Surrogate) -> dict:
 def _variation(study: Study, spreads: np.ndarray) -> float | None:
     """How much predictions vary around the median case beside the whole data, to one figure."""
     outputs, places = np.unique(study.cases.outputs, return_inverse=True)
-    columns, weight = (study.scored.predictions[:, output] for output in outputs), study.scored.weight
+    scored = study.scored_alone(study.rows(_VARIATION_ROWS))
+    columns, weight = (scored.predictions[:, output] for output in outputs), scored.weight
     whole = np.sqrt([weight @ (one - np.average(one, 0, weight)) ** 2 / weight.sum() for one in columns])[places]
     return significant(np.median(spreads / whole), 1) if whole.all() else None
 

@@ -68,7 +68,13 @@ class EncodingEngine(Engine):
                 if len(places) != len(rows):
                     raise ValueError(f"A change has picks for {len(places)} rows, not {len(rows)}.")
                 _check_places(places, count)
-                yield to_prediction(cells.varied(starts, places), cells.scale)
+                codes, examples = _distinct(change.values) if places.shape[1] > 2 else (places, places[0])
+                if len(examples) < places.shape[1]:
+                    # There are fewer values than tries, as when a category is shuffled.
+                    each = cells.varied(starts, np.broadcast_to(examples, (len(rows), len(examples))))
+                    yield to_prediction(each, cells.scale)[np.arange(len(rows))[:, None], codes[places]]
+                else:
+                    yield to_prediction(cells.varied(starts, places), cells.scale)
 
     def shapley(
         self,
@@ -102,6 +108,31 @@ def _check_places(places: np.ndarray, count: int) -> None:
     # Compiled code reads wherever it is told to.
     if places.min() < 0 or places.max() >= count:
         raise IndexError(f"Picks must lie between 0 and {count - 1}.")
+
+
+def _distinct(values: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """A code for each row that equal rows share, and a row that has each code."""
+    codes = []
+    for _, column in values.items():
+        found = pd.factorize(column.array)[0] + 1
+        # None and NaN can be different categories to an encoder.
+        if column.dtype == object and not found.all():
+            found[found == 0] = found.max() + 1 + pd.factorize(column[found == 0].map(repr))[0]
+        codes.append(found)
+    return combinations(np.array(codes))
+
+
+def combinations(bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For (columns, rows) whole numbers from zero up: each row's combination, and a row that shows each combination."""
+    keys, bound = np.zeros(bins.shape[1], np.int64), 1
+    for column, size in zip(bins, (bins.max(axis=1) + 1).tolist(), strict=True):
+        if bound * size > 2**62:
+            keys, bound = pd.factorize(keys)[0], len(keys)
+        keys, bound = keys * size + column, bound * size
+    codes, distinct = pd.factorize(keys)
+    examples = np.empty(len(distinct), int)
+    examples[codes] = np.arange(len(codes))
+    return codes, examples
 
 
 def _few_at_a_time(changes: Iterable[Change], features: int) -> Iterator[list[Change]]:

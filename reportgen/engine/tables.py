@@ -74,16 +74,3 @@ class _Sparse(RowBuilder):
         mixed = type(cells)((cells.data, indices, starts), shape=(len(picks), cells.shape[1]))
         mixed.sort_indices()
         return mixed
-
-
-def combinations(bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For (columns, rows) whole numbers from zero up: each row's combination, and a row that shows each combination."""
-    keys, bound = np.zeros(bins.shape[1], np.int64), 1
-    for column, size in zip(bins, (bins.max(axis=1) + 1).tolist(), strict=True):
-        if bound * size > 2**62:
-            keys, bound = pd.factorize(keys)[0], len(keys)
-        keys, bound = keys * size + column, bound * size
-    codes, distinct = pd.factorize(keys)
-    examples = np.empty(len(distinct), int)
-    examples[codes] = np.arange(len(codes))
-    return codes, examples

@@ -80,10 +80,10 @@ def named_places(choice: CaseChoice, test: Dataset) -> list[int]:
         raise InputError("cases are named by id, but the data has no id column. Set data.id, or name them by rows.")
     if not names:
         return []
-    keys = pd.Series(test.ids if by_id else test.groups.index).astype(str).to_numpy()
+    keys = pd.Series(test.ids).astype(str).to_numpy() if by_id else test.groups.index.to_numpy()
     places = []
     for name in dict.fromkeys(names):
-        found = np.flatnonzero(keys == name)
+        found = np.flatnonzero(keys == (name if by_id else int(name) if name.isdecimal() else -1))
         if len(found) != 1:
             what = f"the id {name!r}" if by_id else f"position {name} (positions run from 0 to {keys[-1]})"
             remedy = " For positions, write {rows: [...]}." if by_id else ""

@@ -241,3 +241,18 @@ def test_batch_size_changes_no_value_and_progress_adds_up_to_one(monkeypatch):
     np.testing.assert_array_equal(whole.values, pieces.values)
     assert len(shares) == 6
     assert sum(shares) == pytest.approx(1)
+
+
+def test_a_value_that_is_tried_again_is_not_asked_again_and_kinds_of_missing_stay_apart():
+    asked = []
+
+    def model(rows):
+        asked.append(len(rows))
+        return rows["n0"] + [{"a": 1, "None": 10, "nan": 100}[str(cell)] for cell in rows["word"]]
+
+    rows = table(rows=30, kinds="n").assign(word=pd.Series(["a", None, np.nan] * 10, dtype=object))
+    _, _, engine = opened(model, rows, rows["n0"].to_numpy())
+    picks = np.random.default_rng(0).integers(30, size=(30, 8))
+    (answers,) = engine.vary(rows, [Change(rows[["word"]], picks)])
+    assert asked[-1] == 30 * 3
+    np.testing.assert_allclose(answers[:, :, 0], rows[["n0"]].to_numpy() + 10.0 ** (picks % 3))

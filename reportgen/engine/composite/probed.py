@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from reportgen.engine.base import Shapley
-from reportgen.engine.cells import EncodedTable, EncodingEngine
+from reportgen.engine.cells import EncodedTable, EncodingEngine, combinations
 from reportgen.engine.pipeline import SplitModel
 from reportgen.engine.sampling import sample_shapley
 from reportgen.engine.sources.known_cells import KnownCells
 from reportgen.engine.sources.probing import MIXED, UNMOVED, Trace, comparable, differs
-from reportgen.engine.tables import combinations, row_builder
+from reportgen.engine.tables import row_builder
 from reportgen.models.calling import Table
 from reportgen.models.libraries import step_cost
 

@@ -71,20 +71,23 @@ def _solve(
     digits, joints = _digits(layout, term)
     players = layout.term_reads[term].cumsum() - 1
     count, parts, outputs = players[-1] + 1, len(joints) + 1, len(layout.base)
-    scramble = np.random.default_rng(0).integers(2**63, size=(count, parts)) | 1
+    rng = np.random.default_rng(0)
+    scramble, factors = (rng.integers(2**63, size=size) | 1 for size in ((count, parts), (len(digits), 1)))
 
     def distinct(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's group, and (groups, features, parts) with a hash of the parts after them."""
-        found = np.zeros((count, parts + 1, codes.shape[1]), np.int64)
-        for part, (column, low, high, weight) in digits:
-            player = players[layout.sources[column]]
-            added = np.subtract(np.minimum(np.maximum(codes[column], low), high), low, dtype=np.int64) * weight
-            found[player, part] += added
-            found[player, parts] += added * scramble[player, part]
-        group, marks = pd.factorize(found[:, parts].sum(axis=0))
-        examples = np.empty(len(marks), int)
+        marks = np.zeros(codes.shape[1], np.int64)
+        for (_, (column, low, high, _)), factor in zip(digits, factors, strict=True):
+            marks += np.minimum(np.maximum(codes[column], low), high) * factor
+        group, kinds = pd.factorize(marks)
+        examples = np.empty(len(kinds), int)
         examples[group] = np.arange(len(group))
-        return group, np.ascontiguousarray(found[:, :, examples].transpose(2, 0, 1))
+        found = np.zeros((len(examples), count, parts + 1), np.int64)
+        for part, (column, low, high, weight) in digits:
+            held = np.minimum(np.maximum(codes[column, examples], low), high)
+            found[:, players[layout.sources[column]], part] += np.subtract(held, low, dtype=np.int64) * weight
+        found[:, :, parts] = (found[:, :, :parts] * scramble).sum(axis=2)
+        return group, found
 
     (group, ours), (other_group, theirs) = distinct(rows), distinct(background)
     weight, start = np.bincount(other_group, share), layout.terms[term, START]

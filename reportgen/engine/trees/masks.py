@@ -7,8 +7,7 @@ masks are ANDed, so trying another value costs one AND for each tree.
 import numpy as np
 
 from reportgen.engine.base import Scale
-from reportgen.engine.cells import EncodedTable
-from reportgen.engine.tables import combinations
+from reportgen.engine.cells import EncodedTable, combinations
 from reportgen.engine.trees.layout import Column, Layout
 from reportgen.engine.trees.threads import in_threads, spans
 from reportgen.kernels import COLUMN, HIGH, LEFT, LOOKUP, LOW, RIGHT

@@ -27,29 +27,28 @@ def check_unlisted_levels(call: Call, signature: Signature, tables: Sequence[Fea
     if not (names := [name for name in names if fold_name(name) not in meant]):
         return
     train = next((one for one in tables if one.table.key == "data.train"), None)
-    for features in tables:
-        rows = _sample(features)
+    samples = [_Sample(call, features, names) for features in tables]
+    in_training = next((sample for one, sample in zip(tables, samples, strict=True) if one is train), samples[0])
+    for features, sample in zip(tables, samples, strict=True):
         for name in names:
             # Cheap, and true of every unknown category; but a known one may also go unheeded.
-            if _share_unheeded(call, rows, name) <= 0.5:
+            if sample.unheeded[name] <= 0.5:
                 continue
-            if train and features is not train and _share_unheeded(call, _sample(train), name) < 1:
+            if train and features is not train and in_training.unheeded[name] < 1:
                 cells, levels = features.columns[name], train.columns[name].dropna().unique()
                 is_new = ~cells.astype(str).isin(pd.Series(levels).astype(str)) & cells.notna()
                 check_levels(cells, is_new.to_numpy(), levels_of(levels), features.table, spec)
-            _ask_model(call, signature, rows, name, features)
+            _ask_model(call, signature, sample.rows, name, features)
 
 
-def _sample(features: Features) -> pd.DataFrame:
-    return features.columns.take(evenly_spaced(len(features.columns)))
-
-
-def _share_unheeded(call: Call, rows: pd.DataFrame, name: str) -> float:
-    """The share of rows that are answered just as they would be with nonsense in the column."""
-    own, other = (attempt(call, one)[0] for one in (rows, rows.assign(**{name: _NONSENSE})))
-    if own is None or other is None:
-        return 0
-    return float((np.asarray(own) == np.asarray(other)).reshape(len(rows), -1).all(axis=1).mean())
+class _Sample:
+    def __init__(self, call: Call, features: Features, names: list[str]) -> None:
+        self.rows = rows = features.columns.take(evenly_spaced(len(features.columns)))
+        own, self.unheeded = attempt(call, rows)[0], dict.fromkeys(names, 0.0)
+        """By column, the share of rows that are answered just as they would be with nonsense in it."""
+        for name in names if own is not None else ():
+            if (other := attempt(call, rows.assign(**{name: _NONSENSE}))[0]) is not None:
+                self.unheeded[name] = (np.asarray(own) == np.asarray(other)).reshape(len(rows), -1).all(axis=1).mean()
 
 
 def _ask_model(call: Call, signature: Signature, rows: pd.DataFrame, name: str, features: Features) -> None:

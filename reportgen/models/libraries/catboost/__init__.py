@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,6 +12,7 @@ from reportgen.inputs.columns.expected import Expected, levels_of
 from reportgen.models.adapter import Adapter, Objective, OtherTask, PredictMethod
 from reportgen.models.calling import Table
 from reportgen.models.forest import TREE_COST, Forest
+from reportgen.models.libraries.catboost.categories import export
 from reportgen.models.libraries.catboost.levels import unknown_values
 from reportgen.models.libraries.catboost.trees import combines_features, read_forest, read_terms
 from reportgen.models.optional import need
@@ -74,7 +75,7 @@ class CatBoost(Adapter):
     def columns(self, step: Any, found: Signature) -> list[Expected]:
         # A model with text features cannot be exported.
         if not (step.get_text_feature_indices() or step.get_embedding_feature_indices()):
-            found.unknown_values = partial(unknown_values, step)
+            found.unknown_values = partial(unknown_values, cache(partial(export, step)))
         kinds = dict.fromkeys(step.get_text_feature_indices(), Expected("text"))
         kinds |= dict.fromkeys(step.get_cat_feature_indices(), Expected("text", nominal=True))
         return [kinds.get(place, Expected("number")) for place in range(len(step.feature_names_))]

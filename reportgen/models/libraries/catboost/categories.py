@@ -1,6 +1,5 @@
 """How CatBoost reads a category: as a hash, by which it looks up statistics of the target and of frequency."""
 
-import json
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic_core import from_json
 
 Saved = dict[str, Any]
 
@@ -21,7 +21,7 @@ def export(model: Any, pool: Any = None) -> Saved:
     with TemporaryDirectory() as folder:
         path = Path(folder) / "model.json"
         model.save_model(str(path), format="json", pool=pool)
-        return json.loads(path.read_bytes())
+        return from_json(path.read_bytes())
 
 
 class Hashes:

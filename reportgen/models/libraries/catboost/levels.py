@@ -1,17 +1,18 @@
 """The categories that a CatBoost model knows. It keeps only their hashes."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reportgen.models.libraries.catboost.categories import Hashes, export, key_weights, statistic
+from reportgen.models.libraries.catboost.categories import Hashes, Saved, key_weights, statistic
 
 
-def unknown_values(model: Any, table: Any, place: int) -> tuple[np.ndarray, int] | None:
+def unknown_values(exported: Callable[[], Saved], table: Any, place: int) -> tuple[np.ndarray, int] | None:
     """Marks the rows whose category in one column the model never met, with how many it did; None if it cannot tell."""
-    saved, hashes = export(model), Hashes()(pd.DataFrame(table).iloc[:, place]).astype(np.int64)
+    saved, hashes = exported(), Hashes()(pd.DataFrame(table).iloc[:, place]).astype(np.int64)
     features = saved["features_info"]
     own = next(one for one in features["categorical_features"] if one["flat_feature_index"] == place)
     for counted in features.get("ctrs", ()):
