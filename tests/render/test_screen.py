@@ -195,6 +195,7 @@ def test_any_class_can_be_picked_even_one_that_the_printed_page_leaves_out(tab, 
     curves, importance = (report(8).table(name) for name in ("partial_dependence.curves", "shap.importance"))
     printed = tab.locator(".key").first.inner_text()
     wanted = next(label for label in report(8).task.classes if label not in printed)
+    tab.get_by_text("More features, for any class").click()
     tab.locator("section:has(#shap) select").select_option(wanted)
     shown = tab.locator(".of-class:visible td:last-child").all_inner_texts()
     means = sorted(importance[importance["output"] == wanted]["mean"], reverse=True)

@@ -94,7 +94,6 @@ def environment(record: Record, output: Output) -> Sandbox:
         "length_in_print": fitting.length,
         "shortened": shortened,
         "clipped": fitting.clipped,
-        "longest_bar_label": fitting.longest_bar_label,
         "within": fitting.within,
         "first_sentence": fitting.first_sentence,
         "script_hash": lambda script: "sha256-" + b64encode(sha256(script.encode()).digest()).decode(),

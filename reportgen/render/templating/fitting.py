@@ -29,13 +29,6 @@ def in_parts(items: Sequence[Any], parts: int) -> list[Sequence[Any]]:
     return [items[start:end] for start, end in pairwise([*starts, len(items)])]
 
 
-def longest_bar_label(html: str) -> int:
-    """The length of the longest name in a fragment's bar charts; 0 if it has none."""
-    charts = "".join(re.findall(r'<table class="bars.*?</table>', str(html), re.DOTALL))
-    labels = re.findall(r'<th scope="row"[^>]*>(.*?)</th>', charts, re.DOTALL)
-    return max((length(plain_text(label)) for label in labels), default=0)
-
-
 def within(items: Sequence[Any], room: int, most: int) -> Sequence[Any]:
     """The leading texts, or items with a `text`, that fit, and always the first."""
     used = accumulate(length(item if isinstance(item, str) else plain_text(item["text"])) for item in items[:most])
