@@ -194,7 +194,7 @@ def test_the_page_gives_each_term_as_a_sentence_and_says_how_wide_the_neighbourh
         "branch: 70 instead of 10 +6.00",
         "score left missing",
         "instead of missing",
-        "passes about 15% of the rows",
+        "overtake about 15% of the rows",
         "as much as in the whole test data",
     ):
         assert words in text

@@ -78,6 +78,20 @@ def test_the_parts_of_a_figure_hold_every_item_once_and_in_whole_rows(count, acr
     assert len(parts) <= -(-count // 10)
 
 
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "",
+        "bare \x00\x1b text",
+        '<table></table><table class="bars"></table><table><tr></tr><tr><!-- note --><td>1</td></tr></table>',
+        '<img height="50%"><img><div class="key-number"><!-- note --></div></div></body><p>after',
+        "<table><tr>" + "<td>wide words</td>" * 200,
+    ],
+)
+def test_whatever_a_users_template_writes_has_a_height(markup):
+    assert 0 <= Paper("letter").share(markup) < 1
+
+
 def test_contents_follow_on_a_page_one_that_has_little_to_say():
     whole = samples.report("regression")
     bare = whole.model_copy(update={"results": {"performance": whole.results["performance"]}})

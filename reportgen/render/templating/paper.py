@@ -7,14 +7,15 @@ markup. They are in points, and the sizes here are those of the built-in style s
 import math
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
-from lxml import html
+from lxml import etree, html
 from lxml.html import HtmlElement
 
 from reportgen.render.templating.fitting import in_parts, length
+from reportgen.render.templating.text import printable
 
 _AREAS = {"a4": (493, 740), "letter": (510, 690)}
 """The width and height within the margins."""
@@ -62,6 +63,7 @@ _CROWDED = _TYPES | {
 _ACROSS = {"of-2": 2, "of-3": 3, "component": 3, "key-number": 4}
 _PADDING = {"masthead": 14.5, "components": 14, "key-numbers": 4}
 _TABLE_SIZES = {"bars": 9.5, "metrics": 8.7, "small": 8.7, "long-names": 8.7}
+_TEXT_AND_BREAKS = etree.XPath(".//text()|.//br|.//small", smart_strings=False)
 _WORD = re.compile(r"[^\s\u2e80-\uffff]+|\S")
 """A line can end after any Chinese character."""
 
@@ -84,9 +86,7 @@ class Paper:
 
     def share(self, markup: str, *, crowded: bool = False) -> float:
         """The share of a page's height that some HTML takes."""
-        root = html.fragment_fromstring(str(markup), create_parent="div")
-        types, size = (_CROWDED, 8.8) if crowded else (_TYPES, 10)
-        return _height(root, self._width, size, types) / (self._height - _SPARE)
+        return _estimate(str(markup), self._width, crowded) / (self._height - _SPARE)
 
     def can_lead(self, answer: str, figures: str) -> bool:
         """Whether a heading and its answer may be kept on one page with the first of some figures."""
@@ -112,10 +112,9 @@ class Paper:
     def page_one(self, rest: str, findings: Callable[[int], str], drivers: Callable[[int], str], most: int) -> PageOne:
         """The fullest page that fits. The findings give way to the chart, and the type shrinks before they get few."""
         findings, drivers = cache(findings), cache(drivers)
-        share = cache(lambda markup, crowded: self.share(markup, crowded=crowded))
 
         def filled(lines: int, bars: int, crowded: bool) -> float:
-            return sum(share(part, crowded) for part in (rest, findings(lines), drivers(bars)))
+            return sum(self.share(part, crowded=crowded) for part in (rest, findings(lines), drivers(bars)))
 
         choices = [
             *((lines, _ENOUGH_BARS, False) for lines in range(most, _ENOUGH_LINES - 1, -1)),
@@ -127,6 +126,12 @@ class Paper:
         return PageOne(lines, bars, crowded, not 0.6 < filled(lines, bars, crowded) <= 1)
 
 
+@lru_cache(maxsize=64)
+def _estimate(markup: str, width: float, is_crowded: bool) -> float:
+    body = html.document_fromstring(f"<body>{printable(markup)}</body>").body
+    return _height(body, width, 8.8, _CROWDED) if is_crowded else _height(body, width, 10, _TYPES)
+
+
 def _names(element: HtmlElement) -> list[str]:
     return [element.tag, *element.get("class", "").split()]
 
@@ -134,16 +139,16 @@ def _names(element: HtmlElement) -> list[str]:
 def _height(element: HtmlElement, width: float, size: float, types: dict[str, _Type]) -> float:
     names = _names(element)
     if element.tag == "img":
-        return 0.75 * float(element.get("height", 0))
+        return 0.75 * int(pixels) if (pixels := element.get("height", "")).isdecimal() else 0
     if style := next((types[name] for name in reversed(names) if name in types), None):
         size, inner = style.size or size, width - 23 * ("verdict" in names)
         return _lines(element, inner / size, "h1" in names) * size * style.leading + style.space
+    blocks = element.findall("*")
     if "key-number" in names:
-        return sum(_height(line, width - 12, 9.2, types) - 5.5 for line in element)
+        return sum(_height(line, width - 12, 9.2, types) - 5.5 for line in blocks)
     total = sum(_PADDING.get(name, 0) for name in names)
     if element.tag == "table":
         return _table_height(element, width, min([size, *(_TABLE_SIZES.get(name, size) for name in names)]))
-    blocks = (child for child in element if isinstance(child.tag, str))
     for across, some in groupby(blocks, lambda child: max(_ACROSS.get(name, 1) for name in _names(child))):
         heights = [_height(child, width / across, size, types) for child in some]
         total += sum(max(heights[at : at + across]) for at in range(0, len(heights), across))
@@ -151,12 +156,12 @@ def _height(element: HtmlElement, width: float, size: float, types: dict[str, _T
 
 
 def _table_height(table: HtmlElement, width: float, size: float) -> float:
-    names, rows = _names(table), list(table.iter("tr"))
+    names, rows = _names(table), [row.findall("*") for row in table.iter("tr")]
     if "findings" in names:
         widths, leading, space = [width, width - (119 if "gated" in names else 98)], 1.38, 7.8
     elif "bars" in names:
         is_wide = "long-names" in names
-        share = (0.38 if is_wide else 0.29) if len(rows[0]) > 3 else 0.56 if is_wide else 0.31
+        share = (0.38 if is_wide else 0.29) if any(row[3:] for row in rows) else 0.56 if is_wide else 0.31
         widths, leading, space = [width * share - 6 - 3.2 * size * bool(table.find_class("rank"))], 1.25, 2.2
     else:
         widths, leading, space = (
@@ -168,7 +173,7 @@ def _table_height(table: HtmlElement, width: float, size: float) -> float:
     return 6 + 4 * ("bars" in names) + sum(count * size * leading + space for count in lines)
 
 
-def _column_widths(rows: list[HtmlElement], width: float, size: float) -> list[float]:
+def _column_widths(rows: list[list[HtmlElement]], width: float, size: float) -> list[float]:
     """Narrow columns get what their text needs, and the others share the rest."""
     columns = zip_longest(*([max(map(_width, _texts(cell))) for cell in row] for row in rows[-20:]), fillvalue=0)
     # A head wraps to suit its column.
@@ -180,17 +185,17 @@ def _column_widths(rows: list[HtmlElement], width: float, size: float) -> list[f
 
 def _texts(element: HtmlElement) -> list[str]:
     """An element's text, cut where the markup starts a new line."""
-    nodes = element.xpath(".//text()|.//br|.//small")
-    return "".join(node if isinstance(node, str) else "\0" for node in nodes).split("\0")
+    return "".join(node if isinstance(node, str) else "\0" for node in _TEXT_AND_BREAKS(element)).split("\0")
 
 
+@lru_cache(maxsize=4096)
 def _width(text: str) -> float:
     return sum(map(_letter_width, " ".join(text.split())))
 
 
 def _lines(element: HtmlElement, room: float, is_bold: bool = False) -> int:
     """How many lines an element's text takes, where a line is `room` ems wide."""
-    room /= 1.04 if is_bold or element.find(".//strong") is not None else 1.01
+    room = max(room, 1) / (1.04 if is_bold or element.find(".//strong") is not None else 1.01)
     lines = 0
     for text in _texts(element):
         used = room
@@ -200,7 +205,7 @@ def _lines(element: HtmlElement, room: float, is_bold: bool = False) -> int:
                 lines, used = lines + math.ceil(width / room), width % room
             else:
                 used += width
-            used += 0.2 * (length(word[-1]) == 1)
+            used += 0.2 * (_letter_width(word[-1]) < 1)
     return lines
 
 
