@@ -5,6 +5,7 @@ import pandas as pd
 
 FEWEST_PEOPLE = 5
 """What fewer people than this hold could point to one of them."""
+_SAMPLE_ROWS = 20_000
 
 
 def people_of(ids: pd.Series | None) -> np.ndarray | None:
@@ -21,6 +22,17 @@ def count_people(codes: np.ndarray, size: int, people: np.ndarray | None) -> np.
     if people is not None:
         codes = pd.unique(people.astype(np.int64) * size + codes) % max(size, 1)
     return np.bincount(codes, minlength=size)
+
+
+def are_enough(codes: np.ndarray, size: int, people: np.ndarray | None, fewest: int) -> np.ndarray:
+    """Marks the codes that at least `fewest` people have a row with."""
+    if people is None:
+        return count_people(codes, size, None) >= fewest
+    # Telling people apart is slow, and a sample settles the common codes.
+    some = slice(None, None, len(codes) // _SAMPLE_ROWS + 1)
+    enough = count_people(codes[some], size, people[some]) >= fewest
+    rest = ~enough[codes]
+    return enough | (count_people(codes[rest], size, people[rest]) >= fewest)
 
 
 def complementary_suppression(ends: np.ndarray, people: np.ndarray, hidden: np.ndarray) -> np.ndarray:

@@ -40,6 +40,12 @@ class Clusters:
         order = np.argsort(self.codes, kind="stable")
         return np.add.reduceat(values[order], np.searchsorted(self.codes[order], np.arange(self.count)))
 
+    def sole_holders(self, codes: np.ndarray, bands: int) -> np.ndarray:
+        """Marks the bands whose rows are all of one cluster."""
+        holder = np.full(bands, -1)
+        holder[codes] = self.codes
+        return (holder >= 0) & (np.bincount(codes, holder[codes] != self.codes, bands) == 0)
+
     def design_effect(self, influence: np.ndarray) -> np.ndarray:
         """How many times the clusters raise the variance of statistics with this (rows, ...) influence.
 

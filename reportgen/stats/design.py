@@ -98,8 +98,8 @@ class SampleDesign:
         """Each band's share of the weight, and what a chi-square test of the shares must allow for."""
         effect, unequal = self._clusters.band_effects(codes, self._unit) if self._clusters else (1, 1)
         shares = np.bincount(codes, self.weight, bands) / self.weight.sum()
-        held = pd.unique(self._clusters.codes * bands + codes) % bands if self._clusters else codes
-        return Shares(shares, self.effective_rows() / effect, 1 / unequal, np.bincount(held, minlength=bands) == 1)
+        lone = self._clusters.sole_holders(codes, bands) if self._clusters else np.bincount(codes, minlength=bands) == 1
+        return Shares(shares, self.effective_rows() / effect, 1 / unequal, lone)
 
     def design_effect(self, values: np.ndarray) -> Any:
         """How many times the clusters raise the variance of a mean of (rows, ...) values (Korn and Graubard 1998)."""

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.inputs.dataset import Dataset
-from reportgen.privacy.people import count_people, people_of
+from reportgen.privacy.people import are_enough, people_of
 from reportgen.results.marks import RARE, TEXT
 from reportgen.stats.bins import rows_by_code
 from reportgen.stats.design import SampleDesign
@@ -58,7 +58,7 @@ def compare(
         codes, names = _every_category(*columns)
     coded = [(one[side.now], side) for one, side in zip(codes, sides, strict=True)]
     before, after = (side.design.shares(one, len(names)) for one, side in coded)
-    nameable = np.maximum(*(count_people(one, len(names), side.people) for one, side in coded)) >= fewest
+    nameable = np.logical_or(*(are_enough(one, len(names), side.people, fewest) for one, side in coded))
     if profile.kind == "text":
         nameable[:-1] = False
     # The bands that may not be named are shown as one, last.
