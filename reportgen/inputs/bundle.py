@@ -1,7 +1,7 @@
 """Everything that a run is about, checked and matched up."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -51,3 +51,8 @@ class Inputs:
     """Further columns to total outcomes by, for "test" and "current"."""
     seen_in_training: Mapping[str, np.ndarray] = field(default_factory=dict)
     """For "id" and "cluster": marks the test rows whose value the training data has too."""
+
+    def unpacked(self) -> "Inputs":
+        """The inputs with each table's features in its `X`, unless they are on disk."""
+        train, current = (data and data.unpacked() for data in (self.train, self.current))
+        return replace(self, test=self.test.unpacked(), train=train, current=current)

@@ -92,6 +92,10 @@ class Dataset:
         counted = self._pool_places if rows <= POOL_ROWS else np.flatnonzero(self.weight > 0)
         return self.take(np.sort(rng.choice(counted, min(rows, len(counted)), replace=False)))
 
+    def unpacked(self) -> "Dataset":
+        """The dataset with its features in `X`, unless they are on disk."""
+        return self
+
     def release_memory(self) -> None:
         """After work on a large table, hand what was freed back to the system. The allocators would keep it."""
         if len(self) * (len(self.features) + 1) > _PART_CELLS:

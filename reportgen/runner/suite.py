@@ -107,7 +107,8 @@ class _Run:
         self.results: dict[str, Result] = {}
         self.rules = {name: rules_in_force(name, config.findings) for name in catalogue()}
         self.study = Study(
-            inputs,
+            # Another package's analysis may read a table's whole `X`.
+            inputs if set(self.plan) <= set(BUILT_IN) else inputs.unpacked(),
             config.seed,
             config.privacy,
             self.thresholds(),

@@ -1,5 +1,3 @@
-import pickle
-
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -92,6 +90,7 @@ def test_a_packed_csv_file_has_the_same_rows_as_a_plain_one(tmp_path, monkeypatc
     packed = take_inputs(model, tmp_path / "t.csv", "status").test
     assert isinstance(packed, PackedDataset) and not isinstance(plain, PackedDataset)
     assert_frame_equal(pd.concat(packed.parts()), plain.X)
+    assert_frame_equal(packed.unpacked().X, plain.X)
     assert_series_equal(packed.column("home"), plain.column("home"))
     assert_frame_equal(*(one.sample(50, np.random.default_rng(1)).X for one in (packed, plain)))
 
@@ -117,13 +116,6 @@ def test_a_large_table_is_probed_on_its_unusual_rows(tmp_path, monkeypatch):
 def test_small_samples_do_not_read_the_file_again(both, tmp_path):
     (tmp_path / "t").rename(tmp_path / "gone")
     assert both[0].sample(400, np.random.default_rng(0)).weight.min() > 0
-
-
-def test_pieces_can_be_pickled_and_read_apart(both):
-    stored, held = both
-    pieces = [pickle.loads(pickle.dumps(piece)) for piece in stored.pieces()]
-    assert len(pieces) > 1
-    assert_frame_equal(pd.concat(frame for piece in pieces for frame in piece.frames()), held.X)
 
 
 def test_files_with_other_columns_in_one_folder_are_refused(tmp_path):

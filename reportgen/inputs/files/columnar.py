@@ -22,7 +22,7 @@ _BUFFER_BYTES = 1 << 20
 
 @dataclass(frozen=True)
 class Stretch:
-    """Some row groups of one Parquet file. It can be pickled and read on another machine."""
+    """Some row groups of one Parquet file."""
 
     path: Path
     groups: list[int]

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -72,10 +72,6 @@ class Table:
         for place, name in enumerate(self.names):
             places[fold_name(name)].append(place)
         return dict(places)
-
-    def without_rows(self) -> "Table":
-        """All that is needed to type cells and word errors, in a form that can be pickled."""
-        return replace(self, names=[], read=pd.Series, sha256=str, stretches=(), labels=())
 
     def find(self, name: str) -> int | None:
         """The place of the column with this name, spelled exactly or else nearly so."""
