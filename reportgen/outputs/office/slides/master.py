@@ -93,7 +93,10 @@ def _contents(layout: Any) -> list[Any]:
 def placeholder(owner: Any, types: tuple[PP_PLACEHOLDER, ...]) -> Any:
     """The largest of these types on a slide, layout or master, if there is any."""
     found = [one for one in owner.placeholders if one.placeholder_format.type in types and one.name != SUBJECT]
-    return max(found, key=lambda one: (one.width or 0) * (one.height or 0), default=None)
+    # An inherited size is slow to look up.
+    return (
+        found[0] if len(found) == 1 else max(found, key=lambda one: (one.width or 0) * (one.height or 0), default=None)
+    )
 
 
 def box_of(shape: Any) -> Box | None:
