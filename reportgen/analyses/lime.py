@@ -110,7 +110,8 @@ class Options(CaseOptions):
 
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
-    _, cases, features = study.engine, study.cases, study.features
+    _ = study.model  # without one, that is the reason to skip
+    cases, features = study.cases, study.features
     if not len(cases):
         raise NotApplicable("no_cases")
     method: Local | Quartiles
@@ -141,10 +142,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
             if len((refitted := fitted(apart, outputs))[first].terms):
                 near, found = apart, refitted
         for output, surrogate in zip(outputs, found, strict=True):
-            key, leading = (
-                {"row": cases.rows[case], "output": study.task.outputs[output]},
-                output == cases.outputs[case],
-            )
+            key = {"row": cases.rows[case], "output": study.task.outputs[output]}
+            leading = output == cases.outputs[case]
             effects = near.effects(surrogate)
             if leading and options.is_local:
                 effects = neighbourhoods.tried_alone(case, near, effects, output)

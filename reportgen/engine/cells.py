@@ -68,13 +68,7 @@ class EncodingEngine(Engine):
                 if len(places) != len(rows):
                     raise ValueError(f"A change has picks for {len(places)} rows, not {len(rows)}.")
                 _check_places(places, count)
-                codes, examples = _distinct(change.values) if places.shape[1] > 2 else (places, places[0])
-                if len(examples) < places.shape[1]:
-                    # There are fewer values than tries, as when a category is shuffled.
-                    each = cells.varied(starts, np.broadcast_to(examples, (len(rows), len(examples))))
-                    yield to_prediction(each, cells.scale)[np.arange(len(rows))[:, None], codes[places]]
-                else:
-                    yield to_prediction(cells.varied(starts, places), cells.scale)
+                yield _varied(cells, starts, places, change.values)
 
     def shapley(
         self,
@@ -110,16 +104,23 @@ def _check_places(places: np.ndarray, count: int) -> None:
         raise IndexError(f"Picks must lie between 0 and {count - 1}.")
 
 
-def _distinct(values: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """A code for each row that equal rows share, and a row that has each code."""
-    codes = []
-    for _, column in values.items():
-        found = pd.factorize(column.array)[0] + 1
-        # None and NaN can be different categories to an encoder.
-        if column.dtype == object and not found.all():
-            found[found == 0] = found.max() + 1 + pd.factorize(column[found == 0].map(repr))[0]
-        codes.append(found)
-    return combinations(np.array(codes))
+def _varied(cells: EncodedTable, starts: dict[int, int], places: np.ndarray, values: pd.DataFrame) -> np.ndarray:
+    """(rows, tries, outputs) predictions. If there are fewer distinct values than tries, each is tried only once."""
+    rows, tries = places.shape
+    if tries > 2 and (codes := [_value_codes(column) for _, column in values.items()])[0].max() < tries:
+        kinds, examples = combinations(np.array(codes))
+        if len(examples) < tries:
+            each = cells.varied(starts, np.broadcast_to(examples, (rows, len(examples))))
+            return to_prediction(each, cells.scale)[np.arange(rows)[:, None], kinds[places]]
+    return to_prediction(cells.varied(starts, places), cells.scale)
+
+
+def _value_codes(column: pd.Series) -> np.ndarray:
+    """A number from zero up for each distinct value. None and NaN differ, as they may to an encoder."""
+    codes = pd.factorize(column.array)[0] + 1
+    if column.dtype == object and not codes.all():
+        codes[codes == 0] = codes.max() + 1 + pd.factorize(column[codes == 0].map(repr))[0]
+    return codes
 
 
 def combinations(bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -77,7 +77,7 @@ class Layout:
         """The splits that a row can reach, by depth."""
 
     def bins(self, table: Table) -> np.ndarray:
-        """(columns, rows)"""
+        """(columns, rows): the bins of an encoded table's values."""
         bins = np.empty((len(self.columns), table.shape[0]), np.int32)
         # A few columns at a time, since a library's rules make several copies of their numbers.
         step = max(_CELLS_AT_ONCE // max(table.shape[0], 1), 1)

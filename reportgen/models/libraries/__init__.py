@@ -5,6 +5,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 from reportgen.models.adapter import Adapter
 from reportgen.models.wrappers import is_a
 
@@ -68,7 +70,8 @@ def has_user_code(model: Any) -> bool:
         if isinstance(part, list | tuple):
             waiting += part
         elif is_a(part, "FunctionTransformer") and part.func is not None:
-            return True
+            if not (_is_cell_wise(part.func) and _is_cell_wise(part.inverse_func)):
+                return True
         elif _is_row_wise(type(part)):
             waiting += getattr(part, "__dict__", {}).values()
         elif part is model or any(hasattr(part, name) for name in _ANSWERING) or _is_users_function(part):
@@ -79,6 +82,15 @@ def has_user_code(model: Any) -> bool:
 def _is_row_wise(kind: type) -> bool:
     adapter = _defining(kind.__module__) or _UNKNOWN
     return adapter.is_row_wise or kind.__name__ in adapter.row_wise_classes
+
+
+def _is_cell_wise(function: Any) -> bool:
+    """Whether it is None, one of numpy's functions of a number, or the check that histogram boosting holds."""
+    if isinstance(function, np.ufunc):
+        return getattr(np, function.__name__, None) is function and function.signature is None
+    inner = getattr(function, "func", None)
+    name = getattr(inner, "__module__", None), getattr(inner, "__name__", None)
+    return function is None or name == ("sklearn.utils.validation", "check_array")
 
 
 def _is_users_function(part: Any) -> bool:

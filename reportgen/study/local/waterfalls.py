@@ -69,11 +69,8 @@ class Waterfalls:
         return table.assign(value=value, end=end, least=least, most=most) if (least < most).any() else None
 
     def _coarsened_cases(self) -> Iterator[tuple[np.ndarray, ...]]:
-        coarsener, shapley, names = (
-            self._study.once(Coarsener),
-            self._shapley,
-            np.array(self._study.features, dtype=object),
-        )
+        coarsener, shapley = self._study.once(Coarsener), self._shapley
+        names = np.array(self._study.features, dtype=object)
         for case, (place, output, steps) in enumerate(self._cases):
             values = shapley.values[place, :, output]
             ranges = [

@@ -61,9 +61,8 @@ class LightGBM(Adapter):
 
     def tree_count(self, model: Any) -> tuple[int, int]:
         booster = _booster(model)
-        return max(
-            booster.best_iteration, 0
-        ) * booster.num_model_per_iteration() or booster.num_trees(), booster.num_trees()
+        best = max(booster.best_iteration, 0) * booster.num_model_per_iteration()
+        return best or booster.num_trees(), booster.num_trees()
 
     def inputs(self, step: Any) -> tuple[list[str], int]:
         return _booster(step).feature_name(), _booster(step).num_feature()
@@ -75,7 +74,7 @@ class LightGBM(Adapter):
         text = _booster(model).model_to_string(num_iteration=1)
         if not (named := re.search(r"^objective=(\w+)", text, re.MULTILINE)):
             return Objective("custom")
-        name, settings = named[1], dict(re.findall(r"^\[(\w+): (.*)\]$", text, re.MULTILINE))
+        name, settings = named[1], _settings(text)
         power = {"poisson": 1, "gamma": 2, "tweedie": settings.get("tweedie_variance_power")}.get(name)
         quantile = settings.get("alpha") if name == "quantile" else None
         return Objective(name, _LINKS.get(name), float(power or 0) or None, float(quantile or 0) or None)
@@ -84,29 +83,24 @@ class LightGBM(Adapter):
         """The first tree takes in the mean target and so is not shrunk, unless there was an `init_score`."""
         text, objective = _booster(model).model_to_string(num_iteration=1), self.objective(model)
         name, link = objective.name, objective.link
-        settings = dict(re.findall(r"^\[(\w+): (.*)\]$", text, re.MULTILINE))
+        settings = _settings(text)
         first = dict(re.findall(r"^(shrinkage|internal_\w+)=(\S+)", text, re.MULTILINE)[:4])
         is_plain = settings.get("boost_from_average") == "1" and settings.get("boosting") in ("gbdt", "goss")
         if not is_plain or len(first) < 4 or first["shrinkage"] == "1":
             return None
         remedy = "INVERSE_LINK(model.predict(rows, raw_score=True) + rows[COLUMN])"
         if link or name == "multiclass":
-            return Offset(
-                "init_score",
-                remedy.replace("INVERSE_LINK", "np.exp" if link == "log" else "INVERSE_LINK"),
-                link == "log",
-            )
+            is_log = link == "log"
+            return Offset("init_score", remedy.replace("INVERSE_LINK", "np.exp") if is_log else remedy, is_log)
         # Nor does it take in a mean of exactly zero, as classes of equal weight give.
         if abs(float(first["internal_value"])) < 1e-9:
             return None
         is_even = abs(float(first["internal_weight"]) / float(first["internal_count"]) - 0.25) < 0.005
         if name == "binary" and not is_even and settings.get("scale_pos_weight") == "1":
             return Offset("init_score", remedy.replace("INVERSE_LINK", "scipy.special.expit"), False)
-        return (
-            Offset("init_score", "model.predict(rows) + rows[COLUMN]", False, "perhaps")
-            if name == "regression"
-            else None
-        )
+        if name == "regression":
+            return Offset("init_score", "model.predict(rows) + rows[COLUMN]", False, "perhaps")
+        return None
 
     def log_odds(self, model: Any) -> Callable[[Table], np.ndarray]:
         return partial(model.predict, raw_score=True)
@@ -126,6 +120,11 @@ ADAPTER = LightGBM()
 
 def _booster(model: Any) -> Any:
     return getattr(model, "booster_", model)
+
+
+def _settings(text: str) -> dict[str, str]:
+    """The parameters that a model's text form lists."""
+    return dict(re.findall(r"^\[(\w+): (.*)\]$", text, re.MULTILINE))
 
 
 def _columns(booster: Any, found: Signature) -> list[Expected]:
