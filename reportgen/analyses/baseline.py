@@ -5,6 +5,7 @@ each difference. It says nothing of how either would differ if it were trained a
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -157,9 +158,8 @@ def _curves(earlier: Study, study: Study) -> Result | None:
     drawn = [name for name in own.tables["effects"]["feature"] if name in earlier.features]
     if not drawn:
         return None
-    if not own.facts["named"]:
-        drawn = drawn[: partial_dependence.affordable_curves(earlier, own.facts["rows"], own.facts["grid"])]
-    given = {"features": drawn, "rows": own.facts["rows"], "grid": own.facts["grid"]}
+    given: dict[str, Any] = {"rows": own.facts["rows"], "grid": own.facts["grid"]}
+    given["features"] = drawn[: None if own.facts["named"] else partial_dependence.affordable_curves(earlier, **given)]
     evidence = partial_dependence.run(
         earlier, partial_dependence.Options.model_validate(given), study.rng("partial_dependence")
     )
