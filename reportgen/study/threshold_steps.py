@@ -146,7 +146,11 @@ class Steps:
             return
         is_safe = self._safety(partition.codes)
         thresholds = sorted(self._apart(self._outwards(self.thresholds), is_safe, [self._in_use]))
-        for metric, base in {"selection_rate": True, "recall": truth, "false_positive_rate": ~truth}.items():
+        for metric, base in {
+            "selection_rate": np.ones_like(truth),
+            "recall": truth,
+            "false_positive_rate": ~truth,
+        }.items():
             counted = base & (study.scored.weight > 0)
             present = [(code, rows) for code, rows in members if counted[rows].any()]
             if len(present) < 2:
