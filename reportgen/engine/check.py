@@ -83,7 +83,7 @@ def _unusual_cells(column: pd.Series, levels: int) -> tuple[np.ndarray, np.ndarr
     missing, firsts = np.asarray(cells.isna()), np.flatnonzero(~cells.duplicated())
     rare = firsts[-levels:] if not is_ordered or len(firsts) <= levels // 10 else firsts[:0]
     extremes = np.array([cells.argmin(), cells.argmax()]) if is_ordered and not missing.all() else firsts[:0]
-    return missing.argmax(keepdims=True), rare, extremes
+    return missing.argmax(0, keepdims=True), rare, extremes
 
 
 def extreme_picks(rows: pd.DataFrame, count: int, rng: np.random.Generator) -> np.ndarray:

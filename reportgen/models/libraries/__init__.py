@@ -87,7 +87,7 @@ def _is_row_wise(kind: type) -> bool:
 def _is_cell_wise(function: Any) -> bool:
     """Whether it is None, one of numpy's functions of a number, or the check that histogram boosting holds."""
     if isinstance(function, np.ufunc):
-        return getattr(np, function.__name__, None) is function and function.signature is None
+        return function.signature is None and getattr(np, function.__name__, None) is function
     inner = getattr(function, "func", None)
     name = getattr(inner, "__module__", None), getattr(inner, "__name__", None)
     return function is None or name == ("sklearn.utils.validation", "check_array")

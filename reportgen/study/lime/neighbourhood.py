@@ -82,7 +82,7 @@ class Neighbourhood:
             own = features == feature
             chosen = surrogate.terms[own]
             terms, matrix = self.changes[feature].disjoint((chosen - self.features.searchsorted(feature)).tolist())
-            columns = np.linalg.solve(matrix, self.samples.columns[1:, chosen].T)
+            columns = np.linalg.inv(matrix) @ self.samples.columns[1:, chosen].T
             weights, stds = surrogate.weights[own] @ matrix, (surrogate.replicates[:, own] @ matrix).std(axis=0, ddof=1)
             lines = zip(terms, columns, weights, stds, strict=True)
             effects += [Effect(feature, *line) for line in lines if abs(line[2]) > 1e-6 * np.abs(weights).max()]

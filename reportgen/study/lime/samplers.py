@@ -68,8 +68,11 @@ class Sampler(ABC):
 
     def _drawn(self, weight: np.ndarray, samples: np.ndarray | slice = slice(None)) -> np.ndarray:
         """A row for each of the samples, by weight."""
+        chance, rows = self.chance[1, samples], np.flatnonzero(weight)
+        if not np.ptp(weight[rows]):  # the same rows, without a search
+            return rows[(chance * len(rows)).astype(int)]
         reached = np.cumsum(weight)
-        return np.searchsorted(reached / reached[-1], self.chance[1, samples], side="right")
+        return np.searchsorted(reached / reached[-1], chance, side="right")
 
 
 @dataclass
