@@ -19,11 +19,11 @@ from reportgen.render.templating.text import printable
 
 _AREAS = {"a4": (493, 740), "letter": (510, 690)}
 """The width and height within the margins."""
-_SPARE = 14
+_SPARE = 18
 """What page one keeps free, for the error of the estimate."""
 _MOST_KEPT = 0.34
 """The share of a page that may move to the next one for the sake of keeping an answer with its figure."""
-_TALLEST = 0.37
+_TALLEST = 0.38
 """The share of a page that a figure may take, and so the most that it can leave empty on the page before."""
 _BARS = range(10, 2, -1)
 _ENOUGH_BARS, _ENOUGH_LINES = 5, 4
@@ -43,6 +43,7 @@ _TYPES = {
     "h1": _Type(25, 1.1, 7),
     "long": _Type(19, 1.15, 7),
     "h2": _Type(13, 1.2, 12),
+    "strip": _Type(8, 1.38, 15),
     "eyebrow": _Type(9, 1.38, 0),
     "subtitle": _Type(None, 1.38, 10),
     "verdict": _Type(10.5, 1.38, 24),
@@ -64,6 +65,7 @@ _ACROSS = {"of-2": 2, "of-3": 3, "component": 3, "key-number": 4}
 _PADDING = {"masthead": 14.5, "components": 14, "key-numbers": 4}
 _TABLE_SIZES = {"bars": 9.5, "metrics": 8.7, "small": 8.7, "long-names": 8.7}
 _TEXT_AND_BREAKS = etree.XPath(".//text()|.//br|.//small", smart_strings=False)
+_CHINESE = re.compile(r"[\u2e80-\uffff]")
 _WORD = re.compile(r"[^\s\u2e80-\uffff]+|\S")
 """A line can end after any Chinese character."""
 
@@ -123,7 +125,7 @@ class Paper:
         ]
         lines, least, crowded = next((choice for choice in choices if filled(*choice) <= 1), choices[-1])
         bars = next((bars for bars in _BARS if filled(lines, bars, crowded) <= 1), least)
-        return PageOne(lines, bars, crowded, not 0.6 < filled(lines, bars, crowded) <= 1)
+        return PageOne(lines, bars, crowded, not 0.63 < filled(lines, bars, crowded) <= 1)
 
 
 @lru_cache(maxsize=64)
@@ -158,7 +160,7 @@ def _height(element: HtmlElement, width: float, size: float, types: dict[str, _T
 def _table_height(table: HtmlElement, width: float, size: float) -> float:
     names, rows = _names(table), [row.findall("*") for row in table.iter("tr")]
     if "findings" in names:
-        widths, leading, space = [width, width - (119 if "gated" in names else 98)], 1.38, 7.8
+        widths, leading, space = [width, width - (127 if "gated" in names else 106)], 1.38, 7.8
     elif "bars" in names:
         is_wide = "long-names" in names
         share = (0.38 if is_wide else 0.29) if any(row[3:] for row in rows) else 0.56 if is_wide else 0.31
@@ -170,7 +172,8 @@ def _table_height(table: HtmlElement, width: float, size: float) -> float:
             3 if {"tight", "metrics"} & set(names) else 4.8,
         )
     lines = (max([1, *(_lines(cell, room / size) for cell, room in zip(row, widths, strict=False))]) for row in rows)
-    return 6 + 4 * ("bars" in names) + sum(count * size * leading + space for count in lines)
+    in_small_type = len(table.xpath(".//tr[.//small]"))
+    return 6 + 4 * ("bars" in names) + sum(count * size * leading + space for count in lines) - 4 * in_small_type
 
 
 def _column_widths(rows: list[list[HtmlElement]], width: float, size: float) -> list[float]:
@@ -193,11 +196,11 @@ def _width(text: str) -> float:
     return sum(map(_letter_width, " ".join(text.split())))
 
 
-def _lines(element: HtmlElement, room: float, is_bold: bool = False) -> int:
-    """How many lines an element's text takes, where a line is `room` ems wide."""
+def _lines(element: HtmlElement, room: float, is_bold: bool = False) -> float:
+    """How many lines an element's text takes, where a line is `room` ems wide. A Chinese line counts for more."""
     room = max(room, 1) / (1.04 if is_bold or element.find(".//strong") is not None else 1.01)
-    lines = 0
-    for text in _texts(element):
+    lines, texts = 0, _texts(element)
+    for text in texts:
         used = room
         for word in _WORD.findall(text):
             width = _width(word)
@@ -206,7 +209,7 @@ def _lines(element: HtmlElement, room: float, is_bold: bool = False) -> int:
             else:
                 used += width
             used += 0.2 * (_letter_width(word[-1]) < 1)
-    return lines
+    return lines * (1.06 if _CHINESE.search("".join(texts)) else 1)
 
 
 @cache
