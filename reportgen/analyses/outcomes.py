@@ -15,6 +15,7 @@ from reportgen.privacy.people import count_people
 from reportgen.progress import advance
 from reportgen.results.marks import MISSING, RARE, TEXT
 from reportgen.settings import OneOrMore, Settings
+from reportgen.stats.bins import narrowed
 from reportgen.stats.comparisons import FALSE_ALARMS, critical_z, differences
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, breakdowns, fields, only
 from reportgen.study.current import FEWEST_OUTCOMES
@@ -133,12 +134,12 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
 def _tables(study: Study, levels: Levels, options: Options) -> tuple[dict[str, pd.DataFrame], str | None]:
     """The totals by each partition, and the periods' length. With several classes, only by the columns named."""
-    published, is_single = list(breakdowns.published_elsewhere(study)), len(study.task.outputs) == 1
+    published, is_single = list(map(narrowed, breakdowns.published_elsewhere(study))), len(study.task.outputs) == 1
 
     def totals(partition: Partition | None, name: str) -> pd.DataFrame:
         if partition:
             partition = breakdowns.set_apart(study, partition, published)
-            published.append(partition.codes.astype(np.min_scalar_type(len(partition.labels))))
+            published.append(narrowed(partition.codes))
         return levels.by(partition, one_sided=name == "grade").rename(columns={"part": name})
 
     # In order of precedence: a later partition has parts joined where it comes too near an earlier one.

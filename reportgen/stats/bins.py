@@ -62,11 +62,16 @@ def equal_bins(values: np.ndarray, weight: np.ndarray, most: int, *, rows: int) 
     return codes if merged[-1] == len(merged) - 1 else np.array(merged)[codes]
 
 
+def narrowed(codes: np.ndarray) -> np.ndarray:
+    """Codes from 0 up, in the narrowest type that holds them."""
+    return codes.astype(np.min_scalar_type(codes.max(initial=0)), copy=False)
+
+
 def rows_by_code(codes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     """Each code that occurs, in rising order, and the places that hold it."""
-    # numpy sorts narrow integers in linear time.
     ends = np.cumsum(np.bincount(codes))
-    order = np.argsort(codes.astype(np.min_scalar_type(len(ends))), kind="stable")
+    # numpy sorts narrow integers in linear time.
+    order = np.argsort(narrowed(codes), kind="stable")
     for code, rows in enumerate(np.split(order, ends[:-1])):
         if len(rows):
             yield code, rows

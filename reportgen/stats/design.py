@@ -170,7 +170,9 @@ class SampleDesign:
         if signed:
             level = level_of_number(predicted, actual, self.mean_and_error(outcomes - predictions)[1])
         else:
-            influence = share * (outcomes - (predictions * (actual / predicted) if predicted > 0 else actual))
+            influence = predictions * (actual / predicted) if predicted > 0 else np.full(len(share), actual)
+            np.subtract(outcomes, influence, out=influence)
+            influence *= share
             variance = self.error(influence) ** 2
             if outcomes.dtype == bool:
                 # Two more rows of the rarer kind, or where there are none the variance would be zero.

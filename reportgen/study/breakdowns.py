@@ -8,7 +8,7 @@ import pandas as pd
 from reportgen.inputs.columns.kinds import ColumnKind, group_kind
 from reportgen.privacy.differencing import parts_to_join
 from reportgen.results.marks import MISSING, RARE
-from reportgen.stats.bins import equal_bins
+from reportgen.stats.bins import equal_bins, narrowed
 from reportgen.stats.calibration import BIN_ROWS
 from reportgen.study.current import timeline
 from reportgen.study.partitions import Partition, crossings, groups_of, partition_of, publishable, safe_bands
@@ -105,7 +105,7 @@ def set_apart(study: Study, partition: Partition, published: list[np.ndarray]) -
     people = None if study.policy.people is None else study.policy.people[counted]
     host = np.arange(len(partition.labels))
     for other in published:
-        joined = parts_to_join(host[partition.codes][counted], other[counted], people)
+        joined = parts_to_join(narrowed(host)[partition.codes][counted], other[counted], people)
         host = np.append(joined, np.arange(len(joined), len(host)))[host]
     members = pd.Series(partition.labels).groupby(host).agg(list)
     labels = {

@@ -17,7 +17,7 @@ from reportgen.engine.check import unusual_rows
 from reportgen.engine.shortcuts import whole_model
 from reportgen.inputs.bundle import Inputs
 from reportgen.inputs.columns.kinds import ColumnKind
-from reportgen.inputs.dataset import Dataset
+from reportgen.inputs.dataset import Dataset, part_rows
 from reportgen.models.model import Model
 from reportgen.privacy.people import people_of
 from reportgen.privacy.policy import Policy, Records
@@ -39,6 +39,7 @@ REFERENCE_ROWS = 20_000
 
 _CASE_POOL_ROWS = 5000
 _PROBED_LEVELS = 2000
+_DUMMIES = 8
 _ROOMY_OUTPUTS = 30
 STEP_SECONDS = 15
 """What one analysis may spend on the model at the usual effort, by the engine's estimate."""
@@ -148,6 +149,9 @@ class Study:
         if data.predictions is not None:
             return data.predictions
         size = 1 + int(_CALL_MICROSECONDS / whole_model(self.model, len(self.features)).row_cost)
+        # A model may spread each category over many columns.
+        if categories := list(self.inputs.kinds.values()).count("category"):
+            size = min(size, part_rows(_DUMMIES * categories))
         batches = (part.iloc[start : start + size] for part in data.parts() for start in range(0, len(part), size))
         predictions, done = np.empty((len(data), len(self.task.outputs))), 0
         for answer in spread(self.model.predict, batches):
