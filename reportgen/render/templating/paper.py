@@ -63,7 +63,7 @@ _CROWDED = _TYPES | {
 }
 _ACROSS = {"of-2": 2, "of-3": 3, "component": 3, "key-number": 4}
 _PADDING = {"masthead": 14.5, "components": 14, "key-numbers": 4}
-_TABLE_SIZES = {"bars": 9.5, "metrics": 8.7, "small": 8.7, "long-names": 8.7}
+_TABLE_SIZES = {"bars": 9.5, "metrics": 8, "small": 8.7, "long-names": 8.7}
 _TEXT_AND_BREAKS = etree.XPath(".//text()|.//br|.//small", smart_strings=False)
 _CHINESE = re.compile(r"[\u2e80-\uffff]")
 _WORD = re.compile(r"[^\s\u2e80-\uffff]+|\S")
@@ -169,7 +169,7 @@ def _table_height(table: HtmlElement, width: float, size: float) -> float:
         widths, leading, space = (
             _column_widths(rows, width, size),
             1.38,
-            3 if {"tight", "metrics"} & set(names) else 4.8,
+            3 if "tight" in names else 4.8,
         )
     lines = (max([1, *(_lines(cell, room / size) for cell, room in zip(row, widths, strict=False))]) for row in rows)
     in_small_type = len(table.xpath(".//tr[.//small]"))
