@@ -29,7 +29,6 @@ RULES = {
 _STABLE = 0.7
 _MOST_OUTPUTS = 10
 _BY_CHANCE = 3
-_VARIATION_ROWS = 3000
 _FIT_PARTS = 20
 """A saved fit is in twentieths."""
 
@@ -196,8 +195,8 @@ def _fit(study: Study, surrogate: Surrogate) -> dict:
 def _variation(study: Study, spreads: np.ndarray) -> float | None:
     """How much predictions vary around the median case beside the whole data, to one figure."""
     outputs, places = np.unique(study.cases.outputs, return_inverse=True)
-    scored = study.scored_alone(study.rows(_VARIATION_ROWS))
-    columns, weight = (scored.predictions[:, output] for output in outputs), scored.weight
+    data = study.rows(study.affordable(20, most=2000, least=200))
+    columns, weight = study.engine.predict(data.X).T[outputs], data.weight
     whole = np.sqrt([weight @ (one - np.average(one, 0, weight)) ** 2 / weight.sum() for one in columns])[places]
     return significant(np.median(spreads / whole), 1) if whole.all() else None
 

@@ -186,13 +186,6 @@ class Study:
         """The part of `scored` that a sample of the test data covers."""
         return self.scored.take(self.test.groups.index.get_indexer(sample.X.index))
 
-    def scored_alone(self, sample: Dataset) -> Scored:
-        """The same, for an analysis that needs no other rows. Of large test data, only these are predicted."""
-        if len(self.test) <= REFERENCE_ROWS:
-            return self.scored_sample(sample)
-        assert sample.y is not None
-        return Scored(self.task, sample.y, self.predictions(sample), sample.weight, sample.clusters)
-
     @cached_property
     def policy(self) -> Policy:
         names = {*self.task.classes, *self.features}
@@ -236,8 +229,9 @@ class Study:
         """The features by how far the prediction moves when each is swapped: a quick guide to what to look at."""
         data = self.rows(self.affordable(10 * len(self.features), most=1000, least=50))
         picks = self.rng("ranking").integers(len(data), size=(len(data), 1))
-        own = self.scored_alone(data).predictions
-        varied = self.engine.vary(data.X, (Change(data.X[[name]], picks) for name in self.features))
+        changes = [Change(data.X[[name]], picks) for name in self.features]
+        varied = self.engine.vary(data.X, [Change(changes[0].values, np.arange(len(data))[:, None]), *changes])
+        own = next(varied)[:, 0]
         # Rounded, so that features which the model ignores keep their order under any engine.
         movement = np.array([data.weight @ np.abs(answers[:, 0] - own).sum(axis=1) for answers in varied])
         return [self.features[j] for j in np.argsort(-np.round(movement / (movement.max() or 1), 5), kind="stable")]
@@ -251,7 +245,10 @@ class Study:
         """The rows that local explanations are given for."""
         if places := named_places(self.case_choice, self.test):
             data = self.test.take(np.array(places))
-            return Cases(data, self.scored_alone(data), ["named"] * len(places))
+            assert data.y is not None
+            # A run that only explains these has no need to predict every row.
+            scored = Scored(self.task, data.y, self.predictions(data), data.weight, data.clusters)
+            return Cases(data, scored, ["named"] * len(places))
         picked = pick(self.scored, self.case_choice.count)
         data = self.test.take(np.array(list(picked), dtype=int))
         return Cases(data, self.scored_sample(data), list(picked.values()))
