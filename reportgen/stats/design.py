@@ -231,7 +231,7 @@ class SampleDesign:
         value = float(change(sums.sum(axis=0)))
         if np.isnan(value) or _alike(old, new):
             return Estimate(value, value, value)
-        draws = self._stretched(value, change(self._counts @ sums), metric, new)
+        draws = self._stretched(value, change(self._redrawn(sums)), metric, new)
         if metric.reads == "ranks" and new.task.classes:
             # Satterthwaite's degrees of freedom for a sum of the classes' means.
             sizes = _class_sizes(new)
@@ -307,11 +307,15 @@ class SampleDesign:
     def _counts(self) -> np.ndarray:
         """How often each unit is in each resample, as (draws, units)."""
         units = self._units
-        counts = np.empty((self._draws, units))
-        for some in np.split(counts, range(_DRAWS_AT_ONCE, self._draws, _DRAWS_AT_ONCE)):
+        counts = np.empty((self._draws, units), np.uint8)
+        for some in _in_blocks(counts):
             drawn = self._rng.integers(units, size=some.shape) + units * np.arange(len(some))[:, None]
             some[:] = np.bincount(drawn.ravel(), minlength=some.size).reshape(some.shape)
         return counts
+
+    def _redrawn(self, sums: np.ndarray) -> np.ndarray:
+        """The totals of (units, terms) sums in each resample, as (draws, terms)."""
+        return np.concatenate([some.astype(float) @ sums for some in _in_blocks(self._counts)])
 
     def _sums(self, metric: Metric, *sides: Scored) -> np.ndarray:
         """The metric's weighted terms for one model or two, as (units, terms)."""
@@ -321,11 +325,11 @@ class SampleDesign:
         return np.array([sums for scored in sides for sums in map(summed, metric.terms(scored))]).T
 
     def _resampled(self, sums: np.ndarray, metric: Metric, scored: Scored) -> np.ndarray:
-        """The total of a metric's `_sums` in each resample, as (draws, terms)."""
+        """`_redrawn` for a metric's `_sums`. Those that follow from a confusion matrix share one product."""
         if not _reads_cells(metric, scored):
-            return self._counts @ sums
+            return self._redrawn(sums)
         if (cells := self._confusion(scored)).resampled is None:
-            cells.resampled = self._counts @ cells.sums
+            cells.resampled = self._redrawn(cells.sums)
         return cells.resampled @ _cell_terms(metric, scored)
 
     def _confusion(self, scored: Scored) -> _Confusion:
@@ -360,6 +364,10 @@ class SampleDesign:
         sizes = _class_sizes(scored) / self._metric_effect(metric, scored)
         balanced, variance = len(sizes) ** 2 / (1 / sizes).sum(), np.nanvar(draws)
         return min(value * (1 - value) / variance, 1.5 * balanced) if 0 < value < 1 and variance > 0 else balanced
+
+
+def _in_blocks(counts: np.ndarray) -> list[np.ndarray]:
+    return np.split(counts, range(_DRAWS_AT_ONCE, len(counts), _DRAWS_AT_ONCE))
 
 
 def _reads_cells(metric: Metric, scored: Scored) -> bool:
