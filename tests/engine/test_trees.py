@@ -359,6 +359,7 @@ def test_both_shapley_kernels_agree_on_paths_of_every_length(monkeypatch, short)
     game = pd.DataFrame(np.random.default_rng(0).random((60, 20)) < 0.15, columns=rows.columns).astype(rows.dtypes)
     monkeypatch.setattr(shapley.ForestShapley, "_plan", lambda *sizes: (short, 1.0))
     monkeypatch.setattr(tree_engine, "_CELLS_AT_ONCE", 200)
+    monkeypatch.setattr(tree_engine, "_ENCODED_AT_ONCE", 140)
     found = engine.shapley(game.head(20), game.tail(40), np.ones(40), rng=None)
     import shap
 

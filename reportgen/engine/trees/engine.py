@@ -19,6 +19,8 @@ from reportgen.results.subject import EngineInfo
 from reportgen.task import Task
 
 _CELLS_AT_ONCE = 20_000_000
+_ENCODED_AT_ONCE = 4_000_000
+"""Fewer, since a Pipeline holds several copies of its floats."""
 
 
 class TreeEngine(EncodingEngine):
@@ -34,7 +36,7 @@ class TreeEngine(EncodingEngine):
         self.row_cost = 0.05 + len(layout.roots) * (0.002 if self._masks else 0.001 * min(len(layout.levels), 30))
 
     def encode(self, rows: pd.DataFrame) -> EncodedTable:
-        return self._cells(self._bins(rows))
+        return self._cells(self._layout.bins(self._parts.encode(rows)))
 
     def additive_shapley(
         self, table: pd.DataFrame, share: np.ndarray, rng: np.random.Generator, tolerance: float
@@ -46,10 +48,10 @@ class TreeEngine(EncodingEngine):
             background = table.iloc[count:].iloc[span]
             if bins is None:  # the rows share a call to the encoder with the background's first part
                 bins, others = map(
-                    np.ascontiguousarray, np.hsplit(self._bins(table.iloc[: count + span.stop]), [count])
+                    np.ascontiguousarray, np.hsplit(self._bins_in_runs(table.iloc[: count + span.stop]), [count])
                 )
             else:
-                others = self._bins(background)
+                others = self._bins_in_runs(background)
             baseline += share[span] @ self._cells(others).mixed(whole_rows(background))
             precompile("share_by_subsets")()
             with progress.part(len(background) / len(share)):
@@ -63,8 +65,9 @@ class TreeEngine(EncodingEngine):
     def _shapley(self) -> ForestShapley:
         return ForestShapley(self._layout)
 
-    def _bins(self, rows: pd.DataFrame) -> np.ndarray:
-        return self._layout.bins(self._parts.encode(rows))
+    def _bins_in_runs(self, rows: pd.DataFrame) -> np.ndarray:
+        runs = spans(len(rows), _ENCODED_AT_ONCE / max(len(self._parts.sources), 1))
+        return np.hstack([self._layout.bins(self._parts.encode(rows.iloc[run])) for run in runs])
 
     def _cells(self, bins: np.ndarray) -> EncodedTable:
         if self._masks:
