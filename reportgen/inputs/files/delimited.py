@@ -124,7 +124,7 @@ def _regular_batches(text: bytes, start: int, delimiter: str, schema: pa.Schema)
 
 def _block_bytes(schema: pa.Schema) -> int:
     """How much text to split at a time: little, but enough that each column gets a good many cells."""
-    return min(max(len(schema) << 15, 1 << 21), 1 << 25)
+    return min(max(len(schema) << 13, 1 << 21), 1 << 25)
 
 
 def _batches(rows: Iterator[list[str]], schema: pa.Schema) -> Iterator[pa.RecordBatch]:

@@ -43,7 +43,7 @@ class Profile:
         if not present.all():
             self._values, self._weight = column[present], weight[present]
             self._people = None if people is None else people[present]
-        self._bands: dict[Any, Bands] = {}
+        self._known_edges: dict[tuple[int, int], list[Edge]] = {}
 
     @property
     def is_ordered(self) -> bool:
@@ -201,19 +201,18 @@ class Profile:
 
         A number that would fill a band has its own, and so has each of up to `count` (or `few`) distinct numbers.
         """
-        key = (count, max(count, few)) if self.is_ordered else levels
-        if key not in self._bands:
-            self._bands[key] = self._number_bands(count, few) if self.is_ordered else self._level_bands(levels)
-        return self._bands[key]
+        if not self.is_ordered:
+            return self._level_bands(levels)
 
-    def _number_bands(self, count: int, few: int) -> Bands:
         def numbers(values: pd.Series) -> np.ndarray:
             found = self.numbers(values)
             return self._compared(np.floor(found) if self._is_banded_by_day else found)
 
         if self._has_few_numbers(max(count, few)):
             return value_bands(self._distinct[0], self._compared(self._distinct[0]), numbers, self._number_text)
-        edges = self._edges(count, max(count, few))
+        if (key := (count, max(count, few))) not in self._known_edges:
+            self._known_edges[key] = self._edges(*key)
+        edges = self._known_edges[key]
         limits = self._compared(np.array([edge.value for edge in edges], dtype=float))
         return range_bands(edges, limits, numbers, self._number_text, step=self.is_whole or self._is_banded_by_day)
 
