@@ -148,7 +148,7 @@ class Document:
         with locating_mistakes(self.output.templates):
             if explorable := screen.is_explorable(html):
                 html = screen.with_controls(screen.with_explorers(html, self.sections, self._explorer), self.env)
-            html = Charts(self.env, self._specs, self._drawings.of).placed(html, explorable=explorable)
+            html = Charts(self.env, self._specs, self._drawings).placed(html, explorable=explorable)
             return Page(printable(screen.with_theme(html, self.env)), {}, self._pictures, self.output.font, self._specs)
 
     def _explorer(self, section: Section) -> str:

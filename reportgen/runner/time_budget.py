@@ -26,7 +26,7 @@ def effort_for(study: Study, seconds: float, steps: int) -> float:
 
 def _microseconds_per_row(study: Study) -> float:
     """From ever larger batches, until one is long enough for the cost of a call not to count."""
-    rows, rng, count = study.rows(200).X, study.rng("pace"), 20
+    rows, rng, count = study.rows(200).X, study.rng("time_budget"), 20
     while True:
         picks, start = rng.integers(len(rows), size=(count, rows.shape[1]), dtype=np.int32), time.monotonic()
         study.engine.predict(rows, picks)

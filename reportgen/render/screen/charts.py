@@ -11,7 +11,8 @@ from typing import Any
 from jinja2 import Environment
 from markupsafe import Markup
 
-from reportgen.render.charts.specs import MOST_CATEGORIES, Chart, Drawing, Legend, Plot
+from reportgen.render.charts.drawings import Drawings
+from reportgen.render.charts.specs import MOST_CATEGORIES, Chart, Legend, Plot
 from reportgen.render.screen.inline import inline
 from reportgen.render.screen.readings import Reading, readings, spots, writer
 from reportgen.render.templating import numbers
@@ -29,8 +30,8 @@ _PIXELS = 800
 
 
 class Charts:
-    def __init__(self, env: Environment, specs: Mapping[str, Chart], draw: Callable[[Chart], Drawing]) -> None:
-        self._specs, self._draw, self._ids = specs, draw, count(1)
+    def __init__(self, env: Environment, specs: Mapping[str, Chart], drawings: Drawings) -> None:
+        self._specs, self._drawings, self._ids = specs, drawings, count(1)
         self._macros, self._spell = Macros(env, "explore/charts.html.j2"), env.filters["spell"]
         self._words: Any = env.globals["words"]
         task: Any = env.globals["task"]
@@ -39,6 +40,9 @@ class Charts:
     def placed(self, html: str, *, explorable: bool) -> str:
         """The page with its charts inline. Their columns are named after the heads above them, and the key."""
         above: dict[str, Any] = {}
+        for chart in (self._specs[found["name"]] for found in _LANDMARK.finditer(html) if found["name"] and explorable):
+            for form in _forms(chart).values():
+                self._drawings.begin(form)
 
         def replaced(found: re.Match[str]) -> str:
             if found["kind"] == "panel-title":
@@ -72,7 +76,7 @@ class Charts:
         return ()
 
     def _svg(self, chart: Chart, alt: str, style: str, lines: Any = (), classes: Any = ()) -> Markup:
-        drawing = self._draw(chart)
+        drawing = self._drawings.of(chart)
         attributes: dict[str, object] = {"class": style, "aria-label": alt}
         # These hold only where a content policy blocks the style sheets.
         attributes |= {"display": "none"} if "narrow" in style else {"width": _PIXELS // getattr(chart, "columns", 1)}
@@ -83,9 +87,7 @@ class Charts:
     def _explorable(self, chart: Chart, alt: str, above: dict[str, Any]) -> str:
         lines, key = readings(chart), above["key"]
         classes = key if self._classes.issuperset(key) else ()
-        forms = {"chart": chart}
-        if chart.columns == 1 and not _is_crowded(chart):
-            forms = {"chart broad": chart, "chart narrow": replace(chart, columns=2, height=max(chart.height, 1.75))}
+        forms = _forms(chart)
         pictures = Markup().join(self._svg(form, alt, style, lines, classes) for style, form in forms.items())
         about = SimpleNamespace(**{"head": None, "title": None, "aside": None, "classes": classes} | above)
         return self._macros.explorable(pictures, chart, about, *self._table(chart, lines))
@@ -108,6 +110,14 @@ class Charts:
             return text(ends, write_y) if ends and None not in ends else numbers.UNDEFINED
 
         return columns, [[text(one.at, write_x), *(cell(one.cells.get(c, ())) for c in columns)] for one in lines]
+
+
+def _forms(chart: Chart) -> dict[str, Chart]:
+    """The drawings that a page holds of a chart, by their classes: a wide one has a second for phones."""
+    forms = {"chart": chart}
+    if chart.columns == 1 and not _is_crowded(chart):
+        forms = {"chart broad": chart, "chart narrow": replace(chart, columns=2, height=max(chart.height, 1.75))}
+    return forms
 
 
 def _is_crowded(chart: Chart) -> bool:

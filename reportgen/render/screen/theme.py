@@ -1,6 +1,7 @@
 """A dark theme, derived from the light one so that it covers every style sheet, a user's too."""
 
 import re
+from bisect import bisect_left
 from functools import cache
 
 from PIL import ImageColor
@@ -9,6 +10,7 @@ from reportgen.render.branding import luminance
 
 _PRODUCT = 0.0615
 """Of a colour's luminance and its counterpart's, each plus 0.05. Being constant, it keeps every contrast ratio."""
+_SHIFTS = range(-255, 256)
 
 _DECLARATION = re.compile(
     r"(?<=[{;])\s*(?:--|background|border|outline|fill|stroke|[\w-]*(?:color|shadow))[^{};]*(?=[;}])"
@@ -22,8 +24,12 @@ def counterpart(colour: str) -> str:
     """The #rrggbb colour of the same hue that stands on a dark page as this one does on white."""
     channels = ImageColor.getrgb(colour)
     wanted = _PRODUCT / (luminance(channels) + 0.05) - 0.05
-    shifted = ([min(max(channel + shift, 0), 255) for channel in channels] for shift in range(-255, 256))
-    return "#" + bytes(min(shifted, key=lambda one: abs(luminance(one) - wanted))).hex()
+
+    def shifted(shift: int) -> list[int]:
+        return [min(max(channel + shift, 0), 255) for channel in channels]
+
+    above = _SHIFTS[bisect_left(_SHIFTS, wanted, hi=len(_SHIFTS) - 1, key=lambda shift: luminance(shifted(shift)))]
+    return "#" + bytes(min(shifted(above - 1), shifted(above), key=lambda one: abs(luminance(one) - wanted))).hex()
 
 
 def themed(css: str) -> str:
