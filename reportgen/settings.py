@@ -65,6 +65,9 @@ OneOrMore = Annotated[list[T], BeforeValidator(_listed)]
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
+AS_SPOKEN = BeforeValidator(lambda choice: "_".join(str(choice).lower().replace("-", " ").split()))
+"""Takes `In progress` for the choice `in_progress`."""
+
 Privacy = Literal["bands", "aggregate", "exact"]
 
 S = TypeVar("S", bound=BaseModel)
@@ -105,5 +108,9 @@ def _in_words(error: Mapping[str, Any]) -> str:
             return f"should be settings, as `name: value`, not {given}."
     if error["input"] is None:
         return "has no value. Give one, or leave the setting out."
+    if error["type"].startswith("date_"):
+        return f"should be a date as year-month-day, such as 2030-06-30, not {given}."
+    if error["type"] == "float_parsing" and re.search("[%,]", given):
+        return f"should be a number with a decimal point and no % sign, such as 0.1 for 10%, not {given}."
     expected = error["msg"].removeprefix("Input ").removeprefix("Value error, ").partition(", unable")[0]
     return f"{expected}, not {given}."

@@ -2,7 +2,7 @@
 
 import datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
@@ -10,8 +10,8 @@ from reportgen.config.draft import Draft
 from reportgen.errors import InputError
 from reportgen.results.record import Record
 from reportgen.results.register import Decision, Outcome
-from reportgen.review.decision import check_decision
-from reportgen.settings import Settings, Text, validated
+from reportgen.review.decision import check_decision, results_hash
+from reportgen.settings import AS_SPOKEN, Settings, Text, validated
 
 R = TypeVar("R", bound=Record)
 
@@ -24,7 +24,7 @@ class _Condition(Settings):
 
 class _Decision(Settings):
     results: Text
-    outcome: Outcome
+    outcome: Annotated[Outcome, AS_SPOKEN]
     decided_by: Text = Field(max_length=200)
     date: datetime.date
     conditions: list[_Condition] = []
@@ -42,6 +42,10 @@ def with_decision(record: R, path: Path) -> R:
     if not path.is_file():
         raise InputError(f"there is no file {path}. The last slide of the HTML deck saves one.")
     draft = Draft.read(path)
+    if draft.values.get("results") is None:
+        # A meeting that saw the PDF or PowerPoint deck had no form to fill it in.
+        remedy = f"If this is the report that the meeting saw, add the line `results: {results_hash(record)}`."
+        raise InputError(f"{path} does not say which results were decided on. {remedy}")
     with draft.locating_errors():
         given = validated(_Decision, {key: value for key, value in draft.values.items() if value is not None})
         decided = record.model_copy(update={"decision": Decision(**given.model_dump())})

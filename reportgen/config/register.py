@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 from reportgen.config.findings import find_rule
 from reportgen.errors import InputError
 from reportgen.results.register import Entry, Severity, Status
-from reportgen.settings import Settings, Text
+from reportgen.settings import AS_SPOKEN, Settings, Text
 
 
 class EntrySettings(Settings):
@@ -24,15 +24,15 @@ class EntrySettings(Settings):
     """Who answers for it."""
     due: date | None = None
     """The last day for settling it, as 2030-06-30, in UTC."""
-    status: Status = "open"
+    status: Annotated[Status, AS_SPOKEN] = "open"
     """How far it has got; `closed` and `accepted` settle only a finding of the reviewer's own."""
     response: Text | None = None
     """What is being done, or why nothing is."""
 
     @field_validator("status", mode="before")
     @classmethod
-    def _as_spoken(cls, status: Any) -> Any:
-        return "open" if status is None else "_".join(str(status).lower().replace("-", " ").split())
+    def _open_if_empty(cls, status: Any) -> Any:
+        return "open" if status is None else status
 
     def model_post_init(self, context: Any) -> None:
         if (self.title is None) == (self.finding is None):

@@ -14,9 +14,11 @@ from reportgen.outputs.attachment import attachment
 from reportgen.render.blocks.reader import text_of
 from reportgen.render.document import Document
 from reportgen.render.settings import Output
+from reportgen.render.views.overview import Overview
 from reportgen.results.record import Record
 from reportgen.results.storage import from_json
 from reportgen.review.decision import results_hash
+from reportgen.stats.metrics import metrics_for
 from tests.browser import barriers, opened, pdf_text
 from tests.commands import exit_code
 from tests.loans import fitted, loans
@@ -180,6 +182,23 @@ def test_every_document_and_the_site_show_the_decision_and_no_gate_changes(deck,
         for said in "Approved with conditions", "The committee", "Retest on more rows", "does not meet its release":
             assert said in page
     assert "Approved with conditions" in (tmp_path / "site/index.html").read_text("utf-8")
+
+
+def test_a_decision_can_be_written_by_hand_from_what_the_errors_say(deck, tmp_path, capsys):
+    assert decided(tmp_path, deck.parent, results=None) == 2
+    results = re.search("`results: (.*)`", capsys.readouterr().err)[1]
+    assert decided(tmp_path, deck.parent, date="01.12.2029") == 2
+    assert "such as 2030-06-30" in capsys.readouterr().err
+    assert decided(tmp_path, deck.parent, results=results, outcome="Approved with conditions") == 0
+
+
+def test_another_threshold_is_advised_only_for_a_metric_that_it_moves():
+    report = failing()
+    for name, metric in metrics_for(report.task).items():
+        gate = report.gates[1].model_copy(update={"rule": report.gates[1].rule | {"metric": name}})
+        overview = Overview(report, [], {}, [], list)
+        assert overview.turns_on_threshold(gate) == (metric.reads == "decisions"), name
+    assert "Improve the model or its threshold" in html(report, "review")
 
 
 def test_a_decisions_conditions_are_whole_and_stay_on_their_slides(deck, tmp_path):

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from reportgen.render.templating.sections import Section
 
 TOPICS = ("data", "drift", "performance", "behaviour", "cases")
+_OF_DECISIONS = "accuracy balanced_accuracy recall precision f1 specificity false_positive_rate selection_rate"
 
 
 class Overview:
@@ -55,6 +56,10 @@ class Overview:
 
     def evidence_lines(self, gate: Any) -> list[Any]:
         return evidence_lines(gate, self._sections.get(gate.analysis))
+
+    def turns_on_threshold(self, gate: Any) -> bool:
+        """Whether another decision threshold would move a gate's metric."""
+        return self._report.task.kind == "binary" and gate.rule.get("metric") in _OF_DECISIONS.split()
 
     def thinnest_group(self, gate: Any) -> Any:
         """Of the groups that a gate's number rests on, the one with the fewest rows behind it."""
