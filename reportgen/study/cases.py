@@ -102,10 +102,23 @@ def _rising(values: np.ndarray, among: np.ndarray, most: int) -> np.ndarray:
     return places[np.argsort(values[places], kind="stable")[:most]]
 
 
-def _from_the_middle(values: np.ndarray, among: np.ndarray, share: float = 0.5) -> np.ndarray:
+def _from_the_middle(values: np.ndarray, among: np.ndarray) -> np.ndarray:
     ordered = _rising(values, among, len(values))
-    distance = np.abs(np.arange(len(ordered)) - share * (len(ordered) - 1))
+    distance = np.abs(np.arange(len(ordered)) - (len(ordered) - 1) / 2)
     return _any_of_the_first(ordered[np.argsort(distance, kind="stable")], len(ordered) // 10)
+
+
+def _around(score: np.ndarray, error: np.ndarray, among: np.ndarray, share: float, most: int) -> np.ndarray:
+    """The places whose predictions are around a quantile of all, with the better predicted half of them first.
+
+    Errors are compared among these alone: where they grow with the prediction, all the small ones are on low rows.
+    """
+    count = max(np.count_nonzero(among) // 10, FEWEST_PEOPLE)
+    distance = np.abs(score - np.quantile(score[among], share))
+    places = _any_of_the_first(_rising(distance, among, max(count, most)), count)
+    misses = np.abs(error[places[:count]])
+    places[:count] = places[np.argsort(misses > np.median(misses), kind="stable")]
+    return places
 
 
 def _any_of_the_first(places: np.ndarray, count: int) -> np.ndarray:
@@ -119,12 +132,11 @@ def _queues(scored: Scored, most: int) -> Iterator[tuple[str, np.ndarray]]:
     task, score, counted = scored.task, scored.predictions[:, 0], scored.weight > 0
     if task.kind == "regression":
         error = score - scored.y
-        close = counted & (np.abs(error) <= np.median(np.abs(error[counted])))
-        yield "typical", _from_the_middle(score, close)
-        yield "high", _from_the_middle(score, close, 0.95)
+        yield "typical", _around(score, error, counted, 0.5, most)
+        yield "high", _around(score, error, counted, 0.95, most)
         yield "too_high", _rising(-error, counted & (error > 0), most)
         yield "too_low", _rising(error, counted & (error < 0), most)
-        yield "low", _from_the_middle(score, close, 0.05)
+        yield "low", _around(score, error, counted, 0.05, most)
         return
     right, wrong = counted & (scored.decided == scored.y), counted & (scored.decided != scored.y)
     near = min(len(scored) // 20, (len(scored) - np.bincount(scored.decided).max()) // 2)

@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 
 import reportgen
+from reportgen.stats.scored import Scored
+from reportgen.study.cases import pick
+from reportgen.task import Task
 from tests.loans import fitted, loans
+from tests.policies import frequency, policies
 
 X, y = loans(200)
 MODEL = fitted(X, y)
@@ -20,6 +24,15 @@ def test_picked_cases_are_what_they_are_called():
     assert rows["false_positive"] == np.where(y == "good", score, 0).argmax()
     assert rows["false_negative"] == np.where(y == "bad", score, 1).argmin()
     assert score[rows["typical"]] == pytest.approx(np.median(score[(y == "bad") & (score >= 0.4)]), abs=0.02)
+
+
+@pytest.mark.parametrize("target", ["claims", "cost"])
+def test_typical_high_and_low_are_so_among_all_predictions_although_errors_grow_with_them(target):
+    data = policies()
+    rates, task = frequency(data), Task(kind="regression", target=target, unit="target")
+    picked = pick(Scored(task, data[target].to_numpy(float), rates[:, None], np.ones(len(data))), 5)
+    below = {kind: (rates < rates[place]).mean() for place, kind in picked.items()}
+    assert [below["low"], below["typical"], below["high"]] == pytest.approx([0.05, 0.5, 0.95], abs=0.09)
 
 
 def test_shap_and_lime_explain_the_same_rows():
