@@ -141,7 +141,7 @@ def write_starter(draft: Draft, path: Path) -> str | None:
         raise InputError(f"{path} already exists. Remove it, or choose another file with --out.")
     config = draft.config()
     inputs = read_inputs(config.model, config.data)
-    text = starter(config, inputs, path.parent)
+    text = starter(config, inputs, path)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
     return majority_remark(config, inputs)

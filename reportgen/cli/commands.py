@@ -41,6 +41,7 @@ Prepare = Annotated[str | None, option("What makes the model's input: module:fun
 Predictions = Annotated[list[str] | None, option("In place of a model: its predictions; one for each class.", "COLUMN")]
 Data = Annotated[Path | None, option("Test data: rows that the model was not trained on.", "FILE")]
 Target = Annotated[str | None, option("The column that the model predicts.", "COLUMN")]
+Exposure = Annotated[str | None, option("For counts and costs: a column such as years insured.", "COLUMN")]
 Train = Annotated[Path | None, option("Training data.", "FILE")]
 PositiveClass = Annotated[str | None, option("The class to explain. Default: the second.", "LABEL")]
 Threshold = Annotated[float | None, option("The decision threshold. Default: the model's own.", "NUMBER")]
@@ -81,6 +82,7 @@ def run(
     prepare: Prepare = None,
     data: Data = None,
     target: Target = None,
+    exposure: Exposure = None,
     train: Train = None,
     positive_class: PositiveClass = None,
     threshold: Threshold = None,
@@ -110,7 +112,7 @@ def run(
     draft = (Draft.read(config) if config else Draft({})).overridden(
         {
             **_model(model, key, prepare, predictions),
-            **_inputs(positive_class, threshold, data, target, train, groups),
+            **_inputs(positive_class, threshold, data, target, exposure, train, groups),
             "baseline": baseline,
             "title": title,
             "privacy": privacy,
@@ -143,6 +145,7 @@ def init(
     prepare: Prepare = None,
     data: Data = ...,  # type: ignore[assignment]
     target: Target = ...,  # type: ignore[assignment]
+    exposure: Exposure = None,
     train: Train = None,
     positive_class: PositiveClass = None,
     threshold: Threshold = None,
@@ -156,7 +159,7 @@ def init(
     from reportgen.config import Draft
 
     draft = Draft({}).overridden(_model(model, key, prepare, predictions))
-    draft = draft.overridden(_inputs(positive_class, threshold, data, target, train, groups))
+    draft = draft.overridden(_inputs(positive_class, threshold, data, target, exposure, train, groups))
     if remark := write_starter(draft.overridden({"output.template": template, "output.language": language}), out):
         print(remark)
     print(f"Wrote {out}. Fill in `card:`, then run: reportgen run {out}")
@@ -250,6 +253,7 @@ def _inputs(
     threshold: Threshold,
     data: Data,
     target: Target,
+    exposure: Exposure,
     train: Train,
     groups: Groups,
 ) -> dict[str, Any]:
@@ -259,6 +263,7 @@ def _inputs(
         "model.threshold": threshold,
         "data.test": data,
         "data.target": target,
+        "data.exposure": exposure,
         "data.train": train,
         "data.groups": groups or None,
     }

@@ -62,7 +62,7 @@ def site(
 
 @app.command()
 def verify(
-    folder: Annotated[Path, typer.Argument(help="A report's folder.", metavar="DIR")],
+    folder: Annotated[Path, typer.Argument(help="A report's folder, or its report.json.", metavar="DIR")],
     model: Annotated[Path | None, option("A model's file to check. It is not loaded.", "FILE")] = None,
     data: Annotated[Path | None, option("Test data to check.", "FILE")] = None,
     train: Annotated[Path | None, option("Training data to check.", "FILE")] = None,
@@ -75,6 +75,7 @@ def verify(
     from reportgen.render.templating.text import printable
     from reportgen.verification import Check, check_files, check_inputs, unlisted
 
+    folder = folder.parent if folder.is_file() and folder.name == "report.json" else folder
     checks = list(check_files(folder))
     files = {role: path for role, path in {"test": data, "train": train, "current": current}.items() if path}
     others = unlisted(folder)

@@ -34,10 +34,20 @@ def _optional(block: Settings, name: str) -> str:
 
 def _gates(task: Task) -> list[str]:
     lead = yardstick(task).skill
-    examples = {
-        f"metric: {lead}, min: 0.8": "A floor for a metric.",
-        f"metric: {lead}, max_drop: 0.01": "At most this much worse than the baseline.",
-        f"metric: {lead}, by: COLUMN, max_gap: 0.1": "Much the same for every group.",
+    # Counts and costs are mostly chance, so that even a perfect model's D² is near 0.
+    examples = (
+        {
+            "metric: observed_over_expected, min: 0.95, max: 1.05": "Right in total.",
+            "metric: observed_over_expected, by: COLUMN, min: 0.8, max: 1.25": "And in every group.",
+            f"metric: {lead}, max_drop: 0.005": "At most this much worse than the baseline.",
+        }
+        if task.family
+        else {
+            f"metric: {lead}, min: 0.8": "A floor for a metric.",
+            f"metric: {lead}, max_drop: 0.01": "At most this much worse than the baseline.",
+            f"metric: {lead}, by: COLUMN, max_gap: 0.1": "Much the same for every group.",
+        }
+    ) | {
         "feature: FEATURE, max_share: 0.05": "Little reliance on a feature.",
         "findings: critical, max: 0": "No serious finding.",
     }
@@ -74,16 +84,16 @@ def majority_remark(config: Config, inputs: Inputs) -> str | None:
     )
 
 
-def starter(config: Config, inputs: Inputs, folder: Path) -> str:
-    """YAML for a file in `folder`. As written, it runs the default suite."""
+def starter(config: Config, inputs: Inputs, file: Path) -> str:
+    """YAML to save as `file`. As written, it runs the default suite."""
 
     def path(location: Path | None) -> str:
         location = location or Path()
-        return _quoted(address_in(location) or Path(os.path.relpath(location, folder)).as_posix())
+        return _quoted(address_in(location) or Path(os.path.relpath(location, file.parent)).as_posix())
 
     task, data, output = inputs.task, config.data, config.output
     lines = [
-        "# Run with: reportgen run report.yaml",
+        f"# Run with: reportgen run {' '.join(file.name.split())}",
         "# Paths are relative to this file. Remove a leading `# ` to use a setting.",
         "",
         _line("# title:", "The report's title."),
