@@ -46,7 +46,12 @@ SHAPE = Shape(
         leaves="A tree's leaves.",
     ),
     {
-        "coefficients": _COLUMN | fields("output", effect="The change for one standard deviation."),
+        "coefficients": _COLUMN
+        | fields(
+            "output",
+            effect="The change for one standard deviation.",
+            relativity="With a log link, the factor on the prediction for one unit.",
+        ),
         "intercepts": fields("output", weight="The intercept."),
         "importances": _COLUMN | fields(std="Its spread over trees."),
         "highlights": fields("row feature", text="A piece of the case's text.", weight="Its coefficient."),
@@ -148,10 +153,19 @@ def _evidence(study: Study, found: list[tuple[pd.DataFrame, Weights]], options: 
     # The change for one standard deviation makes columns comparable.
     table = table.assign(effect=table["weight"] * table["spread"]).drop(columns=["spread", "std"])
     table = table[table["weight"] != 0].sort_values("effect", key=np.abs, ascending=False, kind="stable")
+    if _multiplies(study):
+        with np.errstate(over="ignore"):
+            table = table.assign(relativity=np.exp(table["weight"]).replace(np.inf, np.nan))
     tables = {"coefficients": _for_saving(table), "intercepts": pd.DataFrame({"output": outputs, "weight": intercepts})}
     if study.policy.exact and table["is_word"].any():
         tables["highlights"] = _highlights(study, table)
     return Evidence(tables, facts | {"kind": "coefficients"})
+
+
+def _multiplies(study: Study) -> bool:
+    """Whether the prediction is a product of one factor for each column."""
+    final = unwrap(study.model.estimator)[-1]
+    return study.task.kind == "regression" and stock_adapter(final).objective(final).link == "log"
 
 
 def _of_shapes(study: Study, seen: Encoded, terms: list, options: Options) -> Evidence:

@@ -1,5 +1,7 @@
 """A model is judged by what it was fitted to."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
 import reportgen
 from reportgen import InputError
+from tests.commands import exit_code
 from tests.policies import frequency, policies, severity
 
 DATA = policies()
@@ -217,3 +220,47 @@ def test_the_default_suite_has_no_warning_for_a_true_model(model, target, settin
     report = reportgen.run(model, table(2), target, train=table(3), groups=(X["age"] > 0).rename("tier"), **settings)
     assert not report.errored
     assert not alarms(report)
+
+
+@pytest.mark.parametrize("library", ["sklearn", "statsmodels"])
+def test_a_tariffs_relativities_are_the_factors_by_which_its_predictions_move(library, tmp_path):
+    from statsmodels.formula.api import poisson
+
+    if library == "sklearn":
+        model = PoissonRegressor(alpha=0).fit(X, CLAIMS / YEARS, sample_weight=YEARS)
+    else:
+        model = poisson("claims ~ age + power", DATA, exposure=YEARS).fit(disp=0)
+    report = run(model, suite=["weights"], exposure=YEARS)
+    factors = {name: np.mean(model.predict(X.assign(**{name: X[name] + 1})) / model.predict(X)) for name in X}
+    assert report.table("weights.coefficients").set_index("feature")["relativity"].to_dict() == pytest.approx(factors)
+    assert f"× {factors['age']:.2f}" in text(report, tmp_path)
+
+
+def test_a_rate_that_is_judged_without_its_exposure_says_so(tmp_path):
+    assert "set data.exposure" in text(run(suite=["outcomes"], family="poisson"), tmp_path)
+
+
+def test_the_gates_that_init_suggests_pass_a_true_tariff(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    DATA.assign(rate=frequency(DATA)).to_csv("test.csv", index=False)
+    options = "--predictions rate --data test.csv --target claims --exposure years --out tariff.yaml"
+    assert exit_code("init", *options.split()) == 0
+    config = tmp_path / "tariff.yaml"
+    config.write_text(re.sub(r"# (gates:.*\n)#", r"\1", config.read_text()))
+    assert exit_code("run", config, "--format", "json") == 0
+    assert [gate.status for gate in reportgen.load("report").gates] == ["passed"]
+    assert exit_code("verify", "report/report.json") == 0
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "kind", ["NegativeBinomial", "GeneralizedPoisson", "ZeroInflatedPoisson", "ZeroInflatedNegativeBinomialP"]
+)
+def test_a_count_models_further_parameters_are_not_taken_for_columns(kind):
+    import statsmodels.api as sm
+
+    design, claims = sm.add_constant(X[:500]), CLAIMS[:500]
+    fit = getattr(sm, kind)(claims, design).fit(disp=0, maxiter=5, skip_hessian=True)
+    report = run(fit, X[:500], claims, suite=["performance", "weights"])
+    assert metric(report, "observed_over_expected") == pytest.approx(claims.sum() / fit.predict(design).sum())
+    assert ("weights.coefficients" in report.tables) == ("Zero" not in kind)

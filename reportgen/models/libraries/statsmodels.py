@@ -15,6 +15,7 @@ from reportgen.models.wrappers import is_a
 _FACTOR = re.compile(r"""(?:C\(\s*)?(?:(?:Q\()?(['"`])(.+?)\1\)?|(\w+))\s*(?:[,)].*)?\[""")
 # Poisson deviance suits any model of a count's mean, however widely the counts spread.
 _POWERS = {"Poisson": 1, "NegativeBinomial": 1, "Gamma": 2, "InverseGaussian": 3}
+_PLAIN_COUNTS = ("Poisson", "NegativeBinomial", "NegativeBinomialP", "GeneralizedPoisson")
 
 
 class Statsmodels(Adapter):
@@ -28,8 +29,7 @@ class Statsmodels(Adapter):
 
     def offset(self, model: Any) -> Offset | None:
         terms = [term for term in ("exposure", "offset") if getattr(model.model, term, None) is not None]
-        link = getattr(getattr(model.model, "family", None), "link", None)
-        is_log = len(terms) == 1 and (is_a(link, "Log") or is_a(model.model, "CountModel"))
+        is_log = len(terms) == 1 and (_has_log_link(model) or is_a(model.model, "CountModel"))
         passed = ", ".join(f"{term}=rows[COLUMN]" for term in terms)
         return Offset(" and an ".join(terms), f"results.predict(rows, {passed})", is_log) if terms else None
 
@@ -50,14 +50,25 @@ class Statsmodels(Adapter):
         if is_a(family, "QuantReg"):
             return Objective(name, quantile=model.q)
         power = family.var_power if name == "Tweedie" else 1 if is_a(family, "CountModel") else _POWERS.get(name)
-        return Objective(name, power=power)
+        return Objective(name, "log" if _has_log_link(model) else None, power=power)
 
     def signature(self, model: Any) -> Signature:
         formula, columns = getattr(model.model, "formula", None), model.model.exog_names
+        if is_a(model.model, "CountModel"):
+            # The names also hold parameters that are no columns: of excess zeros first, and of the dispersion last.
+            columns = columns[getattr(model.model, "k_inflate", 0) :][
+                : len(columns) - getattr(model.model, "k_extra", 0)
+            ]
         return _design_matrix(columns) if formula is None else _formula(formula, columns)
 
 
 ADAPTER = Statsmodels()
+
+
+def _has_log_link(fit: Any) -> bool:
+    """Whether the logarithm of the prediction is one sum, which for inflated or truncated counts it is not."""
+    link = getattr(getattr(fit.model, "family", None), "link", None)
+    return is_a(link, "Log") or is_a(fit.model, *_PLAIN_COUNTS)
 
 
 def _formula(formula: Any, columns: list[str]) -> Signature:

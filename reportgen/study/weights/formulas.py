@@ -25,8 +25,8 @@ def design_weights(study: Study, parts: SplitModel) -> tuple[pd.DataFrame, Weigh
     fit = parts.final
     table = np.asarray(fit._transform_predict_exog(parts.before_final(study.pool.X))[0], float)
     slopes, width = np.asarray(getattr(fit, "fe_params", fit.params), float), table.shape[1]
-    # One more parameter is a dispersion. More than that, and the model is not one sum.
-    if len(table) != len(study.pool) or not 0 <= len(slopes) - width <= 1:
+    # One more parameter is a dispersion. More than that, or one for excess zeros, and the model is not one sum.
+    if len(table) != len(study.pool) or not 0 <= len(slopes) - width <= 1 or hasattr(fit.model, "k_inflate"):
         raise NotApplicable("no_weights")
     if slopes.ndim > 1:  # a multinomial fit sets each class against the first
         slopes = np.column_stack([np.zeros(len(slopes)), slopes])

@@ -10,6 +10,7 @@ class View(SectionView):
     def select(self) -> None:
         lines = self.tables[self.facts.kind]
         self.is_scored = self.facts.get("measure") == "score"
+        self.has_relativities = "relativity" in lines.names
         self.first = lines.one()
         self.rankings = [some[: self.facts.top] for is_word in (False, True) if (some := lines.where(is_word=is_word))]
 
