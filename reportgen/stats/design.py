@@ -348,7 +348,8 @@ class SampleDesign:
         if clusters := self._support(metric, sides[-1]):
             sums = SampleDesign(self.weight)._sums(metric, *sides)
             copies = max(self._metric_effect(metric, sides[-1]) / clusters.correction**2, 1)
-        return widened(estimate, statistic, sums, pseudo, copies)
+        events = int(np.count_nonzero(sides[-1].y)) if sides[-1].task.family else len(self.weight)
+        return widened(estimate, statistic, sums, pseudo, copies, events)
 
     def _trials(self, metric: Metric, scored: Scored, value: float, draws: np.ndarray) -> float:
         """How many tosses of a coin would give a share as steady as this metric."""

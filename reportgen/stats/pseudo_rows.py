@@ -65,10 +65,12 @@ def _discordant(scored: Scored, class_weight: np.ndarray, side: int) -> Scored:
     return scored.with_decisions(pair.repeat(2), np.tile(pair[::-1] if side else pair, 2))
 
 
-def _tail_factor(values: np.ndarray) -> float:
+def _tail_factor(values: np.ndarray, events: int) -> float:
     """How many times the largest value a larger sample would show: Weissman's (1978) quantile, by Hill's index."""
     # Measured from a low point: from the mean, a short tail would look long.
-    values, count = values - np.quantile(values, 0.25), int(np.sqrt(len(values)))
+    values = values - np.quantile(values, 0.25)
+    # The tail lies among the events. The step down to the rows that have none would also look like a long one.
+    count = int(np.sqrt(min(len(values), events)))
     top = np.sort(values[values > 0])[::-1][: count + 1]
     if len(top) < 2:
         return 1.0
@@ -82,16 +84,18 @@ def widened(
     sums: np.ndarray,
     pseudo: np.ndarray,
     copies: float,
+    events: int,
 ) -> Estimate:
     """The interval, each half-width added in squares to the effect of z² pseudo-observations of `copies` rows.
 
     They are like the most influential of the (units, terms) `sums`, or like the `pseudo` rows if those move it more.
-    Without such rows the outcome is a number and has no bound, so the units' tail is extrapolated.
+    Without such rows the outcome is a number and has no bound, so the units' tail is extrapolated. `events` is
+    how many rows have a count or a cost; for other outcomes, all of them.
     """
     total, value, count, ends = sums.sum(axis=0), estimate.value, Z95**2 * copies, []
     seen, unseen = (np.nan_to_num(statistic(total + added) - value) for added in (sums, count * pseudo))
     for sign, end in (-1, estimate.low), (1, estimate.high):
-        moves, factor = (sign * unseen).clip(0), 1 if len(pseudo) else _tail_factor(sign * seen)
+        moves, factor = (sign * unseen).clip(0), 1 if len(pseudo) else _tail_factor(sign * seen, events)
         # The resamples already allow for a unit as far out as the other side's furthest.
         factor -= min((-sign * seen).max() / ((sign * seen).max() or 1), factor)
         furthest = sign * (statistic(total + count * factor * sums[(sign * seen).argmax()]) - value)

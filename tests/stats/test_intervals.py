@@ -80,3 +80,16 @@ def test_influence_among_many_classes_is_the_slope_in_a_rows_weight_and_takes_li
     assert value == pytest.approx(metric(scored))
     assert found[7] == pytest.approx((metric(heavier) - value) / 1e-5, rel=1e-3, abs=1e-8)
     assert peak < scored.predictions.nbytes
+
+
+@pytest.mark.parametrize("name", ["gini", "d2"])
+def test_an_interval_on_a_few_dozen_claims_is_about_as_wide_as_samples_vary(name):
+    task, rng = Task(kind="regression", target="y", unit="target", family="poisson", power=1), np.random.default_rng(0)
+    estimates = []
+    for _ in range(60):
+        years, rates = rng.uniform(0.1, 1, 1500), 0.1 * rng.lognormal(0, 0.3, 1500)
+        scored = Scored(task, rng.poisson(years * rates) / years, rates[:, None], years)
+        estimates.append(SampleDesign.of(scored, draws=100).estimate(metrics_for(task)[name], scored))
+    value, low, high = np.transpose(estimates)
+    assert np.mean((low <= value.mean()) & (value.mean() <= high)) >= 0.9
+    assert np.median(high - low) < 1.5 * 3.92 * value.std()
