@@ -185,8 +185,7 @@ def render(
     prepare_to_render(joined(formats))
     from reportgen.cli.terminal import summarise, watching
     from reportgen.outputs.folder import is_ours
-    from reportgen.outputs.publish import publish
-    from reportgen.render.settings import output_for
+    from reportgen.outputs.publish import output_to_render, publish
     from reportgen.report import load
 
     log_to_terminal(debug)
@@ -206,14 +205,9 @@ def render(
         from reportgen.config.decision import with_decision
 
         saved, inputs = with_decision(saved, decision), [*inputs, decision.absolute()]
-    changes = {
-        "dir": folder,
-        "formats": joined(formats),
-        "template": template,
-        "reference": reference,
-        "language": language,
-    }
-    output = output_for(saved, settings | {name: value for name, value in changes.items() if value is not None})
+    options = {"template": template, "reference": reference, "language": language}
+    settings |= {name: value for name, value in options.items() if value is not None}
+    output = output_to_render(saved, folder, settings, joined(formats))
     with watching(quiet) as progress:
         published = publish(saved, output, progress, inputs)
     summarise(published, quiet=quiet)

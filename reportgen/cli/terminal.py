@@ -86,5 +86,12 @@ def _tell(published: Published, template: str) -> None:
         if line.strip() and (text := text_of(line)):
             print(textwrap.fill(text, 100, subsequent_indent="  ") if sys.stdout.isatty() else text)
     folder = published.document.output.dir
-    for name in dict.fromkeys(path.relative_to(folder).parts[0] for path in published.paths):
-        print(f"Wrote {folder / name}")
+    written, removed = (
+        dict.fromkeys(folder / path.relative_to(folder).parts[0] for path in paths)
+        for paths in (published.paths, published.removed)
+    )
+    for path in written:
+        print(f"Wrote {path}")
+    for path in removed:
+        if path not in written:
+            print(f"Removed {path}, which was out of date.")

@@ -5,11 +5,12 @@ import os
 import shutil
 import signal
 import threading
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from filelock import FileLock
 
@@ -39,13 +40,19 @@ def check_replaceable(folder: Path, patterns: Iterable[str], inputs: Iterable[Pa
 
 
 def replace_report(
-    folder: Path, files: dict[str, bytes], *, lead: str = "report.json", adopted: Collection[str] = ()
+    folder: Path,
+    files: dict[str, bytes],
+    *,
+    lead: str = "report.json",
+    adopted: Collection[str] = (),
+    output: Mapping[str, Any] | None = None,
 ) -> list[Path]:
     """Write the files and a manifest of their SHA-256 hashes, and return the files' paths.
 
     All are written aside first, so only renames touch the report. Files that an earlier run
     listed stay if the `lead` file is unchanged, and otherwise go: they would speak of other results.
     `adopted` are files that the caller knows to be reportgen's own, although no manifest lists them.
+    `output` is the settings for the manifest to note, where the `lead` file does not tell them.
     """
     hashes = {name: sha256(content).hexdigest() for name, content in files.items()}
     try:
@@ -61,7 +68,8 @@ def replace_report(
                 for place, (name, content) in enumerate(contents.items()):
                     _check_writable(folder / name)
                     _write(Path(aside, str(place)), content)
-                _write(Path(aside, MANIFEST), json.dumps({"sha256": listing}, indent=2).encode() + b"\n")
+                entries = {"sha256": listing, "output": output} if output else {"sha256": listing}
+                _write(Path(aside, MANIFEST), json.dumps(entries, indent=2).encode() + b"\n")
                 with _uninterrupted():
                     # In this order, a kill at any point leaves the files of one run alone, its lead among them.
                     for name in _ours(folder, outdated):
@@ -83,7 +91,13 @@ def manifest(folder: Path) -> dict[str, str]:
         hashes = {str(name): str(digest) for name, digest in content["sha256"].items()}
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return {}
-    return hashes if len(content) == 1 and hashes.keys() & _LEADS else {}
+    return hashes if content.keys() <= {"sha256", "output"} and hashes.keys() & _LEADS else {}
+
+
+def noted_output(folder: Path) -> dict[str, Any]:
+    """The `output:` settings in a folder's manifest, which has them only if they are not the run's own."""
+    noted = json.loads((folder / MANIFEST).read_bytes()).get("output") if manifest(folder) else None
+    return noted if isinstance(noted, dict) else {}
 
 
 def is_inside(folder: Path, name: str) -> bool:

@@ -4,21 +4,24 @@ import logging
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import reduce
+from hashlib import sha256
 from importlib import import_module
 from operator import or_
 from pathlib import Path
 from types import ModuleType
+from typing import Any, get_args
 
 from reportgen.errors import InputError, OutputError
 from reportgen.gc_threshold import collecting_seldom
-from reportgen.outputs.folder import check_replaceable, is_ours, listed, replace_report
+from reportgen.outputs.folder import check_replaceable, is_ours, listed, noted_output, replace_report
 from reportgen.outputs.formats import pdf
 from reportgen.outputs.formats.csv import export_files, is_export
 from reportgen.outputs.formats.markdown import add_to_job_summary
 from reportgen.progress import Progress
 from reportgen.render.document import Document
-from reportgen.render.settings import REFERENCES, Output
+from reportgen.render.settings import REFERENCES, Format, Output, changed_output, saved_output, warn_of_lost_files
 from reportgen.results.record import Record
 from reportgen.results.storage import read
 
@@ -34,6 +37,24 @@ class Published:
     paths: list[Path]
     failures: list[str]
     """A sentence for each format or section that could not be made."""
+    removed: list[Path]
+    """The files of an earlier report that nothing has replaced."""
+
+
+def output_to_render(record: Record, folder: Path, changes: dict[str, Any], formats: str | None) -> Output:
+    """The settings for writing a saved report to a folder, where `changes` are what the user asked for.
+
+    A folder that holds this run's document keeps that document unless a template is named. Unless `formats` are
+    named, those that the folder holds are written too, so that none is lost or left out of date.
+    """
+    noted = {} if "template" in changes else noted_output(folder)
+    saved = noted if noted and _holds_results_of(record, folder) else saved_output(record)
+    output = changed_output(saved, changes | {"dir": folder} | ({"formats": formats} if formats else {}))
+    if not formats:
+        held = [name for name in _formats_in(folder) if (name, output.template) != ("docx", "review")]
+        output = output.model_copy(update={"formats": list(dict.fromkeys([*output.formats, *held]))})
+    warn_of_lost_files(saved, output)
+    return output
 
 
 def check_destination(
@@ -54,8 +75,8 @@ def publish(record: Record, output: Output, progress: Progress | None = None, in
     earlier = listed(folder)
     exports = [name for name in earlier if is_export(name) and is_ours(folder, name)]
     # A report.json that came without its manifest loses nothing by being written again.
-    adopted = [] if "report.json" in earlier or not _holds_results_of(document) else ["report.json"]
-    if exports and _holds_results_of(document):
+    adopted = [] if "report.json" in earlier or not _holds_results_of(document.record, folder) else ["report.json"]
+    if exports and _holds_results_of(document.record, folder):
         # Only a run could make them again, and new wording does not outdate them.
         files = {name: (folder / name).read_bytes() for name in exports} | files
     check_destination(output, inputs, besides=files, adopted=adopted)
@@ -67,7 +88,7 @@ def publish(record: Record, output: Output, progress: Progress | None = None, in
         with (progress or Progress()).step("pages"), collecting_seldom(), suppress(Exception):
             document.once(pdf.begin)
     writers = {name: module.write for name, module in _formats(output).items()}
-    return write_formats(document, writers, progress, files=files, adopted=adopted)
+    return write_formats(document, writers, progress, files=files, adopted=adopted, noted=_to_note(document))
 
 
 def write_formats(
@@ -78,6 +99,7 @@ def write_formats(
     files: dict[str, bytes] | None = None,
     lead: str = "report.json",
     adopted: Collection[str] = (),
+    noted: Mapping[str, Any] | None = None,
 ) -> Published:
     """A format that fails stops no other. `files` are written besides, and `lead` is the JSON file's name."""
     made: dict[str, dict[str, bytes]] = {name: {} for name in writers}
@@ -93,24 +115,56 @@ def write_formats(
             cause = error if isinstance(error, OutputError) else f"{type(error).__name__}: {error}"
             failures.append(f"No {name} was written: {cause}")
     files = reduce(or_, made.values(), files or {})
-    paths = replace_report(document.output.dir, files, lead=lead, adopted=adopted)
+    folder = document.output.dir
+    earlier = [folder / name for name in listed(folder) if (folder / name).exists()]
+    paths = replace_report(folder, files, lead=lead, adopted=adopted, output=noted)
     if summary := files.get(lead.removesuffix("json") + "md"):
         try:
             add_to_job_summary(summary)
         except OutputError as error:
             failures.append(str(error))
-    return Published(document, paths, failures + document.failures)
+    return Published(document, paths, failures + document.failures, [path for path in earlier if not path.exists()])
 
 
 def _formats(output: Output) -> dict[str, ModuleType]:
-    return {name: import_module(f"reportgen.outputs.formats.{name}") for name in (*output.formats, "json")}
+    return {name: _format(name) for name in (*output.formats, "json")}
 
 
-def _holds_results_of(document: Document) -> bool:
-    """Whether the report.json in the document's folder is of the same run."""
-    path, parts = document.output.dir / "report.json", {"created", "results"}
+def _format(name: str) -> ModuleType:
+    return import_module(f"reportgen.outputs.formats.{name}")
+
+
+def _formats_in(folder: Path) -> list[str]:
+    """The formats of the files that are in a folder as reportgen wrote them."""
+    names, found = {name for name in listed(folder) if is_ours(folder, name) and not is_export(name)}, []
+    for format in get_args(Format):
+        # Word's and PowerPoint's come last and are slow to import, so none is imported once every file is known.
+        if own := {name for name in names for pattern in _format(format).FILES if fnmatchcase(name, pattern)}:
+            found.append(format)
+            names -= own
+    return found
+
+
+def _to_note(document: Document) -> dict[str, Any] | None:
+    """The settings of the folder's document once this is written, or None if they are the run's own."""
+    output, saved = document.output, saved_output(document.record)
+    settings = output.model_dump(mode="json", exclude={"dir", "formats"}, exclude_none=True)
+    earlier = listed(output.dir)
+    if earlier.get("report.json") == sha256(document.json.encode()).hexdigest():
+        staying = {name for name in ("html", "pdf", "docx") if f"report.{name}" in earlier} - set(output.formats)
+        before = noted_output(output.dir) or saved
+        reference = settings.get("reference") or ("docx" in staying and before.get("reference"))
+        # A format that is added beside the pages, such as a deck, does not change which document they are.
+        settings = (before if staying - {"docx"} else settings) | ({"reference": reference} if reference else {})
+    is_the_runs = all(settings.get(name) == saved.get(name) for name in {*settings, *saved} - {"dir", "formats"})
+    return None if is_the_runs else settings
+
+
+def _holds_results_of(record: Record, folder: Path) -> bool:
+    """Whether the report.json in a folder is of the same run."""
+    path, parts = folder / "report.json", {"created", "results"}
     try:
         saved = read(path, Record) if path.is_file() and not path.is_symlink() else None
     except InputError:
         return False
-    return saved is not None and saved.model_dump_json(include=parts) == document.record.model_dump_json(include=parts)
+    return saved is not None and saved.model_dump_json(include=parts) == record.model_dump_json(include=parts)

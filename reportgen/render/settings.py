@@ -135,18 +135,38 @@ class Output(Settings):
             raise InputError(f"{nearest} cannot be written to. Name another folder.", key="output.dir")
 
 
+def saved_output(record: Record) -> dict[str, Any]:
+    """The `output:` settings of a report's run, with only the names of files."""
+    saved = record.config.get("output")
+    return saved if isinstance(saved, dict) else {}
+
+
 def output_for(record: Record, changes: dict[str, Any]) -> Output:
     """The settings that a report was made with, and then those of `changes` that are not None."""
-    saved = record.config.get("output")
-    saved = saved if isinstance(saved, dict) else {}
+    saved = saved_output(record)
+    output = changed_output(saved, changes)
+    warn_of_lost_files(saved, output)
+    return output
+
+
+def changed_output(saved: dict[str, Any], changes: dict[str, Any]) -> Output:
+    """Saved settings less their files, and then those of `changes` that are not None."""
     given = {name: value for name, value in changes.items() if value is not None}
     kept = {name: value for name, value in saved.items() if name not in _FILES}
     if "template" not in given and kept.get("template", "model_card") not in DOCUMENTS:
         given["template"] = _own_document(str(kept["template"]), given)
-    output = validated(Output, kept | given, key="output")
-    if lost := [f"output.{name} ({saved[name]})" for name in _FILES if saved.get(name) and not getattr(output, name)]:
-        log.warning("warning: left out %s. A report holds no files: give --config to use them again.", ", ".join(lost))
-    return output
+    return validated(Output, kept | given, key="output")
+
+
+def warn_of_lost_files(saved: dict[str, Any], output: Output) -> None:
+    """A house template is missed only by the format that it is for."""
+    lost = [name for name in _FILES if saved.get(name) and not getattr(output, name)]
+    if "reference" in lost and REFERENCES.get(Path(str(saved["reference"])).suffix.lower()) not in output.formats:
+        lost.remove("reference")
+    if lost:
+        names = ", ".join(f"output.{name} ({saved[name]})" for name in lost)
+        option = "--reference" if lost == ["reference"] else "--config"
+        log.warning("warning: left out %s. A report holds no files: give %s to use them again.", names, option)
 
 
 def _own_document(name: str, given: dict[str, Any]) -> str:

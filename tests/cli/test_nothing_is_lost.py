@@ -138,3 +138,29 @@ def test_render_rewords_a_report_in_its_own_folder_and_keeps_its_export():
         assert exit_code("render", folder, "--card", "card.yaml") == exit_code("verify", folder) == 0
         assert reportgen.load(folder).card == {"owner": "Retail risk"}
     assert Path("out/reasons.csv").is_file()
+
+
+def test_render_updates_every_format_in_the_folder_and_names_any_that_it_removes(capsys):
+    assert run("junit") == exit_code("render", "out", "--format", "markdown,csv") == 0
+    place("new.yaml", "title: Second title\noutput: {formats: [metrics]}")
+    before = contents()
+    assert exit_code("render", "out", "--config", "new.yaml") == exit_code("verify", "out") == 0
+    assert contents().keys() == {*before, Path("out/metrics.txt")}
+    assert "Second title" in Path("out/report.md").read_text("utf-8")
+    assert "Removed" not in capsys.readouterr().out
+    place("new.yaml", "title: Third title")
+    assert exit_code("render", "out", "--config", "new.yaml", "--format", "markdown") == 0
+    assert f"Removed {Path('out/junit.xml')}" in capsys.readouterr().out
+
+
+def test_a_folder_keeps_its_document_until_another_is_named():
+    def page(*options):
+        assert exit_code("render", *options, "--format", "html") == exit_code("verify", "brief") == 0
+        return Path("brief/report.html").read_text("utf-8")
+
+    assert run("json") == 0
+    assert json.loads(Path("out/manifest.json").read_text()).keys() == {"sha256"}
+    summary = page("out", "--out", "brief", "--template", "summary", "--language", "zh")
+    assert exit_code("render", "brief", "--template", "review", "--format", "junit") == 0
+    assert page("brief") == summary
+    assert '<html lang="en"' in page("brief", "--template", "summary")
