@@ -113,7 +113,7 @@ def _around(score: np.ndarray, error: np.ndarray, among: np.ndarray, share: floa
 
     Errors are compared among these alone: where they grow with the prediction, all the small ones are on low rows.
     """
-    count = max(np.count_nonzero(among) // 10, FEWEST_PEOPLE)
+    count = max(int(np.count_nonzero(among)) // 10, FEWEST_PEOPLE)
     distance = np.abs(score - np.quantile(score[among], share))
     places = _any_of_the_first(_rising(distance, among, max(count, most)), count)
     misses = np.abs(error[places[:count]])
