@@ -11,9 +11,9 @@ from typing import Annotated, Any
 
 import typer
 
-from reportgen.cli.preparing import prepare_for_run, prepare_to_render
+from reportgen.cli.preparing import are_large, prepare_for_run, prepare_to_render
 from reportgen.errors import InputError, OutputError
-from reportgen.gc_threshold import collecting_seldom
+from reportgen.memory import collecting_seldom, release_freed
 from reportgen.outputs import formats as format_modules
 from reportgen.version import __version__
 from reportgen.worker import with_worker
@@ -129,9 +129,14 @@ def run(
         inputs = input_files(draft, settings)
         exported = getattr(dict(settings.suite)["reasons"], "export", False)
         check_destination(settings.output, inputs, besides=["reasons.csv"] if exported else [])
-    prepare_for_run(settings.output.formats, [settings.data.test, settings.data.train, settings.data.current])
+    if not (is_large := are_large([settings.data.test, settings.data.train, settings.data.current])):
+        prepare_for_run(settings.output.formats)
     with watching(quiet) as progress:
         report, settings = run_draft(draft, progress)
+        if is_large:
+            # The tables and the model make room for the pages.
+            gc.collect()
+            release_freed()
         published = publish(report, settings.output, progress, inputs)
     summarise(published, quiet=quiet)
     raise typer.Exit(INCOMPLETE if report.errored or published.failures else 0 if report.passed else GATE_FAILED)

@@ -12,10 +12,13 @@ _LAYOUT = "reportgen.outputs.typesetting", "load_weasyprint"
 _MOST_BYTES = 20_000_000
 
 
-def prepare_for_run(formats: Sequence[str], data: Iterable[Path | None]) -> None:
-    """Beside large data, the memory of a second process matters more than the seconds that it would save."""
-    sizes = [path.stat().st_size if path.is_file() else _MOST_BYTES for path in data if path]
-    if set(formats) != {"json"} and sum(sizes) < _MOST_BYTES:
+def are_large(data: Iterable[Path | None]) -> bool:
+    """Whether memory matters more, beside these files or folders, than the seconds that a second process saves."""
+    return sum(path.stat().st_size if path.is_file() else _MOST_BYTES for path in data if path) >= _MOST_BYTES
+
+
+def prepare_for_run(formats: Sequence[str]) -> None:
+    if set(formats) != {"json"}:
         worker.prepare(_call, *_TEMPLATES)
         prepare_to_render(",".join(formats))
 

@@ -1,14 +1,14 @@
 """A table of rows, checked and in the form that the model takes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
+from reportgen.memory import release_freed
 from reportgen.results.subject import DataInfo
 
 PART_ROWS = 200_000
@@ -80,10 +80,15 @@ class Dataset:
 
     def take(self, places: np.ndarray) -> "Dataset":
         """The rows at these places, counted from zero in this dataset."""
-        taken: dict[str, Any] = {
-            name: None if part is None else part.take(places, axis=0) for name, part in self.beside_features.items()
-        }
-        return Dataset(X=self._features_at(places), info=self.info, **taken)
+        return Dataset(X=self._features_at(places), info=self.info, **self._beside_at(places))
+
+    def subset(self, places: np.ndarray) -> "Dataset":
+        """The rows at some rising places, with their features as packed as they were."""
+        return replace(self, X=self.X.take(places), **self._beside_at(places))
+
+    def _beside_at(self, places: np.ndarray) -> dict[str, Any]:
+        parts = self.beside_features.items()
+        return {name: None if part is None else part.take(places, axis=0) for name, part in parts}
 
     def sample(self, rows: int, rng: np.random.Generator) -> "Dataset":
         """At most `rows` rows, in their order and keeping their weights. Weightless rows are drawn only if all are."""
@@ -97,10 +102,9 @@ class Dataset:
         return self
 
     def release_memory(self) -> None:
-        """After work on a large table, hand what was freed back to the system. The allocators would keep it."""
+        """After work on a large table, hand what was freed back to the system."""
         if len(self) * (len(self.features) + 1) > _PART_CELLS:
-            pa.default_memory_pool().release_unused()
-            pa.system_memory_pool().release_unused()
+            release_freed()
 
     @cached_property
     def _pool_places(self) -> np.ndarray:

@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any, get_args
 
 from reportgen.errors import InputError, OutputError
-from reportgen.gc_threshold import collecting_seldom
+from reportgen.memory import collecting_seldom
 from reportgen.outputs.folder import check_replaceable, is_ours, listed, noted_output, replace_report
 from reportgen.outputs.formats import pdf
 from reportgen.outputs.formats.csv import export_files, is_export

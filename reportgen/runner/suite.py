@@ -19,8 +19,8 @@ from reportgen.config.gates import plan_for_current, plan_for_gates
 from reportgen.config.register import saved_entries
 from reportgen.engine.pipeline import unwrap
 from reportgen.errors import InputError
-from reportgen.gc_threshold import collecting_seldom
 from reportgen.inputs.bundle import Inputs
+from reportgen.memory import collecting_seldom
 from reportgen.privacy.scrub import scrubbed
 from reportgen.progress import Progress
 from reportgen.report import Report

@@ -168,3 +168,19 @@ def test_an_effect_is_not_blurred_for_a_value_that_its_band_names(tmp_path):
     run(LinearRegression().fit(rows, target), rows, target, shap={"cases": [4, 51]}).save(tmp_path, "json")
     steps = reportgen.load(tmp_path).table("shap.steps").query("feature == 'debts'")
     assert (steps["least"] < steps["most"]).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("estimator", [LinearRegression(), HistGradientBoostingRegressor(max_iter=5)])
+def test_a_weighted_background_gives_the_same_values_in_parts_as_whole(monkeypatch, estimator):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(300, 3)), columns=list("abc"))
+    y, weight = X["a"] * X["b"] + X["c"], rng.exponential(size=300) * (np.arange(300) % 7 > 0)
+    model = estimator.fit(X, y)
+
+    def values():
+        report = reportgen.run(model, X[:40], y[:40], train=(X, y, weight), suite=["shap"], privacy="exact")
+        return report.table("shap.values")["value"]
+
+    whole = values()
+    monkeypatch.setattr("reportgen.inputs.dataset.PART_ROWS", 70)
+    np.testing.assert_allclose(values(), whole, atol=1e-12)

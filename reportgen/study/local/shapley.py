@@ -1,5 +1,6 @@
 """Shapley values against the training data: exact where that can be afforded, else sampled, with their errors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -12,7 +13,7 @@ from reportgen import progress
 from reportgen.engine.base import Shapley
 from reportgen.engine.sampling import ENUMERATED, adding_up
 from reportgen.errors import InputError
-from reportgen.inputs.dataset import POOL_ROWS, Dataset
+from reportgen.inputs.dataset import POOL_ROWS, Dataset, part_rows
 from reportgen.stats.intervals import student_factor
 from reportgen.study.study import STEP_SECONDS, Study
 
@@ -87,7 +88,8 @@ class Explainer:
         total = round(len(counted) / thinned)
         rows = self._most_background(len(counted)) if size == "all" else size
         if rows >= len(counted):
-            return Background(source.take(counted), total)
+            goes_in_parts = self.is_closed and total == len(counted)
+            return Background(source.subset(counted) if goes_in_parts else source.take(counted), total)
         spare = source.sample(4 * _FOLDS, study.rng("spare background")) if rows < _FOLDS else None
         return Background(source.sample(rows, study.rng("background")), total, spare)
 
@@ -193,7 +195,7 @@ class Explainer:
         data = background.data
         solve = partial(self._engine.shapley, rows, rng=rng, as_predicted=self._as_predicted, tolerance=tolerance)
         if background.is_whole:
-            return _without_noise(solve(data.X, data.weight))
+            return _without_noise(_in_parts(solve, data) if self.is_closed else solve(data.X, data.weight))
 
         def with_spread(data: Dataset) -> Shapley:
             return self._in_folds(rows, data, rng) if self.is_closed else solve(data.X, data.weight)
@@ -235,6 +237,19 @@ class Explainer:
             size = int(size * min(1.5 * (error / allowed) ** 2, len(whole)))
         with progress.part(1 - spent):
             return self._against(rows, Background(whole, len(whole)), rng, 0)
+
+
+def _in_parts(solve: Callable[[pd.DataFrame, np.ndarray], Shapley], data: Dataset) -> Shapley:
+    """A closed form's values, as the weighted mean of those against each part of a background that may be large."""
+    values: Any = 0.0
+    baseline: Any = 0.0
+    # An engine holds several copies of a part.
+    for places in np.array_split(np.arange(len(data)), -(-len(data) // part_rows(2 * len(data.features)))):
+        part = data.take(places)
+        with progress.part(len(part) / len(data)):
+            found, share = solve(part.X, part.weight), part.weight.sum() / data.weight.sum()
+        values, baseline = values + share * found.values, baseline + share * found.baseline
+    return replace(found, values=values, baseline=baseline)
 
 
 def _without_noise(found: Shapley) -> Shapley:

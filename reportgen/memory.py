@@ -1,6 +1,8 @@
-"""Keeping Python's cycle collector out of the way."""
+"""When memory is searched for garbage, and when it goes back to the system."""
 
+import ctypes
 import gc
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,3 +18,12 @@ def collecting_seldom() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*usual)
+
+
+def release_freed() -> None:
+    """Hand memory that was freed back to the system. The allocators would keep it."""
+    import pyarrow as pa
+
+    pa.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
