@@ -14,6 +14,7 @@ import reportgen
 from reportgen.errors import InputError
 from reportgen.privacy.differencing import parts_to_join
 from reportgen.stats.design import SampleDesign
+from tests.render.samples import html
 
 
 def people(rows=6000, seed=0):
@@ -146,6 +147,12 @@ def test_grades_are_ordered_by_prediction_and_back_tested():
     assert list(table["p_value"]) == pytest.approx(beta.cdf([0.01, 0.02, 0.05], events + 0.5, 1000.5 - events))
     assert report.results["outcomes"].facts["concentration"] == pytest.approx(1 / 3)
     assert not found(report)
+
+
+def test_the_page_says_why_a_grade_with_a_small_p_value_is_no_finding():
+    report = graded([16, 50, 20])
+    assert report.table("outcomes.grades")["p_value"].min() < 0.05 and not found(report)
+    assert "Not every bold p-value" in html(report)
 
 
 def test_grades_that_fail_are_out_of_order_or_hold_most_rows_are_findings():

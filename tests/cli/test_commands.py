@@ -59,7 +59,7 @@ def test_options_a_config_from_init_and_python_give_the_same_numbers(cli, tmp_pa
 def test_the_starters_examples_run_once_uncommented(cli, tmp_path):
     assert cli("init", *FILES)[0] == 0
     text = (tmp_path / "report.yaml").read_text()
-    for example in "features:", "  FEATURE", "baseline:", "gates:", "  - {":
+    for example in "features:", "  FEATURE", "baseline:", "gates:", "  - {", "register:":
         text = text.replace(f"\n# {example}", f"\n{example}")
     for blank, name in {"FEATURE": "age", "COLUMN": "job", "champion": "model", "defaults: true": "ice:"}.items():
         text = text.replace(blank, name)

@@ -31,6 +31,7 @@ class View(SectionView):
         self.band_limits = self.bands.extent("predicted", "actual_low", "actual_high")
         self.periods = self.tables["periods"].having("high" if self.has_ratio else "actual_high")
         self.even = 1 / max(len([one for one in self.tables["grades"] if one.grade not in (RARE, MISSING)]), 1)
+        self.has_doubtful_grade = any(_surprise(line) < 0.05 and not line.off for line in self.tables["grades"])
         self.centre = 1 if self.has_ratio else 0
         ends = [self.ends(line) for line in (*self.totals, *self.groups)]
         self.like = 1 if self.has_ratio else max(abs(end) for line in ends for end in line)
