@@ -6,14 +6,15 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_NEW_OBJECTS = 100_000
+NEW_OBJECTS = 1_000_000
+"""How many objects are made between two searches for cycles."""
 
 
 @contextmanager
 def collecting_seldom() -> Iterator[None]:
     """Imports and page layout make many small objects that live on. Searching them takes a fifth of the time."""
     usual = gc.get_threshold()
-    gc.set_threshold(_NEW_OBJECTS)
+    gc.set_threshold(NEW_OBJECTS)
     try:
         yield
     finally:

@@ -13,7 +13,7 @@ import typer
 
 from reportgen.cli.preparing import are_large, prepare_for_run, prepare_to_render
 from reportgen.errors import InputError, OutputError
-from reportgen.memory import collecting_seldom, release_freed
+from reportgen.memory import NEW_OBJECTS, release_freed
 from reportgen.outputs import formats as format_modules
 from reportgen.version import __version__
 from reportgen.worker import with_worker
@@ -283,6 +283,9 @@ def log_to_terminal(debug: bool) -> None:
 
 def program() -> None:
     """The installed command: `main`, with a second process to render in."""
+    # Python would otherwise spend a second at exit looking for cycles in memory that is about to be freed whole.
+    atexit.register(gc.freeze)
+    gc.set_threshold(NEW_OBJECTS)
     with with_worker():
         main()
 
@@ -291,11 +294,8 @@ def main() -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    # Python would otherwise spend a second at exit looking for cycles in memory that is about to be freed whole.
-    atexit.register(gc.freeze)
     try:
-        with collecting_seldom():
-            app(prog_name="reportgen")
+        app(prog_name="reportgen")
     except (InputError, OutputError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else INCOMPLETE)

@@ -39,7 +39,12 @@ def _to_frame(table: Any) -> pd.DataFrame:
         raise ValueError("a table maps each column's name to a list")
     if len({len(column) for column in table.values()}) > 1:
         raise ValueError("a table's columns differ in length")
-    return pd.DataFrame({name: pd.Series(column, dtype=_type_of(column)) for name, column in table.items()})
+    return pd.DataFrame({name: _cells(column) for name, column in table.items()}, copy=False)
+
+
+def _cells(column: list[Any]) -> np.ndarray | pd.Series:
+    """An array, which is quicker to make, unless pandas would guess another type for it."""
+    return pd.Series(column, dtype=object) if (kind := _type_of(column)) is object else np.array(column, kind)
 
 
 def _type_of(column: list[Any]) -> type:
