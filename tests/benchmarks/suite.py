@@ -8,6 +8,8 @@ import sys
 import warnings
 from pathlib import Path
 
+from tests.benchmarks.measure import markdown
+
 USUAL = [
     "credit_forest",
     "lending_xgb",
@@ -91,10 +93,6 @@ def cells(peers, ours, clock):
         shown = f"{ratio:.{0 if ratio >= 20 else 1}f}×"
         yield f"{peer:.1f} / {ours[step][clock]:.2f} = " + (shown if ratio >= target else f"**{shown}**")
     yield f"{max(peers[step]['peak'] for step in STEPS):.0f} / {ours['together']['peak']:.0f}"
-
-
-def markdown(cells):
-    return f"| {' | '.join(cells)} |"
 
 
 if __name__ == "__main__":
