@@ -46,7 +46,7 @@ def test_dates_in_the_current_rows_alone_are_enough():
     assert (
         report.results["drift"].facts["since"] > "2024-10" and report.table("drift.periods")["start"].min() > "2023-12"
     )
-    with pytest.raises(InputError, match=r"^data\.date.*no column 'day'"):
+    with pytest.raises(InputError, match=r"^data\.date.*Add the column 'day'"):
         reportgen.run(MODEL, X, y, date="day", current=X, suite=SUITE)
 
 
@@ -112,7 +112,7 @@ def test_a_period_that_has_only_begun_is_judged_with_the_one_before():
 
 def test_a_window_needs_dates_and_a_length():
     with pytest.raises(InputError, match=r"data\.window.*needs dates"):
-        run(recent(100).drop(columns="day"), data={"window": "90 days"})
+        reportgen.run(MODEL, X, y, current=X, data={"window": "90 days"})
     with pytest.raises(InputError, match=r"data\.window.*90 days"):
         run(recent(100), data={"window": "lately"})
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from reportgen.inputs.dataset import Dataset
+from reportgen.inputs.row_hashes import mix_in
 from reportgen.privacy.people import FEWEST_PEOPLE
 from reportgen.progress import advance
 from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Settings
 from reportgen.stats.association import chance_error, explained, separation
-from reportgen.stats.bins import blocks, weighted_quantiles
+from reportgen.stats.bins import weighted_quantiles
 from reportgen.stats.comparisons import critical_z
 from reportgen.stats.design import SampleDesign
 from reportgen.study import Evidence, Rule, Shape, Study, fields, only
@@ -50,7 +50,6 @@ RULES = {
 
 _APART = 3
 _COMMON_PATTERN = 20
-_MIXERS = np.array([0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64)
 
 _FEATURES = fields(
     "feature kind",
@@ -105,29 +104,11 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     }
     if train and train_keys is not None and study.features:
         if train.y is not None:
-            _mix(keys, pd.Series(test.y, copy=False))
-            _mix(train_keys, pd.Series(train.y, copy=False))
+            mix_in(keys, pd.Series(test.y, copy=False))
+            mix_in(train_keys, pd.Series(train.y, copy=False))
         facts["shared"] = _shared(study, train, keys, train_keys)
     facts["shared_ids"] = _shared_ids(study)
     return Evidence(tables, facts, _findings(study, tables, facts))
-
-
-def _mix(keys: np.ndarray, column: pd.Series) -> None:
-    """Put one more column into the rows' hashes. A number hashes alike whatever type its table gave it."""
-    is_number = types.is_numeric_dtype(column)
-    values = (
-        column.to_numpy(float, na_value=np.nan)
-        if is_number
-        else pd.util.hash_pandas_object(column, index=False).to_numpy()
-    )
-    for rows in blocks(len(keys)):
-        # All NaNs become one, and so do both zeros.
-        bits = np.fmin(values[rows] + 0.0, np.inf).view(np.uint64) if is_number else values[rows]
-        mixed = keys[rows] ^ bits
-        for multiplier in _MIXERS:
-            mixed ^= mixed >> 32
-            mixed *= multiplier
-        keys[rows] = mixed
 
 
 def _scan(data: Dataset, features: list[str]) -> tuple[list[float], np.ndarray]:
@@ -136,7 +117,7 @@ def _scan(data: Dataset, features: list[str]) -> tuple[list[float], np.ndarray]:
     for name in features:
         column = data.column(name)
         missing.append(data.weight[column.isna().to_numpy()].sum() / total)
-        _mix(keys, column)
+        mix_in(keys, column)
         advance(0.4 / len(features))
     return missing, keys
 

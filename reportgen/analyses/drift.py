@@ -4,6 +4,7 @@ Features are compared one at a time, so a change in how they move together is mi
 that the rows differ, not that the model is worse on them.
 """
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,19 +13,26 @@ from pydantic import Field
 
 from reportgen.inputs.bundle import Inputs
 from reportgen.progress import advance
+from reportgen.results.shapes import Fields
 from reportgen.settings import Settings
 from reportgen.stats.bins import rows_by_code
 from reportgen.stats.comparisons import FALSE_ALARMS, critical_z, differences
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored, joined
-from reportgen.stats.shift import Shift
 from reportgen.stats.yardstick import has_fallen, yardstick
 from reportgen.study import Evidence, NotApplicable, Rule, Shape, Study, fields, only
 from reportgen.study.columns.profile import Profile
-from reportgen.study.current import MOST_PERIODS, current_predictions, known_scored, timeline
-from reportgen.study.periods import PERIOD_ROWS, latest_periods, timeline_of
-from reportgen.study.shifts import Side, compare
+from reportgen.study.current import (
+    current_predictions,
+    current_window,
+    outcome_window,
+    pending_outcomes,
+    scored_by_part,
+    timeline,
+)
+from reportgen.study.periods import MOST_PERIODS, PERIOD_ROWS, latest_periods, timeline_of
+from reportgen.study.shifts import ColumnShift, Side
 from reportgen.study.study import REFERENCE_ROWS
 
 RULES = {
@@ -32,12 +40,13 @@ RULES = {
         "warning",
         0.1,
         ("feature",),
-        when="A feature has clearly shifted, with a population stability index (PSI) above `threshold`.",
+        when="A feature has clearly shifted, with a population stability index (PSI) above `threshold`; or in one "
+        "month of the window, with its whole interval above that.",
     ),
     "score_drift": Rule(
         "warning",
         0.1,
-        when="Predictions have clearly shifted from the test to the current data, with a PSI above `threshold`.",
+        when="Predictions have shifted likewise, from the test to the current data.",
     ),
     "decline": Rule(
         "warning",
@@ -63,17 +72,27 @@ _SCORE = _SHIFT | fields(
     mean_after="The later one.",
 )
 _ESTIMATE = fields("metric value low high", rows="The rows with an outcome.")
-_STABILITY = fields(
+_SUBJECT = fields(
     feature="A feature; empty on the lines of the predictions.",
     output="The class or target, on the lines of the predictions.",
-    start="The period's first day.",
+)
+_STABILITY = _SUBJECT | fields(start="The period's first day.", rows="Its current rows.")
+_STABILITY |= only(_SHIFT, "psi low high p_value")
+_PEAKS = _SUBJECT | fields(
+    since="The first day of the month in the window that has most surely shifted; empty for rows with no date.",
+    until="Its last day.",
     rows="Its current rows.",
-) | only(_SHIFT, "psi low high p_value")
-_SINCE = fields(since="The first day of the window of current rows that is judged; empty where all are.")
+)
+_PEAKS |= _SHIFT | only(_FEATURES, "band before after")
+_WHEN = fields(
+    since="The first day of the current rows that show it; empty where all do.",
+    until="Their last day, where they are a month of the window.",
+    in_part="Whether only a part of the window shows it.",
+)
 SHAPE = Shape(
     only(_SCORE, "before after")
-    | _SINCE
     | fields(
+        since="The first day of the window of current rows that is judged; empty where all are.",
         moved="Features that have clearly shifted.",
         threshold="The PSI that counts as stable.",
         period="day, week, month, quarter or year.",
@@ -84,15 +103,16 @@ SHAPE = Shape(
     {
         "features": _FEATURES,
         "score": _SCORE,
+        "peaks": _PEAKS,
         "stability": _STABILITY,
         "periods": _ESTIMATE | fields(start="The period's first day."),
         "change": _ESTIMATE | fields(part="test, current, latest, earlier or later."),
     },
     {
         "drift": only(_FEATURES, "feature psi band before after")
-        | _SINCE
+        | _WHEN
         | fields(predictions="Whether these shifted too."),
-        "score_drift": only(_SCORE, "output psi mean_before mean_after") | _SINCE,
+        "score_drift": only(_SCORE, "output psi mean_before mean_after") | _WHEN,
         "decline": fields(
             "metric", part="current, latest or later.", before="The earlier value.", after="The later one."
         ),
@@ -115,78 +135,101 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     inputs = study.inputs
     if not by_default(inputs):
         raise NotApplicable("nothing_to_compare")
-    calendar = timeline_of([inputs.current], options.periods, study.policy.fewest) if inputs.current else None
-    before, after = Side(inputs.train or inputs.test), Side(inputs.current or inputs.test, calendar, inputs.window)
+    calendar = None
+    before, after = Side(inputs.train or inputs.test), Side(inputs.test)
+    if inputs.current:
+        calendar = timeline_of([inputs.current], options.periods, study.policy.fewest)
+        after = Side(inputs.current, calendar, study.once(current_window))
     compared = before.data is not after.data
-    features, features_by_period = _features(study, before, after, options.bands) if compared else ([], [])
-    table = pd.DataFrame(features, columns=["feature", *Shift._fields, "band", "before", "after"])
-    table = table.assign(clear=table["p_value"] < FALSE_ALARMS / max(len(table), 1), importance=np.nan)
-    if importance := study.result("permutation_importance") if features else None:
-        table["importance"] = table["feature"].map(importance.tables["scores"].set_index("feature")["share"])
+    of_features, of_score = _Lines(), _Lines()
+    if compared:
+        _compare_features(study, before, after, options.bands, of_features)
+    _compare_predictions(study, after, options.bands, of_score)
 
-    score, score_by_period = _score(study, after, options.bands)
+    features = _tested(of_features.now, _FEATURES)
+    if compared and (importance := study.result("permutation_importance")):
+        features["importance"] = features["feature"].map(importance.tables["scores"].set_index("feature")["share"])
     tables = {
-        "features": table.sort_values(["clear", "psi"], ascending=False, kind="stable"),
-        "score": score,
-        "stability": pd.DataFrame([*score_by_period, *features_by_period], columns=list(_STABILITY)),
+        "features": features.sort_values(["clear", "psi"], ascending=False, kind="stable"),
+        "score": _tested(of_score.now, _SCORE).sort_values("psi", ascending=False),
+        "peaks": _tested(of_score.peaks + of_features.peaks, _PEAKS, parts=len(after.parts)),
+        "stability": pd.DataFrame(of_score.by_period + of_features.by_period, columns=list(_STABILITY)),
         "periods": _periods(study, rng),
         "change": _change(study, rng),
     }
-    known = inputs.current_outcomes
-    moved = table["clear"] & (table["psi"] > study.thresholds["drift"])
+    found = _shift_findings(study, tables, after.since) | _decline(study, tables["change"])
+    has_outcomes = inputs.current and inputs.current_outcomes
     facts = {
         "before": study.background_source if compared else None,
         "after": "current" if inputs.current else "test",
-        "moved": int(moved.sum()),
+        "moved": len(found["drift"]),
         "threshold": study.thresholds["drift"],
         "period": study.once(timeline).period if len(tables["periods"]) else None,
-        "pending": len(inputs.current) - len(known.y) if inputs.current and known else None,
+        "pending": pending_outcomes(study, study.once(outcome_window).whole) if has_outcomes else None,
         "since": after.since,
-        "window_rows": len(after.design.weight) if after.since else None,
+        "window_rows": len(after.now.design.weight) if after.since else None,
         "stability_period": calendar.period if calendar and after.periods else None,
     }
-    return Evidence(tables, facts, _findings(study, tables, table[moved], after.since))
+    return Evidence(tables, facts, found)
 
 
-def _features(study: Study, before: Side, after: Side, most: int) -> tuple[list[tuple], list[tuple]]:
-    """The lines of `features`, and theirs in `stability`."""
-    sample, lines, by_period = study.background(REFERENCE_ROWS), [], []
+@dataclass
+class _Lines:
+    """The lines of the tables on some columns' shifts."""
+
+    now: list[dict[str, Any]] = field(default_factory=list)
+    peaks: list[dict[str, Any]] = field(default_factory=list)
+    by_period: list[dict[str, Any]] = field(default_factory=list)
+
+    def add(self, shifts: ColumnShift, subject: dict[str, Any], **more: Any) -> None:
+        self.now.append(subject | shifts.now() | more)
+        self.by_period += [subject | line for line in shifts.by_period()]
+        if peak := shifts.peak():
+            self.peaks.append(subject | peak)
+
+
+def _tested(lines: list[dict[str, Any]], columns: Fields, parts: int = 1) -> pd.DataFrame:
+    """The lines as a table, each marked `clear` or not. Each may be the most extreme of several `parts`."""
+    table = pd.DataFrame(lines, columns=list(columns))
+    return table.assign(clear=table["p_value"] < FALSE_ALARMS / max(len(table) * parts, 1))
+
+
+def _compare_features(study: Study, before: Side, after: Side, most: int, lines: _Lines) -> None:
+    sample = study.background(REFERENCE_ROWS)
     for name in study.features:
         profile = study.profile_of(sample.X[name], sample, kind=study.inputs.kinds.get(name), exact=False)
         columns = [side.data.column(name) for side in (before, after)]
-        now, periods = compare(profile, most, study.policy.fewest, (before, after), columns)
-        lines.append((name, *now))
-        by_period += [(name, None, *period) for period in periods]
+        lines.add(ColumnShift(profile, most, study.policy.fewest, (before, after), columns), {"feature": name})
         advance(0.8 / len(study.features))
-    return lines, by_period
 
 
-def _score(study: Study, after: Side, most: int) -> tuple[pd.DataFrame, list[tuple]]:
+def _compare_predictions(study: Study, after: Side, most: int, lines: _Lines) -> None:
     """Current rows are set against test rows, since a model answers for its training rows with more confidence."""
-    roles, pairs = ("test", "current"), [(study.scored.predictions, Side(study.test))]
     if (current := study.once(current_predictions)) is not None:
-        pairs.append((current, after))
+        roles = {"before": "test", "after": "current"}
+        sides, predictions = (Side(study.test), after), (study.scored.predictions, current)
     elif not study.inputs.current and study.training_predictions:
-        sample, predictions = study.training_predictions
-        roles, pairs = ("train", "test"), [(predictions, Side(sample)), *pairs]
-    lines, by_period = [], []
-    for place, output in enumerate(study.task.outputs if len(pairs) == 2 else ()):
-        columns, sides = [pd.Series(predictions[:, place]) for predictions, _ in pairs], (pairs[0][1], pairs[1][1])
+        sample, on_training = study.training_predictions
+        roles = {"before": "train", "after": "test"}
+        sides, predictions = (Side(sample), Side(study.test)), (on_training, study.scored.predictions)
+    else:
+        return
+    for place, output in enumerate(study.task.outputs):
+        columns = [pd.Series(one[:, place]) for one in predictions]
         step = len(columns[0]) // REFERENCE_ROWS + 1
         profile = Profile(columns[0][::step], sides[0].data.weight[::step])
-        means = (np.average(predictions[side.now, place], weights=side.design.weight) for predictions, side in pairs)
-        now, periods = compare(profile, most, study.policy.fewest, sides, columns)
-        lines.append((output, *now[: len(Shift._fields)], *roles, *means))
-        by_period += [(None, str(output), *period) for period in periods]
-    table = pd.DataFrame(lines, columns=["output", *Shift._fields, "before", "after", "mean_before", "mean_after"])
-    table = table.assign(clear=table["p_value"] < FALSE_ALARMS / max(len(table), 1))
-    return table.sort_values("psi", ascending=False), by_period
+        means = {
+            name: np.average(one[side.now.places, place], weights=side.now.design.weight)
+            for name, one, side in zip(("mean_before", "mean_after"), predictions, sides, strict=True)
+        }
+        shifts = ColumnShift(profile, most, study.policy.fewest, sides, columns)
+        lines.add(shifts, {"output": str(output)}, output=output, **roles, **means)
 
 
 def _dated(study: Study) -> Scored:
     """The rows of the study's timeline."""
-    line, parts = study.once(timeline), filter(None, (study.scored, known_scored(study)))
-    return joined([scored.take(line.places[line.parts == part]) for part, scored in enumerate(parts)])
+    line = study.once(timeline)
+    return joined([scored.take(line.places[line.parts == part]) for part, scored in enumerate(scored_by_part(study))])
 
 
 def _periods(study: Study, rng: np.random.Generator) -> pd.DataFrame:
@@ -202,7 +245,9 @@ def _periods(study: Study, rng: np.random.Generator) -> pd.DataFrame:
 def _change(study: Study, rng: np.random.Generator) -> pd.DataFrame:
     """One metric on test rows, current ones and the latest of those; or else on each half of the test rows."""
     parts, line = {}, study.once(timeline)
-    if current := known_scored(study):
+    _, *with_outcomes = scored_by_part(study)
+    if with_outcomes:
+        current = with_outcomes[0]
         parts, own = {"test": study.scored, "current": current}, line.parts == 1
         if own.any() and not (latest := latest_periods(line.codes[own])).all():
             parts["latest"] = current.take(line.places[own][latest])
@@ -218,19 +263,34 @@ def _change(study: Study, rng: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=["part", "rows", "metric", "value", "low", "high"])
 
 
-def _findings(study: Study, tables: dict[str, pd.DataFrame], moved: pd.DataFrame, since: str | None) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    score = tables["score"]
-    score = score[score["clear"] & (score["psi"] > study.thresholds["score_drift"]) & (score["after"] == "current")]
-    if len(score):
-        found["score_drift"] = dict(score.iloc[0][["output", "psi", "mean_before", "mean_after"]]) | {"since": since}
-    shifted = moved.sort_values("psi", ascending=False, kind="stable")[["feature", "psi", "band", "before", "after"]]
-    found["drift"] = shifted.assign(predictions="score_drift" in found, since=since).to_dict("records")
-    change = tables["change"]
+def _shifted(now: pd.DataFrame, peaks: pd.DataFrame, key: str, threshold: float, since: str | None) -> list[dict]:
+    """The lines of those features or outputs that have shifted, in the window or else in a part, the furthest first."""
+    in_whole = now[now["clear"] & (now["psi"] > threshold)]
+    # A month has fewer rows and is the worst of several, so its whole interval must be beyond the threshold.
+    in_part = peaks[peaks[key].notna() & peaks["clear"] & (peaks["low"] > threshold)]
+    in_part = in_part[~in_part[key].isin(in_whole[key].astype(str))]
+    lines = in_whole.assign(since=since, until=None, in_part=False).to_dict("records")
+    lines += in_part.assign(in_part=True).to_dict("records")
+    return sorted(lines, key=lambda line: -line["psi"])
+
+
+def _shift_findings(study: Study, tables: dict[str, pd.DataFrame], since: str | None) -> dict[str, Any]:
+    score = tables["score"][tables["score"]["after"] == "current"]
+    predictions = _shifted(score, tables["peaks"], "output", study.thresholds["score_drift"], since)
+    features = _shifted(tables["features"], tables["peaks"], "feature", study.thresholds["drift"], since)
+    found = {"score_drift": predictions[:1], "drift": [line | {"predictions": bool(predictions)} for line in features]}
+    return {
+        code: [{name: line.get(name) for name in SHAPE.findings[code]} for line in lines]
+        for code, lines in found.items()
+    }
+
+
+def _decline(study: Study, change: pd.DataFrame) -> dict[str, Any]:
+    """The finding `decline`, for the first part of `change` that is clearly and much worse than the earliest."""
     fall, error = differences(change[["value", "low", "high"]].to_numpy(dtype=float))
     for place in range(1, len(change)):
         before, (metric, part, after) = change["value"].iloc[0], change.iloc[place][["metric", "part", "value"]]
         is_clear = fall[0, place] > critical_z(len(change) - 1) * error[0, place]
         if is_clear and has_fallen(metric, before, after, study.thresholds["decline"]):
-            found.setdefault("decline", {"metric": metric, "part": part, "before": before, "after": after})
-    return found
+            return {"decline": {"metric": metric, "part": part, "before": before, "after": after}}
+    return {}

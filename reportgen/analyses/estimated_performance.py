@@ -17,7 +17,7 @@ from reportgen.stats.intervals import normal_interval
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, NotApplicable, Shape, Study, fields
-from reportgen.study.current import current_predictions
+from reportgen.study.current import current_predictions, current_window, is_known
 from reportgen.study.periods import PERIOD_ROWS
 
 SHAPE = Shape(
@@ -45,10 +45,9 @@ class Options(Settings):
 
 def _pending(inputs: Inputs) -> np.ndarray:
     """The places of the current rows that have weight and no outcome."""
-    waiting = inputs.current.weight > 0 if inputs.current else np.zeros(0, dtype=bool)
-    if inputs.current_outcomes:
-        waiting[inputs.current_outcomes.places] = False
-    return np.flatnonzero(waiting)
+    if inputs.current is None:
+        return np.zeros(0, dtype=int)
+    return np.flatnonzero((inputs.current.weight > 0) & ~is_known(inputs))
 
 
 def by_default(inputs: Inputs) -> bool:
@@ -59,6 +58,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if study.task.unit != "probability":
         raise NotApplicable("no_probabilities" if study.task.classes else "regression")
     current, pending, predictions = study.inputs.current, _pending(study.inputs), study.once(current_predictions)
+    if current and study.inputs.window:
+        pending = np.intersect1d(pending, study.once(current_window).whole.places)
     if not current or predictions is None or len(pending) < PERIOD_ROWS:
         raise NotApplicable("none_pending")
     most = max(_MOST_CELLS // len(study.task.classes), PERIOD_ROWS)

@@ -16,6 +16,7 @@ from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.design import SampleDesign
 from reportgen.study import Evidence, Rule, Shape, Study, fields
 from reportgen.study.effects import DISTRIBUTION, MOST_LEVELS, distribution, grid_of, reading_order, traces
+from reportgen.study.reversals import REVERSALS, find_reversals
 from reportgen.study.spikes import Spike, find_spikes
 
 RULES = {
@@ -61,6 +62,7 @@ SHAPE = Shape(
             untried="Categories not tried.",
         ),
         "distribution": DISTRIBUTION,
+        "reversals": REVERSALS,
         "pairs": _CURVE | fields("other_feature", other_value="Its value."),
         "surfaces": fields("feature other_feature output", low="The lowest mean.", high="The highest."),
         "spikes": _SPIKES,
@@ -74,7 +76,9 @@ class Options(Settings):
     features: OneOrMore[Feature] | None = Field(None, min_length=1)
     """Features to draw, up to 24. Default: the leading 100 (30 for a slow model) are computed, and six printed."""
     also: OneOrMore[Feature] = Field([])
-    """Features to draw besides those, as a gate's feature always is."""
+    """Features to draw besides those."""
+    whole_range: OneOrMore[Feature] = Field([])
+    """Features to draw, and to search for reversals from their lowest value to their highest, as a gate's always is."""
     pairs: list[tuple[Feature, Feature]] | None = None
     """Pairs of features to vary together. Default: the two that `interactions` finds strongest, if any matter."""
     grid: int = Field(30, ge=2, le=1000)
@@ -94,13 +98,16 @@ class Options(Settings):
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     leading = list(dict.fromkeys(options.features or study.leading(_LEADING_FEATURES)))
     data = study.rows(options.rows or study.affordable(len(leading) * options.grid, most=1000, least=30))
-    leading = list(dict.fromkeys([*leading, *options.also]))
+    leading = list(dict.fromkeys([*leading, *options.also, *options.whole_range]))
     # Further features get the time that is left, so that they cost the leading ones no rows.
     further = [] if options.features else study.leading(affordable_curves(study, len(data), options.grid))
     features = list(dict.fromkeys([*leading, *further]))
 
-    curves, effects, grids = [], [], {}
+    curves, effects, reversals, grids = [], [], [], {}
     for trace in traces(study, data, features, options.grid):
+        if trace.feature in options.whole_range and study.profile(trace.feature).is_ordered:
+            lines, trace = find_reversals(study, data, trace)
+            reversals += lines
         mean, low, high = SampleDesign.of(data).mean(trace.predictions)
         values = study.profile(trace.feature).saved(trace.grid)
         keys = {"feature": trace.feature, "value": along(values, 1), "output": along(study.task.outputs)}
@@ -113,6 +120,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "effects": pd.DataFrame(effects, dtype=object).sort_values("range", ascending=False, kind="stable"),
         "distribution": distribution(study, grids),
     }
+    if reversals:
+        tables["reversals"] = pd.DataFrame(reversals, columns=list(REVERSALS), dtype=object)
     chosen = _interacting(study) if options.pairs is None else options.pairs
     pairs = [_pair(study, data, pair, min(options.grid, _PAIR_GRID)) for pair in dict.fromkeys(chosen)]
     if surfaces := [surface for surface in pairs if surface]:

@@ -17,6 +17,7 @@ from reportgen.stats.association import chance_error, separation
 from reportgen.stats.bins import rows_by_code
 from reportgen.stats.comparisons import Dependence, critical_z, differences, widest_gap
 from reportgen.stats.design import SampleDesign
+from reportgen.stats.intervals import Estimate
 from reportgen.stats.metrics import metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.stats.yardstick import yardstick
@@ -77,6 +78,8 @@ SHAPE = Shape(
         inputs="Those that the model is given.",
         watched="The metrics that raise findings.",
         small="The rows below which a group is small.",
+        pooled="For each column, how many of its values are too rare to be a group of their own.",
+        banded="The columns that were cut into quarters.",
     ),
     {
         "metrics": fields(
@@ -84,6 +87,7 @@ SHAPE = Shape(
             rows="Its rows.",
             basis="The rows that the value rests on: for recall, those of the positive class.",
             small="Whether they are too few to judge.",
+            measurable="Whether the data allows a value. If it does and there is none, the model is the cause.",
         ),
         "gaps": fields(
             "column metric low high",
@@ -150,9 +154,11 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     facts = {
         "columns": list(columns),
         "flagged": [findings[code][0] for code in RULES if findings[code] and code != "proxy"],
-        "inputs": [name for name in columns if study.inputs.model and name in study.features],
+        "inputs": [name for name in columns if study.inputs.model and study.inputs.group_features[name]],
         "watched": list(yardstick(study.task).by_group),
         "small": options.small,
+        "pooled": {name: partition.pooled for name, partition in judged.items()},
+        "banded": [name for name, partition in judged.items() if partition.is_banded],
     }
     tables["proxies"] = tables["proxies"].groupby("column", sort=False).head(_PROXIES_KEPT)
     whole = {name: _measure(study, name, one, options) for name, one in judged.items() if one is not columns[name]}
@@ -174,11 +180,13 @@ def _measure(study: Study, column: str, partition: Partition, options: Options) 
         scored = study.scored.take(rows)
         design, counted = SampleDesign.of(scored, rng), np.count_nonzero(scored.weight)
         for name, metric in metrics_for(study.task).items():
-            estimate = design.estimate(metric, scored) if counted >= study.policy.fewest else (np.nan,) * 3
-            basis = np.nan if counted < study.policy.fewest else _basis(name, scored)
+            estimate, basis, is_measurable = Estimate(np.nan, np.nan, np.nan), np.nan, False
+            if counted >= study.policy.fewest:
+                estimate, basis = design.estimate(metric, scored), _basis(name, scored)
+                is_measurable = not np.isnan(estimate.value) or not np.isnan(metric(scored.without_error()))
             line = column, partition.labels[place], len(rows), name, *estimate, counted < options.small
-            lines.append((*line, basis, rows))
-    names = ["column", "group", "rows", "metric", "value", "low", "high", "small", "basis", "places"]
+            lines.append((*line, basis, is_measurable, rows))
+    names = ["column", "group", "rows", "metric", "value", "low", "high", "small", "basis", "measurable", "places"]
     return pd.DataFrame(lines, columns=names)
 
 
@@ -267,7 +275,7 @@ def _proxies(study: Study, columns: dict[str, Partition], small: int, rng: np.ra
         error = np.array([chance_error(group == place, design) for place in judged])
         noise = 0.5 + critical_z(len(codes) * len(judged) * len(columns)) * error
         among_judged = pd.Index(judged).get_indexer(group) + 1
-        for feature in codes.keys() - {column} if judged else ():
+        for feature in codes.keys() - study.inputs.group_features[column] if judged else ():
             areas = separation(codes[feature], among_judged, len(judged) + 1, sample.weight, half)[1:]
             areas = np.nan_to_num(areas, nan=0.5)
             # Of two groups each is told apart as well as the other, so name the smaller.

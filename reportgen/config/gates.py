@@ -10,13 +10,13 @@ from reportgen.analyses import catalogue
 from reportgen.config.findings import FindingSettings, rules_in_force
 from reportgen.inputs.bundle import Inputs
 from reportgen.review.gates import AnyGate, Gate
-from reportgen.review.gates.base import Scope
+from reportgen.review.gates.base import Context
 from reportgen.settings import Settings
 
 
-def _scope(inputs: Inputs, suite: Any, findings: Mapping[str, FindingSettings]) -> Scope:
+def _context(inputs: Inputs, suite: Any, findings: Mapping[str, FindingSettings]) -> Context:
     suited = {*suite.plan(inputs), *suite.suited_to(inputs)}
-    return Scope(
+    return Context(
         inputs.task,
         inputs.test.features if inputs.model else None,
         suite.permutation_importance.groups if suite.permutation_importance else {},
@@ -27,7 +27,7 @@ def _scope(inputs: Inputs, suite: Any, findings: Mapping[str, FindingSettings]) 
 def _checked(gate: Gate, info: ValidationInfo) -> Gate:
     if (inputs := (info.context or {}).get("inputs")) and {"suite", "findings"} <= info.data.keys():
         own = [entry.severity for entry in info.data.get("register_entries", ()) if entry.title]
-        gate.check(replace(_scope(inputs, info.data["suite"], info.data["findings"]), own_severities=own))
+        gate.check(replace(_context(inputs, info.data["suite"], info.data["findings"]), own_severities=own))
     return gate
 
 
@@ -43,8 +43,8 @@ def plan_for_gates(
     inputs: Inputs, suite: Any, findings: Mapping[str, FindingSettings], gates: Sequence[Gate], *, baseline: bool
 ) -> dict[str, Settings]:
     """The suite's plan, with whatever the gates and the baseline need turned on."""
-    scope = _scope(inputs, suite, findings)
-    needs = [need for gate in gates for need in gate.needs(scope).items()]
+    context = _context(inputs, suite, findings)
+    needs = [need for gate in gates for need in gate.needs(context).items()]
     needed = {name for name, _ in needs} | ({"baseline", "performance"} if baseline else set())
     plan = suite.plan(inputs, [name for name in catalogue() if name in needed])
     for name, additions in needs:
@@ -63,7 +63,7 @@ def plan_for_current(
     plan: Mapping[str, Settings],
 ) -> list[str]:
     """The analyses of a plan to repeat on the current rows: those that monitoring reads, and what its gates need."""
-    scope, wanted = _scope(inputs, suite, findings), {"performance", "outcomes", "calibration"}
+    context, wanted = _context(inputs, suite, findings), {"performance", "outcomes", "calibration"}
     for gate in (gate for gate in gates if gate.data == "current"):
-        wanted |= {*gate.needs(scope), gate.source(inputs.task)}
+        wanted |= {*gate.needs(context), gate.source(inputs.task)}
     return [name for name in plan if name in wanted and name != "drift"]

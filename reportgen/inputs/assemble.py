@@ -16,6 +16,7 @@ from reportgen.inputs.dummies import (
     DummySettings,
     check_dummies,
     dummies_of_baseline,
+    features_of_groups,
     find_dummies,
     with_dummies_merged,
 )
@@ -60,8 +61,12 @@ def assemble(
     data: DataSpec,
     baseline: Predictor | None,
     dummies: DummySettings,
+    gated: Sequence[str],
 ) -> Inputs:
-    """The model and its tables, checked against each other. The first source is the test data."""
+    """The model and its tables, checked against each other.
+
+    The first source is the test data. `gated` names the columns whose groups a gate judges.
+    """
     objective = predictor.objective if predictor else Objective()
     given = sources[0].given.get("exposure")
     exposure = data.exposure if given is None else str(given.name)
@@ -69,7 +74,9 @@ def assemble(
     layout = lay_out(predictor.signature if predictor else Signature(), sources[0], data, model.features, key="model")
     merged_groups = [name for name in data.groups if dummies.may_name_set(name, sources[0].table)]
     data = data.model_copy(update={"groups": [name for name in data.groups if name not in merged_groups]})
-    _require_dates(sources, data)
+    if sources[-1].table.key != "data.current":
+        # Current data must have the dates, and the test data need not then.
+        sources[0].role("date", data.date, required=True)
     tables = [select_rows(source, predictor, model, data) for source in sources]
     layout, features = _read(predictor, layout, tables, data)
     predictor = predictor and with_probabilities(predictor, layout, features[0])
@@ -97,6 +104,10 @@ def assemble(
     # A vector of groups may share its name with a feature that holds something else.
     apart = {name for name, cells in sources[0].groups.items() if not sources[0].holds(cells)}
     shared = {name: kind for name, kind in kinds.items() if name not in apart}
+    group_kinds = {
+        name: group_kind(cells, shared.get(name), _declared(name, data), is_gated=name in gated)
+        for name, cells in test.groups.items()
+    }
     own = _model(predictor, layout, answers, task, test, model) if predictor else None
     return Inputs(
         own.task if own else task,
@@ -109,15 +120,9 @@ def assemble(
         if baseline
         else None,
         kinds,
-        {name: group_kind(cells, shared.get(name), _declared(name, data)) for name, cells in test.groups.items()},
+        group_kinds,
+        features_of_groups(test),
     )
-
-
-def _require_dates(sources: Sequence[Source], data: DataSpec) -> None:
-    """Raise unless the column of dates is in the test data, or at least in the current data, whose window it cuts."""
-    last = sources[-1].table
-    if not (data.date and last.key == "data.current" and last.find(data.date) is not None):
-        sources[0].role("date", data.date, required=True)
 
 
 def _with_groups(data: Dataset, names: Sequence[str], test: Source) -> Dataset:

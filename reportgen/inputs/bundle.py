@@ -45,6 +45,8 @@ class Inputs:
     kinds: Mapping[str, ColumnKind] = field(default_factory=dict)
     """What each feature is."""
     group_kinds: Mapping[str, ColumnKind] = field(default_factory=dict)
+    group_features: Mapping[str, list[str]] = field(default_factory=dict)
+    """For each group column, the features that are that column, or a set of dummies that it belongs to."""
     window: str | None = None
     """How much of the current data counts as now."""
     breakdowns: Mapping[str, pd.DataFrame] = field(default_factory=dict)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from reportgen.errors import InputError, suggest
 from reportgen.inputs.dataset import Dataset
-from reportgen.inputs.files.table import Table
+from reportgen.inputs.files.table import Table, fold_name
 from reportgen.inputs.stored import PackedDataset
 from reportgen.models.calling import Dummies, merge_dummies
 
@@ -90,6 +90,31 @@ def with_dummies_merged(data: Dataset, sets: tuple[Dummies, ...]) -> Dataset:
     if isinstance(data, PackedDataset):
         return replace(data, dummies=sets, info=info)
     return replace(data, X=merge_dummies(data.X, sets), info=info)
+
+
+def features_of_groups(data: Dataset) -> dict[str, list[str]]:
+    """For each group column, the features through which the model is given it."""
+    if data.groups.columns.empty:
+        return {}
+    sample = data.sample(_SAMPLE_ROWS, np.random.default_rng(0))
+    found: dict[str, list[str]] = {}
+    for group, cells in sample.groups.items():
+        found[group] = []
+        for feature in data.features:
+            columns = [feature, *data.info.dummies.get(feature, [])]
+            if fold_name(group) in map(fold_name, columns) or _is_dummy_of(sample.X[feature], cells):
+                found[group].append(feature)
+    return found
+
+
+def _is_dummy_of(feature: pd.Series, group: pd.Series) -> bool:
+    """Whether a feature that was merged into no set is a dummy of a group: `sex_m` of `sex`, or beside `sex_f`."""
+    stem = _stem([str(feature.name), f"{group.name}_level"])
+    if _SAYS_ONLY_FLAG.fullmatch(stem) or not _is_flag(feature):
+        return False
+    if stem == group.name:
+        return bool((feature.groupby(group.to_numpy()).nunique() == 1).all())
+    return _is_flag(group) and not (feature.to_numpy(bool) & group.to_numpy(bool)).any()
 
 
 def _check_names(feature: str, columns: Sequence[str], features: Sequence[str], taken: set[str]) -> None:

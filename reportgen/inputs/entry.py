@@ -17,6 +17,7 @@ from reportgen.inputs.files.data_files import open_table
 from reportgen.inputs.files.memory import as_frame, as_vector
 from reportgen.inputs.files.table import fold_name, frame_table
 from reportgen.inputs.percentages import check_percentages
+from reportgen.inputs.roles import with_roles_of
 from reportgen.inputs.side_columns import with_side_columns
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
@@ -127,11 +128,12 @@ def take_inputs(
             if len(rest) > len(roles):
                 forms = f"(X, y), (X, y, {', '.join(roles[1:])})"
                 raise InputError(f"give {forms} or one table that holds the target.", key=key)
-            sources.append(_source(table, dict(zip(roles, rest, strict=False)), data, names, key))
+            source = _source(table, dict(zip(roles, rest, strict=False)), data, names, key)
+            sources.append(with_roles_of(sources[0], source, data) if key == "data.current" else source)
     champion = _baseline(baseline, model_spec, predictor, sources[0])
     if library_of(X) == "polars":
         predictor, champion = (one and replace(one, given_polars=True) for one in (predictor, champion))
-    inputs = assemble(predictor, sources, model_spec, data, champion, dummies)
+    inputs = assemble(predictor, sources, model_spec, data, champion, dummies, list(compared or ()))
     inputs = with_side_columns(inputs, sources, data, breakdowns or {})
     check_percentages(inputs, [source.table for source in sources], data)
     del sources

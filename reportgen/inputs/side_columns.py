@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,17 +13,20 @@ from reportgen.inputs.columns.numbers import MISSING
 from reportgen.inputs.columns.outcomes import read_plain
 from reportgen.inputs.columns.reading import used_rows
 from reportgen.inputs.dataset import Dataset
+from reportgen.inputs.roles import absent_columns
+from reportgen.inputs.row_hashes import fingerprint
 from reportgen.inputs.source import Source
 from reportgen.inputs.specs import DataSpec
+from reportgen.inputs.stored import PackedDataset
 
 
 def with_side_columns(inputs: Inputs, sources: Sequence[Source], data: DataSpec, named: Mapping[str, str]) -> Inputs:
-    """The inputs with `window`, `breakdowns`, `seen_in_training` and `pending`. `named` has each column's setting."""
-    if data.window and inputs.current and inputs.current.dates is None:
-        raise InputError(
-            "a window needs dates. Name their column in data.date; data.current must have it.", key="data.window"
-        )
+    """The inputs with `window`, `breakdowns`, `seen_in_training` and each table's whole `info`.
+
+    `named` has each column to break outcomes down by, with the setting that names it.
+    """
     source = {one.table.key.removeprefix("data."): one for one in sources}
+    _check_current(inputs, source, data)
     breakdowns = {
         role: _breakdowns(dataset, source[role], data, named)
         for role, dataset in (("test", inputs.test), ("current", inputs.current))
@@ -34,10 +38,34 @@ def with_side_columns(inputs: Inputs, sources: Sequence[Source], data: DataSpec,
         test, train = (_labels(role, source[name], getattr(inputs, name), data) for name in ("test", "train"))
         if test is not None and train is not None and not (_are_row_numbers(test) and _are_row_numbers(train)):
             seen[role] = _among(test, train)
-    if current := inputs.current:
-        pending = len(current) - (len(inputs.current_outcomes.y) if inputs.current_outcomes else 0)
-        inputs = replace(inputs, current=replace(current, info=current.info.model_copy(update={"pending": pending})))
+    # Going through every cell of a large table once more would take too long, so its file's hash must do.
+    if not isinstance(inputs.test, PackedDataset):
+        inputs = replace(inputs, test=_with_info(inputs.test, fingerprint=fingerprint(inputs.test)))
+    if inputs.train:
+        absent = absent_columns(source["train"], source["test"], data, ["weight", "id", "cluster"])
+        inputs = replace(inputs, train=_with_info(inputs.train, absent=absent))
+    if inputs.current:
+        absent = absent_columns(source["current"], source["test"], data, ["id", "groups", "predictions"], named)
+        pending = len(inputs.current) - (len(inputs.current_outcomes.y) if inputs.current_outcomes else 0)
+        inputs = replace(inputs, current=_with_info(inputs.current, absent=absent, pending=pending))
     return replace(inputs, window=data.window, breakdowns=breakdowns, seen_in_training=seen)
+
+
+def _check_current(inputs: Inputs, source: Mapping[str, Source], data: DataSpec) -> None:
+    """Raise where the current data lacks the dates for a window, or the ids that stand in for clusters."""
+    if inputs.current is None:
+        return
+    if data.window and inputs.current.dates is None:
+        raise InputError("a window needs dates. Name their column in data.date.", key="data.window")
+    has_own_clusters = data.cluster or "cluster" in source["test"].given
+    if inputs.test.clusters is not None and not has_own_clusters and inputs.current.ids is None:
+        problem = f"ids repeat in the test data, and {source['current'].table.title} has none"
+        remedy = f"Add the column {data.id!r}." if data.id else "Give both tables a column of ids, and name that as id."
+        raise InputError(f"{problem}, so one person's rows would count as independent. {remedy}", key="data.id")
+
+
+def _with_info(dataset: Dataset, **facts: Any) -> Dataset:
+    return replace(dataset, info=dataset.info.model_copy(update=facts))
 
 
 def _breakdowns(dataset: Dataset, source: Source, data: DataSpec, named: Mapping[str, str]) -> pd.DataFrame:

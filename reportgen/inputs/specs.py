@@ -39,7 +39,8 @@ class DataSpec(Settings):
     date: str | None = None
     """A column of dates, to follow performance over time."""
     window: Annotated[str, AfterValidator(_span)] | None = None
-    """How much of `current` counts as now for drift, such as `90 days`, or `all`. Default: its latest period."""
+    """How much of `current` every gate and finding judges, such as `90 days`, or `all`. Default: its latest period
+    for drift, and for outcomes all of it as well."""
     groups: OneOrMore[str] = Field(default=[])
     """Columns to compare groups by, which need not be inputs of the model."""
     predictions: OneOrMore[str] = Field(default=[])

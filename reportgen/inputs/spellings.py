@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.inputs.columns.convert import is_text
+from reportgen.inputs.columns.letter_case import codes_told_apart_by_case
 from reportgen.inputs.columns.numbers import MISSING
 from reportgen.inputs.columns.reading import Features
 from reportgen.inputs.files.table import fold
@@ -41,7 +42,7 @@ def respell(call: Call | None, tables: Sequence[Features]) -> None:
         elif len(counts) <= _MOST_LEVELS:
             rows = spelled[0].columns.take(evenly_spaced(len(cells), _ROWS)) if rows is None else rows
             answer = _asker(call, rows, name)
-            changes = _changes(answer, counts.index.tolist(), may_be_missing=reader.expected.kind == "any")
+            changes = _changes(answer, counts, may_be_missing=reader.expected.kind == "any")
             for features in spelled:
                 features.table.check_encoding(_replaced(features.columns[name], changes), partial(_knows, answer))
             rows = rows.assign(**{name: _replaced(rows[name], changes)})
@@ -71,11 +72,12 @@ def _knows(answer: Callable[[Any], np.ndarray | None], value: Any) -> bool:
     return given is not None and (unknown is None or not np.array_equal(given, unknown))
 
 
-def _changes(
-    answer: Callable[[Any], np.ndarray | None], spellings: list[str], *, may_be_missing: bool
-) -> dict[str, Any]:
-    """`spellings` come commonest first."""
+def _changes(answer: Callable[[Any], np.ndarray | None], rows: pd.Series, *, may_be_missing: bool) -> dict[str, Any]:
+    """The model's spelling of each text that differs from it. `rows` counts the texts, the commonest first."""
     known = partial(_knows, answer)
+    spellings = rows.index.tolist()
+    # A model that singles out `AA` answers `Aa` as it answers nonsense, and means to.
+    codes = codes_told_apart_by_case(rows)
 
     def spelling(text: str) -> Any:
         if known(text):
@@ -83,6 +85,8 @@ def _changes(
         trimmed = text.strip()
         if may_be_missing and fold(text) in MISSING and not known(trimmed) and answer(np.nan) is not None:
             return np.nan
+        if trimmed in codes and answer(trimmed) is not None:
+            return trimmed
         others = [other.strip() for other in spellings if fold(other) == fold(text)]
         cases = (trimmed.lower(), trimmed.capitalize(), trimmed.title(), trimmed.upper())
         return next((other for other in dict.fromkeys((trimmed, *others, *cases)) if known(other)), trimmed)

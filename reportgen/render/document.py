@@ -58,7 +58,7 @@ class Document:
         self._pictures = dict([logo_asset(output.logo)]) if output.logo else {}
         self.sections = {name: Section(env, name, result) for name, result in saved.results.items()}
         self._register = items_of(saved)
-        report = _plain(saved, unmet_gates=_plain(saved.unmet_gates), status=saved.status)
+        report = _plain(saved, unmet_gates=_plain(saved.unmet_gates), status=saved.status, headline=saved.headline)
         overview = Overview(report, saved.findings, self.sections, self._register, lambda: self.findings)
         env.globals |= {
             "report": report,

@@ -18,7 +18,7 @@ from reportgen.results.tables import Table, Values
 from reportgen.settings import Privacy
 from reportgen.task import Task
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
@@ -141,6 +141,12 @@ class Record(Saved):
         if self.errored:
             return "errored"
         return next((gate.status for gate in self.unmet_gates), "passed" if self.gates else "no_gates")
+
+    @property
+    def headline(self) -> str:
+        """The `status` that a reader is shown: "critical" in place of "passed" while a serious finding is open."""
+        is_serious = any(finding.severity == "critical" and not finding.accepted for finding in self.raised)
+        return "critical" if is_serious and self.status == "passed" else self.status
 
     @property
     def unmet_gates(self) -> list[GateResult]:

@@ -36,16 +36,38 @@ class ModelInfo(Saved):
     prepare_sha256: str | None = None
 
 
+class WindowInfo(Saved):
+    """Some of the current rows, chosen by their dates."""
+
+    rows: int
+    since: str | None = None
+    """Their first day; empty where none has a date."""
+    until: str | None = None
+    """Their last."""
+    undated: int = 0
+    """Those that are counted in because they have no date, or one far later than the rest."""
+    pending: int = 0
+    """Those whose outcome is not known yet."""
+
+
 class DataInfo(Saved):
     rows: int
     """Rows used."""
     file: str | None = None
     sha256: str | None = None
     """Of the file's bytes, or of a table's values where it came from memory."""
+    fingerprint: str | None = None
+    """A hash of the test rows' values that no order or file format changes. A large table has none."""
     weighted: bool = False
+    absent: dict[str, list[str]] = {}
+    """By setting, the columns that the test data has and this table lacks."""
     rows_without_target: int = 0
     pending: int | None = None
     """In current data, the rows whose outcome is not known yet."""
+    window: WindowInfo | None = None
+    """In current data, the rows that count as now."""
+    outcome_window: WindowInfo | None = None
+    """And those on which outcomes were judged."""
     unseen_categories: dict[str, int] = {}
     """For each feature, the rows that hold a category the model was not fitted on."""
     dummies: dict[str, list[str]] = {}

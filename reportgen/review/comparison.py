@@ -53,20 +53,34 @@ def check_comparable(old: Task, new: Task, *, key: str = "") -> None:
             raise InputError(f"{problem}. Give the earlier model itself as the baseline.", key=key)
 
 
+def have_same_rows(old: Record, new: Record) -> bool:
+    """Whether two reports were tested on the same rows with the same weights.
+
+    Models with other features have other fingerprints, so one file that is read in the same way counts too.
+    """
+    was, now = old.data["test"], new.data["test"]
+    if was.fingerprint and was.fingerprint == now.fingerprint:
+        return True
+
+    def source(record: Record) -> tuple[Any, ...]:
+        info = record.data["test"]
+        settings: Any = record.config.get("data", {})
+        return info.sha256, info.rows, record.task.exposure, settings.get("weight"), settings.get("sheet")
+
+    return bool(was.sha256) and source(old) == source(new)
+
+
 def compare_reports(old: Record, new: Record) -> Result:
     """The `baseline` result as far as two reports give it. With no rows to pair, its intervals are wide."""
     before, after = (_table(side.results, "performance.metrics") for side in (old, new))
     pairs = _unpaired(before, after, new.task)
     tables, facts = side_by_side(pairs, new.task, old.results, new.results, same_unit=old.task.unit == new.task.unit)
-    was, now = old.data["test"], new.data["test"]
-    weights = [record.config.get("data", {}).get("weight") for record in (old, new)]  # type: ignore[union-attr]
-    same_exposure = old.task.exposure == new.task.exposure
     facts |= {
         "paired": False,
-        "same_data": bool(was.sha256) and was.sha256 == now.sha256 and weights[0] == weights[1] and same_exposure,
+        "same_data": have_same_rows(old, new),
         "model": old.model and old.model.model_dump(include={"name", "file", "sha256"}),
         "created": old.created.date().isoformat(),
-        "rows": was.rows,
+        "rows": old.data["test"].rows,
         "threshold": old.task.threshold,
     }
     return Result(facts=facts, tables=tables)
@@ -130,14 +144,12 @@ def _verdict(pair: Pair, task: Task) -> str:
 
 
 def _overall(verdicts: list[str]) -> str:
-    """The first metric's verdict, or "mixed" where others oppose it. Among a dozen, one often moves by chance."""
+    """The leading metric's verdict. What the others say is a trade-off, which the page gives after it."""
     if not verdicts:
         return "unknown"
     if set(verdicts) == {"same"}:
         return "same"
-    if verdicts[0] not in ("better", "worse"):
-        return "unclear"
-    return "mixed" if {"better", "worse"} <= set(verdicts) else verdicts[0]
+    return verdicts[0] if verdicts[0] in ("better", "worse") else "unclear"
 
 
 def _importance(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:

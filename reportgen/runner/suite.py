@@ -26,6 +26,7 @@ from reportgen.progress import Progress
 from reportgen.report import Report
 from reportgen.results.keys import Role, result_key
 from reportgen.results.record import FeatureInfo, Finding, Record, Result
+from reportgen.results.subject import WindowInfo
 from reportgen.review.comparison import check_comparable, compare_reports
 from reportgen.review.register import today, with_register
 from reportgen.runner.findings import findings_of
@@ -33,7 +34,7 @@ from reportgen.runner.protection import protected
 from reportgen.runner.time_budget import effort_for
 from reportgen.study import NotApplicable, Study
 from reportgen.study.cases import CaseChoice, CaseOptions, named_places
-from reportgen.study.current import known_inputs
+from reportgen.study.current import current_info, known_inputs, known_parts
 from reportgen.study.study import FeatureSettings
 from reportgen.version import __version__
 
@@ -61,15 +62,20 @@ def run_suite(inputs: Inputs, config: Config, progress: Progress, earlier: Recor
         except (Exception, SystemExit) as error:
             results[result_key(monitored[0], "current")] = run.errored("predicting the current data", error)
         results |= current.keyed(monitored) if current else {}
+        on_parts = run.on_parts() if current else []
     study = run.study
-    roles = {"test": inputs.test, "train": inputs.train, "current": inputs.current}
+    data = {"test": inputs.test.info}
+    if inputs.train:
+        data["train"] = inputs.train.info
+    if inputs.current:
+        data["current"] = current_info(study)
     report = Report(
         title=config.title,
         created=created,
         task=inputs.task,
         model=inputs.model.info if inputs.model else None,
         engine=study.engine.info if "engine" in vars(study) else None,
-        data={role: data.info for role, data in roles.items() if data is not None},
+        data=data,
         features={name: _feature_info(study, name) for name in study.features},
         card=config.card,
         privacy=config.privacy,
@@ -84,7 +90,9 @@ def run_suite(inputs: Inputs, config: Config, progress: Progress, earlier: Recor
             results[result_key("baseline", "current")] = current.compared(earlier, recent)
         report = report.model_copy(update={"results": results})
     report = with_register(report, saved_entries(config.register_entries))
-    return report.model_copy(update={"gates": [gate.judge(report, today()) for gate in config.gates]})
+    parts = [(part, report.model_copy(update={"results": found})) for part, found in on_parts]
+    gates = [gate.judge(report, today(), parts if gate.judges_parts else ()) for gate in config.gates]
+    return report.model_copy(update={"gates": gates})
 
 
 def _feature_info(study: Study, name: str) -> FeatureInfo:
@@ -128,8 +136,24 @@ class _Run:
 
     def on_current(self) -> "_Run | None":
         """The same run, with the current rows whose outcome is known as its test data; None if there are too few."""
-        if (inputs := self.study.once(known_inputs)) is None:
-            return None
+        inputs = self.study.once(known_inputs)
+        return self._on(inputs) if inputs else None
+
+    def on_parts(self) -> list[tuple[WindowInfo, dict[str, Result]]]:
+        """For each part of the current rows' window, the results that gates read there. No report holds them."""
+        needed = {gate.source(self.study.task) for gate in self.config.gates if gate.judges_parts}
+        if self.study.inputs.baseline is None:
+            needed.discard("baseline")
+        found = []
+        for part, inputs in known_parts(self.study) if needed else ():
+            run = self._on(inputs)
+            run.progress = Progress()
+            run.plan = {name: options for name, options in self.plan.items() if name in needed}
+            found.append((part, run.keyed(list(run.plan))))
+        return found
+
+    def _on(self, inputs: Inputs) -> "_Run":
+        """The same run, with some current rows as its test data."""
         run = copy(self)
         run.data, run.results = "current", {}
         run.study = replace(self.study, inputs=inputs, case_choice=CaseChoice(), result=run.finished, parent=self.study)

@@ -128,15 +128,24 @@ class Scored:
                 np.add.at(total, level[rows], self.weight[rows] * side[rows])
         return Ranking(scores, level, *sums)
 
+    def without_error(self) -> Self:
+        """The same rows, as a perfect model would predict them."""
+        truth = np.column_stack([self.truth(output) for output in range(len(self.task.outputs))])
+        return replace(self, task=self._at_even_odds(), predictions=truth.astype(float))
+
+    def _at_even_odds(self) -> Task:
+        """The task for a model that gives probabilities and decides for the likelier class."""
+        if self.task.kind != "binary":
+            return self.task
+        return self.task.model_copy(update={"threshold": 0.5, "unit": "probability", "higher_is": "riskier"})
+
     def without_skill(self) -> Self:
         """The same rows, all given the best constant: the class shares and commonest class, the mean or a quantile."""
         task = self.task
         average = np.array([np.average(self.truth(k), weights=self.weight) for k in range(len(task.outputs))])
         if task.quantile:
             average = weighted_quantiles(self.y, self.weight, [task.quantile])
-        if task.kind == "binary":
-            task = task.model_copy(update={"threshold": 0.5, "unit": "probability", "higher_is": "riskier"})
-        return replace(self, task=task, predictions=np.broadcast_to(average, self.predictions.shape))
+        return replace(self, task=self._at_even_odds(), predictions=np.broadcast_to(average, self.predictions.shape))
 
 
 def _levels(predictions: np.ndarray, sign: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
-"""The current rows: those whose outcome is known, as inputs of their own, and those that count as now."""
+"""The current rows: those that count as now, and those whose outcome is known as inputs of their own."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -8,13 +9,14 @@ import numpy as np
 from reportgen.inputs.bundle import Inputs
 from reportgen.inputs.dataset import Dataset
 from reportgen.privacy.people import count_people, people_of
+from reportgen.results.subject import DataInfo, WindowInfo
 from reportgen.stats.scored import Scored
-from reportgen.study.periods import Timeline, timeline_of
+from reportgen.study.periods import MOST_PERIODS, Timeline, timeline_of
 from reportgen.study.study import Study
+from reportgen.study.window import Stretch, Window, believable_days, window_of
 
 FEWEST_OUTCOMES = 20
 """The people whose outcome must be known before the current rows are judged."""
-MOST_PERIODS = 24
 
 
 def part_of(data: Dataset, places: np.ndarray, **changes: Any) -> Dataset:
@@ -33,38 +35,129 @@ def current_predictions(study: Study) -> np.ndarray | None:
     return study.predictions(data) if data and study.can_predict(data) else None
 
 
+def current_window(study: Study) -> Window:
+    """The current rows that count as now. Ask through `study.once`."""
+    data = study.inputs.current
+    assert data is not None
+    length = "all" if data.dates is None else study.inputs.window
+    return window_of(believable_days(data), data.weight > 0, length)
+
+
+def is_known(inputs: Inputs) -> np.ndarray:
+    """Marks the current rows whose outcome is known."""
+    marks = np.zeros(len(inputs.current or ()), dtype=bool)
+    if inputs.current_outcomes:
+        marks[inputs.current_outcomes.places] = True
+    return marks
+
+
+def outcome_window(study: Study) -> Window:
+    """The current rows on which outcomes are judged, pending ones included. Ask through `study.once`.
+
+    Outcomes come late. So with no `data.window` these are all rows, and where the window has too few outcomes they are
+    the latest rows that have enough, on which no gate passes.
+    """
+    window, length = study.once(current_window), study.inputs.window
+    if length is None:
+        return replace(window, first=None)
+    known = window.eligible & is_known(study.inputs)
+    if not known.any() or _has_enough_outcomes(study, window.whole.places):
+        return window
+    return window_of(window.days, known, length)
+
+
+def pending_outcomes(study: Study, stretch: Stretch) -> int:
+    """How many of some current rows have no outcome yet."""
+    return int(np.count_nonzero(~is_known(study.inputs)[stretch.places]))
+
+
+def current_info(study: Study) -> DataInfo:
+    """What the report says of the current data, with its windows."""
+    assert study.inputs.current is not None
+    now, of_outcomes = study.once(current_window), study.once(outcome_window)
+    windows = {
+        "window": _described(study, now.whole, now.undated),
+        "outcome_window": _described(study, of_outcomes.whole, of_outcomes.undated),
+    }
+    return study.inputs.current.info.model_copy(update=windows)
+
+
+def _described(study: Study, stretch: Stretch, undated: int) -> WindowInfo:
+    pending = pending_outcomes(study, stretch)
+    return WindowInfo(
+        rows=len(stretch.places), since=stretch.since, until=stretch.until, undated=undated, pending=pending
+    )
+
+
 def known_inputs(study: Study) -> Inputs | None:
-    """The inputs with, as test data, the current rows whose outcome is known; None if too few. Ask through `once`."""
+    """The inputs with, as test data, the known outcomes in `outcome_window`; None if too few. Ask through `once`."""
+    if study.inputs.current_outcomes is None:
+        return None
+    return _inputs_among(study, study.once(outcome_window).whole.places)
+
+
+def known_parts(study: Study) -> Iterator[tuple[WindowInfo, Inputs]]:
+    """Each part of `known_inputs` in which a failure could hide behind the average, with its own inputs."""
+    window = study.once(outcome_window)
+    parts = []
+    if study.inputs.window is None and study.once(current_window).first is not None:
+        window = window_of(window.days, window.eligible & is_known(study.inputs), None)
+        parts.append(window.whole)
+    for part in [*parts, *window.parts()]:
+        if inputs := _inputs_among(study, part.places):
+            yield _described(study, part, undated=0 if part.since else len(part.places)), inputs
+
+
+def _has_enough_outcomes(study: Study, places: np.ndarray) -> bool:
+    assert study.inputs.current is not None
+    counted = np.zeros(len(study.inputs.current), dtype=int)
+    counted[places] = is_known(study.inputs)[places]
+    return bool(count_people(counted, 2, people_of(study.inputs.current.ids))[1] >= FEWEST_OUTCOMES)
+
+
+def _inputs_among(study: Study, places: np.ndarray) -> Inputs | None:
+    """The inputs with, as test data, those of some current rows whose outcome is known; None if they are too few."""
     inputs = study.inputs
-    data, known = inputs.current, inputs.current_outcomes
-    if not data or not known or (predictions := study.once(current_predictions)) is None:
+    predictions = study.once(current_predictions)
+    if not inputs.current or not inputs.current_outcomes or predictions is None:
         return None
-    counted = np.zeros(len(data), dtype=int)
-    counted[known.places] = data.weight[known.places] > 0
-    if count_people(counted, 2, people_of(data.ids))[1] < FEWEST_OUTCOMES:
+    if not _has_enough_outcomes(study, places):
         return None
+    is_among = np.isin(inputs.current_outcomes.places, places)
+    known, y = inputs.current_outcomes.places[is_among], inputs.current_outcomes.y[is_among]
     baseline = None
     if inputs.baseline and inputs.baseline.current:
-        baseline = replace(inputs.baseline, test=part_of(inputs.baseline.current, known.places, y=known.y))
+        baseline = replace(inputs.baseline, test=part_of(inputs.baseline.current, known, y=y))
     return replace(
         inputs,
-        test=part_of(data, known.places, y=known.y, predictions=predictions[known.places]),
+        test=part_of(inputs.current, known, y=y, predictions=predictions[known]),
         train=None,
         current=None,
         current_outcomes=None,
         baseline=baseline,
-        breakdowns={"test": inputs.breakdowns["current"].take(known.places)},
+        breakdowns={"test": inputs.breakdowns["current"].take(known)},
         seen_in_training={},
     )
 
 
-def known_scored(study: Study) -> Scored | None:
-    """The current rows whose outcome is known, beside their predictions."""
-    if not (inputs := study.once(known_inputs)):
-        return None
-    rows = inputs.test
-    assert rows.y is not None and rows.predictions is not None
-    return Scored(study.task, rows.y, rows.predictions, rows.weight, rows.clusters)
+def _with_outcomes(study: Study) -> list[Dataset]:
+    """The current rows that have an outcome: those that are judged, and then any others, which only a trend shows."""
+    if (judged := study.once(known_inputs)) is None:
+        return []
+    window = study.once(outcome_window)
+    is_other = window.eligible.copy()
+    is_other[window.whole.places] = False
+    others = _inputs_among(study, np.flatnonzero(is_other))
+    return [judged.test, others.test] if others else [judged.test]
+
+
+def scored_by_part(study: Study) -> list[Scored]:
+    """The rows of each part of the `timeline`, beside their predictions."""
+    parts = [study.scored]
+    for rows in study.once(_with_outcomes):
+        assert rows.y is not None and rows.predictions is not None
+        parts.append(Scored(study.task, rows.y, rows.predictions, rows.weight, rows.clusters))
+    return parts
 
 
 def timeline(study: Study) -> Timeline:
@@ -72,6 +165,5 @@ def timeline(study: Study) -> Timeline:
 
     Every table of outcomes by period comes from this, so that no two differ by a few people.
     """
-    known = study.once(known_inputs)
     most = getattr(study.plan.get("drift"), "periods", MOST_PERIODS)
-    return timeline_of([study.test, *([known.test] if known else [])], most, study.policy.fewest)
+    return timeline_of([study.test, *study.once(_with_outcomes)], most, study.policy.fewest)

@@ -26,6 +26,10 @@ class Partition:
     labels: list[str]
     codes: np.ndarray
     """Each test row's place in `labels`."""
+    pooled: int = 0
+    """How many of the column's values share the group of the rare ones."""
+    is_banded: bool = False
+    """Whether its groups are ranges of values."""
 
 
 def safe_bands(profile: Profile, most: int, *, levels: int, few: int = _FEW_NUMBERS) -> Bands:
@@ -45,14 +49,14 @@ def partition_of(study: Study, column: pd.Series, kind: ColumnKind | None, most:
     codes, distinct = pd.factorize(column)
     if profile.is_ordered and len(distinct) > _MOST_NUMBERS:
         bands = safe_bands(profile, _GROUP_BANDS, levels=0, few=0)
-        return Partition(bands.labels, bands.codes(column))
+        return Partition(bands.labels, bands.codes(column), is_banded=True)
     rows = np.bincount(codes[codes >= 0], minlength=len(distinct))
     commonest = np.argsort(-rows, kind="stable")[:most]
     code_of = {distinct[code]: code for code in commonest[rows[commonest] >= study.policy.fewest]}
     named = profile.in_order(code_of)
     place = np.append(np.full(len(distinct), len(named)), len(named) + 1)
     place[[code_of[level] for level in named]] = np.arange(len(named))
-    return Partition([*map(profile.text, named), RARE, MISSING], place[codes])
+    return Partition([*map(profile.text, named), RARE, MISSING], place[codes], pooled=len(distinct) - len(named))
 
 
 def _people_in(study: Study, codes: np.ndarray, size: int) -> np.ndarray:

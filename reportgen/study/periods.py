@@ -8,7 +8,9 @@ import pandas as pd
 
 from reportgen.inputs.dataset import Dataset
 from reportgen.privacy.people import count_people, people_of
+from reportgen.stats.bins import weighted_quantiles
 
+MOST_PERIODS = 24
 PERIOD_ROWS = 50
 WINDOW_ROWS = 500
 """With fewer, sampling alone would give a PSI that is not far from the usual limit."""
@@ -33,27 +35,8 @@ class Timeline:
     def later_half(self) -> np.ndarray:
         """Marks the rows after the median day."""
         numbers = self.days.astype(int)
-        return self._safe(
-            numbers > min(np.median(numbers), numbers[numbers < numbers.max()].max(initial=numbers.min()))
-        )
-
-    def latest(self, span: str | None) -> np.ndarray:
-        """Marks the rows within a span, such as "90 days", of the last day; by default those of the last period.
-
-        Too few rows to judge are joined by earlier ones.
-        """
-        if span is None:
-            return latest_periods(self.codes)
-        if span == "all":
-            return np.ones(len(self.days), dtype=bool)
-        count, unit = span.split()
-        unit, times = ("months", 3) if unit.startswith("quarter") else (unit.removesuffix("s") + "s", 1)
-        before = pd.Timestamp(self.days.max()) - pd.DateOffset(**{unit: int(count) * times})
-        place = max(len(self.days) - PERIOD_ROWS, 0)
-        return self._safe((self.days > before.to_datetime64()) | (self.days >= np.partition(self.days, place)[place]))
-
-    def _safe(self, later: np.ndarray) -> np.ndarray:
-        """The marks, except that a few people cut off from their period stay with the rest of it."""
+        later = numbers > min(np.median(numbers), numbers[numbers < numbers.max()].max(initial=numbers.min()))
+        # A few people who are cut off from their period stay with the rest of it.
         people = count_people(2 * self.codes + later, 2 * len(self.starts), self.people).reshape(-1, 2)
         return np.where((people.min(axis=1) < self.fewest)[self.codes], people.argmax(axis=1)[self.codes] == 1, later)
 
@@ -61,11 +44,12 @@ class Timeline:
 def latest_periods(codes: np.ndarray) -> np.ndarray:
     """Marks the rows of the last period, and of earlier ones if it has few rows or has only begun."""
     rows = np.bincount(codes)
-    enough = max(WINDOW_ROWS, np.median(rows[rows > 0]) / 2)
+    usual = weighted_quantiles(rows, rows, [0.5])[0]
+    enough = max(WINDOW_ROWS, usual / 2)
     return codes >= np.count_nonzero(np.cumsum(rows[::-1]) >= enough) - 1
 
 
-def _calendars(days: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+def calendars(days: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     """The first day of each day's period, from the shortest period to the longest."""
     yield "day", days
     yield "week", days - (days.astype(int) + 3) % 7
@@ -75,11 +59,16 @@ def _calendars(days: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     yield "year", days.astype("datetime64[Y]").astype(days.dtype)
 
 
+def days_of(data: Dataset) -> np.ndarray:
+    """Each row's day; NaT where it has none."""
+    if data.dates is None:
+        return np.full(len(data), "NaT", "datetime64[D]")
+    return data.dates.dt.tz_localize(None).to_numpy().astype("datetime64[D]")
+
+
 def _dated(data: Dataset, fewest: int) -> tuple[np.ndarray, np.ndarray, pd.Series]:
     """The places of the rows that have a date and weight, their days and ids. A few undated people take the median."""
-    days = np.full(len(data), "NaT", "datetime64[D]")
-    if data.dates is not None:
-        days = data.dates.dt.tz_localize(None).to_numpy().astype(days.dtype)
+    days = days_of(data)
     undated, counted = np.isnat(days), data.weight > 0
     ids = pd.Series(np.nan, range(len(days))) if data.ids is None else data.ids
     if not undated.all() and count_people((undated & counted).astype(int), 2, people_of(data.ids))[1] < fewest:
@@ -93,14 +82,16 @@ def timeline_of(datasets: Sequence[Dataset], most: int, fewest: int) -> Timeline
 
     Where a dataset has too few people in a period, they join the nearest in which it has enough.
     """
-    places_of, days_of, ids = zip(*(_dated(data, fewest) for data in datasets), strict=True)
-    places, days = np.concatenate(places_of), np.concatenate(days_of)
-    parts = np.repeat(np.arange(len(datasets), dtype=np.int8), list(map(len, days_of)))
+    own_places, own_days, ids = zip(*(_dated(data, fewest) for data in datasets), strict=True)
+    places, days = np.concatenate(own_places), np.concatenate(own_days)
+    parts = np.repeat(np.arange(len(datasets), dtype=np.int8), list(map(len, own_days)))
     people = people_of(pd.concat(ids)) if any(data.ids is not None for data in datasets) else None
     day, distinct = pd.factorize(days)
-    for period, firsts in _calendars(distinct):  # noqa: B007
+    for period, firsts in calendars(distinct):  # noqa: B007
         starts, place = np.unique(firsts, return_inverse=True)
-        if len(starts) <= min(most, max(len(days) // PERIOD_ROWS, 2)):
+        # A period of a stray date or two is not shown, so it must not make the others longer.
+        shown = np.count_nonzero(np.bincount(place[day]) >= fewest)
+        if 0 < shown <= min(most, max(len(days) // PERIOD_ROWS, 2)):
             break
     cells = parts.astype(int) * len(starts) + place[day]
     enough = count_people(cells, len(datasets) * len(starts), people).reshape(len(datasets), -1) >= fewest

@@ -1,7 +1,7 @@
-"""How one column's spread has shifted from earlier rows to later ones: in the latest window, and in each period."""
+"""How one column's spread has shifted from earlier rows to later ones: in the window, its parts, and each period."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,32 +11,47 @@ from reportgen.privacy.people import are_enough, people_of
 from reportgen.results.marks import RARE, TEXT
 from reportgen.stats.bins import rows_by_code
 from reportgen.stats.design import SampleDesign
-from reportgen.stats.shift import pooled, shift
+from reportgen.stats.shift import Shares, pooled, shift
 from reportgen.study.columns.profile import Profile
 from reportgen.study.partitions import safe_bands
 from reportgen.study.periods import Timeline
+from reportgen.study.window import Stretch, Window
+
+
+class Selection(NamedTuple):
+    """Some rows of a dataset."""
+
+    places: Any
+    design: SampleDesign
+    people: np.ndarray | None
 
 
 class Side:
-    """A dataset, the rows of it that count as now, and its periods."""
+    """A dataset, the rows of it that count as now, the parts of those, and its periods."""
 
-    def __init__(self, data: Dataset, timeline: Timeline | None = None, span: str | None = None) -> None:
-        self.data, self.timeline = data, timeline
-        self.now: Any = slice(None)
+    def __init__(self, data: Dataset, timeline: Timeline | None = None, window: Window | None = None) -> None:
+        self.data, self._timeline = data, timeline
+        self._design, self._people = SampleDesign.of(data), people_of(data.ids)
+        self.now = self._select(slice(None))
         self.since: str | None = None
         """The window's first day, where it leaves out earlier rows."""
-        if timeline and len(timeline.days) and not (latest := timeline.latest(span)).all():
-            self.now, self.since = timeline.places[latest], str(timeline.days[latest].min())
-        self.design = SampleDesign.of(data).take(self.now)
-        self.people = None if (people := people_of(data.ids)) is None else people[self.now]
+        self.parts: list[tuple[Stretch, Selection]] = []
+        if window:
+            whole = window.whole
+            if len(whole.places) < np.count_nonzero(window.eligible):
+                self.now, self.since = self._select(whole.places), whole.since
+            self.parts = [(part, self._select(part.places)) for part in window.parts()]
+
+    def _select(self, places: Any) -> Selection:
+        return Selection(places, self._design.take(places), None if self._people is None else self._people[places])
 
     @cached_property
-    def periods(self) -> list[tuple[str, np.ndarray, SampleDesign]]:
-        """Each period's first day, places and design."""
-        if not self.timeline or len(self.timeline.starts) < 2:
+    def periods(self) -> list[tuple[str, Selection]]:
+        """Each period's first day and rows."""
+        line = self._timeline
+        if not line or len(line.starts) < 2:
             return []
-        design, places, starts = SampleDesign.of(self.data), self.timeline.places, self.timeline.starts
-        return [(starts[code], places[at], design.take(places[at])) for code, at in rows_by_code(self.timeline.codes)]
+        return [(line.starts[code], self._select(line.places[at])) for code, at in rows_by_code(line.codes)]
 
 
 def _every_category(*sides: pd.Series) -> tuple[list[np.ndarray], list[Any]]:
@@ -47,33 +62,59 @@ def _every_category(*sides: pd.Series) -> tuple[list[np.ndarray], list[Any]]:
     return [np.append(place, len(levels))[codes] for place, (codes, _) in zip(own, each, strict=True)], [*levels, None]
 
 
-def compare(
-    profile: Profile, most: int, fewest: int, sides: tuple[Side, Side], columns: list[pd.Series]
-) -> tuple[tuple[Any, ...], list[tuple[Any, ...]]]:
-    """The shift to now, with the band that moved most and its two shares; and each period's start, rows and shift."""
-    if profile.is_ordered:
-        bands = safe_bands(profile, most, levels=0)
-        codes, names = list(map(bands.codes, columns)), bands.labels
-    else:
-        codes, names = _every_category(*columns)
-    coded = [(one[side.now], side) for one, side in zip(codes, sides, strict=True)]
-    before, after = (side.design.shares(one, len(names)) for one, side in coded)
-    nameable = np.logical_or(*(are_enough(one, len(names), side.people, fewest) for one, side in coded))
-    if profile.kind == "text":
-        nameable[:-1] = False
-    # The bands that may not be named are shown as one, last.
-    old, new = (np.append(one.shares * nameable, one.shares @ ~nameable) for one in (before, after))
-    moved = int(np.where(np.append(nameable, True), np.abs(new - old), -1).argmax())
-    if moved == len(names):
-        label = TEXT if profile.kind == "text" else RARE
-    else:
-        label = names[moved] if profile.is_ordered else profile.text(names[moved])
-    by_period = [
-        (
-            start,
-            len(rows),
-            *shift(*pooled(before, design.shares(codes[1][rows], len(names)), ordered=profile.is_ordered)),
+class ColumnShift:
+    """One column on both sides, in up to `most` bands. A band of fewer than `fewest` people is not named."""
+
+    def __init__(
+        self, profile: Profile, most: int, fewest: int, sides: tuple[Side, Side], columns: list[pd.Series]
+    ) -> None:
+        self._profile, self._fewest, self._after = profile, fewest, sides[1]
+        if profile.is_ordered:
+            bands = safe_bands(profile, most, levels=0)
+            codes, self._names = list(map(bands.codes, columns)), bands.labels
+        else:
+            codes, self._names = _every_category(*columns)
+        earlier_codes, self._codes = codes
+        earlier = sides[0].now
+        self._before = earlier.design.shares(earlier_codes, len(self._names))
+        self._was_common = are_enough(earlier_codes, len(self._names), earlier.people, fewest)
+
+    def now(self) -> dict[str, Any]:
+        """The `Shift` to the window, with the `band` that moved most and its share `before` and `after`."""
+        return self._shift(self._after.now) | self._most_moved(self._after.now)
+
+    def peak(self) -> dict[str, Any] | None:
+        """The same for the part of the window that has most surely shifted, with its days; None if it has no parts."""
+        if not self._after.parts:
+            return None
+        shifts = [self._shift(rows) for _, rows in self._after.parts]
+        place = int(np.argmax([one["low"] for one in shifts]))
+        part, rows = self._after.parts[place]
+        days = {"since": part.since, "until": part.until, "rows": len(part.places)}
+        return days | shifts[place] | self._most_moved(rows)
+
+    def by_period(self) -> list[dict[str, Any]]:
+        """Each period's `start`, `rows` and `Shift`."""
+        return [{"start": start, "rows": len(rows.places)} | self._shift(rows) for start, rows in self._after.periods]
+
+    def _shares(self, rows: Selection) -> Shares:
+        return rows.design.shares(self._codes[rows.places], len(self._names))
+
+    def _shift(self, rows: Selection) -> dict[str, Any]:
+        return shift(*pooled(self._before, self._shares(rows), ordered=self._profile.is_ordered))._asdict()
+
+    def _most_moved(self, rows: Selection) -> dict[str, Any]:
+        profile, names = self._profile, self._names
+        nameable = self._was_common | are_enough(self._codes[rows.places], len(names), rows.people, self._fewest)
+        if profile.kind == "text":
+            nameable[:-1] = False
+        # The bands that may not be named are shown as one, last.
+        old, new = (
+            np.append(one.shares * nameable, one.shares @ ~nameable) for one in (self._before, self._shares(rows))
         )
-        for start, rows, design in sides[1].periods
-    ]
-    return (*shift(*pooled(before, after, ordered=profile.is_ordered)), label, old[moved], new[moved]), by_period
+        moved = int(np.where(np.append(nameable, True), np.abs(new - old), -1).argmax())
+        if moved == len(names):
+            band = TEXT if profile.kind == "text" else RARE
+        else:
+            band = names[moved] if profile.is_ordered else profile.text(names[moved])
+        return {"band": band, "before": old[moved], "after": new[moved]}

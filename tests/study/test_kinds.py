@@ -65,14 +65,18 @@ def test_long_names_that_repeat_are_categories_and_prose_is_text():
     assert (feature_kind(names[:40].repeat(9)), feature_kind(names)) == ("category", "text")
 
 
+@pytest.mark.parametrize("name", ["branch", "CustomerAge", "vintage_month"])
 @pytest.mark.parametrize(
-    ("name", "declared", "kind"),
+    ("values", "declared", "is_gated", "kind"),
     [
-        ("branch", None, "category"),
-        ("CustomerAge", None, "number"),
-        ("age_group", None, "category"),
-        ("n", "number", "number"),
+        (np.arange(1, 53), None, False, "category"),
+        (np.arange(101, 153), None, False, "category"),
+        (np.arange(18, 70), None, False, "number"),
+        (np.arange(18, 70), None, True, "category"),
+        (np.arange(1, 53), "number", True, "number"),
+        (np.arange(1, 53) / 4, None, False, "number"),
+        (np.arange(1, 53) / 4, None, True, "category"),
     ],
 )
-def test_whole_numbers_that_repeat_name_groups_unless_they_are_said_to_be_amounts(name, declared, kind):
-    assert group_kind(pd.Series(np.arange(18, 70).repeat(9), name=name), None, declared) == kind
+def test_a_columns_values_and_never_its_name_say_whether_they_name_groups(name, values, declared, is_gated, kind):
+    assert group_kind(pd.Series(values.repeat(9), name=name), None, declared, is_gated=is_gated) == kind

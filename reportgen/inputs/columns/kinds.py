@@ -1,6 +1,5 @@
 """The one decision on what a column is. Grids, bands, drift, groups and explanations all read it."""
 
-import re
 from typing import Literal
 
 import pandas as pd
@@ -17,10 +16,8 @@ _FEW_LEVELS = 20
 _REPEATS = 5
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "timedelta", "timedelta64")
 _DATES = ("date", "datetime", "datetime64")
-_QUANTITY = re.compile(
-    r"\b(age|years?|months?|weeks?|days?|hours?|tenure|seniority|income|salary|amount|balance|price|count|score"
-    r"|height|weight|bmi)\b(?! ?(id|code|group|band|class)\b)|年龄"
-)
+_MOST_COHORTS = 100
+_OLDEST = 125
 
 
 def feature_kind(column: pd.Series, expected: Expected | None = None, declared: str | None = None) -> ColumnKind:
@@ -41,18 +38,31 @@ def feature_kind(column: pd.Series, expected: Expected | None = None, declared: 
     return "category" if _repeated_share(counts) >= (0.95 if is_prose else 0.2) else "text"
 
 
-def group_kind(column: pd.Series, as_feature: ColumnKind | None, declared: str | None) -> ColumnKind:
+def group_kind(
+    column: pd.Series, as_feature: ColumnKind | None, declared: str | None, *, is_gated: bool = False
+) -> ColumnKind:
     """The kind of a column that groups are compared by. Whole numbers that repeat name groups, as branch codes do.
 
-    A model may well take such codes as numbers, so only the user's `types` or a name such as "age" makes them amounts.
+    A model may well take such codes as numbers, so its use of them decides nothing. Nor does the column's name.
+    Cutting a column into quarters could hide a group, so where a gate judges it, every doubt goes to "category".
     """
     kind = as_feature or feature_kind(column, declared=declared)
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", str(column.name)).lower()
-    if kind != "number" or declared == "number" or _QUANTITY.search(words) or column.dtype.kind == "m":
+    if kind not in ("number", "date") or declared == "number":
         return kind
-    counts = _counts(column)
-    is_whole = (pd.to_numeric(counts.index, errors="coerce") % 1 == 0).all()
-    return "category" if is_whole and _repeated_share(counts) >= 0.5 else "number"
+    counts = column.value_counts() if is_gated else _counts(column)
+    if is_gated and len(counts) <= _MOST_COHORTS and _repeated_share(counts) >= 0.95:
+        return "category"
+    if kind == "date" or column.dtype.kind == "m":
+        return kind
+    values = pd.to_numeric(counts.index, errors="coerce")
+    are_codes = (values % 1 == 0).all() and _repeated_share(counts) >= 0.5
+    return "category" if are_codes and (is_gated or not _are_ages(values)) else "number"
+
+
+def _are_ages(values: pd.Index) -> bool:
+    """Whether distinct whole numbers look like people's ages: codes that count up would start from 0 or 1."""
+    is_run = len(values) > max(_FEW_LEVELS, 0.8 * (values.max() - values.min()))
+    return bool(is_run and values.min() > 1 and values.max() < _OLDEST)
 
 
 def _is_encoded(column: pd.Series, expected: Expected) -> bool:

@@ -11,6 +11,7 @@ from reportgen.errors import InputError, suggest
 from reportgen.inputs.columns.convert import convert, is_text, settle
 from reportgen.inputs.columns.dates import read_dates
 from reportgen.inputs.columns.expected import Expected
+from reportgen.inputs.columns.letter_case import codes_told_apart_by_case
 from reportgen.inputs.columns.levels import ABSENT, UNSEEN, Levels
 from reportgen.inputs.columns.numbers import MISSING, are_codes, has_percentages, try_numbers
 from reportgen.inputs.columns.reading import used_rows
@@ -118,9 +119,15 @@ def read_plain(cells: pd.Series, table: Table, spec: DataSpec, *, is_group: bool
     cells = convert(cells, expected, table, spec)
     if not is_text(cells):
         return cells
-    usual: dict[str, str] = {}
-    spellings = cells.value_counts().index
-    return cells.map({text: usual.setdefault(fold(text), normalize("NFC", text).strip()) for text in spellings})
+    rows = cells.value_counts()
+    codes = codes_told_apart_by_case(rows) if is_group else set()
+    commonest: dict[str, str] = {}
+    usual = {}
+    for text in rows.index:
+        trimmed = normalize("NFC", text).strip()
+        first = commonest.setdefault(fold(text), trimmed)
+        usual[text] = trimmed if trimmed in codes else first
+    return cells.map(usual)
 
 
 def read_ids(source: Source, spec: DataSpec, index: pd.Index) -> pd.Series | None:

@@ -16,6 +16,9 @@ def evidence_lines(gate: Any, section: Any) -> list[SimpleNamespace]:
         return [_line(side, details[side], decisive=side == "new") for side in ("old", "new")]
     if gate.kind == "metric":
         return [_line(None, details["value"], (details.get("low"), details.get("high")), decisive=True)]
+    if gate.scope and gate.scope.is_part:
+        # The section's tables are of the whole window.
+        return []
     if gate.kind in ("group", "gap"):
         lines, key, value = tables["metrics"].where(column=rule["by"], metric=rule["metric"]), "group", "value"
         named = [

@@ -10,6 +10,7 @@ from reportgen.results.record import Record
 from reportgen.results.register import Decision
 from reportgen.results.tables import to_columns
 from reportgen.review.changes import CLOSED, OPENED, finding_changes
+from reportgen.review.comparison import have_same_rows
 from reportgen.stats.yardstick import judged_metrics
 
 
@@ -57,14 +58,13 @@ class History:
     def __init__(self, reports: Sequence[tuple[Record, str, list[Filed]]]) -> None:
         """`reports` are in order, the oldest first."""
         records = [record for record, *_ in reports]
-        data = [record.data["test"].sha256 for record in records]
         self.runs = [
             Run(
                 run=run,
                 created=one.created,
                 version=one.card.get("version"),
-                status=one.status,
-                new_data=run > 1 and data[run - 1] != data[run - 2],
+                status=one.headline,
+                new_data=run > 1 and not have_same_rows(records[run - 2], one),
                 decision=one.decision,
                 folder=folder,
                 documents=documents,

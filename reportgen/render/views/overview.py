@@ -110,10 +110,10 @@ class Overview:
 
     @property
     def verdict(self) -> str:
-        """That of the gates; where there are none, the severity of the gravest open finding."""
+        """The report's headline; where there are no gates, the severity of the gravest open finding."""
         if self.errored:
             return "errored"
-        return self._report.status if self.gates else self._open[0].severity if self._open else "note"
+        return self._report.headline if self.gates else self._open[0].severity if self._open else "note"
 
     @property
     def unsettled(self) -> bool:

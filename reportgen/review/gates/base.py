@@ -1,4 +1,4 @@
-"""What every kind of gate has: settings, needs and a number to set against its limits."""
+"""What every kind of gate has: settings, needs, a number to set against its limits, and the scope of that number."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,9 +11,11 @@ import pandas as pd
 from pydantic import Field
 
 from reportgen.errors import InputError, suggest
-from reportgen.results.gates import GateResult, Waived
+from reportgen.results.gates import Extent, GateResult, Scope, Waived
 from reportgen.results.keys import Role, result_key, split_key
 from reportgen.results.record import Record, Result, Severity
+from reportgen.results.subject import WindowInfo
+from reportgen.review.gates import scope
 from reportgen.settings import Settings
 from reportgen.task import Task
 
@@ -24,14 +26,22 @@ class Reading(NamedTuple):
     value: float
     details: dict[str, Any]
     """What lies behind the number, for the gate's words."""
+    extents: Sequence[Extent] = ()
+    """How much it covers of what else was asked for, beside the rows."""
+    part: WindowInfo | None = None
+    """The part of the window that it rests on, if not on the whole."""
 
 
 class NotEvaluable(Exception):
-    """The results do not hold the gate's number. The argument is a code that the templates put into words."""
+    """The results do not hold the gate's number. `reason` is a code that the templates put into words."""
+
+    def __init__(self, reason: str, *extents: Extent) -> None:
+        super().__init__(reason)
+        self.extents = extents
 
 
 @dataclass(frozen=True)
-class Scope:
+class Context:
     """What a run is about, as far as a gate may name it."""
 
     task: Task
@@ -59,11 +69,13 @@ class Gate(Settings):
     example: ClassVar[str]
     analysis: ClassVar[str] = ""
     """The analysis that holds its evidence."""
+    has_interval: ClassVar[bool] = False
+    """Whether it can tell a failure from chance, with `clearly_fails`."""
 
     name: str | None = Field(None, min_length=1)
     """What to call the gate. Default: a name made from its settings."""
     data: Role = "test"
-    """`current` judges the current rows whose outcome is known."""
+    """`current` judges the rows of the current data's window whose outcome is known."""
     waiver: Waiver | None = None
     """Lets a failure through until a date."""
 
@@ -72,12 +84,17 @@ class Gate(Settings):
         if "kind" in vars(cls):
             KINDS.append(cls)
 
-    def check(self, scope: Scope) -> None:
+    @property
+    def judges_parts(self) -> bool:
+        """Whether the parts of the current data's window are judged too."""
+        return self.data == "current" and self.has_interval
+
+    def check(self, context: Context) -> None:
         """Raise an InputError if the gate names what is not there, or could never pass or never fail."""
 
-    def needs(self, scope: Scope) -> dict[str, dict[str, str]]:
+    def needs(self, context: Context) -> dict[str, dict[str, str]]:
         """The analyses to turn on, each with any name to add to one of its list options."""
-        return {source: {}} if (source := self.source(scope.task)) else {}
+        return {source: {}} if (source := self.source(context.task)) else {}
 
     def source(self, task: Task) -> str:
         """`analysis`, unless that depends on the settings or the task."""
@@ -89,6 +106,16 @@ class Gate(Settings):
 
     def read(self, record: Record) -> Reading:
         """The gate's number. Raises NotEvaluable where the report does not hold it."""
+        raise NotImplementedError
+
+    def rows(self, record: Record) -> Scope:
+        """The rows that the gate is asked to judge, and those of them that the report holds."""
+        if self.data == "test":
+            return scope.of_test_rows(record)
+        return scope.of_outcomes(record).including(scope.outcomes_in_window(record))
+
+    def clearly_fails(self, record: Record) -> bool:
+        """Whether the number's whole interval misses the limits. It is asked only where `has_interval` is set."""
         raise NotImplementedError
 
     def result(self, record: Record) -> Result:
@@ -108,19 +135,34 @@ class Gate(Settings):
             raise NotEvaluable(obstacle)
         return lines
 
-    def judge(self, record: Record, today: date) -> GateResult:
+    def judge(self, record: Record, today: date, parts: Iterable[tuple[WindowInfo, Record]] = ()) -> GateResult:
+        """The verdict. `parts` are the results on parts of the window; the first that clearly fails decides."""
+        whole = self._judged_for_saving(self._evidence(record), today)
+        if whole.status != "passed":
+            return whole
+        for part, results in parts:
+            evidence = self._evidence(results)
+            try:
+                decides = self.clearly_fails(evidence)
+            except NotEvaluable as obstacle:
+                decides = str(obstacle) == "errored"
+            if decides:
+                return self._judged_for_saving(evidence, today, part)
+        return whole
+
+    def _judged_for_saving(self, record: Record, today: date, part: WindowInfo | None = None) -> GateResult:
         """The verdict on the whole results, with a stand-in for saving if its number would describe too few people."""
-        record = self._evidence(record)
-        whole = self._judged(record, today)
+        whole = self._judged(record, today, part)
         result = record.results.get(self.source(record.task))
         if not result or not result.stand_ins:
             return whole
         coarse = result.model_copy(update={"tables": result.tables | result.stand_ins})
-        saved = self._judged(
-            record.model_copy(update={"results": record.results | {self.source(record.task): coarse}}), today
-        )
+        results = record.results | {self.source(record.task): coarse}
+        saved = self._judged(record.model_copy(update={"results": results}), today, part)
         if saved.status != whole.status:
-            saved = whole.model_copy(update={"value": None, "details": {}, "reason": whole.reason or "withheld"})
+            unnamed = whole.scope and whole.scope.without_names()
+            reason = whole.reason or "withheld"
+            saved = whole.model_copy(update={"value": None, "details": {}, "scope": unnamed, "reason": reason})
         return whole.model_copy(update={"stand_in": saved})
 
     def _evidence(self, record: Record) -> Record:
@@ -140,7 +182,7 @@ class Gate(Settings):
         if self.data == "current" and self.source(record.task) != "drift" and record.results.keys() <= {"drift"}:
             raise NotEvaluable("no_outcomes")
 
-    def _judged(self, record: Record, today: date) -> GateResult:
+    def _judged(self, record: Record, today: date, part: WindowInfo | None) -> GateResult:
         waiver = Waived(**dict(self.waiver), expired=today > self.waiver.expires) if self.waiver else None
         least, most = self.limits()
         rule = self.model_dump(exclude_unset=True, exclude={"waiver"})
@@ -149,16 +191,26 @@ class Gate(Settings):
         result = partial(GateResult, kind=self.kind, rule=rule, analysis=key, min=least, max=most, waiver=waiver)
         try:
             self._check_data(record)
-            value, details = self.read(record)
-            if not math.isfinite(value):
+            reading = self.read(record)
+            if not math.isfinite(reading.value):
                 raise NotEvaluable("undefined")
         except NotEvaluable as obstacle:
-            return result(status="not_evaluable", reason=str(obstacle))
+            covered = self.rows(record).including(*obstacle.extents) if obstacle.extents else None
+            return result(status="not_evaluable", reason=str(obstacle), scope=covered)
+        part = part or reading.part
+        covered = (scope.of_part(part) if part else self.rows(record)).including(*reading.extents)
+
+        value = reading.value
         # A gap between 0.65 and 0.5 comes to 0.15000000000000002, and meets a limit of 0.15.
         value = next((limit for limit in (least, most) if limit is not None and _is_rounding(value, limit)), value)
-        met = (least is None or value >= least) and (most is None or value <= most)
-        waived = waiver and not waiver.expired
-        return result(status="passed" if met else "waived" if waived else "failed", value=value, details=details)
+        is_met = (least is None or value >= least) and (most is None or value <= most)
+        is_waived = waiver is not None and not waiver.expired
+        if not is_met and not is_waived:
+            return result(status="failed", value=value, details=reading.details, scope=covered)
+        # A failure that was seen stands. But what was not seen could hold one, so nothing short of the whole passes.
+        if not covered.is_whole:
+            return result(status="not_evaluable", reason="incomplete", details=reading.details, scope=covered)
+        return result(status="passed" if is_met else "waived", value=value, details=reading.details, scope=covered)
 
 
 def _is_rounding(value: float, limit: float) -> bool:

@@ -1,10 +1,14 @@
 """Gates on what has changed since the baseline."""
 
+from typing import Any
+
+import numpy as np
 from pydantic import Field
 
 from reportgen.errors import InputError
 from reportgen.results.record import Record, Result
-from reportgen.review.gates.base import Gate, NotEvaluable, Reading, Scope, check_limits
+from reportgen.review.gates import scope
+from reportgen.review.gates.base import Context, Gate, NotEvaluable, Reading, check_limits
 from reportgen.review.gates.metrics import metric_bounds
 from reportgen.stats.metrics import ALL_METRICS
 
@@ -12,7 +16,7 @@ from reportgen.stats.metrics import ALL_METRICS
 class _AgainstBaseline(Gate):
     analysis = "baseline"
 
-    def needs(self, scope: Scope) -> dict[str, dict[str, str]]:
+    def needs(self, context: Context) -> dict[str, dict[str, str]]:
         """Nothing: giving a baseline is what turns the comparison on."""
         return {}
 
@@ -26,6 +30,7 @@ class DropGate(_AgainstBaseline):
     """Passes when a metric is not much worse than the baseline's."""
 
     kind, example = "drop", "{metric: roc_auc, max_drop: 0.01}"
+    has_interval = True
 
     metric: str
     """A metric's name, as in the table `performance.metrics`."""
@@ -33,18 +38,31 @@ class DropGate(_AgainstBaseline):
     """The most that the metric may be worse than the baseline's, or below zero the gain that is asked for."""
     interval: bool = False
     """Hold the whole 95% interval to the limit, not only the value."""
+    other_rows: bool = False
+    """Accept a baseline report that rests on other test rows, although easier rows can then hide a drop."""
 
-    def check(self, scope: Scope) -> None:
-        lowest, highest = metric_bounds(self.metric, scope.task)
+    def check(self, context: Context) -> None:
+        lowest, highest = metric_bounds(self.metric, context.task)
         if not ALL_METRICS[self.metric].better:
             raise InputError(f"neither more nor less {self.metric} is better. Give it a min and a max.", key="max_drop")
         check_limits(f"a drop in {self.metric}", (lowest - highest, highest - lowest), {"max_drop": self.max_drop})
 
     def read(self, record: Record) -> Reading:
         line = self.lines(record, "metrics", metric=self.metric).iloc[0]
-        changes = line[["low", "high"] if self.interval else ["change"]].to_numpy(float)
-        details = dict(line[["old", "new"]]) | {"same_data": self.result(record).facts["same_data"]}
-        return Reading((-ALL_METRICS[self.metric].better * changes).max() + 0.0, details)
+        is_same_data = self.result(record).facts["same_data"]
+        if not is_same_data and not self.other_rows:
+            raise NotEvaluable("other_rows")
+        drops = self._drops(record, ["low", "high"] if self.interval else ["change"])
+        details = dict(line[["old", "new"]]) | {"same_data": is_same_data}
+        return Reading(drops.max() + 0.0, details, scope.ids(record, self.data) if self.interval else [])
+
+    def clearly_fails(self, record: Record) -> bool:
+        return bool(self._drops(record, ["low", "high"]).min() > self.max_drop)
+
+    def _drops(self, record: Record, columns: list[str]) -> np.ndarray:
+        """The metric's change, or the ends of its interval, counted so that worse is positive."""
+        changes = self.lines(record, "metrics", metric=self.metric).iloc[0][columns].to_numpy(float)
+        return -ALL_METRICS[self.metric].better * changes
 
 
 class FlipsGate(_AgainstBaseline):
@@ -55,8 +73,8 @@ class FlipsGate(_AgainstBaseline):
     max_flips: float
     """The largest share of decisions that may differ from the baseline model's."""
 
-    def check(self, scope: Scope) -> None:
-        if scope.task.kind == "regression":
+    def check(self, context: Context) -> None:
+        if context.task.kind == "regression":
             raise InputError("a regression makes no decisions. Use max_drop on a metric.", key="max_flips")
         check_limits("a share", (0, 1), {"max_flips": self.max_flips})
 
@@ -77,10 +95,10 @@ class TopFeaturesGate(_AgainstBaseline):
     max_changed: int
     """How many of them may be new among the leaders."""
 
-    def check(self, scope: Scope) -> None:
+    def check(self, context: Context) -> None:
         check_limits("the number of changes", (0, self.top_features), {"max_changed": self.max_changed})
 
-    def needs(self, scope: Scope) -> dict[str, dict[str, str]]:
+    def needs(self, context: Context) -> dict[str, dict[str, str]]:
         return {"permutation_importance": {}}
 
     def read(self, record: Record) -> Reading:
@@ -94,4 +112,7 @@ class TopFeaturesGate(_AgainstBaseline):
         if not (old and new):
             raise NotEvaluable("no_importance")
         entered, left = [name for name in new if name not in old], [name for name in old if name not in new]
-        return Reading(max(len(entered), len(left)), {"entered": entered, "left": left})
+        facts: dict[str, Any] = self.result(record).facts
+        details = {"entered": entered, "left": left, "same_data": facts["same_data"]}
+        _, rows = facts["importance_rows"]
+        return Reading(max(len(entered), len(left)), details, [scope.sample(rows, self.rows(record))])

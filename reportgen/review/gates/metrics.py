@@ -7,8 +7,10 @@ import pandas as pd
 from pydantic import Field
 
 from reportgen.errors import InputError
+from reportgen.results.gates import Extent
 from reportgen.results.record import Record
-from reportgen.review.gates.base import Gate, NotEvaluable, Reading, Scope, check_limits, check_name
+from reportgen.review.gates import scope
+from reportgen.review.gates.base import Context, Gate, NotEvaluable, Reading, check_limits, check_name
 from reportgen.stats.metrics import metrics_for
 from reportgen.task import Task
 
@@ -40,6 +42,7 @@ class MetricGate(Gate):
     """Passes when a metric is within `min`, `max` or both."""
 
     kind, example = "metric", "{metric: roc_auc, min: 0.8}"
+    has_interval = True
 
     metric: str
     """A metric's name, as in the table `performance.metrics`."""
@@ -56,8 +59,8 @@ class MetricGate(Gate):
         if self.min is not None and self.max is not None and self.min > self.max:
             raise InputError(f"no value is at least {self.min:g} and at most {self.max:g}.", key="min")
 
-    def check(self, scope: Scope) -> None:
-        bounds = metric_bounds(self.metric, scope.task, elsewhere=self.kind == "metric")
+    def check(self, context: Context) -> None:
+        bounds = metric_bounds(self.metric, context.task, elsewhere=self.kind == "metric")
         check_limits(self.metric, bounds, {"min": self.min, "max": self.max})
 
     def source(self, task: Task) -> str:
@@ -73,7 +76,19 @@ class MetricGate(Gate):
 
     def read(self, record: Record) -> Reading:
         value, line = self._nearest_to_failing(self.lines(record, "metrics", metric=self.metric))
-        return Reading(value, dict(line.reindex(["value", "low", "high"])))
+        return Reading(value, dict(line.reindex(["value", "low", "high"])), self._ids(record))
+
+    def clearly_fails(self, record: Record) -> bool:
+        return self._any_is_beyond(self.lines(record, "metrics", metric=self.metric))
+
+    def _ids(self, record: Record) -> list[Extent]:
+        return scope.ids(record, self.data) if self.interval else []
+
+    def _any_is_beyond(self, lines: pd.DataFrame) -> bool:
+        """Whether the whole interval of some line lies outside the limits."""
+        low, high = lines.reindex(columns=["low", "high"]).to_numpy(float).T
+        least, most = np.array(self.limits(), dtype=float)
+        return bool(((high < least) | (low > most)).any())
 
     def _nearest_to_failing(self, lines: pd.DataFrame) -> tuple[float, pd.Series]:
         """Of some estimates, the value or end of an interval with the least room, and its line."""
@@ -87,22 +102,30 @@ class MetricGate(Gate):
 
 class _ByGroup(Gate):
     analysis = "slices"
+    has_interval = True
 
     metric: str
     """A metric's name, as in the table `performance.metrics`."""
     by: str
     """A column of the test data, whose groups are compared."""
 
-    def needs(self, scope: Scope) -> dict[str, dict[str, str]]:
+    def needs(self, context: Context) -> dict[str, dict[str, str]]:
         return {"slices": {"every_group": self.by}}
 
-    def _groups(self, record: Record) -> tuple[pd.DataFrame, dict[str, Any]]:
-        """The groups in which the metric is defined, and the names of the others."""
+    def _groups(self, record: Record) -> tuple[pd.DataFrame, dict[str, Any], Extent]:
+        """The lines of the groups in which the metric is defined, how the groups were made, and their extent."""
         lines = self.lines(record, "metrics", column=self.by, metric=self.metric)
-        defined = lines["value"].notna()
-        if not defined.any():
-            raise NotEvaluable("undefined")
-        return lines[defined], {"left_out": list(lines.loc[~defined, "group"])}
+        is_defined = lines["value"].notna()
+        beyond_data = list(lines.loc[~lines["measurable"], "group"])
+        left_undefined = list(lines.loc[lines["measurable"] & ~is_defined, "group"])
+        extent = Extent(
+            of="groups", asked=len(lines), seen=is_defined.sum(), excused=len(beyond_data), names=left_undefined
+        )
+        if not is_defined.any():
+            raise NotEvaluable("undefined", extent)
+        facts: dict[str, Any] = self.result(record).facts
+        details = {"left_out": beyond_data, "pooled": facts["pooled"][self.by], "banded": self.by in facts["banded"]}
+        return lines[is_defined], details, extent
 
 
 class GroupGate(_ByGroup, MetricGate):
@@ -111,9 +134,12 @@ class GroupGate(_ByGroup, MetricGate):
     kind, example = "group", "{metric: recall, by: COLUMN, min: 0.6}"
 
     def read(self, record: Record) -> Reading:
-        lines, details = self._groups(record)
+        lines, details, groups = self._groups(record)
         value, line = self._nearest_to_failing(lines)
-        return Reading(value, details | dict(line.reindex(_OF_A_GROUP)))
+        return Reading(value, details | dict(line.reindex(_OF_A_GROUP)), [groups, *self._ids(record)])
+
+    def clearly_fails(self, record: Record) -> bool:
+        return self._any_is_beyond(self.lines(record, "metrics", column=self.by, metric=self.metric))
 
 
 class GapGate(_ByGroup):
@@ -124,15 +150,21 @@ class GapGate(_ByGroup):
     max_gap: float = Field(ge=0)
     """The most that the metric may differ between two groups."""
 
-    def check(self, scope: Scope) -> None:
-        lowest, highest = metric_bounds(self.metric, scope.task)
+    def check(self, context: Context) -> None:
+        lowest, highest = metric_bounds(self.metric, context.task)
         check_limits(f"a gap in {self.metric}", (0, highest - lowest), {"max_gap": self.max_gap})
 
     def read(self, record: Record) -> Reading:
-        lines, details = self._groups(record)
+        lines, details, groups = self._groups(record)
         if len(lines) < 2:
-            raise NotEvaluable("one_group")
+            raise NotEvaluable("one_group", groups)
         order = lines.sort_values("value", kind="stable").reindex(columns=_OF_A_GROUP)
         lowest, highest = dict(order.iloc[0]), dict(order.iloc[-1])
-        details |= dict(self.lines(record, "gaps", column=self.by, metric=self.metric).iloc[0][["low", "high"]])
-        return Reading(highest["value"] - lowest["value"], details | {"lowest": lowest, "highest": highest})
+        details |= dict(self._gap(record)[["low", "high"]]) | {"lowest": lowest, "highest": highest}
+        return Reading(highest["value"] - lowest["value"], details, [groups])
+
+    def clearly_fails(self, record: Record) -> bool:
+        return bool(self._gap(record)["low"] > self.max_gap)
+
+    def _gap(self, record: Record) -> pd.Series:
+        return self.lines(record, "gaps", column=self.by, metric=self.metric).iloc[0]

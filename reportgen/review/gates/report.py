@@ -1,5 +1,6 @@
 """Gates on the report as a whole: its findings and its card."""
 
+from collections import Counter
 from datetime import date
 from typing import Any
 
@@ -7,10 +8,11 @@ from pydantic import Field
 
 from reportgen.errors import InputError
 from reportgen.results.card_fields import near_miss
-from reportgen.results.gates import GateResult
+from reportgen.results.gates import Extent, GateResult, Scope
 from reportgen.results.record import SEVERITIES, Finding, Record, Severity
 from reportgen.results.register import OWN
-from reportgen.review.gates.base import Gate, NotEvaluable, Reading, Scope, Waiver, check_limits
+from reportgen.review.gates import scope
+from reportgen.review.gates.base import Context, Gate, Reading, Waiver, check_limits
 from reportgen.settings import OneOrMore
 
 
@@ -27,14 +29,16 @@ class FindingsGate(Gate):
     def _counts(self, severity: Severity) -> bool:
         return SEVERITIES.index(severity) <= SEVERITIES.index(self.findings)
 
-    def check(self, scope: Scope) -> None:
+    def check(self, context: Context) -> None:
         most = sum(
-            self._counts(severity) for rules in (*scope.severities.values(), scope.own_severities) for severity in rules
+            self._counts(severity)
+            for rules in (*context.severities.values(), context.own_severities)
+            for severity in rules
         )
         check_limits("the number of such findings", (0, most), {"max": self.max})
 
-    def needs(self, scope: Scope) -> dict[str, dict[str, str]]:
-        return {name: {} for name, rules in scope.severities.items() if any(map(self._counts, rules))}
+    def needs(self, context: Context) -> dict[str, dict[str, str]]:
+        return {name: {} for name, rules in context.severities.items() if any(map(self._counts, rules))}
 
     def _open(self, record: Record) -> list[Finding]:
         return [finding for finding in record.findings if self._counts(finding.severity) and not finding.accepted]
@@ -44,9 +48,32 @@ class FindingsGate(Gate):
 
     def read(self, record: Record) -> Reading:
         codes, own = self._computed(record), sum(finding.analysis == OWN for finding in self._open(record))
-        if record.errored and len(codes) + own <= self.max:
-            raise NotEvaluable("incomplete")
-        return Reading(len(codes) + own, {"codes": codes} | ({"own": own} if own else {}))
+        statuses = Counter(result.status for result in record.results.values())
+        analyses = Extent(of="analyses", asked=statuses.total(), seen=statuses["done"], excused=statuses["skipped"])
+        return Reading(len(codes) + own, {"codes": codes} | ({"own": own} if own else {}), [analyses])
+
+    def rows(self, record: Record) -> Scope:
+        """Those of the test data, the current data or both, and the columns that a warning could have come from."""
+        judges_test = self.data == "test"
+        judges_current = "current" in record.data and (self.data == "current" or "data" not in self.model_fields_set)
+        covered = scope.of_test_rows(record)
+        if self.data == "current":
+            covered = super().rows(record)
+        elif judges_current:
+            covered = scope.of_window(record).including(*covered.extents)
+        if judges_test and self._counts_warnings(record):
+            covered = covered.including(*scope.columns(record, "train", ["weight", "id", "cluster"]))
+        if judges_current and self._counts_warnings(record):
+            # Groups are compared only by their outcomes.
+            has_outcomes = record.data["current"].pending != record.data["current"].rows
+            settings = ["predictions", "groups"] if has_outcomes else ["predictions"]
+            covered = covered.including(*scope.columns(record, "current", settings))
+        return covered
+
+    def _counts_warnings(self, record: Record) -> bool:
+        """Whether it counts any finding that is a warning by default."""
+        changed: Any = record.config.get("findings", {})
+        return self._counts("warning") or any(one.get("severity") == "critical" for one in changed.values())
 
 
 class _Recount(FindingsGate):
@@ -81,6 +108,9 @@ class CardGate(Gate):
         for field in self.card:
             if meant := near_miss(field):
                 raise InputError(f"there is no field {field!r}; did you mean {meant!r}?", key="card")
+
+    def rows(self, record: Record) -> Scope:
+        return Scope()
 
     def read(self, record: Record) -> Reading:
         missing = [field for field in dict.fromkeys(self.card) if field not in record.card]

@@ -150,12 +150,12 @@ class Profile:
         with np.errstate(over="ignore"):
             return numbers if is_fine else numbers.astype(np.float32)
 
-    def grid(self, size: int) -> pd.Series:
-        """Up to `size` values to try, within the bulk of the data, and then missing if any value is."""
-        points = list(self._spaced(size)) if self.is_ordered else self.levels(size)
+    def grid(self, size: int, *, whole_range: bool = False) -> pd.Series:
+        """Up to `size` values to try, within the bulk of the data or all that may be printed, and then any missing."""
+        points = list(self._spaced(size, (0, 1) if whole_range else _BULK)) if self.is_ordered else self.levels(size)
         return self.typed([*points, None] if self.has_missing else points)
 
-    def _spaced(self, size: int) -> np.ndarray:
+    def _spaced(self, size: int, shares: tuple[float, float]) -> np.ndarray:
         distinct, weight, people = self._distinct
         if not self._inner:
             return distinct[:0]
@@ -163,11 +163,11 @@ class Profile:
         weight = np.minimum(weight, weight.sum() / size)
         weight = np.minimum(weight, weight.sum() / min(size, len(distinct)) * 2)
         if len(distinct) <= size:
-            low, high = weighted_quantiles(distinct, self._distinct[1], _BULK)
+            low, high = weighted_quantiles(distinct, self._distinct[1], shares)
             inside = (distinct >= low) & (distinct <= high)
             chosen = np.flatnonzero(inside | (people >= FEWEST_PEOPLE) | (inside.sum() == 1))
         else:
-            chosen = np.unique(weighted_quantiles(np.arange(len(distinct)), weight, np.linspace(*_BULK, size)))
+            chosen = np.unique(weighted_quantiles(np.arange(len(distinct)), weight, np.linspace(*shares, size)))
         chosen = np.unique(chosen.clip(self._inner[0], self._inner[-1]))
         # A value that many people share is nobody's own, and the model may treat it specially.
         shared = people[chosen] >= FEWEST_PEOPLE
@@ -182,7 +182,7 @@ class Profile:
         """One value as it would be printed, with no regard to privacy."""
         if pd.isna(value):
             return MISSING
-        if self.kind == "date":
+        if self.kind == "date" or isinstance(value, pd.Timestamp):
             return str(value).removesuffix(" 00:00:00")
         if self.kind == "number":
             return self._number_text(self.numbers(pd.Series([value], dtype=object))[0])

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from reportgen.engine.base import Change
-from reportgen.inputs.files.table import fold_name
 from reportgen.rounding import round_range
 from reportgen.study.columns.profile import CASE_BANDS, COMMON_SHARE, Profile
 from reportgen.study.local.coarsen import TAIL
@@ -45,10 +44,10 @@ class _Choices:
 
 def changeable(study: Study) -> list[str]:
     """The features that are neither fixed nor groups; where there are many, the leading ones."""
-    groups = {fold_name(str(name)) for name in study.test.groups}
+    groups = set().union(*study.inputs.group_features.values())
     fixed = {name for name, given in study.feature_settings.items() if given.fixed}
     names = study.leading(_MOST_FEATURES + len(fixed) + len(groups))
-    return [name for name in names if name not in fixed and fold_name(name) not in groups]
+    return [name for name in names if name not in fixed and name not in groups]
 
 
 def find_counterfactuals(study: Study, features: list[str]) -> Counterfactuals:

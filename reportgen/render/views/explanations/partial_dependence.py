@@ -12,8 +12,8 @@ class View(SectionView):
     def select(self) -> None:
         effects, outputs = self.tables["effects"], self.task.outputs
         self.leading = effects[: 24 if self.facts.named else 6].column("feature")
-        also = self.report.config["suite"]["partial_dependence"].get("also", [])
-        self.drawn = effects.where(feature=self.leading + also)
+        options = self.report.config["suite"]["partial_dependence"]
+        self.drawn = effects.where(feature=self.leading + options.get("also", []) + options.get("whole_range", []))
         self.outputs = list(outputs if len(outputs) <= 6 else effects.distinct("output"))[:6]
         self.several = self.task.kind == "multiclass"
 

@@ -1,5 +1,7 @@
 """The shifts and the periods that are told and drawn."""
 
+from typing import Any
+
 from reportgen.render.templating.rows import Rows
 from reportgen.render.views.section import SectionView
 from reportgen.stats.yardstick import yardstick
@@ -12,6 +14,7 @@ class View(SectionView):
     def select(self) -> None:
         facts, features = self.facts, self.tables["features"]
         self.largest = features.by("psi", falling=True)[:5]
+        self.peak = self._peak()
         self.shifts = features[: min(max(facts.moved, 5), 10)] if features else features
         self.weighed = bool(self.shifts.having("importance"))
         self.shows_shifts = bool(features and (facts.moved or facts.after == "current"))
@@ -27,9 +30,16 @@ class View(SectionView):
             if len(lines := self.tables["periods"].where(metric=metric).having("low")) > 1
         }
 
+    def _peak(self) -> Any:
+        """The feature's line for the part of the window that has shifted most, if that is beyond the whole's shift."""
+        peaks = self.tables["peaks"].having("feature") if "peaks" in self.tables else []
+        bar = max(self.facts.threshold, self.largest.largest("psi")) if peaks else 0
+        return max((one for one in peaks if one.clear and one.low > bar), key=lambda one: one.psi, default=None)
+
     def _stability(self) -> list[Rows]:
         """The periods of the predictions, and of the features that are furthest off now."""
         every = self.tables["stability"]
         panels = [every.where(output=str(line.output)) for line in self.tables["score"][:1]]
-        panels += [every.where(feature=line.feature) for line in self.tables["features"][:3]]
+        features = [line.feature for line in (self.peak, *self.tables["features"][:3]) if line]
+        panels += [every.where(feature=name) for name in dict.fromkeys(features)]
         return [lines for lines in panels if lines][:3]

@@ -1,0 +1,76 @@
+"""What the rows of a report cover, as the scope of a gate that rests on them."""
+
+from collections.abc import Iterable
+
+from reportgen.results.gates import Extent, Scope
+from reportgen.results.keys import Role
+from reportgen.results.record import Record
+from reportgen.results.subject import WindowInfo
+
+_FEW_UNDATED = 0.05
+"""Undated rows are counted into the window. Beyond this share of it, they could water a failure down."""
+
+
+def of_test_rows(record: Record) -> Scope:
+    info = record.data["test"]
+    unknown = info.rows_without_target
+    return Scope(
+        data="test", extents=[Extent(of="test_rows", asked=info.rows + unknown, seen=info.rows, excused=unknown)]
+    )
+
+
+def of_window(record: Record) -> Scope:
+    """The current rows that count as now, whether or not they have an outcome."""
+    window = _window(record)
+    return _of_current(window.model_copy(update={"pending": 0}), _dates(window))
+
+
+def of_outcomes(record: Record) -> Scope:
+    """The current rows whose outcomes were judged."""
+    window = _window(record)
+    judged = record.data["current"].outcome_window or window
+    return _of_current(judged, _dates(window))
+
+
+def outcomes_in_window(record: Record) -> Extent:
+    """Whether the window that was set is where the outcomes come from, as one seen of one asked."""
+    info, settings = record.data["current"], record.config.get("data")
+    is_set = isinstance(settings, dict) and "window" in settings
+    return Extent(of="window", asked=1, seen=int(not is_set or info.outcome_window == info.window))
+
+
+def of_part(part: WindowInfo) -> Scope:
+    return _of_current(part).model_copy(update={"is_part": True})
+
+
+def sample(rows: int, scope: Scope) -> Extent:
+    """The rows that an analysis drew at random from those of a scope."""
+    total = scope.extents[0].seen
+    return Extent(of="sample", asked=total, seen=rows, excused=total - rows)
+
+
+def columns(record: Record, role: str, settings: Iterable[str]) -> list[Extent]:
+    """An extent for the columns, of those that some settings name, which a table lacks; none if it has them all."""
+    absent = record.data[role].absent if role in record.data else {}
+    names = [name for setting in settings for name in absent.get(setting, [])]
+    return [Extent(of=f"{role}_columns", asked=len(names), seen=0, names=names)] if names else []
+
+
+def ids(record: Record, role: Role) -> list[Extent]:
+    """`columns` for an interval, which is too narrow if the ids that were lost repeat."""
+    return columns(record, role, ["id"])
+
+
+def _window(record: Record) -> WindowInfo:
+    info = record.data["current"]
+    return info.window or WindowInfo(rows=info.rows, pending=info.pending or 0)
+
+
+def _dates(window: WindowInfo) -> Extent:
+    excused = window.undated if window.undated <= _FEW_UNDATED * window.rows else 0
+    return Extent(of="dates", asked=window.rows, seen=window.rows - window.undated, excused=excused)
+
+
+def _of_current(window: WindowInfo, *more: Extent) -> Scope:
+    rows = Extent(of="current_rows", asked=window.rows, seen=window.rows - window.pending, excused=window.pending)
+    return Scope(data="current", since=window.since, until=window.until, extents=[rows, *more])
