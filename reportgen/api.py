@@ -111,6 +111,7 @@ def run(
     )
     report = run_suite(inputs, draft.config(inputs), Progress(), earlier)
     report._output = config.output.model_dump(exclude={"dir", "formats"})
+    report._is_new_run = True
     report._inputs = input_files(draft, config, model, X, train, current, prepare, baseline)
     return report
 

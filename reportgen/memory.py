@@ -5,20 +5,44 @@ import gc
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
-NEW_OBJECTS = 1_000_000
+_NEW_OBJECTS = 1_000_000
 """How many objects are made between two searches for cycles."""
+_usual: ContextVar[tuple[int, ...] | None] = ContextVar("usual", default=None)
+"""The user's own thresholds, while they are set aside."""
+
+
+@contextmanager
+def _thresholds(*thresholds: int) -> Iterator[None]:
+    before = gc.get_threshold()
+    gc.set_threshold(*thresholds)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 @contextmanager
 def collecting_seldom() -> Iterator[None]:
     """Imports and page layout make many small objects that live on. Searching them takes a fifth of the time."""
-    usual = gc.get_threshold()
-    gc.set_threshold(NEW_OBJECTS)
+    token = _usual.set(_usual.get() or gc.get_threshold())
     try:
-        yield
+        with _thresholds(_NEW_OBJECTS):
+            yield
     finally:
-        gc.set_threshold(*usual)
+        _usual.reset(token)
+
+
+@contextmanager
+def collecting_as_usual() -> Iterator[None]:
+    """For wherever a model runs: one that makes cycles would fill memory under `collecting_seldom`."""
+    usual = _usual.get()
+    if usual:
+        # All that exists so far is the command's own, and lives to its end.
+        gc.freeze()
+    with _thresholds(*usual or gc.get_threshold()):
+        yield
 
 
 def release_freed() -> None:

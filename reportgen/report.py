@@ -21,6 +21,8 @@ class Report(Record):
     """The run's own `output:` settings, with the paths that a saved report leaves out."""
     _inputs: list[Path] = PrivateAttr(default_factory=list)
     """The files that the run read, which saving must not replace."""
+    _is_new_run: bool = PrivateAttr(default=False)
+    """False for a report that was loaded."""
 
     def save(
         self, folder: str | PathLike[str] = "report", formats: Sequence[str] | str | None = None, **settings: Any
@@ -30,13 +32,14 @@ class Report(Record):
         `settings` are the other keys of `output:`, such as `template`.
 
         Raises:
-            InputError: Saving would replace an input, or a file that is not as reportgen wrote it.
+            InputError: Saving would replace an input, a site, or a file that is not as reportgen wrote it; or, for a
+                report that was loaded, another run's results.
             OutputError: A format could not be made. The others have been written.
         """
         from reportgen.outputs.publish import publish
 
         output = output_for(self, self._output | {"dir": folder, "formats": formats, **settings})
-        published = publish(self, output, inputs=self._inputs)
+        published = publish(self, output, inputs=self._inputs, is_new_run=self._is_new_run)
         if published.failures:
             raise OutputError("\n".join(published.failures))
         return published.paths

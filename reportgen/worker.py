@@ -19,6 +19,8 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 _COMMAND = "import sys; sys.path[:] = sys.argv[1:]; from reportgen.worker import serve; serve()"
+_READY = b"reportgen is ready\n"
+"""The second process's first words. What comes before them, such as a banner from sitecustomize, is no answer."""
 
 
 class Worker:
@@ -39,9 +41,15 @@ class Worker:
             pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
             with suppress(OSError):
                 self._process = subprocess.Popen([sys.executable, "-P", "-c", _COMMAND, *sys.path], **pipes)
+                self._calls.submit(self._skip_banner)
         call = partial(function, *arguments)
         answer = self._calls.submit(self._ask, call)
         return cache(lambda: call() if answer.exception() or not answer.result() else answer.result()[0])
+
+    def _skip_banner(self) -> None:
+        for line in self._process.stdout:
+            if line.endswith(_READY):
+                return
 
     def _ask(self, call: Callable[[], T]) -> list[T]:
         self._process.stdin.write(pickle.dumps(call))
@@ -58,7 +66,11 @@ class Worker:
 
 def serve() -> None:
     """Answer each call on standard input with a list of its result, which is empty if it failed."""
-    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    # From here on, what Python or a compiled library prints goes nowhere.
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    answers.write(_READY)
+    answers.flush()
     # Its calls are few and short, and searching for cycles would take a fifth of their time.
     gc.disable()
     # A call that is cut short still removes its temporary files.

@@ -13,7 +13,7 @@ import typer
 
 from reportgen.cli.preparing import are_large, prepare_for_run, prepare_to_render
 from reportgen.errors import InputError, OutputError
-from reportgen.memory import NEW_OBJECTS, release_freed
+from reportgen.memory import collecting_as_usual, collecting_seldom, release_freed
 from reportgen.outputs import formats as format_modules
 from reportgen.version import __version__
 from reportgen.worker import with_worker
@@ -132,12 +132,13 @@ def run(
     if not (is_large := are_large([settings.data.test, settings.data.train, settings.data.current])):
         prepare_for_run(settings.output.formats)
     with watching(quiet) as progress:
-        report, settings = run_draft(draft, progress)
+        with collecting_as_usual():
+            report, settings = run_draft(draft, progress)
         if is_large:
             # The tables and the model make room for the pages.
             gc.collect()
             release_freed()
-        published = publish(report, settings.output, progress, inputs)
+        published = publish(report, settings.output, progress, inputs, is_new_run=True)
     summarise(published, quiet=quiet)
     raise typer.Exit(INCOMPLETE if report.errored or published.failures else 0 if report.passed else GATE_FAILED)
 
@@ -165,7 +166,9 @@ def init(
 
     draft = Draft({}).overridden(_model(model, key, prepare, predictions))
     draft = draft.overridden(_inputs(positive_class, threshold, data, target, exposure, train, groups))
-    if remark := write_starter(draft.overridden({"output.template": template, "output.language": language}), out):
+    with collecting_as_usual():
+        remark = write_starter(draft.overridden({"output.template": template, "output.language": language}), out)
+    if remark:
         print(remark)
     print(f"Wrote {out}. Fill in `card:`, then run: reportgen run {out}")
 
@@ -285,8 +288,7 @@ def program() -> None:
     """The installed command: `main`, with a second process to render in."""
     # Python would otherwise spend a second at exit looking for cycles in memory that is about to be freed whole.
     atexit.register(gc.freeze)
-    gc.set_threshold(NEW_OBJECTS)
-    with with_worker():
+    with collecting_seldom(), with_worker():
         main()
 
 

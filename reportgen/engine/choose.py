@@ -1,5 +1,6 @@
 """Picking the fastest engine that gives a model's own answers."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -26,6 +27,9 @@ from reportgen.models.model import Model
 from reportgen.results.subject import EngineInfo
 from reportgen.task import Task
 
+log = logging.getLogger(__name__)
+
+_Reason = Literal["unknown_model", "mixed_columns", "unsupported", "mismatch", "engine_error"]
 _MOST_TREE_CELLS = 40_000_000
 _METHODS = {"target": "predict", "probability": "predict_proba", "score": "decision_function"}
 
@@ -33,7 +37,7 @@ _METHODS = {"target": "predict", "probability": "predict_proba", "score": "decis
 class Declined(Exception):
     """An exact engine cannot take this model. `detail` is a class or parameter name."""
 
-    def __init__(self, reason: Literal["unknown_model", "mixed_columns", "unsupported", "mismatch"], detail: str):
+    def __init__(self, reason: _Reason, detail: str):
         super().__init__(reason, detail)
         self.reason = reason
         self.detail = detail
@@ -52,6 +56,7 @@ def choose_engine(
         check = self_check(model, rows)
         parts = split_model(model, check.rows)
     except Exception:  # the model cannot be taken apart or refuses swapped values, so no shortcut can be checked
+        log.debug("no exact engine could be tried", exc_info=True)
         evaluator = whole_model(model, features)
         info = EngineInfo(name="general", reason="unknown_model", detail=_name(model.estimator))
         return GeneralEngine(model.task, evaluator, evaluator, info)
@@ -79,7 +84,14 @@ def _checked_engine(
     except Unsupported as error:
         raise Declined("unsupported", error.args[0]) from error
     except Exception as error:  # adapters lean on their libraries' internals, which another version may change
-        raise Declined("unsupported", name) from error
+        log.warning(
+            "warning: reportgen's exact engine failed (%s: %s), so explanations are slower and SHAP values are "
+            "sampled. The fault is reportgen's, not the model's; --debug shows where.",
+            type(error).__name__,
+            str(error).partition("\n")[0],
+        )
+        log.debug("where it failed", exc_info=True)
+        raise Declined("engine_error", name) from error
     if not confirmed:
         raise Declined("mismatch", name)
     return engine

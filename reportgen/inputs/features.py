@@ -52,6 +52,7 @@ class Layout:
 
 def lay_out(signature: Signature, test: Source, spec: DataSpec, chosen: Sequence[str] | None, *, key: str) -> Layout:
     table = test.table
+    signature = signature.without({name for name in signature.optional if table.find(name) is None})
     names = signature.names or list(chosen or _other_columns(test, spec, signature))
     if chosen and list(map(fold_name, chosen)) != list(map(fold_name, names)):
         raise InputError("the model names its own columns; remove this.", key="model.features")

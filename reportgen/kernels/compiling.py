@@ -1,5 +1,6 @@
 """Making kernels, whose annotations are their signatures, and compiling them ahead of need."""
 
+import logging
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +13,8 @@ from typing import Annotated, Any
 import numba
 from numba import types
 from numba.core.caching import FunctionCache
+
+log = logging.getLogger(__name__)
 
 # C-ordered arrays, by what they hold and their number of axes. numba knows indexing and intrinsics that mypy does not.
 Int = Annotated[int, types.int64]
@@ -50,7 +53,19 @@ class _QuickCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         context = copy(target_context)
         context.refresh = lambda: None
-        return super().load_overload(sig, context)
+        try:
+            return super().load_overload(sig, context)
+        except Exception as error:  # a damaged pickle can raise anything
+            log.debug("%r is damaged (%r), so it is compiled again", self, error)
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception as error:  # the disk is full, or a damaged index could not be emptied
+            log.debug("%r could not be saved (%r)", self, error)
 
 
 def kernel(function: Callable[..., Any]) -> Any:

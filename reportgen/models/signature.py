@@ -1,7 +1,7 @@
 """What a fitted model knows about its columns: their names, types and category levels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -24,6 +24,8 @@ class Signature:
     """By name, from steps that follow one of unknown effect."""
     used: set[int] | None = None
     """The inputs that no ColumnTransformer drops; None for all."""
+    optional: set[str] = field(default_factory=set)
+    """The names of the inputs that the model can do without."""
     mentioned: set[str] | None = None
     """The words of a formula. Of a table's columns, the model reads only those among them."""
     response: str = ""
@@ -35,3 +37,11 @@ class Signature:
     met, and counts those that it did meet; None where it cannot tell."""
     unplaced: list[Unplaced] = field(default_factory=list)
     """Lists of levels, in column order, whose columns the model did not record."""
+
+    def without(self, absent: set[str]) -> "Signature":
+        """The signature less some of its `optional` inputs."""
+        if not absent or not self.names:
+            return self
+        kept = [place for place, name in enumerate(self.names) if name not in absent]
+        expected = {new: self.expected[old] for new, old in enumerate(kept) if old in self.expected}
+        return replace(self, names=[self.names[place] for place in kept], count=len(kept), expected=expected)

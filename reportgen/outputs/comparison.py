@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from reportgen.errors import InputError, suggest
-from reportgen.outputs.folder import check_holds_no_report, check_replaceable
+from reportgen.outputs.folder import check_replaceable
 from reportgen.outputs.formats.markdown import to_markdown
 from reportgen.outputs.formats.pdf import to_pdf
 from reportgen.outputs.publish import Published, Writers, write_formats
@@ -47,8 +47,8 @@ def publish_comparison(
     output.check_folder()
     if "docx" in writers:
         _word().check(output)
-    check_holds_no_report(output.dir)
-    check_replaceable(output.dir, [f"comparison.{_SUFFIXES.get(name, name)}" for name in writers], inputs)
+    names = [f"comparison.{_SUFFIXES.get(name, name)}" for name in writers]
+    check_replaceable(output.dir, names, inputs, lead="comparison.json")
     result = compare_reports(old, new)
     changes = {"findings": finding_changes(old, new), "settings": setting_changes(old, new)}
     result = result.model_copy(update={"tables": result.tables | changes})

@@ -18,14 +18,18 @@ from reportgen.digests import file_hash
 from reportgen.errors import InputError, OutputError
 
 MANIFEST = "manifest.json"
-_LEADS = "report.json", "comparison.json", "index.html"
-"""A manifest of ours lists one of these: that of a report, of a comparison, or of a site."""
+_LEADS = {"report.json": "a report", "comparison.json": "a comparison", "index.html": "a site"}
+"""A manifest of ours lists one of these, and the first that it lists says what the folder holds."""
+_NOTES = "output", "copy"
+"""The document's settings where they are not the run's own, and whether the run itself wrote to another folder."""
 _ASIDE = ".reportgen-writing-"
 _LOCK = ".reportgen-lock"
 _ELSEWHERE = "name another folder with --out or output.dir"
 
 
-def check_replaceable(folder: Path, patterns: Iterable[str], inputs: Iterable[Path] = ()) -> None:
+def check_replaceable(
+    folder: Path, patterns: Iterable[str], inputs: Iterable[Path] = (), *, lead: str = "report.json"
+) -> None:
     """Refuse, before any time is spent, to write files by these names or patterns if something would be lost."""
     if not folder.is_dir():
         return
@@ -34,6 +38,7 @@ def check_replaceable(folder: Path, patterns: Iterable[str], inputs: Iterable[Pa
         with _locked(folder):
             names = [name for pattern in patterns for name in _matches(folder, pattern)]
             _check_inputs(folder, [*names, *listed(folder), MANIFEST], inputs)
+            _refuse_other_kind(folder, lead)
             _refuse(folder, names)
     except OSError as error:
         raise InputError(f"cannot use {error.filename or folder}: {error.strerror}. Name another folder.") from None
@@ -45,19 +50,20 @@ def replace_report(
     *,
     lead: str = "report.json",
     adopted: Collection[str] = (),
-    output: Mapping[str, Any] | None = None,
+    notes: Mapping[str, Any] | None = None,
 ) -> list[Path]:
     """Write the files and a manifest of their SHA-256 hashes, and return the files' paths.
 
     All are written aside first, so only renames touch the report. Files that an earlier run
     listed stay if the `lead` file is unchanged, and otherwise go: they would speak of other results.
     `adopted` are files that the caller knows to be reportgen's own, although no manifest lists them.
-    `output` is the settings for the manifest to note, where the `lead` file does not tell them.
+    `notes` are further entries for the manifest, of those in `_NOTES`.
     """
     hashes = {name: sha256(content).hexdigest() for name, content in files.items()}
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with _locked(folder):
+            _refuse_other_kind(folder, lead)
             _refuse(folder, (name for name in files if name not in adopted))
             earlier, left_by_killed_runs = listed(folder), list(folder.glob(f"{_ASIDE}*"))
             same_results = earlier.get(lead) == hashes[lead] and is_ours(folder, lead)
@@ -68,7 +74,7 @@ def replace_report(
                 for place, (name, content) in enumerate(contents.items()):
                     _check_writable(folder / name)
                     _write(Path(aside, str(place)), content)
-                entries = {"sha256": listing, "output": output} if output else {"sha256": listing}
+                entries = {"sha256": listing} | {name: note for name, note in (notes or {}).items() if note}
                 _write(Path(aside, MANIFEST), json.dumps(entries, indent=2).encode() + b"\n")
                 with _uninterrupted():
                     # In this order, a kill at any point leaves the files of one run alone, its lead among them.
@@ -91,13 +97,22 @@ def manifest(folder: Path) -> dict[str, str]:
         hashes = {str(name): str(digest) for name, digest in content["sha256"].items()}
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return {}
-    return hashes if content.keys() <= {"sha256", "output"} and hashes.keys() & _LEADS else {}
+    return hashes if content.keys() <= {"sha256", *_NOTES} and hashes.keys() & _LEADS else {}
 
 
 def noted_output(folder: Path) -> dict[str, Any]:
     """The `output:` settings in a folder's manifest, which has them only if they are not the run's own."""
-    noted = json.loads((folder / MANIFEST).read_bytes()).get("output") if manifest(folder) else None
+    noted = _note(folder, "output")
     return noted if isinstance(noted, dict) else {}
+
+
+def is_copy(folder: Path) -> bool:
+    """Whether the folder's report was rendered into it from somewhere else."""
+    return _note(folder, "copy") is True
+
+
+def _note(folder: Path, name: str) -> Any:
+    return json.loads((folder / MANIFEST).read_bytes()).get(name) if manifest(folder) else None
 
 
 def is_inside(folder: Path, name: str) -> bool:
@@ -117,10 +132,14 @@ def is_ours(folder: Path, name: str) -> bool:
     return bool(_ours(folder, [name]))
 
 
-def check_holds_no_report(folder: Path) -> None:
-    """Before a comparison or a site takes over a folder's manifest."""
-    if (folder / "report.json").exists():
-        raise InputError(f"{folder} holds a report, which would be replaced. Name another folder with --out.")
+def _refuse_other_kind(folder: Path, lead: str) -> None:
+    """A folder has one manifest, so writing a report over a site, say, would remove all the site's files."""
+    names = listed(folder)
+    held = next((name for name in _LEADS if name in names), None)
+    if not any((folder / name).exists() for name in names):
+        held = "report.json" if (folder / "report.json").exists() else None
+    if held not in (None, lead):
+        raise InputError(f"{folder} holds {_LEADS[held]}, which would be lost. Move it away, or {_ELSEWHERE}.")
 
 
 def _written(folder: Path) -> set[tuple[str, str]]:

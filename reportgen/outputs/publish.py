@@ -15,7 +15,7 @@ from typing import Any, get_args
 
 from reportgen.errors import InputError, OutputError
 from reportgen.memory import collecting_seldom
-from reportgen.outputs.folder import check_replaceable, is_ours, listed, noted_output, replace_report
+from reportgen.outputs.folder import check_replaceable, is_copy, is_ours, listed, noted_output, replace_report
 from reportgen.outputs.formats import pdf
 from reportgen.outputs.formats.csv import export_files, is_export
 from reportgen.outputs.formats.markdown import add_to_job_summary
@@ -48,11 +48,12 @@ def output_to_render(record: Record, folder: Path, changes: dict[str, Any], form
     named, those that the folder holds are written too, so that none is lost or left out of date.
     """
     noted = {} if "template" in changes else noted_output(folder)
-    saved = noted if noted and _holds_results_of(record, folder) else saved_output(record)
+    held = _report_in(folder) if noted else None
+    saved = noted if held and _are_same_run(held, record) else saved_output(record)
     output = changed_output(saved, changes | {"dir": folder} | ({"formats": formats} if formats else {}))
     if not formats:
-        held = [name for name in _formats_in(folder) if (name, output.template) != ("docx", "review")]
-        output = output.model_copy(update={"formats": list(dict.fromkeys([*output.formats, *held]))})
+        present = [name for name in _formats_in(folder) if (name, output.template) != ("docx", "review")]
+        output = output.model_copy(update={"formats": list(dict.fromkeys([*output.formats, *present]))})
     warn_of_lost_files(saved, output)
     return output
 
@@ -69,17 +70,32 @@ def check_destination(
     check_replaceable(output.dir, [*patterns, *besides], [*inputs, *output.files])
 
 
-def publish(record: Record, output: Output, progress: Progress | None = None, inputs: Iterable[Path] = ()) -> Published:
-    """Write the report. `inputs` are the files that it was made from, which must outlast it."""
+def publish(
+    record: Record,
+    output: Output,
+    progress: Progress | None = None,
+    inputs: Iterable[Path] = (),
+    *,
+    is_new_run: bool = False,
+) -> Published:
+    """Write the report. `inputs` are the files that it was made from, which must outlast it.
+
+    Only a new run may take the place of other results.
+    """
     document, files, folder = Document(record, output), export_files(record), output.dir
-    earlier = listed(folder)
-    exports = [name for name in earlier if is_export(name) and is_ours(folder, name)]
-    # A report.json that came without its manifest loses nothing by being written again.
-    adopted = [] if "report.json" in earlier or not _holds_results_of(document.record, folder) else ["report.json"]
-    if exports and _holds_results_of(document.record, folder):
-        # Only a run could make them again, and new wording does not outdate them.
+    earlier, held = listed(folder), _report_in(folder)
+    is_same_run = held is not None and _are_same_run(held, document.record)
+    if is_same_run:
+        # Only a run could make its exports again, and new wording does not outdate them.
+        exports = [name for name in earlier if is_export(name) and is_ours(folder, name)]
         files = {name: (folder / name).read_bytes() for name in exports} | files
+    # A report.json that came without its manifest loses nothing by being written again.
+    adopted = ["report.json"] if is_same_run and "report.json" not in earlier else []
     check_destination(output, inputs, besides=files, adopted=adopted)
+    replaces_others = not is_new_run and not is_same_run and (folder / "report.json").exists()
+    if replaces_others:
+        _set_aside(folder, held, document.record)
+    notes = {"output": _to_note(document), "copy": is_copy(folder) if is_same_run else not is_new_run}
     formats = set(output.formats) & set(REFERENCES.values())
     if output.reference and formats and REFERENCES[output.reference.suffix.lower()] not in formats:
         log.warning("warning: %s is no template for %s, which gets the default look.", output.reference, *formats)
@@ -88,7 +104,25 @@ def publish(record: Record, output: Output, progress: Progress | None = None, in
         with (progress or Progress()).step("pages"), collecting_seldom(), suppress(Exception):
             document.once(pdf.begin)
     writers = {name: module.write for name, module in _formats(output).items()}
-    return write_formats(document, writers, progress, files=files, adopted=adopted, noted=_to_note(document))
+    return write_formats(document, writers, progress, files=files, adopted=adopted, notes=notes)
+
+
+def _set_aside(folder: Path, held: Record | None, record: Record) -> None:
+    """Keep the results that a saved report is about to replace. Raises an InputError unless it may replace them.
+
+    It may bring a folder of rendered documents up to date, as after each run, but not take a run's own folder.
+    """
+    if held is None or not is_copy(folder) or held.created > record.created or held.privacy != record.privacy:
+        made = f", of {held.created:%Y-%m-%d %H:%M} UTC," if held else ""
+        problem = f"{folder / 'report.json'} holds other results{made} which only a new run may replace"
+        raise InputError(f"{problem}. Move it away, or name another folder with --out.")
+    content = (folder / "report.json").read_bytes()
+    kept = folder / f"earlier-{held.created:%Y-%m-%d}-{sha256(content).hexdigest()[:8]}.json"
+    try:
+        kept.write_bytes(content)
+    except OSError as error:
+        raise OutputError(f"cannot write to {folder}: {error.strerror}. The earlier report is as it was.") from None
+    log.warning("The results that %s held are kept as %s.", folder, kept.name)
 
 
 def write_formats(
@@ -99,7 +133,7 @@ def write_formats(
     files: dict[str, bytes] | None = None,
     lead: str = "report.json",
     adopted: Collection[str] = (),
-    noted: Mapping[str, Any] | None = None,
+    notes: Mapping[str, Any] | None = None,
 ) -> Published:
     """A format that fails stops no other. `files` are written besides, and `lead` is the JSON file's name."""
     made: dict[str, dict[str, bytes]] = {name: {} for name in writers}
@@ -117,7 +151,7 @@ def write_formats(
     files = reduce(or_, made.values(), files or {})
     folder = document.output.dir
     earlier = [folder / name for name in listed(folder) if (folder / name).exists()]
-    paths = replace_report(folder, files, lead=lead, adopted=adopted, output=noted)
+    paths = replace_report(folder, files, lead=lead, adopted=adopted, notes=notes)
     if summary := files.get(lead.removesuffix("json") + "md"):
         try:
             add_to_job_summary(summary)
@@ -160,11 +194,15 @@ def _to_note(document: Document) -> dict[str, Any] | None:
     return None if is_the_runs else settings
 
 
-def _holds_results_of(record: Record, folder: Path) -> bool:
-    """Whether the report.json in a folder is of the same run."""
-    path, parts = folder / "report.json", {"created", "results"}
+def _report_in(folder: Path) -> Record | None:
+    """The report in a folder's report.json; None if there is none that can be read."""
+    path = folder / "report.json"
     try:
-        saved = read(path, Record) if path.is_file() and not path.is_symlink() else None
+        return read(path, Record) if path.is_file() and not path.is_symlink() else None
     except InputError:
-        return False
-    return saved is not None and saved.model_dump_json(include=parts) == record.model_dump_json(include=parts)
+        return None
+
+
+def _are_same_run(one: Record, other: Record) -> bool:
+    parts = {"created", "results"}
+    return one.model_dump_json(include=parts) == other.model_dump_json(include=parts)

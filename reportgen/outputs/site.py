@@ -13,7 +13,7 @@ from typing import Any
 
 from reportgen.errors import InputError, OutputError
 from reportgen.outputs.comparison import side
-from reportgen.outputs.folder import MANIFEST, check_holds_no_report, check_replaceable, listed, replace_report
+from reportgen.outputs.folder import MANIFEST, check_replaceable, listed, replace_report
 from reportgen.outputs.formats.csv import is_export
 from reportgen.outputs.site_documents import LINKED_PAGE, documents, page_in, with_way_back
 from reportgen.render.document import Document
@@ -38,11 +38,15 @@ class _Entry:
 
 
 def build_site(sources: Sequence[Path], output: Output) -> Path:
-    """Each source is a report or a folder to search. Reports with one title and task are one model's history."""
+    """The path of the site's index. Each source is a report or a folder to search.
+
+    Reports with one title and task are one model's history. Those that the site has already stay in it, since a later
+    run may have replaced them in their own folders.
+    """
     output.check_folder()
-    check_holds_no_report(output.dir)
+    check_replaceable(output.dir, [], lead="index.html")
     entries: dict[str, _Entry] = {}
-    for path in (path for source in sources for path in _reports(source)):
+    for path in [*(path for source in sources for path in _reports(source)), *_kept_reports(output.dir)]:
         entry = _entry(path)
         _add_document(entries.setdefault(entry.folder, entry), entry.files, path.resolve().parent.name)
     if not entries:
@@ -52,7 +56,7 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
         histories[_page_name(entry.record)].append(entry)
 
     files = {f"{entry.folder}/{name}": data for entry in entries.values() for name, data in entry.files.items()}
-    check_replaceable(output.dir, ["index.html", *histories, *files])
+    check_replaceable(output.dir, ["index.html", *histories, *files], lead="index.html")
     lines, failures = [], []
     for name, history in sorted(histories.items()):
         document = _history_page(history, output, name)
@@ -96,6 +100,11 @@ def _reports(source: Path) -> list[Path]:
         log.warning("warning: there is no folder %s, so the site has no reports from it.", source)
         return []
     return [source] if source.is_file() else sorted(source.rglob("report.json"), key=_outermost_first)
+
+
+def _kept_reports(site: Path) -> list[Path]:
+    paths = (site / name for name in listed(site))
+    return sorted((path for path in paths if path.name == "report.json" and path.is_file()), key=_outermost_first)
 
 
 def _outermost_first(path: Path) -> tuple[str, ...]:

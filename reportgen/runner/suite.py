@@ -20,7 +20,6 @@ from reportgen.config.register import saved_entries
 from reportgen.engine.pipeline import unwrap
 from reportgen.errors import InputError
 from reportgen.inputs.bundle import Inputs
-from reportgen.memory import collecting_seldom
 from reportgen.privacy.scrub import scrubbed
 from reportgen.progress import Progress
 from reportgen.report import Report
@@ -51,7 +50,7 @@ def run_suite(inputs: Inputs, config: Config, progress: Progress, earlier: Recor
     if earlier:
         check_comparable(earlier.task, inputs.task, key="baseline")
     run = _Run(inputs, config, progress, baseline=bool(inputs.baseline or earlier))
-    with computing(config.compute, _model_parts(inputs)), collecting_seldom():
+    with computing(config.compute, _model_parts(inputs)):
         if config.time_budget:
             with progress.step("timing the model"):
                 run.fit_budget(config.time_budget)

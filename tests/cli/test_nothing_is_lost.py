@@ -164,3 +164,53 @@ def test_a_folder_keeps_its_document_until_another_is_named():
     assert exit_code("render", "brief", "--template", "review", "--format", "junit") == 0
     assert page("brief") == summary
     assert '<html lang="en"' in page("brief", "--template", "summary")
+
+
+@pytest.mark.parametrize("holder", ["site", "compare"])
+def test_a_site_or_a_comparison_is_not_taken_over(refused, holder):
+    assert run(output={"dir": "old", "formats": []}) == 0
+    commands = {
+        "site": lambda: exit_code("site", "old", "--out", "out"),
+        "compare": lambda: exit_code("compare", "old", "old", "--out", "out", "--format", "markdown"),
+        "run": run,
+        "render": lambda: exit_code("render", "old", "--out", "out", "--format", "junit"),
+    }
+    assert commands.pop(holder)() == 0
+    for command in commands.values():
+        refused(command, "out")
+
+
+def test_a_site_keeps_the_results_that_a_later_run_replaced_until_they_are_deleted():
+    for seed in 0, 1:
+        assert run("html", seed=seed) == exit_code("site", "out", "--out", "public") == 0
+    kept = {reportgen.load(path).config["seed"]: path for path in Path("public").rglob("report.json")}
+    assert kept.keys() == {0, 1} and kept[0].with_name("report.html").exists()
+    shutil.rmtree(kept[0].parent)
+    assert exit_code("site", "out", "--out", "public") == 0
+    assert list(Path("public").rglob("report.json")) == [kept[1]]
+
+
+@pytest.mark.parametrize("epoch", ["1000000000", "4000000000"])
+def test_only_a_run_replaces_a_runs_results(refused, epoch, monkeypatch):
+    assert run() == 0
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", epoch)
+    assert run(output={"dir": "other", "formats": []}) == 0
+    shutil.copy("other/report.json", "out/last-year.json")
+    refused(lambda: exit_code("render", "out/last-year.json", "--format", "junit"), "out/report.json")
+    refused(lambda: exit_code("render", "other", "--out", "out", "--format", "junit"), "out/report.json")
+    with pytest.raises(reportgen.InputError, match="only a new run may replace"):
+        reportgen.load("other").save("out", "json")
+    assert run() == 0
+
+
+def test_a_rendered_copy_follows_later_runs_and_keeps_what_it_held(refused, monkeypatch):
+    def render(source):
+        return exit_code("render", source, "--out", "out", "--format", "junit")
+
+    for name, epoch in ("first", "1000000000"), ("second", "1100000000"):
+        monkeypatch.setenv("SOURCE_DATE_EPOCH", epoch)
+        assert run(output={"dir": name, "formats": []}) == render(name) == render("out") == 0
+    (kept,) = Path("out").glob("earlier-2001-09-09-*.json")
+    assert kept.read_bytes() == Path("first/report.json").read_bytes()
+    assert exit_code("verify", "out") == 0
+    refused(lambda: render("first"), "out/report.json")

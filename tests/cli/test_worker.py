@@ -73,3 +73,23 @@ def test_a_template_reads_the_same_whatever_the_state_of_its_cache(tmp_path, mon
     (tmp_path / "own.j2").write_text("The user's words are not cached.")
     assert (rendered("explore/tables.js"), rendered("own.j2")) == (wanted, "The user's words are not cached.")
     assert len(list(tmp_path.glob("cache/*/*"))) == (state != "unwritable")
+
+
+@pytest.mark.parametrize("banner", ["print('Tracing is on', flush=True)", "os.write(1, b'T')", "print('buffered')"])
+def test_what_python_prints_as_it_starts_is_no_answer(banner, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(f"import os; {banner}")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with worker.with_worker():
+        worker.prepare(os.write, 1, b"Nor is what a compiled library prints")
+        assert worker.start(os.getpid)() != os.getpid()
+
+
+def test_a_model_runs_with_the_users_garbage_collector(tmp_path):
+    code = "import gc\ndef score(rows):\n    assert gc.get_threshold()[0] == 555 and gc.isenabled()\n    return rows.x"
+    (tmp_path / "own.py").write_text(code)
+    (tmp_path / "sitecustomize.py").write_text("import gc; gc.set_threshold(555)")
+    (tmp_path / "test.csv").write_text("x,y\n" + "".join(f"{row},{row + row % 3}\n" for row in range(60)))
+    options = ["--model", "own:score", "--data", "test.csv", "--target", "y"]
+    for command in ["init"], ["run", "--format", "json"]:
+        program = [sys.executable, "-m", "reportgen", *command, *options]
+        subprocess.run(program, check=True, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})

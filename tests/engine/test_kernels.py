@@ -4,9 +4,10 @@ import pytest
 from catboost import CatBoostRegressor
 from sklearn.tree import DecisionTreeRegressor
 
+import reportgen
 from reportgen.engine.trees import engine as tree_engine
 from reportgen.engine.trees import shapley
-from reportgen.kernels.compiling import KERNELS, named, signature
+from reportgen.kernels.compiling import KERNELS, kernel, named, signature
 from tests.engine.support import assert_exact_shapley, opened, outcome, table
 from tests.engine.test_terms import JOINT, QUIET
 
@@ -24,3 +25,28 @@ def test_every_kernel_is_called_with_the_one_signature_that_is_compiled_ahead(mo
         model, rows, engine = opened(estimator, rows, y)
         assert_exact_shapley(engine, model, rows)
     assert {name: named(name).signatures for name in KERNELS} == {name: [signature(name)] for name in KERNELS}
+
+
+@pytest.mark.parametrize(("pattern", "kept"), [("*.nbi", 0), ("*.nbi", 40), ("*.nbc", 0), ("*.nbc", 500)])
+def test_a_damaged_cache_is_compiled_again_and_mended(pattern, kept, tmp_path, monkeypatch):
+    def doubled():
+        def double(number):
+            return 2 * number
+
+        compiled = kernel(double)
+        return compiled(21), compiled.stats.cache_hits.total()
+
+    monkeypatch.setattr("numba.core.config.CACHE_DIR", str(tmp_path))
+    assert doubled() == (42, 0)
+    (path,) = tmp_path.rglob(pattern)
+    path.write_bytes(path.read_bytes()[:kept])
+    assert [doubled(), doubled()] == [(42, 0), (42, 1)]
+
+
+def test_a_failure_of_ours_is_logged_as_ours(monkeypatch, caplog):
+    monkeypatch.setattr(tree_engine, "masks_pay_off", lambda layout: 1 / 0)
+    X = table(kinds="nnn")
+    y = outcome(X, "regression")
+    report = reportgen.run(DecisionTreeRegressor(max_depth=4).fit(X, y), X, y, suite=["partial_dependence"])
+    assert (report.engine.name, report.engine.reason) == ("general", "engine_error")
+    assert "ZeroDivisionError" in caplog.text and "reportgen's, not the model's" in caplog.text

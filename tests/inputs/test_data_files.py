@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from sklearn.compose import make_column_transformer
@@ -109,6 +109,16 @@ def test_other_encodings_are_read_and_a_guess_is_announced(encoding, levels, tmp
     rows, model, path = homes(levels, tmp_path, encoding)
     assert take_inputs(model, path, "status").test.X.equals(rows)
     assert ("data.encoding" in caplog.text) == (encoding != "utf-16-le")
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@example(["Né", "Décédé"])
+@example(["é", "charset=gb18030"])
+@given(st.lists(st.text("aéèçñüßøåÉ£€°µ高中ж😀", min_size=1, max_size=6), min_size=1, max_size=3))
+def test_valid_utf8_is_always_read_as_utf8(tmp_path_factory, words):
+    content = "\n".join(f"{number},{word}" for number, word in enumerate(words * 40)).encode()
+    (path := tmp_path_factory.mktemp("text") / "t.csv").write_bytes(content)
+    assert read_text(path, None, key="data.test")[0] == content
 
 
 def guess(encoding, monkeypatch):

@@ -128,3 +128,25 @@ def test_a_baseline_reads_the_current_rows_as_it_reads_the_test_rows():
     champion = LogisticRegression().fit(X, y)
     baseline = take_inputs(lambda rows: champion.predict_proba(rows), X, y, current=(X, y), baseline=champion).baseline
     assert baseline.model.predict(baseline.current.X)[:, 0] == pytest.approx(champion.predict_proba(X)[:, 1])
+
+
+@pytest.mark.parametrize(
+    ("columns", "group", "settings"),
+    [
+        (["sex_f", "sex_m"], "sex_f", {}),
+        (["sex_f", "sex_m"], "sex_f", {"features": {"sex_f": {}}}),
+        (["sex_m"], "sex_f", {}),
+        (["sex_m"], "sex", {}),
+    ],
+)
+def test_a_group_that_reaches_the_model_as_a_dummy_is_no_change_to_offer_and_no_proxy(columns, group, settings):
+    rng = np.random.default_rng(0)
+    is_woman = rng.random(600) < 0.5
+    rows = pd.DataFrame({"a": rng.normal(size=600), "sex_f": is_woman * 1, "sex_m": ~is_woman * 1})
+    rows["sex"] = np.where(is_woman, "f", "m")
+    outcome = rng.random(600) < np.where(is_woman, 0.8, 0.2) + rows["a"] / 10
+    model = LogisticRegression().fit(rows[["a", *columns]], outcome)
+    report = reportgen.run(model, rows, outcome.rename("y"), groups=group, suite=["reasons", "slices"], **settings)
+    assert set(report.table("reasons.flips")["feature"]) == {"a"}
+    assert "proxy" not in [finding.code for finding in report.findings]
+    assert report.results["slices"].facts["inputs"] == [group]

@@ -260,9 +260,12 @@ def test_features_may_have_the_names_of_unnamed_vectors():
     vectors = {"sample_weight": X.age, "id": X.index, "cluster": X.age, "date": TIMES, "groups": X.home}
     vectors = {role: values.to_numpy() for role, values in vectors.items()}
     for model, given in ((flat, None), (LogisticRegression().fit(rows, good), None), (None, flat(rows))):
-        inputs = take(model, rows, good, train=(rows, good), current=rows, predictions=given, **vectors)
-        assert all(data.X.equals(rows) for data in (inputs.test, inputs.train, inputs.current))
-        assert inputs.current_outcomes is None and inputs.current.ids is None and not inputs.train.info.weighted
+        inputs = take(model, rows, good, train=(rows, good), predictions=given, **vectors)
+        assert all(data.X.equals(rows) for data in (inputs.test, inputs.train)) and not inputs.train.info.weighted
+        with pytest.raises(InputError, match="the current data has no weight"):
+            take(model, rows, good, current=rows, predictions=given, **vectors)
+        monitored = take(model, rows, good, current=rows, predictions=given, id=vectors["id"])
+        assert monitored.current.X.equals(rows) and monitored.current_outcomes is None and monitored.current.ids is None
         assert_array_equal(inputs.train.y, good)
 
 

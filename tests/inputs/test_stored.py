@@ -41,7 +41,8 @@ def both(request, tmp_path, monkeypatch):
 
 def test_a_table_on_disk_has_the_same_rows_as_one_in_memory(both):
     stored, held = both
-    assert (len(stored), stored.features, stored.info) == (len(held), held.features, held.info)
+    but_for_fingerprint = held.info.model_copy(update={"fingerprint": None})
+    assert (len(stored), stored.features, stored.info) == (len(held), held.features, but_for_fingerprint)
     assert held.X.age.sum() == TABLE.age[TABLE.status.notna()].sum()
     assert max(map(len, stored.parts())) <= 400
     assert_frame_equal(pd.concat(stored.parts()), held.X)

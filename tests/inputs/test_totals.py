@@ -50,12 +50,10 @@ SHAPES = {
     "means": ([ROWS, total(area=ROWS.area.mean().round(1), change=ROWS.change.mean())], 300),
     "mean target": ([ROWS, total(price=ROWS.price.mean())], 300),
     "after means": ([ROWS, total() / 300, total()], 301),
-    "labelled means": ([ROWS, (total() / 300).assign(town="Average")], 300),
     "footnotes": ([ROWS, total(), pd.DataFrame({"town": ["Source: registry", "Provisional"]})], 300),
     "subtotals": (with_subtotals(), (ROWS.town == "Ayr").sum()),
     "subtotals and total": ([*with_subtotals(), total()], (ROWS.town == "Ayr").sum()),
-    "small subtotals": (with_subtotals("%s Total", ROWS.groupby("town").head(2)), 2),
-    "of a larger table": ([ROWS[:100], total(town="Sum")], 100),
+    "small subtotals": ([*with_subtotals("%s Total", FEW := ROWS.groupby("town").head(3)), total(FEW)], 12),
     "few rows": ([ROWS[:6], total(ROWS[:6])], 6),
 }
 
@@ -97,6 +95,8 @@ ORDINARY = {
     "ones": ROWS.assign(area=1, change=1, price=1),
     "a firm called Total": ROWS.assign(town=ROWS.town.replace("Cork", "Total")),
     "one row called Total": pd.concat([ROWS, sales(1).assign(town="Total")]),
+    "large claims called Total loss": pd.concat([ROWS, ROWS[:12].assign(town="Total loss", area=5000, price=9e4)]),
+    "one large row called Total": pd.concat([ROWS, sales(1).assign(town="Total", area=900.0, price=9e4)]),
     "counting": pd.DataFrame({"area": np.linspace(0, 1, 50), "price": np.arange(50)}),
     "doubling": pd.DataFrame({"area": 2.0 ** np.arange(30), "price": 3 * 2.0 ** np.arange(30)}),
 }

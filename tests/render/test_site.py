@@ -70,12 +70,12 @@ def test_only_files_that_a_run_wrote_in_its_folder_are_published(runs, tmp_path)
     assert not [path for path in (tmp_path / "site").rglob("*.*") if path.read_bytes() == b"private"]
 
 
-def test_a_site_built_again_holds_just_the_reports_that_are_named(runs, tmp_path):
+def test_a_site_built_again_keeps_the_reports_that_it_had(runs, tmp_path):
     def count(*sources):
         assert exit_code("site", *sources, "--out", "site") == 0
         return len(list((tmp_path / "site").rglob("report.json")))
 
-    assert [count(runs / "c"), count("site/reports", runs / "b"), count(runs / "b")] == [1, 2, 1]
+    assert [count(runs / "c"), count("site/reports", runs / "b"), count(runs / "b")] == [1, 2, 2]
     assert exit_code("verify", "site") == 0
     assert exit_code("site", "nowhere") == exit_code("site", runs, "--out", runs / "a") == 2
 

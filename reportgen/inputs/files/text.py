@@ -48,9 +48,12 @@ def _guess(path: Path, key: str) -> str:
     if (sample := next(chunks, b"")).isascii():
         sample += next((chunk for chunk in chunks if not chunk.isascii()), b"")
     # No threshold: a table of codes and symbols is still text, however unlike prose it is.
-    if (match := from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf).best()) is None:
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    if not matches:
         raise InputError(f"{path.name} is not text in a common encoding. {_REMEDY}", key="data.encoding")
-    return match.encoding
+    # Matches are ranked by how like prose they read, which puts Chinese above "Décédé". Zero bytes are UTF-16's.
+    is_utf8 = any("utf_8" in match.could_be_from_charset for match in matches) and 0 not in sample
+    return "utf_8" if is_utf8 else matches[0].encoding
 
 
 def _chunks(path: Path, key: str) -> Iterator[bytes]:

@@ -1,5 +1,6 @@
 """InterpretML's Explainable Boosting Machines, which are sums of shape functions of one feature or a few."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal
@@ -13,6 +14,8 @@ from reportgen.models.forest import Unsupported
 from reportgen.models.signature import Signature
 from reportgen.models.terms import Digit, Term, Terms
 from reportgen.models.wrappers import is_a
+
+_POWERS = {"poisson_deviance": 1.0, "tweedie_deviance": 1.5, "gamma_deviance": 2.0}
 
 
 class Interpret(Adapter):
@@ -34,7 +37,13 @@ class Interpret(Adapter):
         ]
 
     def objective(self, model: Any) -> Objective:
-        return Objective(model.objective, "log") if _is_machine(model) and model.link_ == "log" else Objective()
+        if not _is_machine(model) or model.link_ != "log":
+            return Objective()
+        name, _, settings = model.objective.lower().replace(" ", "").partition(":")
+        power = _POWERS.get(name)
+        if given := re.search(r"variance_power=([^;,]+)", settings):
+            power = float(given[1])
+        return Objective(model.objective, "log", power=power)
 
     def log_odds(self, model: Any) -> Callable[[Table], np.ndarray] | None:
         return model.decision_function if _is_machine(model) and model.link_ in ("logit", "mlogit") else None

@@ -127,6 +127,9 @@ class OnnxModel:
         outputs = self.session.run(None, feed)
         if labels:
             return outputs[0]
+        if self.classes and len(outputs) == 1 + len(self.classes) and all(map(_is_column, outputs[1:])):
+            # With zipmap="columns", each class's probability is an output of its own.
+            outputs = [outputs[0], np.column_stack(outputs[1:])]
         # A converter may add the list of classes as a last output.
         outputs = outputs[:-1] if len(outputs) > 2 and _is_label(outputs[-1]) else outputs
         answer = outputs[-1] if self.classes or _is_label(outputs[0]) else outputs[0]
@@ -191,6 +194,10 @@ def _width(one: Any) -> int | None:
 
 def _is_label(output: Any) -> bool:
     return isinstance(output, np.ndarray) and output.dtype.kind != "f"
+
+
+def _is_column(output: Any) -> bool:
+    return isinstance(output, np.ndarray) and output.dtype.kind == "f" and output.size == len(output)
 
 
 def _encoded_inputs(graph: Any, inputs: list[Any]) -> set[int]:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.inputs.columns.expected import Expected
-from reportgen.models.adapter import Adapter, Objective, Offset
+from reportgen.inputs.columns.expected import Expected, levels_of
+from reportgen.models.adapter import Adapter, Objective, Offset, PredictMethod
 from reportgen.models.signature import Signature
 from reportgen.models.wrappers import is_a
 
@@ -26,6 +26,15 @@ class Statsmodels(Adapter):
 
     def is_linear(self, model: Any) -> bool:
         return True
+
+    def predict_method(self, model: Any) -> PredictMethod | None:
+        if is_a(model.model, "OrderedModel"):
+            labels = list(model.model.labels)
+        elif is_a(model.model, "MNLogit"):
+            labels = _labels(list(model.model._ynames_map.values()))
+        else:
+            return None
+        return PredictMethod(model.predict, "probability", "predict", classes=levels_of(labels).levels)
 
     def offset(self, model: Any) -> Offset | None:
         terms = [term for term in ("exposure", "offset") if getattr(model.model, term, None) is not None]
@@ -59,10 +68,23 @@ class Statsmodels(Adapter):
             columns = columns[getattr(model.model, "k_inflate", 0) :][
                 : len(columns) - getattr(model.model, "k_extra", 0)
             ]
+        if is_a(model.model, "OrderedModel"):
+            # The last are the thresholds between classes.
+            columns = columns[: -model.model.k_extra]
         return _design_matrix(columns) if formula is None else _formula(formula, columns)
 
 
 ADAPTER = Statsmodels()
+
+
+def _labels(names: list[Any]) -> list[Any]:
+    """A multinomial model's classes, from its names for them. Columns of an array get `y0`, `y1` and so on."""
+    names = list(map(str, names))
+    if names == [f"y{place}" for place in range(len(names))]:
+        return list(range(len(names)))
+    if all(re.fullmatch(r"-?(0|[1-9]\d*)(\.0)?", name) for name in names):
+        return [int(float(name)) for name in names]
+    return names
 
 
 def _has_log_link(fit: Any) -> bool:

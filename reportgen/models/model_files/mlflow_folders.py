@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -21,13 +21,21 @@ from reportgen.results.subject import ModelInfo
 _NUMBER_TYPES = {"double": "float64", "float": "float32", "long": "int64", "integer": "int32", "boolean": "bool"}
 
 
+class Column(NamedTuple):
+    """A column of an MLflow signature."""
+
+    name: str
+    dtype: str | None
+    """Its NumPy type, if it holds numbers."""
+    is_required: bool
+
+
 @dataclass(frozen=True)
 class Contents:
     file: Path | None
     """The model's own file; None where only MLflow can run it."""
     trusted: list[str]
-    columns: dict[str, str | None]
-    """The columns of its signature, each with its NumPy type if it holds numbers."""
+    columns: list[Column]
 
 
 def read_folder(folder: Path, *, key: str) -> Contents:
@@ -46,21 +54,23 @@ def read_folder(folder: Path, *, key: str) -> Contents:
     return Contents(None, [], columns)
 
 
-def _columns(described: dict[str, Any]) -> dict[str, str | None]:
+def _columns(described: dict[str, Any]) -> list[Column]:
     inputs = json.loads((described.get("signature") or {}).get("inputs") or "[]")
-    return {
-        one["name"]: _NUMBER_TYPES.get(one["type"])
+    return [
+        Column(one["name"], _NUMBER_TYPES.get(one["type"]), one.get("required", not one.get("optional")))
         for one in inputs
         if one["type"] != "tensor" and isinstance(one.get("name"), str)
-    }
+    ]
 
 
-def with_columns(predictor: Predictor, columns: dict[str, str | None]) -> Predictor:
+def with_columns(predictor: Predictor, columns: list[Column]) -> Predictor:
     """The predictor with the columns of MLflow's signature, unless it knows its own."""
     if predictor.signature.count or not columns:
         return predictor
-    types = {place: Expected("number" if dtype else "text") for place, dtype in enumerate(columns.values())}
-    return replace(predictor, signature=Signature(list(columns), len(types), expected=types))
+    types = {place: Expected("number" if column.dtype else "text") for place, column in enumerate(columns)}
+    optional = {column.name for column in columns if not column.is_required}
+    signature = Signature([column.name for column in columns], len(columns), expected=types, optional=optional)
+    return replace(predictor, signature=signature)
 
 
 @dataclass(frozen=True)
@@ -71,7 +81,13 @@ class PythonFunction:
     types: dict[str, str]
 
     def __call__(self, rows: Any) -> Any:
-        return self.model.predict(rows.astype(self.types))
+        # A gap would become True, or an error, in a type that cannot hold one.
+        types = {
+            name: dtype
+            for name, dtype in self.types.items()
+            if name in rows and (dtype.startswith("float") or not rows[name].hasnans)
+        }
+        return self.model.predict(rows.astype(types))
 
 
 def load_pyfunc(folder: Path, *, key: str) -> Any:
@@ -88,7 +104,7 @@ def adapt_pyfunc(pyfunc: Any, *, key: str) -> Predictor:
             raw = adapter_for(raw).load(file.read_bytes(), file)
         if stock_name(raw) or hasattr(raw, "predict_proba"):
             return with_columns(adapt(raw, key=key), columns)
-    model = PythonFunction(pyfunc, {name: dtype for name, dtype in columns.items() if dtype})
+    model = PythonFunction(pyfunc, {column.name: column.dtype for column in columns if column.dtype})
     info = ModelInfo(name="MLflow model", library="mlflow")
     return with_columns(Predictor(model, estimator=model, info=info, inner=_classifier_in(pyfunc, key)), columns)
 

@@ -54,7 +54,8 @@ def gauges(record: Record) -> Iterator[Gauge]:
 
 
 def _sample(name: str, labels: dict[str, str], value: float) -> str:
-    escapes = {ord("\\"): "\\\\", ord('"'): '\\"', ord("\n"): "\\n"}
+    # GitLab takes any # for the start of a comment, and OpenMetrics has no escape for one, so it becomes a wide ＃.
+    escapes = {ord("\\"): "\\\\", ord('"'): '\\"', ord("\n"): "\\n", ord("#"): "＃"}
     pairs = ",".join(f'{label}="{printable(text).translate(escapes)}"' for label, text in labels.items())
     # GitLab compares values as text, so a change in the last digits would show as news.
     number = int(value) if value == int(value) else f"{significant(value, 4):.12g}"

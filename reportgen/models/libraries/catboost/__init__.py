@@ -14,6 +14,7 @@ from reportgen.models.calling import Table
 from reportgen.models.forest import TREE_COST, Forest
 from reportgen.models.libraries.catboost.categories import export
 from reportgen.models.libraries.catboost.levels import unknown_values
+from reportgen.models.libraries.catboost.settings import fits, loss
 from reportgen.models.libraries.catboost.trees import combines_features, read_forest, read_terms
 from reportgen.models.optional import need
 from reportgen.models.signature import Signature
@@ -47,12 +48,15 @@ class CatBoost(Adapter):
         return is_a(model, "CatBoostRegressor")
 
     def predict_method(self, model: Any) -> PredictMethod | None:
-        if hasattr(model, "predict_proba") or self.is_regressor(model):
+        if hasattr(model, "predict_proba"):
             return None
         if not len(model.classes_):
-            # Left to itself, a bare model answers on the scale of its link.
-            is_log = self.objective(model).link == "log"
-            return PredictMethod(partial(model.predict, prediction_type="Exponent"), "target") if is_log else None
+            objective = self.objective(model)
+            # Only a regressor of counts or costs undoes its link by itself, and only if it is no sum of models.
+            undoes_link = self.is_regressor(model) and objective.power and len(fits(model)) == 1
+            if objective.link == "log" and not undoes_link:
+                return PredictMethod(partial(model.predict, prediction_type="Exponent"), "target")
+            return None
         ask = partial(model.predict, prediction_type="Probability")
         return PredictMethod(ask, "probability", classes=levels_of(model.classes_).levels)
 
@@ -81,11 +85,14 @@ class CatBoost(Adapter):
         return [kinds.get(place, Expected("number")) for place in range(len(step.feature_names_))]
 
     def objective(self, model: Any) -> Objective:
-        name, _, listed = model.get_all_params().get("loss_function", "").partition(":")
-        settings = dict(re.findall(r"(\w+)=([^;]*)", listed))
+        name, settings = loss(model)
         if name in ("Poisson", "Tweedie"):
             return Objective(name, "log", power=float(settings.get("variance_power", 1)))
-        return Objective(name, quantile=float(settings.get("alpha", 0.5)) if name == "Quantile" else None)
+        if name == "Quantile":
+            return Objective(name, quantile=float(settings.get("alpha", 0.5)))
+        if name == "LogLinQuantile":
+            return Objective(name, "log", quantile=float(settings.get("alpha", 0.5)))
+        return Objective(name)
 
     def log_odds(self, model: Any) -> Callable[[Table], np.ndarray]:
         return partial(model.predict, prediction_type="RawFormulaVal")

@@ -18,6 +18,7 @@ from reportgen.models.libraries.catboost.categories import (
     single_statistic,
     statistic,
 )
+from reportgen.models.libraries.catboost.settings import fits, loss
 from reportgen.models.terms import Digit, Joint, Term, Terms
 
 _HASHES = np.iinfo(np.int32)
@@ -25,9 +26,11 @@ _HASHES = np.iinfo(np.int32)
 
 def combines_features(model: Any) -> bool:
     """Whether its splits may read statistics of several features at once, which no `Forest` can hold."""
-    settings = model.get_all_params()
-    is_symmetric = settings.get("grow_policy", "SymmetricTree") == "SymmetricTree"
-    return is_symmetric and settings.get("max_ctr_complexity", 1) > 1 and bool(model.get_cat_feature_indices())
+    return bool(model.get_cat_feature_indices()) and any(
+        fit["tree_learner_options"].get("grow_policy", "SymmetricTree") == "SymmetricTree"
+        and fit.get("cat_feature_params", {}).get("max_ctr_complexity", 1) > 1
+        for fit in fits(model)
+    )
 
 
 def read_forest(model: Any) -> Forest:
@@ -55,7 +58,7 @@ def read_terms(model: Any) -> Terms:
 def _saved(model: Any) -> Saved:
     if model.get_text_feature_indices() or model.get_embedding_feature_indices():
         raise Unsupported("text_features" if model.get_text_feature_indices() else "embedding_features")
-    if model.get_all_params().get("loss_function") == "MultiClassOneVsAll":
+    if loss(model)[0] == "MultiClassOneVsAll":
         raise Unsupported("loss_function")
     return export(model)
 

@@ -89,14 +89,16 @@ class LightGBM(Adapter):
         if not is_plain or len(first) < 4 or first["shrinkage"] == "1":
             return None
         remedy = "INVERSE_LINK(model.predict(rows, raw_score=True) + rows[COLUMN])"
-        if link or name == "multiclass":
-            is_log = link == "log"
-            return Offset("init_score", remedy.replace("INVERSE_LINK", "np.exp") if is_log else remedy, is_log)
+        if link == "log":
+            return Offset("init_score", remedy.replace("INVERSE_LINK", "np.exp"), True)
+        if name == "multiclass":
+            return Offset("init_score", remedy, False)
         # Nor does it take in a mean of exactly zero, as classes of equal weight give.
         if abs(float(first["internal_value"])) < 1e-9:
             return None
-        is_even = abs(float(first["internal_weight"]) / float(first["internal_count"]) - 0.25) < 0.005
-        if name == "binary" and not is_even and settings.get("scale_pos_weight") == "1":
+        if name in ("binary", "cross_entropy") and settings.get("scale_pos_weight") == "1":
+            if _starts_at_even_odds(text, settings):
+                return None
             return Offset("init_score", remedy.replace("INVERSE_LINK", "scipy.special.expit"), False)
         if name == "regression":
             return Offset("init_score", "model.predict(rows) + rows[COLUMN]", False, "perhaps")
@@ -125,6 +127,24 @@ def _booster(model: Any) -> Any:
 def _settings(text: str) -> dict[str, str]:
     """The parameters that a model's text form lists."""
     return dict(re.findall(r"^\[(\w+): (.*)\]$", text, re.MULTILINE))
+
+
+def _starts_at_even_odds(text: str, settings: dict[str, str]) -> bool:
+    """Whether a classifier's first tree was fitted with every row at a probability of one half.
+
+    A row of weight w then adds w/4 to its leaf's hessian and ±w/2 to its gradient. So with a weight for each class, a
+    leaf's rows are one and the same linear function of the two. An `init_score` gives each row a hessian of its own.
+    """
+    tree = dict(reversed(re.findall(r"^(leaf_\w+|shrinkage)=(.*)$", text, re.MULTILINE)))
+    rows, hessian, value = (np.array(tree[f"leaf_{name}"].split(), float) for name in ("count", "weight", "value"))
+    if abs(hessian.sum() / rows.sum() - 0.25) < 0.005:
+        return True
+    step = value / float(tree["shrinkage"])
+    gradient = step * (hessian + float(settings["lambda_l2"])) + np.sign(step) * float(settings["lambda_l1"])
+    sums = np.column_stack([hessian, gradient])
+    slopes = np.linalg.lstsq(sums, rows)[0]
+    # Where the gradient plays no part, all rows have one hessian that is not a quarter: a constant `init_score`.
+    return bool(np.allclose(sums @ slopes, rows, rtol=1e-3) and abs(slopes[1]) > 1e-3 * slopes[0])
 
 
 def _columns(booster: Any, found: Signature) -> list[Expected]:
