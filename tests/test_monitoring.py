@@ -167,3 +167,22 @@ def test_the_card_has_a_section_on_current_rows_only_where_something_points_to_i
     assert 'id="current.outcomes"' not in page(run(recent()), "model_card")
     worse = recent().assign(status=lambda rows: rows["status"].mask(rows.index % 3 == 0, "bad"))
     assert 'id="current.outcomes"' in page(run(worse, ["outcomes"]), "model_card")
+
+
+@pytest.mark.parametrize("model", [lambda chance: chance**2, lambda chance: chance.round(1)], ids=["bent", "steps"])
+def test_the_range_for_pending_outcomes_holds_what_is_later_measured(model):
+    def drawn(rows, shift, rng):
+        chance = 1 / (1 + np.exp(2.5 - shift - 1.5 * rng.normal(size=rows)))
+        return pd.DataFrame({"score": model(chance), "y": rng.random(rows) < chance})
+
+    rng, held = np.random.default_rng(0), []
+    for _ in range(40):
+        test, later = drawn(1000, 0, rng), drawn(1000, 1, rng)
+        settings = {"current": later[["score"]], "predictions": "score", "suite": ["estimated_performance"]}
+        table = reportgen.run(None, test, "y", **settings).table("estimated_performance.estimates").set_index("metric")
+        measured = {
+            "roc_auc": roc_auc_score(later["y"], later["score"]),
+            "f1": f1_score(later["y"], later["score"] > 0.5),
+        }
+        held += [table.at[name, "low"] <= value <= table.at[name, "high"] for name, value in measured.items()]
+    assert np.mean(held) >= 0.9

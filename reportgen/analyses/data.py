@@ -3,6 +3,7 @@
 A leak is looked for one feature at a time, so one that takes two features together is missed.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 
 from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.row_hashes import mix_in
-from reportgen.privacy.people import FEWEST_PEOPLE
+from reportgen.privacy.people import FEWEST_PEOPLE, people_of
 from reportgen.progress import advance
 from reportgen.results.long_tables import along, long_form, stack
 from reportgen.settings import Settings
@@ -18,9 +19,12 @@ from reportgen.stats.association import chance_error, explained, separation
 from reportgen.stats.bins import weighted_quantiles
 from reportgen.stats.comparisons import critical_z
 from reportgen.stats.design import SampleDesign
+from reportgen.stats.metrics import ALL_METRICS
+from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, Rule, Shape, Study, fields, only
 from reportgen.study.columns.profile import Profile
 from reportgen.study.partitions import safe_bands
+from reportgen.study.words import TEXT_ROWS, predict_from_words
 
 RULES = {
     "leak": Rule(
@@ -58,7 +62,8 @@ _FEATURES = fields(
     last="Where that ends.",
     missing="Its missing share of the test rows.",
     train_missing="And of the training rows.",
-    alone="How well it tells the target alone: ROC AUC, or R² of ranks.",
+    infinite="Its infinite share of the test rows.",
+    alone="How well it tells the target alone: ROC AUC, or R² of ranks. Empty for identifiers.",
 )
 _CLASSES = fields("label", rows="Its test rows.", share="Its share of them.", train_share="And of the training rows.")
 SHAPE = Shape(
@@ -70,7 +75,7 @@ SHAPE = Shape(
     ),
     {"features": _FEATURES, "classes": _CLASSES},
     {
-        "leak": fields("feature", value=_FEATURES["alone"]),
+        "leak": fields("feature", value=_FEATURES["alone"], word="In free text, the one word that does most of it."),
         "mostly_missing": fields("feature", share=_FEATURES["missing"]),
         "rare_class": only(_CLASSES, "label rows"),
         "shared_ids": fields(role="id or cluster.", rows="Test rows that share one.", share="Their share."),
@@ -87,11 +92,12 @@ class Options(Settings):
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     test, train = study.test, study.inputs.train
-    missing, keys = _scan(test, study.features)
-    train_missing, train_keys = _scan(train, study.features) if train else (np.nan, None)
+    missing, infinite, keys = _scan(test, study.features)
+    train_missing, _, train_keys = _scan(train, study.features) if train else (np.nan, None, None)
+    alone, words = _strengths(study, rng)
     features = pd.DataFrame(
         [_describe(study.profile(name)) for name in study.features], columns=["kind", "levels", "first", "last"]
-    ).assign(feature=study.features, missing=missing, train_missing=train_missing, alone=_strengths(study, rng))
+    ).assign(feature=study.features, missing=missing, train_missing=train_missing, infinite=infinite, alone=alone)
     features = features.set_index("feature").reset_index().sort_values("alone", ascending=False, kind="stable")
 
     tables = {"features": features}
@@ -108,18 +114,21 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
             mix_in(train_keys, pd.Series(train.y, copy=False))
         facts["shared"] = _shared(study, train, keys, train_keys)
     facts["shared_ids"] = _shared_ids(study)
-    return Evidence(tables, facts, _findings(study, tables, facts))
+    return Evidence(tables, facts, _findings(study, tables, facts, words))
 
 
-def _scan(data: Dataset, features: list[str]) -> tuple[list[float], np.ndarray]:
-    """Each feature's missing share, and each row's hash, from one pass over the columns."""
-    missing, keys, total = [], np.zeros(len(data), dtype=np.uint64), data.weight.sum()
+def _scan(data: Dataset, features: list[str]) -> tuple[list[float], list[float], np.ndarray]:
+    """Each feature's missing share and infinite share, and each row's hash, from one pass over the columns."""
+    missing, infinite = [], []
+    keys, total = np.zeros(len(data), dtype=np.uint64), data.weight.sum()
     for name in features:
         column = data.column(name)
         missing.append(data.weight[column.isna().to_numpy()].sum() / total)
+        is_infinite = np.isinf(column.to_numpy(float, na_value=np.nan)) if column.dtype.kind == "f" else []
+        infinite.append(data.weight[is_infinite].sum() / total)
         mix_in(keys, column)
         advance(0.4 / len(features))
-    return missing, keys
+    return missing, infinite, keys
 
 
 def _describe(profile: Profile) -> tuple[str, int, str | None, str | None]:
@@ -139,20 +148,46 @@ def _describe(profile: Profile) -> tuple[str, int, str | None, str | None]:
     return profile.kind, levels, first, last
 
 
-def _strengths(study: Study, rng: np.random.Generator) -> list[float]:
-    """How well each feature alone tells the target: ROC AUC averaged over classes, or R² of the target's rank."""
+def _strengths(study: Study, rng: np.random.Generator) -> tuple[list[float], dict[str, str]]:
+    """How well each feature alone tells the target, and by feature any one word that does most of that.
+
+    The measure is ROC AUC averaged over classes, or R² of the target's rank.
+    """
     sample = study.reference
     assert sample.y is not None
     half, classes = SampleDesign.of(sample, rng).halves(), len(study.task.classes)
-    ranks, strengths = pd.Series(sample.y).rank().to_numpy(), []
+    ranks = pd.Series(sample.y).rank().to_numpy()
+    strengths: list[float] = []
+    words: dict[str, str] = {}
     for name in study.features:
+        if study.profile(name).kind == "text":
+            strength, word = _strength_of_words(study, name)
+            strengths.append(strength)
+            words |= {name: word} if word else {}
+            continue
         codes = safe_bands(study.profile(name), max(20, min(2 * classes, 100)), levels=100).codes(sample.X[name])
         if classes:
             areas = separation(codes, sample.y, classes, sample.weight, half)
             strengths.append(np.nan if np.isnan(areas).all() else max(np.nanmean(areas), 0.5))
         else:
             strengths.append(explained(codes, ranks, sample.weight, half))
-    return strengths
+    return strengths, words
+
+
+def _strength_of_words(study: Study, feature: str) -> tuple[float, str | None]:
+    """A free text's strength, which is NaN if its rows share no words, and its most telling word."""
+    task, rows = study.task, study.rows(TEXT_ROWS)
+    assert rows.y is not None
+    y = rows.y if task.classes else pd.Series(rows.y).rank().to_numpy()
+    # The words' predictions are scores for the positive class, whichever way the model's own run.
+    perfect = Scored(task, y, np.zeros((len(y), len(task.outputs))), rows.weight).without_error()
+    half = SampleDesign.of(rows, study.rng("words")).halves()
+    found = predict_from_words(rows.X[feature], perfect.predictions, rows.weight, half, people_of(rows.ids))
+    if found is None:
+        return np.nan, None
+    metric, no_skill = ("roc_auc", 0.5) if task.classes else ("r2", 0.0)
+    strength = ALL_METRICS[metric](replace(perfect, predictions=found.predictions))
+    return float(np.maximum(strength, no_skill)), found.word
 
 
 def _classes(study: Study) -> pd.DataFrame:
@@ -205,14 +240,13 @@ def _leaks(study: Study, features: pd.DataFrame) -> pd.DataFrame:
     return ranked.iloc[: np.flatnonzero(strong & apart).max(initial=-1) + 1]
 
 
-def _findings(study: Study, tables: dict[str, pd.DataFrame], facts: dict) -> dict[str, Any]:
+def _findings(study: Study, tables: dict[str, pd.DataFrame], facts: dict, words: dict[str, str]) -> dict[str, Any]:
     features, shared = tables["features"], facts["shared"]
     found: dict[str, Any] = {}
     # Without the model, nothing says which of the table's columns it was given.
     if study.inputs.model:
-        found["leak"] = [
-            {"feature": line.feature, "value": line.alone} for line in _leaks(study, features).itertuples()
-        ]
+        leaks = _leaks(study, features).itertuples()
+        found["leak"] = [{"feature": one.feature, "value": one.alone, "word": words.get(one.feature)} for one in leaks]
         sparse = features[features["missing"] > study.thresholds["mostly_missing"]].nlargest(len(features), "missing")
         found["mostly_missing"] = [{"feature": line.feature, "share": line.missing} for line in sparse.itertuples()]
     if shared and shared["beyond_chance"] and shared["share"] - shared["chance"] > study.thresholds["shared_rows"]:

@@ -5,6 +5,7 @@ The probabilities are calibrated on the test data, and each row then counts towa
 It is blind to a change in how outcomes depend on them.
 """
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -13,8 +14,8 @@ import pandas as pd
 from reportgen.inputs.bundle import Inputs
 from reportgen.settings import Settings
 from reportgen.stats.design import SampleDesign
-from reportgen.stats.intervals import normal_interval
 from reportgen.stats.metrics import metrics_for
+from reportgen.stats.recalibration import Recalibration
 from reportgen.stats.scored import Scored
 from reportgen.study import Evidence, NotApplicable, Shape, Study, fields
 from reportgen.study.current import current_predictions, current_window, is_known
@@ -35,8 +36,9 @@ SHAPE = Shape(
 
 # Metrics of the probabilities themselves would only repeat the assumption that they are calibrated.
 _METRICS = "roc_auc", "accuracy", "recall", "precision", "f1"
-_MOST_CELLS = 100_000
-_DRAWS = 80
+_MOST_CELLS = 40_000
+_DRAWS = 199
+"""One more outcome falls between the 5th and the 195th of so many draws 95% of the time."""
 
 
 class Options(Settings):
@@ -68,35 +70,38 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     test = study.scored
     known = test.take(np.sort(rng.choice(len(test), min(most, len(test)), replace=False)))
     metrics = [metrics_for(study.task)[name] for name in _METRICS]
+    curves = [_recalibration(known, output) for output in range(len(study.task.outputs))]
 
-    chances = _chances(known, waiting.predictions)
+    chances = _chances(curves, waiting)
     # A copy of each row for each class, weighted by its chance, gives every metric's expected sums.
     copies = waiting.take(np.arange(len(waiting)).repeat(chances.shape[1]))
     copies = replace(
         copies, y=np.tile(np.arange(chances.shape[1]), len(waiting)), weight=copies.weight * chances.ravel()
     )
+    expected = np.array([metric(copies) for metric in metrics])
+
     draws = []
-    for weight in SampleDesign.of(known, rng, _DRAWS).resampled_weights():
-        reached = _chances(replace(known, weight=weight), waiting.predictions).cumsum(axis=1)
+    for _ in range(_DRAWS):
+        reached = _chances(curves, waiting, rng).cumsum(axis=1)
         drawn = replace(waiting, y=(rng.random((len(waiting), 1)) > reached[:, :-1]).sum(axis=1))
         draws.append([metric(drawn) for metric in metrics])
-    expected = normal_interval(np.array([metric(copies) for metric in metrics]), pd.DataFrame(draws).std().to_numpy())
-    columns = dict(zip(("estimate", "low", "high"), np.clip(expected, 0, 1), strict=True))
+    with warnings.catch_warnings(action="ignore"):  # a metric may be undefined in every draw
+        low, high = np.nanquantile(draws, [0.025, 0.975], axis=0, method="weibull")
+    columns = {"estimate": expected, "low": np.minimum(low, expected), "high": np.maximum(high, expected)}
     table = pd.DataFrame({"metric": _METRICS, **columns, "test": [metric(test) for metric in metrics]})
     return Evidence({"estimates": table}, {"pending": len(pending), "rows": len(rows)})
 
 
-def _chances(known: Scored, predictions: np.ndarray) -> np.ndarray:
-    """(rows, classes): the chance of each class, by isotonic regression of the known outcomes on the predictions."""
-    from sklearn.isotonic import IsotonicRegression
+def _recalibration(known: Scored, output: int) -> Recalibration:
+    predicted, happened = known.predictions[:, output], known.truth(output)
+    rows = SampleDesign.of(known).effective_rows(happened - predicted)
+    return Recalibration.fit(predicted, happened, known.weight * rows / known.weight.sum())
 
-    chances = np.column_stack(
-        [
-            IsotonicRegression(out_of_bounds="clip").fit(own, known.truth(output), known.weight).predict(new)
-            for output, (own, new) in enumerate(zip(known.predictions.T, predictions.T, strict=True))
-        ]
-    )
-    if known.task.kind == "binary":
-        return np.where(np.arange(2) == known.task.positive, chances, 1 - chances).clip(0, 1)
+
+def _chances(curves: list[Recalibration], rows: Scored, rng: np.random.Generator | None = None) -> np.ndarray:
+    """(rows, classes): the chance of each class by its fitted curve, or with `rng` by one drawn around that."""
+    chances = np.column_stack([curve.chances(own, rng) for curve, own in zip(curves, rows.predictions.T, strict=True)])
+    if rows.task.kind == "binary":
+        return np.where(np.arange(2) == rows.task.positive, chances, 1 - chances)
     chances += 1e-12
     return chances / chances.sum(axis=1, keepdims=True)

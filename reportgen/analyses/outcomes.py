@@ -34,7 +34,7 @@ RULES = {
         0.25,
         ("column", "group"),
         when="A group, a band of a leading feature or a period is clearly off by a factor of more than 1 + "
-        "`threshold`, and as far from the total's ratio if that is off too.",
+        "`threshold`, and clearly off from the total's ratio too, as far if that is off itself.",
     ),
     "grade_too_low": Rule(
         "warning",
@@ -103,24 +103,31 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if count_people((study.test.weight > 0).astype(int), 2, study.policy.people)[1] < FEWEST_OUTCOMES:
         raise NotApplicable("too_few_rows")
     levels = Levels(study.scored)
-    tables, period = _tables(study, levels, options)
     overall = levels.overall
     is_clear = overall["p_value"] < FALSE_ALARMS / len(overall)
-    tables["overall"] = overall.assign(off=is_clear & levels.are_off(overall, study.thresholds["miscalibrated"]))
+    overall = overall.assign(off=is_clear & levels.are_off(overall, study.thresholds["miscalibrated"]))
+    is_total_off = overall["off"].any()
+    tables, period = _tables(study, levels, options)
+    tables["overall"] = overall
 
     # Each column gets an equal part of the chance of a false alarm, so that a long one costs a short one no power.
     columns = tables["groups"]["column"].nunique() + sum(len(tables[name]) > 1 for name in ("bands", "periods"))
     for name in "groups", "bands", "periods", "grades":
         lines = tables[name]
         tries = lines.groupby("column")["rows"].transform("size") if name == "groups" else len(lines)
-        is_clear = lines["p_value"] * tries * (1 if name == "grades" else columns) < FALSE_ALARMS
+        chance = FALSE_ALARMS / np.maximum(tries * (1 if name == "grades" else columns), 1)
+        is_clear = lines["p_value"] < chance
         is_large = levels.are_off(
             lines, study.thresholds["grade_too_low" if name == "grades" else "miscalibrated_group"]
         )
-        if name == "bands" and not tables["overall"]["off"].any():
-            # An overall error that is allowed is in every band, and must not tip the one that chance moved furthest.
+        stands_out = lines["p_value_beyond"] < chance
+        if name != "grades" and not is_total_off:
+            # An overall error that is allowed is in every part, and must not tip the one that chance moved furthest.
+            is_clear &= stands_out
+        if name == "bands" and not is_total_off:
             is_large &= levels.are_off(lines, study.thresholds["miscalibrated_group"], beyond_overall=True)
-        tables[name] = lines.assign(off=is_clear & is_large & (lines["rows"] >= _JUDGED_ROWS))
+        is_off = is_clear & is_large & (lines["rows"] >= _JUDGED_ROWS)
+        tables[name] = lines.assign(off=is_off, stands_out=stands_out)
 
     facts: dict[str, Any] = {"period": period, "grades": None, "concentration": None, "ordered": None}
     found = _level_findings(study, levels, tables, period)
@@ -140,7 +147,9 @@ def _tables(study: Study, levels: Levels, options: Options) -> tuple[dict[str, p
         if partition:
             partition = breakdowns.set_apart(study, partition, published)
             published.append(narrowed(partition.codes))
-        return levels.by(partition, one_sided=name == "grade").rename(columns={"part": name})
+        lines = levels.by(partition, one_sided=name == "grade").rename(columns={"part": name})
+        may_be_blamed = name != "grade" and (lines["p_value"] < FALSE_ALARMS).any()
+        return lines.assign(p_value_beyond=levels.p_values_beyond_overall(partition) if may_be_blamed else np.nan)
 
     # In order of precedence: a later partition has parts joined where it comes too near an earlier one.
     named = list(dict.fromkeys([*study.test.groups, *options.by]))
@@ -179,7 +188,8 @@ def _level_findings(
     for lines in parts:
         # Where the total is off, a part that is only as far off adds nothing.
         if overall:
-            lines = lines[levels.are_off(lines, study.thresholds["miscalibrated_group"], beyond_overall=True)]
+            is_large = levels.are_off(lines, study.thresholds["miscalibrated_group"], beyond_overall=True)
+            lines = lines[is_large & lines["stands_out"].astype(bool)]
         found += _clearest(lines, "column", "group", "period", "leading")
     found.sort(key=lambda values: values.pop("leading"))
     return {"miscalibrated": (overall or _clearest(tables["bands"], "band"))[:1], "miscalibrated_group": found}

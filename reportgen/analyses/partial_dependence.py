@@ -34,7 +34,9 @@ _MOST_FEATURES = 100
 """As many curves as a page of 2 MB has room for."""
 _PAIR_GRID = 12
 
-_CURVE = fields("feature output", value="The feature's value; empty for missing.", mean="The mean prediction there.")
+_CURVE = fields(
+    "feature output", value="The feature's value, or ∞; empty for missing.", mean="The mean prediction there."
+)
 _SPIKES = fields(
     "feature output low high",
     value="The value that missing ones predict like.",
@@ -198,7 +200,7 @@ def _widest_surfaces(pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _pair(study: Study, data: Dataset, pair: tuple[str, str], size: int) -> dict[str, np.ndarray] | None:
-    first, second = (grid_of(study, name, size) for name in pair)
+    first, second = (grid_of(study, name, size, infinite=True) for name in pair)
     if not (first.notna().any() and second.notna().any()):
         return None
     across, down = np.indices((len(first), len(second))).reshape(2, -1)

@@ -1,5 +1,6 @@
 """How good the predictions are, beside a model with no skill and beside the training data."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ RULES = {
     "no_skill": Rule(
         "critical",
         when="The interval of ROC AUC, R² or D² reaches down to that of a constant prediction, unless D² is positive "
-        "and Gini clearly above 0.",
+        "and Gini clearly above 0, with or without large claims capped.",
     ),
     "one_class": Rule("warning", when="Every test row has the same class."),
     "overfitting": Rule(
@@ -253,7 +254,7 @@ def _errors(scored: Scored) -> pd.DataFrame:
 def _findings(study: Study, tables: dict[str, pd.DataFrame], train: Scored | None) -> dict[str, Any]:
     found: dict[str, Any] = {}
     metrics, skill = tables["metrics"].set_index("metric"), yardstick(study.task).skill
-    if not _beats_guessing(metrics, skill):
+    if not _beats_guessing(study, metrics, skill):
         found["no_skill"] = {"metric": skill, **metrics.loc[skill, ["value", "low", "high", "no_skill"]]}
 
     code = "memorised" if study.inputs.model and study.model.info.name.startswith(_MEMORISERS) else "overfitting"
@@ -278,12 +279,28 @@ def _findings(study: Study, tables: dict[str, pd.DataFrame], train: Scored | Non
     return found
 
 
-def _beats_guessing(metrics: pd.DataFrame, skill: str) -> bool:
+def _beats_guessing(study: Study, metrics: pd.DataFrame, skill: str) -> bool:
     """False where that is not shown. Where claims are few, a gain in ranking shows with a quarter of the rows."""
     own = metrics.loc[skill]
-    if "gini" in metrics.index and own["value"] > own["no_skill"] and metrics.at["gini", "low"] > 0:
+    if not own["low"] <= own["no_skill"]:
         return True
-    return not own["low"] <= own["no_skill"]
+    if "gini" not in metrics.index:
+        return False
+    if own["value"] > own["no_skill"] and metrics.at["gini", "low"] > 0:
+        return True
+    # A few large claims add more noise than a sound model has skill.
+    capped, measures = _with_claims_capped(study.scored), metrics_for(study.task)
+    return measures[skill](capped) > 0 and study.design.estimate(measures["gini"], capped).low > 0
+
+
+def _with_claims_capped(scored: Scored) -> Scored:
+    """The rows with each total capped at the median of those above zero, and all scaled up to the same sum."""
+    totals = scored.weight * scored.y
+    if not (totals > 0).any() or (totals < 0).any():
+        return scored
+    capped = np.minimum(totals, np.median(totals[totals > 0]))
+    capped *= totals.sum() / capped.sum()
+    return replace(scored, y=np.divide(capped, scored.weight, out=scored.y.astype(float), where=scored.weight > 0))
 
 
 def _overfitted(metrics: pd.DataFrame, skill: str, train: Scored, threshold: float) -> dict[str, Any] | None:

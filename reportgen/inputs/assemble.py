@@ -33,7 +33,7 @@ from reportgen.models.checks.decisions import rows_to_compare, with_own_decision
 from reportgen.models.checks.levels import check_unlisted_levels
 from reportgen.models.checks.offsets import Trial, without_offset
 from reportgen.models.checks.probe import evenly_spaced, probe
-from reportgen.models.checks.target_scale import check_log_target, check_response
+from reportgen.models.checks.target_scale import check_is_total, check_log_target, check_response
 from reportgen.models.model import Model
 from reportgen.models.objectives import settle_kind, with_objective
 from reportgen.models.predictor import Predictor
@@ -109,6 +109,8 @@ def assemble(
         for name, cells in test.groups.items()
     }
     own = _model(predictor, layout, answers, task, test, model) if predictor else None
+    if task.exposure:
+        _check_is_total(test, own, task)
     return Inputs(
         own.task if own else task,
         own,
@@ -123,6 +125,13 @@ def assemble(
         group_kinds,
         features_of_groups(test),
     )
+
+
+def _check_is_total(test: Dataset, model: Model | None, task: Task) -> None:
+    rows = test.sample(_TRIAL_ROWS, np.random.default_rng(0))
+    rates = model.predict(rows.X) if model else rows.predictions
+    assert rows.y is not None and rows.exposure is not None and rates is not None
+    check_is_total(rows.y * rows.exposure, rows.exposure, rates[:, 0], task)
 
 
 def _with_groups(data: Dataset, names: Sequence[str], test: Source) -> Dataset:

@@ -1,14 +1,22 @@
 """How the values of features are spelt in saved tables. Templates translate the marks in brackets."""
 
+import math
+
 MISSING = "(missing)"
 RARE = "(other)"
 """Categories that are too rare to name, or beyond the number shown."""
 TEXT = "(text)"
 """Free text and identifiers."""
+INFINITE = "−∞", "∞"
+"""JSON has no number for these."""
+OFF_AXIS = *INFINITE, None
+"""The saved values that a chart gives places of their own, beside its axis. None is missing."""
 LOG_SCALE = "(log scale)"
 """The note on such an axis."""
 
 
 def number_text(value: float) -> str:
+    if math.isinf(value):
+        return INFINITE[int(value > 0)]
     # No separator below 10,000, where it would spoil years.
     return format(value + 0.0, ",.12g" if abs(value) >= 10_000 else ".12g").replace("-", "−")

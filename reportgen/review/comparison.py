@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError
+from reportgen.results.marks import INFINITE
 from reportgen.results.record import Record, Result
 from reportgen.stats.comparisons import unpaired_difference
 from reportgen.stats.intervals import Estimate
@@ -190,7 +191,7 @@ def _at_values(curve: pd.DataFrame, values: pd.Series, kind: str) -> np.ndarray:
     """A curve read at another's values: between its own points along a straight line, and never beyond them."""
     known = {None if pd.isna(value) else value: mean for value, mean in zip(curve["value"], curve["mean"], strict=True)}
     heights = np.array([known.get(None if pd.isna(value) else value, np.nan) for value in values], dtype=float)
-    points = curve.dropna(subset="value")
+    points = curve[curve["value"].notna() & ~curve["value"].isin(INFINITE)]
     if kind not in ("number", "date") or points.empty:
         return heights
 
@@ -199,6 +200,6 @@ def _at_values(curve: pd.DataFrame, values: pd.Series, kind: str) -> np.ndarray:
             float
         )
 
-    present = values.notna().to_numpy()
+    present = (values.notna() & ~values.isin(INFINITE)).to_numpy()
     heights[present] = np.interp(numbers(values[present]), numbers(points["value"]), points["mean"], np.nan, np.nan)
     return heights

@@ -349,7 +349,7 @@ class SampleDesign:
             sums = SampleDesign(self.weight)._sums(metric, *sides)
             copies = max(self._metric_effect(metric, sides[-1]) / clusters.correction**2, 1)
         events = int(np.count_nonzero(sides[-1].y)) if sides[-1].task.family else len(self.weight)
-        return widened(estimate, statistic, sums, pseudo, copies, events)
+        return widened(estimate, statistic, sums, pseudo, copies, events, is_squared=metric.is_squared)
 
     def _trials(self, metric: Metric, scored: Scored, value: float, draws: np.ndarray) -> float:
         """How many tosses of a coin would give a share as steady as this metric."""

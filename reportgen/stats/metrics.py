@@ -37,6 +37,8 @@ class Metric:
     """Whether it is the share of some rows (the first term) among others (the second)."""
     reads: Literal["decisions", "ranks", "values"] = "decisions"
     """What it takes from the predictions."""
+    is_squared: bool = False
+    """Whether it squares a regression's errors, and so has a far longer tail than they do."""
     terms_per_class: int | None = None
     """Set where it is a mean over the classes, whose terms come class by class."""
     ideal: float | None = None
@@ -210,8 +212,8 @@ _PROBABILITIES = {
     "brier": _LOSS(_mean(_squared_miss)),
 }
 _REGRESSION = {
-    "r2": Metric(_r2_terms, _r2, bounds=(-np.inf, 1), reads="values"),
-    "rmse": _LOSS(_mean(lambda s: _error(s) ** 2), lambda sums: np.sqrt(_ratio(sums))),
+    "r2": Metric(_r2_terms, _r2, bounds=(-np.inf, 1), reads="values", is_squared=True),
+    "rmse": _LOSS(_mean(lambda s: _error(s) ** 2), lambda sums: np.sqrt(_ratio(sums)), is_squared=True),
     "mae": _LOSS(_mean(lambda s: np.abs(_error(s)))),
     "bias": Metric(_mean(_error), better=0, bounds=(-np.inf, np.inf), reads="values"),
 }

@@ -18,7 +18,10 @@ _MOST_ROWS = 1000
 _FEW_EVENTS = 30
 _TAIL_RARITY = 60
 """The extrapolated value is this many times as rare as the start of the tail. Chosen by simulation."""
-_HEAVIEST_TAIL = 1.5
+_HEAVIEST_TAIL = 0.6
+_HEAVIEST_SQUARED_TAIL = 1.5
+"""Limits on Hill's index, which from a few dozen claims is often far too high. Squaring errors doubles the true one.
+They are the lowest that kept the coverage of gamma, log-normal and compound Poisson costs."""
 
 
 def pseudo_sums(metric: Metric, scored: Scored, side: int = 0) -> np.ndarray:
@@ -65,7 +68,7 @@ def _discordant(scored: Scored, class_weight: np.ndarray, side: int) -> Scored:
     return scored.with_decisions(pair.repeat(2), np.tile(pair[::-1] if side else pair, 2))
 
 
-def _tail_factor(values: np.ndarray, events: int) -> float:
+def _tail_factor(values: np.ndarray, events: int, heaviest: float) -> float:
     """How many times the largest value a larger sample would show: Weissman's (1978) quantile, by Hill's index."""
     # Measured from a low point: from the mean, a short tail would look long.
     values = values - np.quantile(values, 0.25)
@@ -74,7 +77,7 @@ def _tail_factor(values: np.ndarray, events: int) -> float:
     top = np.sort(values[values > 0])[::-1][: count + 1]
     if len(top) < 2:
         return 1.0
-    index = min(np.log(top[:-1] / top[-1]).mean(), _HEAVIEST_TAIL)
+    index = min(np.log(top[:-1] / top[-1]).mean(), heaviest)
     return max(top[-1] * _TAIL_RARITY**index / top[0], 1.0)
 
 
@@ -85,6 +88,8 @@ def widened(
     pseudo: np.ndarray,
     copies: float,
     events: int,
+    *,
+    is_squared: bool,
 ) -> Estimate:
     """The interval, each half-width added in squares to the effect of z² pseudo-observations of `copies` rows.
 
@@ -93,9 +98,11 @@ def widened(
     how many rows have a count or a cost; for other outcomes, all of them.
     """
     total, value, count, ends = sums.sum(axis=0), estimate.value, Z95**2 * copies, []
+    heaviest = _HEAVIEST_SQUARED_TAIL if is_squared else _HEAVIEST_TAIL
     seen, unseen = (np.nan_to_num(statistic(total + added) - value) for added in (sums, count * pseudo))
     for sign, end in (-1, estimate.low), (1, estimate.high):
-        moves, factor = (sign * unseen).clip(0), 1 if len(pseudo) else _tail_factor(sign * seen, events)
+        moves = (sign * unseen).clip(0)
+        factor = 1 if len(pseudo) else _tail_factor(sign * seen, events, heaviest)
         # The resamples already allow for a unit as far out as the other side's furthest.
         factor -= min((-sign * seen).max() / ((sign * seen).max() or 1), factor)
         furthest = sign * (statistic(total + count * factor * sums[(sign * seen).argmax()]) - value)

@@ -11,6 +11,7 @@ from reportgen.engine.base import Change
 from reportgen.inputs.dataset import Dataset
 from reportgen.progress import advance
 from reportgen.results.axes import scale_for
+from reportgen.results.marks import number_text
 from reportgen.results.shapes import fields
 from reportgen.study.columns.bands import level_places
 from reportgen.study.columns.level_order import own_order
@@ -20,7 +21,7 @@ from reportgen.study.study import Study
 
 DISTRIBUTION = fields(
     "feature",
-    value="A category.",
+    value="A category, or ∞.",
     start="Where a bar begins.",
     end="Where it ends.",
     share="Its share of the test rows.",
@@ -47,7 +48,7 @@ def traces(study: Study, data: Dataset, features: list[str], size: int) -> Itera
         advance(1)
         return
     _try_levels(study, [name for name in features if _has_more_levels(study.profile(name), size)])
-    grids = {name: grid_of(study, name, size) for name in features}
+    grids = {name: grid_of(study, name, size, infinite=True) for name in features}
     grids = {name: grid for name, grid in grids.items() if grid.notna().any()}
     if not grids:
         raise NotApplicable("no_values")
@@ -69,11 +70,11 @@ def _latest(study: Study) -> dict[tuple, list[Trace]]:
     return {}
 
 
-def grid_of(study: Study, feature: str, size: int) -> pd.Series:
+def grid_of(study: Study, feature: str, size: int, *, infinite: bool = False) -> pd.Series:
     """Up to `size` values to try, and then missing. Of too many categories: the most extreme and the commonest."""
     profile = study.profile(feature)
     if not _has_more_levels(profile, size):
-        return profile.grid(size)
+        return profile.grid(size, infinite=infinite)
     levels, means = profile.commonest(MOST_LEVELS), _try_levels(study, [feature])[feature]
     rising, each_end = np.argsort(_widest(means), kind="stable"), max(size // 6, 1)
     places = pd.unique(np.concatenate([rising[:each_end], rising[-each_end:], np.arange(len(levels))]))[:size]
@@ -122,13 +123,18 @@ def reading_order(profile: Profile, grid: pd.Series, curves: np.ndarray) -> np.n
 def distribution(study: Study, grids: dict[str, pd.Series]) -> pd.DataFrame:
     """Where the test data lies under each curve: a histogram's bars, or each category's share."""
     weight = study.reference.weight / study.reference.weight.sum()
-    lines = []
+    lines: list[tuple] = []
     for name, grid in grids.items():
         profile = study.profile(name)
         if profile.is_ordered:
-            edges = _histogram_edges(profile, profile.numbers(grid.dropna()))
-            shares, _ = np.histogram(profile.numbers(profile.column), edges, weights=weight)
-            lines += [(name, None, *bar) for bar in zip(edges, edges[1:], shares, strict=False)]
+            points, numbers = profile.numbers(grid), profile.numbers(profile.column)
+            if np.isfinite(points).any():
+                edges = _histogram_edges(profile, points[np.isfinite(points)])
+                shares, _ = np.histogram(numbers, edges, weights=weight)
+                lines += [(name, None, *bar) for bar in zip(edges, edges[1:], shares, strict=False)]
+            lines += [
+                (name, number_text(end), None, None, weight @ (numbers == end)) for end in points[np.isinf(points)]
+            ]
         else:
             levels = grid.dropna()
             place = level_places(levels, profile.column)

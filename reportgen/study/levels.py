@@ -1,5 +1,6 @@
 """Observed against expected in the parts of a partition, and which parts are clearly off."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +34,8 @@ _MARGIN = 0.15
 _NEGLIGIBLE = 0.1
 """A rate below this share of the overall one is held only to the error that this would allow."""
 _MOST_CLASSES = 20
+_TINY = 1e-12
+_LEAST_REST = 0.05
 
 
 class Levels:
@@ -58,6 +61,42 @@ class Levels:
             for line in self._lines(part, one_sided=one_sided)
         ]
         return pd.DataFrame(lines, columns=["part", *LEVEL])
+
+    def p_values_beyond_overall(self, partition: Partition | None) -> np.ndarray:
+        """For each line of `by`, the chance of so large a difference if the overall error were the same everywhere.
+
+        For probabilities that may mean one factor on them or on their odds, and the kinder reading counts.
+        """
+        from scipy.special import ndtr, ndtri
+
+        chances = []
+        for levels in self._without_overall:
+            lines = levels.by(partition)
+            share = lines["share"].to_numpy(float)
+            if self.has_ratio:
+                share = np.minimum(share, lines["expected"] / levels._of_all(lines, "expected").clip(_TINY))
+            # A part helps to set the total that it is held to, which takes its share off the difference's variance.
+            z = ndtri(lines["p_value"].to_numpy(float) / 2) / np.sqrt(np.maximum(1 - share, _LEAST_REST))
+            chances.append(2 * ndtr(z))
+        return np.max(chances, axis=0)
+
+    @cached_property
+    def _without_overall(self) -> list["Levels"]:
+        """The levels of predictions whose total is made right, in each way in which the error may be even."""
+        scored, predictions = self._scored, self._scored.predictions
+        outputs = range(predictions.shape[1])
+        actual = np.array([np.average(scored.truth(output), weights=scored.weight) for output in outputs])
+        predicted = np.average(predictions, axis=0, weights=scored.weight)
+        if not self.has_ratio:
+            corrected = [predictions + actual - predicted]
+        elif not self._task.classes:
+            corrected = [predictions * actual / predicted.clip(_TINY)]
+        else:
+            of_class = predictions * actual / predicted.clip(_TINY)
+            of_the_rest = 1 - (1 - predictions) * (1 - actual) / (1 - predicted).clip(_TINY)
+            by_factor = np.where(actual < 0.5, of_class, of_the_rest).clip(0, 1)
+            corrected = [by_factor, _with_odds_scaled(predictions, scored.weight, actual)]
+        return [Levels(replace(scored, predictions=one)) for one in corrected]
 
     def _lines(self, part: Scored, *, one_sided: bool = False) -> list[tuple]:
         design, weight, lines = SampleDesign.of(part), part.weight.sum(), []
@@ -141,3 +180,17 @@ class Levels:
         with np.errstate(divide="ignore", invalid="ignore"):
             scaled = predicted * actual / usual
             return scaled / (scaled + (1 - predicted) * (1 - actual) / (1 - usual)) if self._task.classes else scaled
+
+
+def _with_odds_scaled(chances: np.ndarray, weight: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """(rows, outputs) chances, with each output's odds multiplied by the factor that gives it its mean."""
+    from scipy.optimize import brentq
+    from scipy.special import expit, logit
+
+    def excess(shift: float, log_odds: np.ndarray, mean: float) -> float:
+        return np.average(expit(log_odds + shift), weights=weight) - mean
+
+    log_odds = logit(chances.clip(_TINY, 1 - _TINY))
+    means = means.clip(_TINY, 1 - _TINY)
+    shifts = [brentq(excess, -60, 60, (own, mean), xtol=1e-4) for own, mean in zip(log_odds.T, means, strict=True)]
+    return expit(log_odds + shifts)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from reportgen.inputs.dataset import Dataset
 from reportgen.privacy.people import are_enough, people_of
-from reportgen.results.marks import RARE, TEXT
+from reportgen.results.marks import INFINITE, RARE, TEXT
 from reportgen.stats.bins import rows_by_code
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.shift import Shares, pooled, shift
@@ -71,7 +71,12 @@ class ColumnShift:
         self._profile, self._fewest, self._after = profile, fewest, sides[1]
         if profile.is_ordered:
             bands = safe_bands(profile, most, levels=0)
-            codes, self._names = list(map(bands.codes, columns)), bands.labels
+            codes, self._names = list(map(bands.codes, columns)), [*bands.labels, *INFINITE]
+            # Infinite values have bands of their own, as missing ones do, even if the earlier rows had none.
+            for own, column in zip(codes, columns, strict=True):
+                numbers = profile.numbers(column)
+                is_infinite = np.isinf(numbers)
+                own[is_infinite] = len(bands.labels) + (numbers[is_infinite] > 0)
         else:
             codes, self._names = _every_category(*columns)
         earlier_codes, self._codes = codes

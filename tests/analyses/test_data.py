@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LinearRegression
+from sklearn.metrics import roc_auc_score
 
 import reportgen
 from tests.loans import amounts, fitted, grades, loans
@@ -70,3 +71,38 @@ def test_neither_an_easy_task_nor_an_identifier_is_a_leak():
     report = run(fitted(features, target), features, target)
     assert report.table("data.features")["alone"].max() > 0.95
     assert not report.findings
+
+
+def notes(filler, word, holders, seed=0):
+    """A text of 30 filler words for each row, with one more `word` for the `holders`."""
+    rng = np.random.default_rng(seed)
+    texts = [[*rng.choice(filler, 30), *[word] * int(holds)] for holds in holders]
+    return [("" if len(word) == 1 else " ").join(rng.permutation(text)) for text in texts]
+
+
+def with_notes(texts, outcomes=y):
+    rows = X[["age"]].assign(note=texts)
+    report = run(lambda rows: rows["age"] / 100, rows, outcomes)
+    return report.table("data.features").set_index("feature").loc["note", "alone"], findings(report)
+
+
+ENGLISH, CHINESE = [f"word{number}" for number in range(900)], [chr(0x4E00 + number) for number in range(900)]
+
+
+def test_a_texts_predictive_power_is_measured_from_its_words_and_an_identifiers_is_not():
+    holders = np.random.default_rng(1).random(len(y)) < np.where(y == "bad", 0.7, 0.15)
+    alone, found = with_notes(notes(ENGLISH, "late", holders))
+    assert alone == pytest.approx(roc_auc_score(y == "bad", holders), abs=0.04) and "leak" not in found
+    assert with_notes(notes(ENGLISH, "late", X["noise"] > 0))[0] < 0.56
+    assert np.isnan(with_notes([f"ID{number}" for number in range(len(y))])[0])
+
+
+@pytest.mark.parametrize(("filler", "word"), [(ENGLISH, "refunded"), (CHINESE, "退")])
+def test_a_word_that_gives_the_answer_away_is_a_leak(filler, word):
+    leak = with_notes(notes(filler, word, y == "bad"))[1]["leak"]
+    assert (leak["feature"], leak["word"]) == ("note", word)
+
+
+def test_a_text_that_is_filled_in_only_for_one_outcome_is_a_leak():
+    texts = pd.Series(notes(ENGLISH, "late", y == "bad")).where(y == "good")
+    assert with_notes(texts)[1]["leak"]["word"] is None

@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
 import reportgen
 from reportgen import InputError
+from tests.benchmarks.hard_samples import costs
 from tests.commands import exit_code
 from tests.policies import frequency, policies, severity
 
@@ -264,3 +265,30 @@ def test_a_count_models_further_parameters_are_not_taken_for_columns(kind):
     report = run(fit, X[:500], claims, suite=["performance", "weights"])
     assert metric(report, "observed_over_expected") == pytest.approx(claims.sum() / fit.predict(design).sum())
     assert ("weights.coefficients" in report.tables) == ("Zero" not in kind)
+
+
+@pytest.mark.parametrize(
+    ("total", "exposure", "model"),
+    [
+        ("claims", "years", frequency),
+        ("cost", "claims", severity),
+        ("cost", "years", lambda rows: frequency(rows) * severity(rows)),
+    ],
+)
+def test_a_target_that_is_an_average_already_is_not_divided_by_the_exposure_again(total, exposure, model):
+    rows = DATA[DATA[exposure] > 0]
+    given = {"model": model, "X": rows[list(X)], "exposure": rows[exposure]}
+    assert metric(run(y=rows[total], **given), "observed_over_expected") == pytest.approx(1, abs=0.2)
+    with pytest.raises(InputError, match=r"^data\.exposure: .*an average already.*data\.weight"):
+        run(y=(rows[total] / rows[exposure]).rename("average"), **given)
+
+
+def test_a_few_large_claims_do_not_hide_a_sound_models_skill_nor_lend_any_to_noise():
+    def has_no_skill(rates, scored):
+        rows = pd.DataFrame({"rate": rates, "years": scored.weight, "cost": scored.y * scored.weight})
+        return "no_skill" in alarms(run(None, rows, "cost", predictions="rate", exposure="years", power=1.5))
+
+    rng = np.random.default_rng(3)
+    samples = [costs(8000, rng, claims_a_row=0.1)[0] for _ in range(30)]
+    assert sum(has_no_skill(one.predictions[:, 0], one) for one in samples) <= 1
+    assert sum(has_no_skill(rng.permutation(one.predictions[:, 0]), one) for one in samples) >= 29

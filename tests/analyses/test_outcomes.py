@@ -240,3 +240,21 @@ def test_the_same_people_in_training_and_test_data_are_a_finding(role, test, tra
     y = drawn(risk(0)(X), rng)
     report = reportgen.run(risk(0), X.assign(who=test), y, train=training, suite=["data"], **{role: "who"})
     assert found(report).get("shared_ids", {}).get("share") == share
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [lambda p: p / 8, lambda p: 1.15 * p, lambda p: 1 - (1 - p) / 3, lambda p: 3 * p / (1 + 2 * p)],
+    ids=["an eighth", "a little more", "a third of the rest", "three times the odds"],
+)
+def test_no_band_is_blamed_for_an_error_that_is_the_same_everywhere(truth):
+    def model(rows):
+        return expit(0.2 * rows.sum(axis=1) - 1.8).to_numpy()
+
+    blamed = 0
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.normal(size=(4500, 8)), columns=list("abcdefgh"))
+        report = reportgen.run(model, X, drawn(truth(model(X)), rng), suite=["outcomes"])
+        blamed += "miscalibrated_group" in [finding.code for finding in report.findings]
+    assert blamed <= 1

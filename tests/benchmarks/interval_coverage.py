@@ -129,9 +129,9 @@ def sample_coverage(name, rows, simulations):
     old, new = SAMPLES[name](POPULATION, rng)
     metrics, held = metrics_for(new.task), []
     truth = {key: (metric(new), metric(new) - metric(old)) for key, metric in metrics.items()}
-    design = SampleDesign(np.ones(rows), None, rng)
     for _ in range(simulations):
         old, new = SAMPLES[name](rows, rng)
+        design = SampleDesign.of(new, rng)
         for key, metric in metrics.items():
             found = {"changes": (truth[key][1], design.difference(metric, old, new))}
             if metric.reads == "values":

@@ -97,3 +97,18 @@ def test_compare_opens_with_its_verdict_in_every_format_and_notes_other_data(old
 
     assert exit_code("compare", tmp_path / "old", tmp_path / "new", "--out", tmp_path / "new") == 2
     assert exit_code("verify", tmp_path / "new") == 0
+
+
+def test_the_leading_metric_decides_and_the_trade_off_follows(tmp_path):
+    rows, outcomes = loans(4000, seed=3)
+    champion = fitted(*loans(2000, seed=4))
+
+    def timid(rows):
+        return champion.predict_proba(rows.assign(age=45, job="fixed"))[:, 0] / 2
+
+    suite = ["performance", "baseline"]
+    report = reportgen.run(timid, rows, outcomes, positive_class="bad", baseline=champion, suite=suite)
+    assert report.results["baseline"].facts["verdict"] == "worse"
+    report.save(tmp_path, "markdown")
+    headline = (tmp_path / "report.md").read_text("utf-8").splitlines()[2]
+    assert "is worse than the baseline. In exchange, it gains in precision" in headline

@@ -10,6 +10,7 @@ from reportgen.stats.design import SampleDesign
 from reportgen.stats.metrics import influence, metrics_for
 from reportgen.stats.scored import Scored
 from reportgen.task import Task
+from tests.benchmarks.hard_samples import costs
 from tests.stats.test_metrics import BINARY, NUMBER, THREE, binary
 
 
@@ -93,3 +94,14 @@ def test_an_interval_on_a_few_dozen_claims_is_about_as_wide_as_samples_vary(name
     value, low, high = np.transpose(estimates)
     assert np.mean((low <= value.mean()) & (value.mean() <= high)) >= 0.9
     assert np.median(high - low) < 1.5 * 3.92 * value.std()
+
+
+@pytest.mark.parametrize("name", ["deviance", "d2", "mae"])
+def test_an_interval_on_a_few_dozen_large_claims_holds_and_is_under_twice_as_wide_as_samples_vary(name):
+    rng = np.random.default_rng(0)
+    population = costs(400_000, rng, claims_a_row=0.1)[1]
+    metric = metrics_for(population.task)[name]
+    samples = (costs(500, rng, claims_a_row=0.1)[1] for _ in range(200))
+    value, low, high = np.transpose([SampleDesign.of(one, rng, 200).estimate(metric, one) for one in samples])
+    assert np.mean((low <= metric(population)) & (metric(population) <= high)) >= 0.92
+    assert np.median(high - low) < 2 * np.ptp(np.quantile(value, [0.025, 0.975]))

@@ -1,6 +1,7 @@
 """Refusing a regression whose predictions are on another scale than its target."""
 
 import re
+import warnings
 
 import numpy as np
 
@@ -9,6 +10,10 @@ from reportgen.models.tasks import Answers
 from reportgen.task import Task
 
 _FEWEST_ROWS = 20
+_STANDARD_ERRORS = 4
+_MOST_POWER = 0.25
+"""Real claim counts rise less than in proportion to the exposure, with powers down to about 0.4."""
+_LEVEL_MARGIN = 0.1
 _LOGARITHMS = {"log1p": "np.expm1({})", "log": "np.exp({})", "log10": "10 ** {}"}
 
 
@@ -57,3 +62,51 @@ def check_response(response: str, answers: Answers, y: np.ndarray, task: Task) -
             "undoes that, such as: lambda rows: np.exp(results.predict(rows)). Or name a target on the model's scale.",
             key="model",
         )
+
+
+def check_is_total(target: np.ndarray, exposure: np.ndarray, rates: np.ndarray, task: Task) -> None:
+    """Refuse a target that is already an average or a rate, which would be divided by the exposure a second time.
+
+    `rates` are the model's predictions for the same rows.
+    """
+    counted = (exposure > 0) & (rates > 0) & (target >= 0)
+    target, exposure, rates = target[counted], exposure[counted], rates[counted]
+    has_claim = target > 0
+    if has_claim.sum() < _FEWEST_ROWS or np.ptp(exposure[has_claim]) == 0:
+        return
+    if _shrinks_with_exposure(target[has_claim], exposure[has_claim]) or _ignores_exposure(target, exposure, rates):
+        raise InputError(
+            f"{task.target!r} does not rise with {task.exposure!r}, so it seems to be an average already, and it would "
+            f"be divided a second time. Give {task.exposure!r} as data.weight instead. If the target is a total after "
+            f"all, also divide it by {task.exposure!r} first.",
+            key="data.exposure",
+        )
+
+
+def _shrinks_with_exposure(claims: np.ndarray, exposure: np.ndarray) -> bool:
+    """Whether the amounts above zero are about inversely proportional to the exposure, as one claim a year is."""
+    (power, _), covariance = np.polyfit(np.log(exposure), np.log(claims), 1, cov=True)
+    return bool(power < -0.7 and power + _STANDARD_ERRORS * np.sqrt(covariance[0, 0]) < 0)
+
+
+def _ignores_exposure(target: np.ndarray, exposure: np.ndarray, rates: np.ndarray) -> bool:
+    """Whether the target follows the exposure to a power near 0, and clearly not 1 as a total would.
+
+    The power is that of a quasi-Poisson regression on the logarithms of the exposure and the predictions.
+    """
+    from sklearn.linear_model import PoissonRegressor
+
+    logs = np.log(np.column_stack([exposure, rates]))
+    logs -= logs.mean(axis=0)
+    scaled = target / target.mean()
+    with warnings.catch_warnings(action="ignore"):
+        fit = PoissonRegressor(alpha=1e-8, solver="newton-cholesky").fit(logs, scaled)
+    design, fitted = np.column_stack([logs, np.ones(len(logs))]), fit.predict(logs)
+    # Each row's influence on the power, which gives White's standard error.
+    influence = (scaled - fitted) * (design @ np.linalg.pinv(design.T @ (design * fitted[:, None]))[0])
+    power, error = fit.coef_[0], np.linalg.norm(influence)
+    if power > _MOST_POWER or power + _STANDARD_ERRORS * error > 1:
+        return False
+    # Unless the power leaves no doubt, the predictions must also fit the target better as an average.
+    as_total, as_average = np.abs(np.log(np.array([target.sum(), target @ exposure]) / (rates @ exposure)))
+    return bool(power + _STANDARD_ERRORS * error < _MOST_POWER or as_average < as_total + _LEVEL_MARGIN)

@@ -1,4 +1,4 @@
-"""Where a plot's x values go: numbers, dates or categories, with a place apart for missing values."""
+"""Where a plot's x values go: numbers, dates or categories, with places apart for infinite and missing values."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.render.charts import style
 from reportgen.render.charts.specs import MOST_CATEGORIES, Plot
 from reportgen.results.axes import LINEAR, scale_for
-from reportgen.results.marks import MISSING
+from reportgen.results.marks import INFINITE, MISSING, OFF_AXIS
 
 _EPOCH = datetime(1970, 1, 1)
 
@@ -21,8 +21,10 @@ class Across:
         self.plot, self.room = plot, room
         self.is_ordered = plot.kind in ("number", "date")
         values = [x for layer in plot.layers for x in (*layer.x, *(layer.extra if layer.mark == "bars" else ()))]
-        self.has_missing, present = None in values, [x for x in values if x is not None]
-        self.missing_label = dict(plot.marks).get(MISSING, MISSING)
+        self._off_axis = OFF_AXIS if self.is_ordered else (None,)
+        present = [x for x in values if x not in self._off_axis]
+        self.labels = {x: x or dict(plot.marks).get(MISSING, MISSING) for x in self._off_axis if x in values}
+        """Those of the values that stand apart."""
         is_free = plot.kind == plot.x_unit == "number" and not plot.x_limits
         is_histogram = any(layer.mark == "bars" for layer in plot.layers)
         self.scale = scale_for(present) if is_free and not is_histogram else LINEAR
@@ -30,14 +32,18 @@ class Across:
             numbers = [self._number(x) for x in present]
             self.is_whole = all(x % 1 == 0 for x in numbers)
             low, high = style.padded(plot.x_limits or (min(numbers, default=0), max(numbers, default=1)), 0.03, 0.03)
-            apart = (style.inches(self.missing_label) + 0.16) * self.has_missing
-            self.span, self.room = (low, high), room - apart
-            self.slot = apart * (high - low) / self.room
-            self.missing, self.limits = high + 0.66 * self.slot, (low, high + self.slot)
+            inches = max((style.inches(label) + 0.16 for label in self.labels.values()), default=0)
+            self.span, self.room = (low, high), room - inches * len(self.labels)
+            self.slot = inches * (high - low) / self.room
+            on_left = [x for x in self.labels if x == INFINITE[0]]
+            on_right = [x for x in self.labels if x != INFINITE[0]]
+            self.apart: dict[Any, float] = dict.fromkeys(on_left, low - 0.66 * self.slot)
+            self.apart |= {x: high + (place + 0.66) * self.slot for place, x in enumerate(on_right)}
+            self.limits = low - len(on_left) * self.slot, high + len(on_right) * self.slot
         else:
             self.levels = {level: place for place, level in enumerate(self._levels(present))}
-            self.slot, self.missing = 1, len(self.levels)
-            self.limits = -0.5, len(self.levels) + self.has_missing - 0.5
+            self.slot, self.apart = 1, dict.fromkeys(self.labels, len(self.levels))
+            self.limits = -0.5, len(self.levels) + len(self.labels) - 0.5
 
     def _levels(self, present: list[Any]) -> list[Any]:
         """Where there are too many: the highest and the lowest, and then the commonest."""
@@ -57,9 +63,9 @@ class Across:
 
     def places(self, values: Sequence[Any]) -> np.ndarray:
         place = self._number if self.is_ordered else lambda level: self.levels.get(level, np.nan)
-        return np.array([self.missing if value is None else place(value) for value in values], dtype=float)
+        return np.array([self.apart.get(x, np.nan) if x in self._off_axis else place(x) for x in values], dtype=float)
 
     def joined(self, values: Sequence[Any]) -> np.ndarray:
         """Which values a line runs through; the others stand alone."""
-        along = np.array([value is not None for value in values], dtype=bool) & self.is_ordered
-        return along & (len({value for value in values if value is not None}) > 1)
+        along = np.array([value not in self._off_axis for value in values], dtype=bool) & self.is_ordered
+        return along & (len({value for value in values if value not in self._off_axis}) > 1)

@@ -27,8 +27,8 @@ def _x_ticks(across: Across) -> tuple[list[float], list[str], dict[str, Any], fl
     else:
         words = dict(across.plot.marks)
         places, texts = list(across.levels.values()), [words.get(str(x), _code(x)) for x in across.levels]
-    if across.has_missing:
-        places, texts = [*places, across.missing], [*texts, across.missing_label]
+    places = [*places, *(across.apart[x] for x in across.labels)]
+    texts = [*texts, *across.labels.values()]
     if across.is_ordered:
         return places, texts, {}, style.LINE_INCHES + 0.14 * any("\n" in text for text in texts)
     return places, *slanted(texts, across.room / max(len(texts), 1))

@@ -10,6 +10,7 @@ import numpy as np
 from reportgen.render.charts.across import Across
 from reportgen.render.charts.specs import Chart, Drawing, Heatmap, Layer, Plot, Swarm, Unit
 from reportgen.render.templating import numbers
+from reportgen.results.marks import OFF_AXIS
 from reportgen.rounding import significant
 
 _BANDS_OF_DOTS = 10
@@ -63,7 +64,10 @@ def _of_plot(chart: Plot) -> list[Reading]:
             passes[at] += 1
             lines.setdefault((at, passes[at]), Reading(at, {}, spot)).cells.update(cells)
     found = list(lines.values())
-    return sorted(found, key=lambda line: (line.at[0] is None, line.at[0])) if is_ordered else found
+    if not is_ordered:
+        return found
+    along = sorted((line for line in found if line.at[0] not in OFF_AXIS), key=lambda line: line.at[0])
+    return along + [line for apart in OFF_AXIS for line in found if line.at[0] == apart]
 
 
 def _points(layer: Layer) -> Iterator[tuple[Any, Any, int]]:
@@ -83,8 +87,9 @@ def _of_layer(layer: Layer, is_ordered: bool) -> Iterator[Reading]:
             heights.setdefault(x, []).append(y)
         bands = [[x] for x in heights]
         if layer.mark == "dots" and is_ordered and len(heights) > _BANDS_OF_DOTS:
-            present = np.array(sorted(heights.keys() - {None}), dtype=object)
-            bands = [list(band) for band in np.array_split(present, _BANDS_OF_DOTS)] + [[None]] * (None in heights)
+            present = np.array(sorted(heights.keys() - OFF_AXIS), dtype=object)
+            bands = [list(band) for band in np.array_split(present, _BANDS_OF_DOTS) if len(band)]
+            bands += [[apart] for apart in OFF_AXIS if apart in heights]
         for band in bands:
             ys = [y for x in band for y in heights[x]]
             cells = _spread(ys, layer.series) if layer.mark == "dots" else {column: (min(ys), max(ys))}

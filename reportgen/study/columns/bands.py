@@ -1,13 +1,13 @@
 """Partitions of a column's values into bands that have a label."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from reportgen.results.marks import MISSING, RARE
+from reportgen.results.marks import INFINITE, MISSING, RARE
 from reportgen.stats.bins import bin_codes
 
 
@@ -28,6 +28,9 @@ class Edge(NamedTuple):
     value: float
     closed: bool = True
     """Whether the value itself belongs to the band below."""
+
+
+_BELOW_ALL, _ABOVE_ALL = Edge(-np.inf), Edge(np.inf, closed=False)
 
 
 def level_places(levels: pd.Series | pd.Index, column: pd.Series, *, other: int = -1, missing: int = -1) -> np.ndarray:
@@ -57,7 +60,7 @@ def value_bands(
 
 
 def range_bands(
-    edges: Sequence[Edge],
+    edges: list[Edge],
     limits: np.ndarray,
     numbers: Callable[[pd.Series], np.ndarray],
     text: Callable[[float], str],
@@ -75,6 +78,12 @@ def range_bands(
 
     def span(start: int, stop: int) -> str:
         low, high = edges[start - 1] if start else None, edges[stop - 1] if stop <= len(edges) else None
+        # An infinite value is a band of its own, and the band beside it reads as if it were the last.
+        below, above = edges[start : start + 1] == [_BELOW_ALL], edges[max(stop - 2, 0) : stop - 1] == [_ABOVE_ALL]
+        if below or above:
+            finite = [span(start + below, stop - above)] if stop - start > below + above else []
+            return " + ".join([INFINITE[0]] * below + finite + [INFINITE[1]] * above)
+        low, high = None if low == _BELOW_ALL else low, None if high == _ABOVE_ALL else high
         if low is None:
             return RARE if high is None else f"{'≤' if high.closed else '<'} {text(high.value)}"
         if high is None:

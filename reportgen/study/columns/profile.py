@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.inputs.columns.kinds import ColumnKind, feature_kind
-from reportgen.privacy.people import FEWEST_PEOPLE, count_people
-from reportgen.results.marks import MISSING, RARE, TEXT
+from reportgen.privacy.people import FEWEST_PEOPLE, are_enough, count_people
+from reportgen.results.marks import MISSING, RARE, TEXT, number_text
 from reportgen.results.tables import plain
 from reportgen.rounding import significant
 from reportgen.stats.bins import weighted_quantiles
@@ -90,13 +90,24 @@ class Profile:
         return series.astype(self.column.dtype)
 
     def saved(self, values: pd.Series) -> list[Any]:
-        """Values as tables hold them: numbers, text, dates as text, and None for missing."""
-        return [plain(value) for value in (self.units.saved(values) if self.is_ordered else values).tolist()]
+        """Values as tables hold them: numbers, text, dates and infinities as text, and None for missing."""
+        cells = (self.units.saved(values) if self.is_ordered else values).tolist()
+        return [number_text(cell) if isinstance(cell, float) and np.isinf(cell) else plain(cell) for cell in cells]
 
     @cached_property
     def _blank(self) -> Any:
         # None and NaN can be different categories to an encoder, so keep the data's own.
         return self.column[self.column.isna()].iloc[0] if self.has_missing else np.nan
+
+    @cached_property
+    def infinities(self) -> list[float]:
+        """Those of −∞ and ∞ that enough people hold to be shown. Like missing, each is a value apart."""
+        if self.kind != "number":
+            return []
+        numbers = self.numbers(self._values)
+        sides = np.where(np.isinf(numbers), np.sign(numbers), 0).astype(int) + 1
+        below, _, above = are_enough(sides, 3, self._people, 1 if self.exact else FEWEST_PEOPLE)
+        return [-np.inf] * int(below) + [np.inf] * int(above)
 
     def _finite(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """The finite numbers, with their weights and people."""
@@ -136,7 +147,7 @@ class Profile:
     def is_extreme(self, values: pd.Series) -> np.ndarray:
         """Marks the ordered values that lie beyond those that may be printed."""
         numbers, (low, high) = self.numbers(values), self.printable_range or (np.inf, -np.inf)
-        return (not self.exact) & ((numbers < low) | (numbers > high))
+        return (not self.exact) & ((numbers < low) | (numbers > high)) & ~np.isin(numbers, self.infinities)
 
     @cached_property
     def is_whole(self) -> bool:
@@ -150,9 +161,14 @@ class Profile:
         with np.errstate(over="ignore"):
             return numbers if is_fine else numbers.astype(np.float32)
 
-    def grid(self, size: int, *, whole_range: bool = False) -> pd.Series:
-        """Up to `size` values to try, within the bulk of the data or all that may be printed, and then any missing."""
+    def grid(self, size: int, *, whole_range: bool = False, infinite: bool = False) -> pd.Series:
+        """Up to `size` values to try, within the bulk of the data or all that may be printed, and then any missing.
+
+        With `infinite`, any `infinities` stand at the ends of the values.
+        """
         points = list(self._spaced(size, (0, 1) if whole_range else _BULK)) if self.is_ordered else self.levels(size)
+        if infinite and self.infinities:
+            points = sorted([*points, *self.infinities])
         return self.typed([*points, None] if self.has_missing else points)
 
     def _spaced(self, size: int, shares: tuple[float, float]) -> np.ndarray:
@@ -191,10 +207,10 @@ class Profile:
         return f"“{value}”" if value in (MISSING, RARE, TEXT) else str(value)
 
     def _number_text(self, number: float) -> str:
-        short = float(str(np.float32(number))) if abs(number) < 1e30 else number
-        return self.units.text(
-            short if self.kind == "number" and number % 1 and np.float32(short) == number else number
-        )
+        if self.kind == "number" and abs(number) < 1e30 and number % 1:
+            short = float(str(np.float32(number)))
+            number = short if np.float32(short) == number else number
+        return self.units.text(number)
 
     def bands(self, count: int, *, levels: int = 1000, few: int = 0) -> Bands:
         """About `count` bands of equal weight; for categories, up to `levels` of them and one for the rest.
@@ -209,10 +225,11 @@ class Profile:
             return self._compared(np.floor(found) if self._is_banded_by_day else found)
 
         if self._has_few_numbers(max(count, few)):
-            return value_bands(self._distinct[0], self._compared(self._distinct[0]), numbers, self._number_text)
+            values = np.union1d(self._distinct[0], self.infinities)
+            return value_bands(values, self._compared(values), numbers, self._number_text)
         if (key := (count, max(count, few))) not in self._known_edges:
             self._known_edges[key] = self._edges(*key)
-        edges = self._known_edges[key]
+        edges = sorted([*self._known_edges[key], *(Edge(value, closed=value < 0) for value in self.infinities)])
         limits = self._compared(np.array([edge.value for edge in edges], dtype=float))
         return range_bands(edges, limits, numbers, self._number_text, step=self.is_whole or self._is_banded_by_day)
 

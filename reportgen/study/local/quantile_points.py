@@ -44,9 +44,11 @@ def quantile_points(profile: Profile, column: pd.Series, weight: np.ndarray, num
 
 def _bands(profile: Profile, column: pd.Series) -> tuple[np.ndarray, list]:
     """Each row's band, and where each band is drawn. The last is the missing values."""
-    grid = profile.grid(_GRID).dropna()
+    grid = profile.grid(_GRID, infinite=True).dropna()
     positions, numbers = profile.numbers(grid), profile.numbers(column)
-    band = np.searchsorted((positions[1:] + positions[:-1]) / 2, numbers)
+    # An infinite position becomes the largest float, so that only infinite values are nearest to it.
+    halves = np.nan_to_num(positions) / 2
+    band = np.searchsorted(halves[1:] + halves[:-1], numbers)
     return np.where(np.isnan(numbers) | (len(grid) == 0), len(grid), band), [*profile.saved(grid), None]
 
 

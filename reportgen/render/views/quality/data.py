@@ -8,6 +8,9 @@ class View(SectionView):
         every = self.tables["features"]
         self.best = every.having("alone").one()
         self.emptiest = every.by("missing", falling=True)[:3]
+        infinite = every.by("infinite", falling=True) if "infinite" in every.names else []
+        self.infinite = [line for line in infinite if line.infinite]
         kept = every[: 10 if len(every) <= 10 else 7].column("feature")
+        kept += [line.feature for line in self.infinite[:3]]
         self.listed = every.where(feature=kept + [line.feature for line in self.emptiest if line.missing])
         self.no_skill = 0.5 if self.task.classes else 0
