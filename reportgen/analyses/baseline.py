@@ -36,7 +36,7 @@ _LARGE_CHANGE = 0.2
 _SIDES = fields(old="The baseline's.", new="The model's.")
 SHAPE = Shape(
     fields(
-        verdict="By the leading metric: better, worse, same, unclear or unknown.",
+        verdict="By the leading metric: better, mixed (better, but worse in another), worse, same, unclear or unknown.",
         paired="Whether both were scored on the same rows.",
         same_data="Whether the test data is the same.",
         model="The baseline model.",

@@ -87,7 +87,7 @@ _PEAKS |= _SHIFT | only(_FEATURES, "band before after")
 _WHEN = fields(
     since="The first day of the current rows that show it; empty where all do.",
     until="Their last day, where they are a month of the window.",
-    in_part="Whether only a part of the window shows it.",
+    in_part="Whether those rows are a part of the window.",
 )
 SHAPE = Shape(
     only(_SCORE, "before after")
@@ -264,14 +264,16 @@ def _change(study: Study, rng: np.random.Generator) -> pd.DataFrame:
 
 
 def _shifted(now: pd.DataFrame, peaks: pd.DataFrame, key: str, threshold: float, since: str | None) -> list[dict]:
-    """The lines of those features or outputs that have shifted, in the window or else in a part, the furthest first."""
-    in_whole = now[now["clear"] & (now["psi"] > threshold)]
-    # A month has fewer rows and is the worst of several, so its whole interval must be beyond the threshold.
-    in_part = peaks[peaks[key].notna() & peaks["clear"] & (peaks["low"] > threshold)]
-    in_part = in_part[~in_part[key].isin(in_whole[key].astype(str))]
-    lines = in_whole.assign(since=since, until=None, in_part=False).to_dict("records")
-    lines += in_part.assign(in_part=True).to_dict("records")
-    return sorted(lines, key=lambda line: -line["psi"])
+    """The lines of those features or outputs that have shifted in the window or a part of it, the furthest first."""
+    in_whole = now[now["clear"] & (now["psi"] > threshold)].assign(since=since, until=None, in_part=False)
+    found = {str(line[key]): line for line in in_whole.to_dict("records")}
+    for peak in peaks[peaks[key].notna() & peaks["clear"]].to_dict("records"):
+        # A month has fewer rows and is the worst of several, so its whole interval must be beyond the threshold. If the
+        # window has shifted too, the month is named only where it is clearly the worse.
+        bar = found[peak[key]]["high"] if peak[key] in found else threshold
+        if peak["low"] > bar:
+            found[peak[key]] = peak | {"in_part": True}
+    return sorted(found.values(), key=lambda line: -line["psi"])
 
 
 def _shift_findings(study: Study, tables: dict[str, pd.DataFrame], since: str | None) -> dict[str, Any]:

@@ -45,12 +45,13 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
     """
     output.check_folder()
     check_replaceable(output.dir, [], lead="index.html")
+    named = [path for source in sources for path in _reports(source)]
+    if not named:
+        raise InputError(f"there is no report.json under {', '.join(map(str, sources))}. Name folders that runs wrote.")
     entries: dict[str, _Entry] = {}
-    for path in [*(path for source in sources for path in _reports(source)), *_kept_reports(output.dir)]:
+    for path in [*named, *_kept_reports(output.dir)]:
         entry = _entry(path)
         _add_document(entries.setdefault(entry.folder, entry), entry.files, path.resolve().parent.name)
-    if not entries:
-        raise InputError(f"there is no report.json under {', '.join(map(str, sources))}. Name folders that runs wrote.")
     histories: dict[str, list[_Entry]] = defaultdict(list)
     for entry in sorted(entries.values(), key=lambda entry: _age(entry.record)):
         histories[_page_name(entry.record)].append(entry)

@@ -46,6 +46,8 @@ class Scope(Saved):
     """Their last."""
     is_part: bool = False
     """Whether those rows are a part of the window, which failed although the whole did not."""
+    value_of_whole: float | None = None
+    """The gate's number on the whole window, if so."""
     extents: list[Extent] = []
 
     @property

@@ -67,7 +67,7 @@ class DataInfo(Saved):
     window: WindowInfo | None = None
     """In current data, the rows that count as now."""
     outcome_window: WindowInfo | None = None
-    """And those on which outcomes were judged."""
+    """And those on which outcomes were judged. Its days are those of the rows that have one."""
     unseen_categories: dict[str, int] = {}
     """For each feature, the rows that hold a category the model was not fitted on."""
     dummies: dict[str, list[str]] = {}

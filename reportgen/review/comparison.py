@@ -145,11 +145,13 @@ def _verdict(pair: Pair, task: Task) -> str:
 
 
 def _overall(verdicts: list[str]) -> str:
-    """The leading metric's verdict. What the others say is a trade-off, which the page gives after it."""
+    """The leading metric's verdict, or "mixed" for a gain in it that costs another. A loss in it is always "worse"."""
     if not verdicts:
         return "unknown"
     if set(verdicts) == {"same"}:
         return "same"
+    if verdicts[0] == "better" and "worse" in verdicts:
+        return "mixed"
     return verdicts[0] if verdicts[0] in ("better", "worse") else "unclear"
 
 

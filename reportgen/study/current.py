@@ -75,9 +75,11 @@ def current_info(study: Study) -> DataInfo:
     """What the report says of the current data, with its windows."""
     assert study.inputs.current is not None
     now, of_outcomes = study.once(current_window), study.once(outcome_window)
+    with_outcome = replace(of_outcomes, eligible=of_outcomes.eligible & is_known(study.inputs)).whole
+    rows = with_outcome._replace(places=of_outcomes.whole.places)
     windows = {
         "window": _described(study, now.whole, now.undated),
-        "outcome_window": _described(study, of_outcomes.whole, of_outcomes.undated),
+        "outcome_window": _described(study, rows, of_outcomes.undated),
     }
     return study.inputs.current.info.model_copy(update=windows)
 

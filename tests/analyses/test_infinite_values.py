@@ -1,5 +1,7 @@
 """Infinite values are counted, drawn and explained, as missing ones are."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -30,7 +32,8 @@ def report():
     suite["partial_dependence"] = {"pairs": [["ratio", "a"]], "rows": len(X)}
     earlier = LGBMClassifier(n_estimators=5, verbose=-1).fit(*debts(0))
     gates = [{"feature": "ratio", "direction": "decreasing"}]
-    report = reportgen.run(MODEL, X, y, train=debts(0), baseline=earlier, suite=suite, gates=gates)
+    with warnings.catch_warnings(action="error", category=RuntimeWarning):
+        report = reportgen.run(MODEL, X, y, train=debts(0), baseline=earlier, suite=suite, gates=gates)
     assert not report.errored
     return report
 

@@ -57,7 +57,7 @@ def test_nothing_errors_and_no_identifier_is_saved(case, rows, tmp_path):
         X,
         np.asarray(target(X)),
         train=(train, np.asarray(target(train))),
-        current=current.assign(x=current["x"] + 2),
+        current=current.assign(x=current["x"] + 2, weight=np.arange(rows) % 4, when=current["day"]),
         sample_weight=np.arange(rows) % 4,
         groups=X[["<b>", "count", "id", "day", "empty"]] if case in ("binary", "regression") else X[["<b>"]],
         date=X["day"].rename("when"),

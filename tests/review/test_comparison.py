@@ -104,11 +104,12 @@ def test_the_leading_metric_decides_and_the_trade_off_follows(tmp_path):
     champion = fitted(*loans(2000, seed=4))
 
     def timid(rows):
-        return champion.predict_proba(rows.assign(age=45, job="fixed"))[:, 0] / 2
+        bad = champion.predict_proba(rows.assign(age=45, job="fixed"))[:, 0] / 1.5
+        return np.column_stack([bad, 1 - bad])
 
     suite = ["performance", "baseline"]
     report = reportgen.run(timid, rows, outcomes, positive_class="bad", baseline=champion, suite=suite)
     assert report.results["baseline"].facts["verdict"] == "worse"
     report.save(tmp_path, "markdown")
     headline = (tmp_path / "report.md").read_text("utf-8").splitlines()[2]
-    assert "is worse than the baseline. In exchange, it gains in precision" in headline
+    assert "is worse than the baseline in ROC AUC. In exchange, it is better in" in headline

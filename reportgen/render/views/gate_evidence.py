@@ -9,16 +9,14 @@ _BY_FEATURE = {"share": ("scores", "share"), "drift": ("features", "psi")}
 
 def evidence_lines(gate: Any, section: Any) -> list[SimpleNamespace]:
     """Each has a `name`, a `value`, its `interval`, the table's `line`, and whether the gate's number rests on it."""
-    if gate.value is None or not section or not section.done:
+    # A section's tables are of the whole window, and show nothing of a part.
+    if gate.value is None or not section or not section.done or (gate.scope and gate.scope.is_part):
         return []
     rule, details, tables = gate.rule, gate.details, section.tables
     if gate.kind == "drop":
         return [_line(side, details[side], decisive=side == "new") for side in ("old", "new")]
     if gate.kind == "metric":
         return [_line(None, details["value"], (details.get("low"), details.get("high")), decisive=True)]
-    if gate.scope and gate.scope.is_part:
-        # The section's tables are of the whole window.
-        return []
     if gate.kind in ("group", "gap"):
         lines, key, value = tables["metrics"].where(column=rule["by"], metric=rule["metric"]), "group", "value"
         named = [

@@ -28,7 +28,7 @@ class Reading(NamedTuple):
     """What lies behind the number, for the gate's words."""
     extents: Sequence[Extent] = ()
     """How much it covers of what else was asked for, beside the rows."""
-    part: WindowInfo | None = None
+    part: scope.Part | None = None
     """The part of the window that it rests on, if not on the whole."""
 
 
@@ -140,17 +140,17 @@ class Gate(Settings):
         whole = self._judged_for_saving(self._evidence(record), today)
         if whole.status != "passed":
             return whole
-        for part, results in parts:
+        for rows, results in parts:
             evidence = self._evidence(results)
             try:
                 decides = self.clearly_fails(evidence)
             except NotEvaluable as obstacle:
                 decides = str(obstacle) == "errored"
             if decides:
-                return self._judged_for_saving(evidence, today, part)
+                return self._judged_for_saving(evidence, today, scope.Part(rows, (whole.stand_in or whole).value))
         return whole
 
-    def _judged_for_saving(self, record: Record, today: date, part: WindowInfo | None = None) -> GateResult:
+    def _judged_for_saving(self, record: Record, today: date, part: scope.Part | None = None) -> GateResult:
         """The verdict on the whole results, with a stand-in for saving if its number would describe too few people."""
         whole = self._judged(record, today, part)
         result = record.results.get(self.source(record.task))
@@ -182,7 +182,7 @@ class Gate(Settings):
         if self.data == "current" and self.source(record.task) != "drift" and record.results.keys() <= {"drift"}:
             raise NotEvaluable("no_outcomes")
 
-    def _judged(self, record: Record, today: date, part: WindowInfo | None) -> GateResult:
+    def _judged(self, record: Record, today: date, part: scope.Part | None) -> GateResult:
         waiver = Waived(**dict(self.waiver), expired=today > self.waiver.expires) if self.waiver else None
         least, most = self.limits()
         rule = self.model_dump(exclude_unset=True, exclude={"waiver"})

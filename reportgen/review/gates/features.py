@@ -105,5 +105,5 @@ class DriftGate(Gate):
         if worst["psi"] > self.max_drift or failing.empty:
             return Reading(float(worst["psi"]), {"feature": worst["feature"]}, [features])
         peak = failing.sort_values("psi", ascending=False, kind="stable").iloc[0]
-        part = WindowInfo(**peak[["rows", "since", "until"]].dropna())
+        part = scope.Part(WindowInfo(**peak[["rows", "since", "until"]].dropna()), float(worst["psi"]))
         return Reading(float(peak["psi"]), {"feature": peak["feature"]}, [features], part)

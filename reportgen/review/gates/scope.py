@@ -1,6 +1,7 @@
 """What the rows of a report cover, as the scope of a gate that rests on them."""
 
 from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from reportgen.results.gates import Extent, Scope
 from reportgen.results.keys import Role
@@ -9,6 +10,13 @@ from reportgen.results.subject import WindowInfo
 
 _FEW_UNDATED = 0.05
 """Undated rows are counted into the window. Beyond this share of it, they could water a failure down."""
+
+
+class Part(NamedTuple):
+    """A part of the window that fails a gate, and the gate's number on the whole window."""
+
+    rows: WindowInfo
+    value_of_whole: float | None
 
 
 def of_test_rows(record: Record) -> Scope:
@@ -34,13 +42,14 @@ def of_outcomes(record: Record) -> Scope:
 
 def outcomes_in_window(record: Record) -> Extent:
     """Whether the window that was set is where the outcomes come from, as one seen of one asked."""
-    info, settings = record.data["current"], record.config.get("data")
-    is_set = isinstance(settings, dict) and "window" in settings
-    return Extent(of="window", asked=1, seen=int(not is_set or info.outcome_window == info.window))
+    settings: Any = record.config.get("data", {})
+    window, judged = _window(record), record.data["current"].outcome_window
+    is_earlier = bool(judged and judged.since and window.since and judged.since < window.since)
+    return Extent(of="window", asked=1, seen=0 if is_earlier and "window" in settings else 1)
 
 
-def of_part(part: WindowInfo) -> Scope:
-    return _of_current(part).model_copy(update={"is_part": True})
+def of_part(part: Part) -> Scope:
+    return _of_current(part.rows).model_copy(update={"is_part": True, "value_of_whole": part.value_of_whole})
 
 
 def sample(rows: int, scope: Scope) -> Extent:

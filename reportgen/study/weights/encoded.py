@@ -86,4 +86,5 @@ def _spread_and_support(table: Any, weight: np.ndarray) -> tuple[np.ndarray, np.
     columns = [frame.iloc[:, place] for place in range(frame.shape[1])]
     support = [len(column) - np.bincount(pd.factorize(column)[0] + 1).max() for column in columns]
     numbers = np.column_stack([pd.to_numeric(column, errors="coerce").astype(float) for column in columns])
+    numbers[np.isinf(numbers)] = np.nan
     return np.sqrt(share @ (numbers - share @ numbers) ** 2), np.array(support)

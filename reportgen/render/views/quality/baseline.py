@@ -12,7 +12,7 @@ class View(SectionView):
         self.model = facts.model and (facts.model["file"] or facts.model["name"])
         self.metrics = tables["metrics"].where(metric=judged_metrics(self.task))
         self.lead = self.metrics.one()
-        # Reports of formats 1 and 2 say "mixed" where another metric opposes the leading one.
+        # The page leads with the leading metric, and gives the trade-off after it.
         self.verdict = self.lead.verdict if facts.verdict == "mixed" else facts.verdict
         self.double_lift = tables["double_lift"] if len(tables.get("double_lift", ())) > 1 else None
         self.other_changes = {
