@@ -49,7 +49,7 @@ def output_to_render(record: Record, folder: Path, changes: dict[str, Any], form
     """
     noted = {} if "template" in changes else noted_output(folder)
     held = _report_in(folder) if noted else None
-    saved = noted if held and _are_same_run(held, record) else saved_output(record)
+    saved = noted if held and held.is_same_run(record) else saved_output(record)
     output = changed_output(saved, changes | {"dir": folder} | ({"formats": formats} if formats else {}))
     if not formats:
         present = [name for name in _formats_in(folder) if (name, output.template) != ("docx", "review")]
@@ -84,7 +84,7 @@ def publish(
     """
     document, files, folder = Document(record, output), export_files(record), output.dir
     earlier, held = listed(folder), _report_in(folder)
-    is_same_run = held is not None and _are_same_run(held, document.record)
+    is_same_run = held is not None and held.is_same_run(document.record)
     if is_same_run:
         # Only a run could make its exports again, and new wording does not outdate them.
         exports = [name for name in earlier if is_export(name) and is_ours(folder, name)]
@@ -201,8 +201,3 @@ def _report_in(folder: Path) -> Record | None:
         return read(path, Record) if path.is_file() and not path.is_symlink() else None
     except InputError:
         return None
-
-
-def _are_same_run(one: Record, other: Record) -> bool:
-    parts = {"created", "results"}
-    return one.model_dump_json(include=parts) == other.model_dump_json(include=parts)

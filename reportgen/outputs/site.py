@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from hashlib import sha256
@@ -45,12 +45,11 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
     """
     output.check_folder()
     check_replaceable(output.dir, [], lead="index.html")
-    named = [path for source in sources for path in _reports(source)]
+    named = [(path, _entry(path)) for source in sources for path in _reports(source)]
     if not named:
         raise InputError(f"there is no report.json under {', '.join(map(str, sources))}. Name folders that runs wrote.")
     entries: dict[str, _Entry] = {}
-    for path in [*named, *_kept_reports(output.dir)]:
-        entry = _entry(path)
+    for path, entry in [*_kept(output.dir, [entry.record for _, entry in named]), *named]:
         _add_document(entries.setdefault(entry.folder, entry), entry.files, path.resolve().parent.name)
     histories: dict[str, list[_Entry]] = defaultdict(list)
     for entry in sorted(entries.values(), key=lambda entry: _age(entry.record)):
@@ -103,9 +102,14 @@ def _reports(source: Path) -> list[Path]:
     return [source] if source.is_file() else sorted(source.rglob("report.json"), key=_outermost_first)
 
 
-def _kept_reports(site: Path) -> list[Path]:
-    paths = (site / name for name in listed(site))
-    return sorted((path for path in paths if path.name == "report.json" and path.is_file()), key=_outermost_first)
+def _kept(site: Path, named: list[Record]) -> Iterator[tuple[Path, _Entry]]:
+    """The reports that a site has, and whose results or decision none of those that are named holds."""
+    paths = (site / name for name in listed(site) if Path(name).name == "report.json")
+    for path in sorted(filter(Path.is_file, paths), key=_outermost_first):
+        entry = _entry(path)
+        copies = [record for record in named if record.is_same_run(entry.record)]
+        if not copies or (entry.record.decision and not any(record.decision for record in copies)):
+            yield path, entry
 
 
 def _outermost_first(path: Path) -> tuple[str, ...]:
@@ -114,7 +118,9 @@ def _outermost_first(path: Path) -> tuple[str, ...]:
 
 def _add_document(entry: _Entry, files: dict[str, bytes], name: str) -> None:
     """Another template or language has the same report.json, and other files."""
-    if not any(all(entry.files.get(home + file) == data for file, data in files.items()) for home in entry.homes):
+    # Two manifests of one document differ where one folder is a rendered copy.
+    document = {file: data for file, data in files.items() if file != MANIFEST}
+    if not any(all(entry.files.get(home + file) == data for file, data in document.items()) for home in entry.homes):
         home = re.sub(r"[^\w-]", "_", name) + "/"
         while any(file.startswith(home) for file in entry.files):
             home = "_" + home

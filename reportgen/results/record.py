@@ -160,6 +160,12 @@ class Record(Saved):
         """The names that `table` takes."""
         return [f"{analysis}.{name}" for analysis, result in self.results.items() for name in result.tables]
 
+    def is_same_run(self, other: "Record") -> bool:
+        """Whether both hold one run's results, whatever has become of their words, register and decision."""
+        if self.created != other.created:
+            return False
+        return self.model_dump_json(include={"results"}) == other.model_dump_json(include={"results"})
+
     def table(self, name: str) -> pd.DataFrame:
         """A copy of one table, such as "shap.values"."""
         data, rest = split_key(name)

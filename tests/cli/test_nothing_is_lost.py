@@ -186,8 +186,10 @@ def test_a_site_keeps_the_results_that_a_later_run_replaced_until_they_are_delet
     kept = {reportgen.load(path).config["seed"]: path for path in Path("public").rglob("report.json")}
     assert kept.keys() == {0, 1} and kept[0].with_name("report.html").exists()
     shutil.rmtree(kept[0].parent)
-    assert exit_code("site", "out", "--out", "public") == 0
-    assert list(Path("public").rglob("report.json")) == [kept[1]]
+    place("card.yaml", "owner: Retail risk")
+    assert exit_code("render", "out", "--card", "card.yaml") == exit_code("site", "out", "--out", "public") == 0
+    (reworded,) = map(reportgen.load, Path("public").rglob("report.json"))
+    assert (reworded.config["seed"], reworded.card) == (1, {"owner": "Retail risk"})
 
 
 @pytest.mark.parametrize("epoch", ["1000000000", "4000000000"])
