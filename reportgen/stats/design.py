@@ -21,7 +21,7 @@ from reportgen.stats.intervals import (
     wilson,
 )
 from reportgen.stats.metrics import ALL_METRICS, Metric, influence
-from reportgen.stats.pseudo_rows import pseudo_sums, widened
+from reportgen.stats.pseudo_rows import ANY_TAIL, TAIL_OF_COSTS, pseudo_sums, widened
 from reportgen.stats.ratios import Level, level_of_amount, level_of_number, level_of_rate, with_long_tails
 from reportgen.stats.scored import Scored
 from reportgen.stats.shift import Shares
@@ -349,7 +349,8 @@ class SampleDesign:
             sums = SampleDesign(self.weight)._sums(metric, *sides)
             copies = max(self._metric_effect(metric, sides[-1]) / clusters.correction**2, 1)
         events = int(np.count_nonzero(sides[-1].y)) if sides[-1].task.family else len(self.weight)
-        return widened(estimate, statistic, sums, pseudo, copies, events, is_squared=metric.is_squared)
+        tail = TAIL_OF_COSTS if sides[-1].task.family and not metric.is_squared else ANY_TAIL
+        return widened(estimate, statistic, sums, pseudo, copies, events, tail)
 
     def _trials(self, metric: Metric, scored: Scored, value: float, draws: np.ndarray) -> float:
         """How many tosses of a coin would give a share as steady as this metric."""

@@ -7,6 +7,7 @@ that over to sums of unequal terms, and Agresti and Min (2005) to pairs. Here it
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,12 +17,22 @@ from reportgen.stats.scored import Scored, joined
 
 _MOST_ROWS = 1000
 _FEW_EVENTS = 30
-_TAIL_RARITY = 60
-"""The extrapolated value is this many times as rare as the start of the tail. Chosen by simulation."""
-_HEAVIEST_TAIL = 0.6
-_HEAVIEST_SQUARED_TAIL = 1.5
-"""Limits on Hill's index, which from a few dozen claims is often far too high. Squaring errors doubles the true one.
-They are the lowest that kept the coverage of gamma, log-normal and compound Poisson costs."""
+
+
+class Tail(NamedTuple):
+    """How far a long tail is extrapolated."""
+
+    rarity: float
+    """The extrapolated value is this many times as rare as the start of the tail."""
+    heaviest: float
+    """The limit on Hill's index."""
+
+
+ANY_TAIL = Tail(60, 1.5)
+"""Chosen by simulation of squared, log-normal errors."""
+TAIL_OF_COSTS = Tail(30, 0.75)
+"""For sums of counts or costs themselves, which have half the index of their squares, and where a few dozen claims
+often give far too high a one. Chosen by simulation of gamma, log-normal and compound Poisson costs."""
 
 
 def pseudo_sums(metric: Metric, scored: Scored, side: int = 0) -> np.ndarray:
@@ -68,7 +79,7 @@ def _discordant(scored: Scored, class_weight: np.ndarray, side: int) -> Scored:
     return scored.with_decisions(pair.repeat(2), np.tile(pair[::-1] if side else pair, 2))
 
 
-def _tail_factor(values: np.ndarray, events: int, heaviest: float) -> float:
+def _tail_factor(values: np.ndarray, events: int, tail: Tail) -> float:
     """How many times the largest value a larger sample would show: Weissman's (1978) quantile, by Hill's index."""
     # Measured from a low point: from the mean, a short tail would look long.
     values = values - np.quantile(values, 0.25)
@@ -77,8 +88,8 @@ def _tail_factor(values: np.ndarray, events: int, heaviest: float) -> float:
     top = np.sort(values[values > 0])[::-1][: count + 1]
     if len(top) < 2:
         return 1.0
-    index = min(np.log(top[:-1] / top[-1]).mean(), heaviest)
-    return max(top[-1] * _TAIL_RARITY**index / top[0], 1.0)
+    index = min(np.log(top[:-1] / top[-1]).mean(), tail.heaviest)
+    return max(top[-1] * tail.rarity**index / top[0], 1.0)
 
 
 def widened(
@@ -88,8 +99,7 @@ def widened(
     pseudo: np.ndarray,
     copies: float,
     events: int,
-    *,
-    is_squared: bool,
+    tail: Tail,
 ) -> Estimate:
     """The interval, each half-width added in squares to the effect of z² pseudo-observations of `copies` rows.
 
@@ -98,11 +108,10 @@ def widened(
     how many rows have a count or a cost; for other outcomes, all of them.
     """
     total, value, count, ends = sums.sum(axis=0), estimate.value, Z95**2 * copies, []
-    heaviest = _HEAVIEST_SQUARED_TAIL if is_squared else _HEAVIEST_TAIL
     seen, unseen = (np.nan_to_num(statistic(total + added) - value) for added in (sums, count * pseudo))
     for sign, end in (-1, estimate.low), (1, estimate.high):
         moves = (sign * unseen).clip(0)
-        factor = 1 if len(pseudo) else _tail_factor(sign * seen, events, heaviest)
+        factor = 1 if len(pseudo) else _tail_factor(sign * seen, events, tail)
         # The resamples already allow for a unit as far out as the other side's furthest.
         factor -= min((-sign * seen).max() / ((sign * seen).max() or 1), factor)
         furthest = sign * (statistic(total + count * factor * sums[(sign * seen).argmax()]) - value)
