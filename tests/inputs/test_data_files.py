@@ -114,6 +114,7 @@ def test_other_encodings_are_read_and_a_guess_is_announced(encoding, levels, tmp
 @settings(derandomize=True, max_examples=60, deadline=None)
 @example(["Né", "Décédé"])
 @example(["é", "charset=gb18030"])
+@example(["Décédé", "Né", "a\0b"])
 @given(st.lists(st.text("aéèçñüßøåÉ£€°µ高中ж😀", min_size=1, max_size=6), min_size=1, max_size=3))
 def test_valid_utf8_is_always_read_as_utf8(tmp_path_factory, words):
     content = "\n".join(f"{number},{word}" for number, word in enumerate(words * 40)).encode()

@@ -51,9 +51,10 @@ def _guess(path: Path, key: str) -> str:
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
     if not matches:
         raise InputError(f"{path.name} is not text in a common encoding. {_REMEDY}", key="data.encoding")
-    # Matches are ranked by how like prose they read, which puts Chinese above "Décédé". Zero bytes are UTF-16's.
-    is_utf8 = any("utf_8" in match.could_be_from_charset for match in matches) and 0 not in sample
-    return "utf_8" if is_utf8 else matches[0].encoding
+    # Matches are ranked by how like prose they read, which puts Chinese above "Décédé".
+    is_utf8 = any("utf_8" in match.could_be_from_charset for match in matches)
+    # UTF-16 can be valid UTF-8 too, but has a zero byte on every line.
+    return "utf_8" if is_utf8 and sample.count(0) <= sample.count(b"\n") / 2 else matches[0].encoding
 
 
 def _chunks(path: Path, key: str) -> Iterator[bytes]:
