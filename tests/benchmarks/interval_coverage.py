@@ -7,6 +7,7 @@ import argparse
 
 import numpy as np
 import pandas as pd
+import sklearn.metrics
 from scipy.special import ndtr
 
 import reportgen
@@ -142,6 +143,25 @@ def sample_coverage(name, rows, simulations):
     return pd.DataFrame(held, columns=["table", "line", "held"]).groupby(["table", "line"])["held"].mean()
 
 
+def pending_coverage(kind, rows, simulations):
+    """How often the range for 3,000 shifted rows with pending outcomes holds what those outcomes then give."""
+    held, threshold = [], 0.1 if kind == "rare" else 0.5
+    for seed in range(simulations):
+        rng = np.random.default_rng(seed)
+        X, later = (pd.DataFrame(rng.normal(size=(count, 3)), columns=list("abc")) for count in (rows, 3000))
+        later["a"] += 0.5
+        y, outcomes = (rng.random(len(one)) < _chances(_scores(one, kind))[:, 1] for one in (X, later))
+        report = reportgen.run(
+            _model(kind), X, y.astype(int), current=later, threshold=threshold, suite=["estimated_performance"]
+        )
+        chances = _model(kind)(later)[:, 1]
+        for line in report.table("estimated_performance.estimates").itertuples():
+            answers = chances if line.metric == "roc_auc" else chances > threshold
+            true = getattr(sklearn.metrics, f"{line.metric}_score")(outcomes, answers)
+            held.append(("pending", line.metric, line.low <= true <= line.high))
+    return pd.DataFrame(held, columns=["table", "line", "held"]).groupby(["table", "line"])["held"].mean()
+
+
 def _show(title, held):
     held = 100 * held
     print(f"\n{title}\n{held.groupby('table', sort=False).agg(['size', 'min', 'mean', 'max']).round(1)}")
@@ -151,13 +171,15 @@ def _show(title, held):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--simulations", type=int, default=200)
-    parser.add_argument("scenarios", nargs="*", default=[*SCENARIOS, *SAMPLES])
+    parser.add_argument("scenarios", nargs="*", default=[*SCENARIOS, *SAMPLES, "pending"])
     options = parser.parse_args()
     for scenario in options.scenarios:
         if scenario in SCENARIOS:
             _show(scenario, coverage(scenario, options.simulations))
         for rows in (60, 200, 1000) if scenario in SAMPLES else ():
             _show(f"{scenario}, {rows} rows", sample_coverage(scenario, rows, options.simulations))
+        for kind, rows in (("binary", 300), ("binary", 3000), ("rare", 1500)) if scenario == "pending" else ():
+            _show(f"pending, {kind}, {rows} test rows", pending_coverage(kind, rows, options.simulations))
 
 
 if __name__ == "__main__":
