@@ -130,15 +130,17 @@ def by_default(inputs: Inputs) -> bool:
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if not by_default(study.inputs):
         raise NotApplicable("no_groups")
+    only_for_gates = study.gated_metrics is not None
     judged = {
         name: every_group(study, name, None if name in options.every_group else options.most_groups)
         for name in study.test.groups
+        if name in options.every_group or not only_for_gates
     }
     columns = {name: publishable(study, partition) for name, partition in judged.items()}
     measured = {name: _measure(study, name, partition, options) for name, partition in columns.items()}
     crossed = []
     for first, second, partition, pairs in (
-        crossings(study, columns, options.most_groups) if options.intersections else ()
+        crossings(study, columns, options.most_groups) if options.intersections and not only_for_gates else ()
     ):
         if pairs:
             name = f"{first} × {second}"
@@ -176,10 +178,13 @@ def _metrics_and_gaps(study: Study, measured: dict[str, pd.DataFrame]) -> dict[s
 def _measure(study: Study, column: str, partition: Partition, options: Options) -> pd.DataFrame:
     """A group of very few rows is counted, but its metrics would tell those people's outcomes."""
     lines, rng = [], study.rng(f"slices.{column}")
+    metrics = metrics_for(study.task)
+    if study.gated_metrics:
+        metrics = {name: metric for name, metric in metrics.items() if name in study.gated_metrics}
     for place, rows in rows_by_code(partition.codes):
         scored = study.scored.take(rows)
         design, counted = SampleDesign.of(scored, rng), np.count_nonzero(scored.weight)
-        for name, metric in metrics_for(study.task).items():
+        for name, metric in metrics.items():
             estimate, basis, is_measurable = Estimate(np.nan, np.nan, np.nan), np.nan, False
             if counted >= study.policy.fewest:
                 estimate, basis = design.estimate(metric, scored), _basis(name, scored)
@@ -262,7 +267,7 @@ def _proxies(study: Study, columns: dict[str, Partition], small: int, rng: np.ra
     sample, lines = study.reference, []
     design = SampleDesign.of(sample, rng)
     places, half = study.test.groups.index.get_indexer(sample.X.index), design.halves()
-    features = study.features if study.inputs.model else []
+    features = study.features if study.inputs.model and study.gated_metrics is None else []
     codes = {name: safe_bands(study.profile(name), 10, levels=100).codes(sample.X[name]) for name in features}
     for column, partition in columns.items():
         group, size = partition.codes[places], len(partition.labels)

@@ -140,15 +140,20 @@ class _Run:
 
     def on_parts(self) -> list[tuple[WindowInfo, dict[str, Result]]]:
         """For each part of the current rows' window, the results that gates read there. No report holds them."""
-        needed = {gate.source(self.study.task) for gate in self.config.gates if gate.judges_parts}
+        gates = [gate for gate in self.config.gates if gate.judges_parts]
+        needed = {gate.source(self.study.task) for gate in gates}
         if self.study.inputs.baseline is None:
             needed.discard("baseline")
+        if not needed:
+            return []
         found = []
-        for part, inputs in known_parts(self.study) if needed else ():
-            run = self._on(inputs)
-            run.progress = Progress()
-            run.plan = {name: options for name, options in self.plan.items() if name in needed}
-            found.append((part, run.keyed(list(run.plan))))
+        with self.progress.step("each month of the window"):
+            for part, inputs in known_parts(self.study):
+                run = self._on(inputs)
+                run.progress = Progress()
+                run.plan = {name: options for name, options in self.plan.items() if name in needed}
+                run.study.gated_metrics = {gate.metric for gate in gates if hasattr(gate, "metric")}
+                found.append((part, run.keyed(list(run.plan))))
         return found
 
     def _on(self, inputs: Inputs) -> "_Run":

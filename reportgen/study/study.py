@@ -79,6 +79,8 @@ class Study:
     """The options of each analysis in the suite."""
     parent: "Study | None" = None
     """In a study whose `test` is the current rows, that of the real test rows."""
+    gated_metrics: set[str] | None = None
+    """In a study whose results only gates will read, their metrics. An analysis may then leave out all else."""
     _made: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @property
