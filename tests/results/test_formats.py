@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 import reportgen
+from reportgen.results.record import FORMAT_VERSION
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_saved_report_opens_whole_and_renders(version, tmp_path):
     path = Path(__file__).with_name(f"format_{version}.json")
     saved, report = json.loads(path.read_text("utf-8")), reportgen.load(path)
