@@ -179,7 +179,7 @@ def _measure(study: Study, column: str, partition: Partition, options: Options) 
     """A group of very few rows is counted, but its metrics would tell those people's outcomes."""
     lines, rng = [], study.rng(f"slices.{column}")
     metrics = metrics_for(study.task)
-    if study.gated_metrics:
+    if study.gated_metrics is not None:
         metrics = {name: metric for name, metric in metrics.items() if name in study.gated_metrics}
     for place, rows in rows_by_code(partition.codes):
         scored = study.scored.take(rows)

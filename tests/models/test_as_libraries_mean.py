@@ -114,7 +114,7 @@ def evened(settings, weights, init_score=None):
     [
         BAGGED,
         BAGGED | {"lambda_l1": 0.5, "lambda_l2": 2},
-        {"objective": "cross_entropy"},
+        ENTROPY,
         {"objective": "xentropy"} | BAGGED,
     ],
     ids=str,
