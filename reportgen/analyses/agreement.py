@@ -98,7 +98,9 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     used = ranks["shap"]["mean"] > 0
     facts = counts | {
         "top": min(top, int(used.sum())),
-        "shared": [name for name in order if used[name] and all(one["rank"][name] <= top for one in ranks.values())],
+        "shared": [
+            name for name in order if used[name] and all(ranking["rank"][name] <= top for ranking in ranks.values())
+        ],
     }
     table = pd.concat({method: table.loc[order] for method, table in ranks.items()}, names=["method", "feature"])
     findings = {"rankings_differ": differences.to_dict("records")}

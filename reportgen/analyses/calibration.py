@@ -73,7 +73,9 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "calibration_slope": slope,
         "calibration_intercept": intercept,
     }
-    table = pd.DataFrame([(name, *one) for name, one in metrics.items()], columns=["metric", "value", "low", "high"])
+    table = pd.DataFrame(
+        [(name, *estimate) for name, estimate in metrics.items()], columns=["metric", "value", "low", "high"]
+    )
 
     observed = float(curve["share"] @ curve["observed"])
     gaps = (curve["predicted"] - curve["observed"]).abs()
@@ -104,7 +106,9 @@ def _by_group(study: Study, scored: Scored, rng: np.random.Generator) -> pd.Data
             slope, intercept = recalibration(*_forecasts(part), design)
             ratio = design.estimate(metrics_for(part.task)["observed_over_expected"], part)
             metrics = {"observed_over_expected": ratio, "calibration_slope": slope, "calibration_intercept": intercept}
-            lines += [(column, partition.labels[code], len(rows), name, *one) for name, one in metrics.items()]
+            lines += [
+                (column, partition.labels[code], len(rows), name, *estimate) for name, estimate in metrics.items()
+            ]
     return pd.DataFrame(lines, columns=["column", "group", "rows", "metric", "value", "low", "high"])
 
 

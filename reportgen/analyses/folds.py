@@ -49,7 +49,10 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     for code, rows in rows_by_code(folds.codes):
         part = study.scored.take(rows)
         design = SampleDesign.of(part, rng)
-        lines += [(folds.labels[code], len(rows), name, *design.estimate(one, part)) for name, one in metrics.items()]
+        lines += [
+            (folds.labels[code], len(rows), name, *design.estimate(estimate, part))
+            for name, estimate in metrics.items()
+        ]
     tables = {
         "overall": pd.DataFrame(overall, columns=["metric", "value", "low", "high", "apparent"]),
         "metrics": pd.DataFrame(lines, columns=["fold", "rows", "metric", "value", "low", "high"]),

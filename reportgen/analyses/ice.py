@@ -83,7 +83,9 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     }
     weights = [_drawable(study, data, trace.predictions[:, :, output]) for trace, output in drawn]
     count = min(_LINES_DRAWN, *(int(np.count_nonzero(own)) for own in weights))
-    tables["lines"] = stack([_lines(study, *one, own, count, rng) for one, own in zip(drawn, weights, strict=True)])
+    tables["lines"] = stack(
+        [_lines(study, *feature_curves, own, count, rng) for feature_curves, own in zip(drawn, weights, strict=True)]
+    )
     return Evidence(tables, {"rows": len(data), "lines": count})
 
 

@@ -186,7 +186,7 @@ def _is_binned(column: pd.Series, steps: np.ndarray) -> bool:
 
 def _opposes(risk: np.ndarray, is_positive: np.ndarray, data: Dataset, is_fitted_to: bool) -> bool:
     """Whether the bins that are scored as riskier hold fewer positives. For weights of evidence, that is the sign."""
-    risk, outcome = (one - np.average(one, weights=data.weight) for one in (risk, is_positive))
+    risk, outcome = (variable - np.average(variable, weights=data.weight) for variable in (risk, is_positive))
     covariance, error = SampleDesign.of(data).mean_and_error(risk * outcome)
     return bool(covariance < -(1e-9 if is_fitted_to else _CLEARLY) * error)
 

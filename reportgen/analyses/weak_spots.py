@@ -136,9 +136,9 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if len(sample) < 3 * options.min_rows:
         raise NotApplicable("too_few_rows")
     bands = {name: safe_bands(study.profile(name), 10, levels=30) for name in study.features}
-    choices = [list(_choices(one)) for one in bands.values()]
+    choices = [list(_choices(feature_bands)) for feature_bands in bands.values()]
     banded = Banded(
-        np.array([one.codes(sample.X[name]).astype(np.int8) for name, one in bands.items()]),
+        np.array([feature_bands.codes(sample.X[name]).astype(np.int8) for name, feature_bands in bands.items()]),
         [np.array([choice.bands for choice in some]) for some in choices],
     )
     confirmed = list(_confirmed(study, sample, banded, options.min_rows // 2, rng))

@@ -33,4 +33,6 @@ def of_same_model(report: Record, found: list[Record]) -> list[Record]:
     """Those of some reports that are in this one's history, under any of its titles."""
     versions = copies_by_version(found)
     models = [[copy for version in history for copy in versions[version]] for history in histories(versions)]
-    return [copy for copies in models if any(is_same_model(report, one) for one in copies) for copy in copies]
+    return [
+        copy for copies in models if any(is_same_model(report, saved_copy) for saved_copy in copies) for copy in copies
+    ]

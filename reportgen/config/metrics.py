@@ -39,8 +39,10 @@ Metrics = dict[
 def own_metrics(settings: Mapping[str, MetricSettings]) -> tuple[OwnMetric, ...]:
     """The metrics, each with its function loaded."""
     return tuple(
-        OwnMetric(name=name, higher_is=one.higher_is, function=_loaded(one.function, f"metrics.{name}.function"))
-        for name, one in settings.items()
+        OwnMetric(
+            name=name, higher_is=setting.higher_is, function=_loaded(setting.function, f"metrics.{name}.function")
+        )
+        for name, setting in settings.items()
     )
 
 

@@ -24,7 +24,7 @@ def input_files(draft: Draft, config: Config, *arguments: Any) -> list[Path]:
 
 def dummy_settings(config: Config) -> DummySettings:
     """The sets of dummies that `features` declares, and every name that the settings may use as a feature."""
-    declared = {name: one.columns for name, one in config.features.items() if one.columns}
+    declared = {name: feature.columns for name, feature in config.features.items() if feature.columns}
     named = [*config.features, *_leaves([config.suite, [getattr(gate, "feature", None) for gate in config.gates]])]
     return DummySettings(declared, {name for name in named if isinstance(name, str)})
 

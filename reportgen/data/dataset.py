@@ -77,7 +77,7 @@ class Dataset:
     @property
     def beside_features(self) -> dict[str, Any]:
         """The other fields that have an entry for each row."""
-        return {one.name: getattr(self, one.name) for one in fields(Dataset) if one.name not in ("X", "info")}
+        return {field.name: getattr(self, field.name) for field in fields(Dataset) if field.name not in ("X", "info")}
 
     def column(self, feature: str) -> pd.Series:
         """One feature, for every row."""

@@ -38,7 +38,7 @@ class Source:
 
     def column_names(self) -> dict[str, str]:
         """The columns that other tables hold these vectors in: the target's name, and any copied from this table."""
-        return {role: str(one.name) for role, one in self.given.items() if role == "target" or self.holds(one)}
+        return {role: str(given.name) for role, given in self.given.items() if role == "target" or self.holds(given)}
 
     def sha256(self) -> str:
         beside = [*self.given.values(), *self.groups.values(), *self.predictions]

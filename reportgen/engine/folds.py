@@ -28,4 +28,4 @@ class OutOfFold:
 
 
 def _for_rows(changes: list[Change], places: np.ndarray) -> Iterator[Change]:
-    return (one if one.picks is None else Change(one.values, one.picks[places]) for one in changes)
+    return (change if change.picks is None else Change(change.values, change.picks[places]) for change in changes)

@@ -91,7 +91,7 @@ class _Games:
             for size, part in parts.items():
                 row, other = self.row[games[part], None], self.other[games[part], None]
                 picks.append(np.where(coalitions(size, part), row, other).reshape(features, -1))
-            ends = np.cumsum([one.shape[1] for one in picks])
+            ends = np.cumsum([pick.shape[1] for pick in picks])
             scores = self.score(np.hstack(picks).T) if ends[-1] else self.totals[:0]
             for (size, part), some in zip(parts.items(), np.split(scores, ends), strict=False):
                 nobody, everybody = (self.totals[side[games[part]], None] for side in (self.other, self.row))

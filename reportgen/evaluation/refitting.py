@@ -64,19 +64,19 @@ def refit_on_folds(model: Model, data: Dataset, folds: list[Fold], seed: int) ->
     # Set once, around all the threads: warning filters are shared among them.
     with calling_model():
         # The last fold is tried in each way. Of folds that go forward in time, it is the one most like the model.
-        trials = list(spread_or_share(fit, [(one, folds[-1]) for one in recipes])) if len(recipes) > 1 else []
-        distances = [np.inf if isinstance(one, str) else _distance(own, [one], is_trained[-1:]) for one in trials]
+        trials = list(spread_or_share(fit, [(recipe, folds[-1]) for recipe in recipes])) if len(recipes) > 1 else []
+        distances = [np.inf if isinstance(trial, str) else _distance(own, [trial], is_trained[-1:]) for trial in trials]
         best = int(np.argmin(distances)) if trials else 0
         last = trials[best : best + 1]
         others = spread_or_share(fit, [(recipes[best], fold) for fold in folds[: len(folds) - len(last)]])
         fitted = []
-        for one in chain(others, last):
-            if isinstance(one, str):
-                raise CannotRefit(one)
-            fitted.append(one)
+        for refit in chain(others, last):
+            if isinstance(refit, str):
+                raise CannotRefit(refit)
+            fitted.append(refit)
             advance(1 / len(folds))
 
-    between = np.array([one.on_compared for one in fitted]).var(axis=0, ddof=len(fitted) > 1).mean()
+    between = np.array([fit.on_compared for fit in fitted]).var(axis=0, ddof=len(fitted) > 1).mean()
     spread = own.var(axis=0).mean()
     allowed = max(_UNLIKE_FOLDS * np.sqrt(2 * between), _MATERIAL * np.sqrt(spread), 1e-9 * np.abs(own).max())
     if len(folds) > 1 and _distance(own, fitted, is_trained) > allowed:
@@ -89,7 +89,7 @@ def refit_on_folds(model: Model, data: Dataset, folds: list[Fold], seed: int) ->
         out_of_fold[fold.test] = one.on_test
     # The grouped jackknife: k folds that each leave out 1/k of the rows vary 1/(k - 1) as much as whole samples do.
     instability = (len(folds) - 1) * between / spread if spread and len(folds) > 1 else 1
-    return Refits([one.model for one in fitted], out_of_fold, min(float(instability), 1))
+    return Refits([fit.model for fit in fitted], out_of_fold, min(float(instability), 1))
 
 
 def _recipes(model: Model, data: Dataset) -> list[Recipe]:
@@ -132,5 +132,5 @@ def _fit(
 
 def _distance(own: np.ndarray, fitted: list[_Fitted], is_trained: np.ndarray) -> float:
     """The root mean square gap between the model and its copies, on rows that both were trained on."""
-    gaps = np.array([one.on_compared - own for one in fitted])
+    gaps = np.array([fit.on_compared - own for fit in fitted])
     return float(np.sqrt(np.mean(gaps[is_trained] ** 2)))

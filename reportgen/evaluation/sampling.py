@@ -24,7 +24,9 @@ def on_true_scale(inputs: Inputs, negatives_kept: float, *, keeps_threshold: boo
         corrected = corrected.with_task(threshold=threshold, default_threshold=False)
 
     def with_corrected_predictions(data: Dataset) -> Dataset:
-        own, out_of_fold = (None if one is None else correct(one) for one in (data.predictions, data.out_of_fold))
+        own, out_of_fold = (
+            None if predicted is None else correct(predicted) for predicted in (data.predictions, data.out_of_fold)
+        )
         return replace(data, predictions=own, out_of_fold=out_of_fold)
 
     test, train, current, followed = (

@@ -102,7 +102,8 @@ def assemble(
     sets = find_dummies(list(datasets.values()), dummies)
     layout = layout.with_dummies(sets)
     datasets = {
-        key: _with_groups(with_dummies_merged(one, sets), merged_groups, sources[0]) for key, one in datasets.items()
+        key: _with_groups(with_dummies_merged(dataset, sets), merged_groups, sources[0])
+        for key, dataset in datasets.items()
     }
     test = datasets["data.test"]
     if predictor and test.y is not None:
@@ -122,7 +123,7 @@ def assemble(
     own = _model(predictor, layout, answers, task, test, model) if predictor else None
     if task.exposure:
         _check_is_total(test, own, task)
-    datasets = {key: with_given_predictions(one, own) for key, one in datasets.items()}
+    datasets = {key: with_given_predictions(dataset, own) for key, dataset in datasets.items()}
     test = datasets["data.test"]
     return Inputs(
         own.task if own else task,
@@ -172,10 +173,10 @@ def _declared(name: str, data: DataSpec) -> str | None:
 
 
 def _kinds(layout: Layout, test: Features, data: DataSpec) -> dict[str, ColumnKind]:
-    merged = {one.feature for one in layout.prepare.dummies}
+    merged = {dummy_set.feature for dummy_set in layout.prepare.dummies}
     return {
-        name: "category" if name in merged else feature_kind(test.columns[name], one, _declared(name, data))
-        for name, one in layout.expected.items()
+        name: "category" if name in merged else feature_kind(test.columns[name], expected, _declared(name, data))
+        for name, expected in layout.expected.items()
     }
 
 
@@ -247,7 +248,7 @@ def _without_offset(
     rows = held.take(np.arange(0, len(held), 1 + len(held) // _TRIAL_ROWS))
     y = outcomes.encode_target(test.target.loc[rows.index], task, test.source.table, data)
     trial = Trial(
-        lambda one: Call(one.ask, layout.prepare)(rows).reshape(len(rows), -1)[:, -1],
+        lambda candidate: Call(candidate.ask, layout.prepare)(rows).reshape(len(rows), -1)[:, -1],
         None if task.kind == "multiclass" else y,
         None if test.exposure is None else test.exposure[test.index.get_indexer(rows.index)],
         task.exposure,

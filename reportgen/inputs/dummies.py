@@ -66,28 +66,28 @@ def find_dummies(datasets: Sequence[Dataset], settings: DummySettings) -> tuple[
                     counts = _count_ones(datasets, columns)
                 except InputError:
                     continue
-                add(_name(columns, {*features, *(one.feature for one in found)}), columns, counts)
+                add(_name(columns, {*features, *(dummy_set.feature for dummy_set in found)}), columns, counts)
     return tuple(found)
 
 
 def dummies_of_baseline(test: Dataset, sets: tuple[Dummies, ...], settings: DummySettings) -> tuple[Dummies, ...]:
     """A second model's sets: those of the first model's `sets` that it takes whole, and any others that it has."""
-    shared = tuple(one for one in sets if set(one.columns) <= set(test.features))
+    shared = tuple(dummy_set for dummy_set in sets if set(dummy_set.columns) <= set(test.features))
     return shared + find_dummies([with_dummies_merged(test, shared)], DummySettings(apart=settings.apart))
 
 
 def check_dummies(data: Dataset, sets: Sequence[Dummies]) -> None:
     """Raise unless sets that were found in other tables describe every row of this one."""
-    for one in sets:
-        if not _count_ones([data], one.columns).all() and len(one.levels) == len(one.columns):
-            raise InputError(f"in some rows, none of the dummy columns of {one.feature!r} is 1.")
+    for dummy_set in sets:
+        if not _count_ones([data], dummy_set.columns).all() and len(dummy_set.levels) == len(dummy_set.columns):
+            raise InputError(f"in some rows, none of the dummy columns of {dummy_set.feature!r} is 1.")
 
 
 def with_dummies_merged(data: Dataset, sets: tuple[Dummies, ...]) -> Dataset:
     """The dataset with each set as one feature."""
     if not sets:
         return data
-    info = data.info.model_copy(update={"dummies": {one.feature: list(one.columns) for one in sets}})
+    info = data.info.model_copy(update={"dummies": {dummy_set.feature: list(dummy_set.columns) for dummy_set in sets}})
     if isinstance(data, PackedDataset):
         return replace(data, dummies=sets, info=info)
     return replace(data, X=merge_dummies(data.X, sets), info=info)

@@ -101,7 +101,7 @@ def take_inputs(
     if y is None:
         raise InputError("give the true outcomes, or the name of their column.", key="data.target")
     if isinstance(groups, list | tuple) and isinstance(X, pd.DataFrame) and len(groups) < len(X):
-        groups = [str(one) if isinstance(one, int) and one in X.columns else one for one in groups]
+        groups = [str(group) if isinstance(group, int) and group in X.columns else group for group in groups]
     is_splitter = hasattr(cv, "get_n_splits") or isinstance(cv, Real)
     beside = {
         "target": y,
@@ -153,7 +153,9 @@ def take_inputs(
             sources.append(with_roles_of(sources[0], source, data) if key == "data.current" else source)
     champion = _baseline(baseline, model_spec, predictor, sources[0], data.horizon)
     if library_of(X) == "polars":
-        predictor, champion = (one and replace(one, given_polars=True) for one in (predictor, champion))
+        predictor, champion = (
+            each_model and replace(each_model, given_polars=True) for each_model in (predictor, champion)
+        )
     inputs = assemble(predictor, sources, model_spec, data, champion, dummies, list(compared or ()))
     inputs = with_side_columns(inputs, sources, data, breakdowns or {})
     check_percentages(inputs, [source.table for source in sources], data)
@@ -185,7 +187,7 @@ def _is_names(value: Any, role: str) -> bool:
     several = role in ("groups", "predictions") and isinstance(value, list | tuple)
     # A list that repeats itself holds each row's value, not the names of columns.
     return isinstance(value, str) or (
-        several and all(isinstance(one, str) for one in value) and len(set(value)) == len(value)
+        several and all(isinstance(item, str) for item in value) and len(set(value)) == len(value)
     )
 
 
@@ -229,7 +231,7 @@ def _source(given: Any, vectors: Mapping[str, Any], data: DataSpec, names: list[
         elif not isinstance(values, Mapping) and len(np.shape(values)) == 2:
             values = {label: cells.to_numpy() for label, cells in as_frame(values, None, key=f"data.{role}").items()}
         if isinstance(values, Mapping):
-            return {str(label): vector(one, role, name).rename(str(label)) for label, one in values.items()}
+            return {str(label): vector(column, role, name).rename(str(label)) for label, column in values.items()}
         only = vector(values, role, name)
         return {str(only.name): only}
 

@@ -42,10 +42,10 @@ class Layout:
         prepare, names = self.prepare, pd.Index(list(self.expected))
         if prepare.inputs is None:
             prepare = replace(prepare, inputs=names, labels=names)
-        owners = {name: one.feature for one in sets for name in one.columns}
+        owners = {name: dummy_set.feature for dummy_set in sets for name in dummy_set.columns}
         expected = {
-            owners.get(name, name): Expected(category=True) if name in owners else one
-            for name, one in self.expected.items()
+            owners.get(name, name): Expected(category=True) if name in owners else expectation
+            for name, expectation in self.expected.items()
         }
         return Layout(expected, replace(prepare, dummies=sets))
 
@@ -91,8 +91,8 @@ def lay_out(signature: Signature, test: Source, spec: DataSpec, chosen: Sequence
             expected[name] = Expected("number", nominal=True)
     for name, kind in spec.types.items():
         table.column(name, key="data.types")
-        for feature, one in expected.items():
-            if fold_name(feature) == fold_name(name) and not (one.kind == "levels" and one.sure):
+        for feature, expectation in expected.items():
+            if fold_name(feature) == fold_name(name) and not (expectation.kind == "levels" and expectation.sure):
                 expected[feature] = _DECLARED[kind]
     for name in spec.new_levels:
         if fold_name(name) not in map(fold_name, table.names):
@@ -148,7 +148,10 @@ def _are_own_values(splits: set[frozenset[int]], name: str, table: Table) -> boo
     # Only a file loses the category type.
     if not table.file or not splits or values == codes:
         return True
-    against_values, against_codes = sum(not one & values for one in splits), sum(not one <= codes for one in splits)
+    against_values, against_codes = (
+        sum(not split & values for split in splits),
+        sum(not split <= codes for split in splits),
+    )
     if against_values == against_codes:
         raise InputError(
             f"the model does not say how it takes the categories in {name!r}. Set that column to 'number' if it was "

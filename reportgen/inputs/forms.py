@@ -73,7 +73,9 @@ def _same(first: np.ndarray | None, second: np.ndarray | None) -> bool:
 def _dates(layout: Layout, test: Features, spec: DataSpec) -> tuple[dict[str, pd.Series], set[str]]:
     """A text file's columns of unknown type that read as dates, and those of them whose day could be the month."""
     dates, unclear = {}, set()
-    for name in [name for name, one in layout.expected.items() if one == Expected() and test.table.spelled]:
+    for name in [
+        name for name, expectation in layout.expected.items() if expectation == Expected() and test.table.spelled
+    ]:
         cells = test.columns[name]
         first = cells.head(_ROWS).dropna()
         if not is_text(first) or not first.str.match(_DATE).mean() > 0.5:
@@ -94,11 +96,11 @@ def with_probabilities(predictor: Predictor, layout: Layout, test: Features) -> 
         return predictor
     rows = test.columns.take(evenly_spaced(len(test.columns), _DECISIONS))
     ask = inner.after([InModelOrder(inner.signature.names)]).ask
-    chosen, given = (attempt(Call(one, layout.prepare), rows)[0] for one in (predictor.ask, ask))
+    chosen, given = (attempt(Call(asking, layout.prepare), rows)[0] for asking in (predictor.ask, ask))
     if chosen is None or given is None or np.size(chosen) != len(rows):
         return predictor
     found = list(map(Levels(inner.classes).candidates, np.ravel(chosen).tolist()))
-    places, given = np.array([one[0] if one else -1 for one in found]), np.asarray(given)
+    places, given = np.array([match[0] if match else -1 for match in found]), np.asarray(given)
     if places.min() < 0 or places.min() == places.max():
         return predictor
     is_binary = len(inner.classes) == 2

@@ -22,7 +22,7 @@ def check_percentages(inputs: Inputs, tables: Sequence[Table], spec: DataSpec) -
     """Raise unless the model, or the test data, bears out that each percentage is a fraction."""
     if not any(table.percentages for table in tables):
         return
-    test, *others = [_sample(one) for one in (inputs.test, inputs.train, inputs.current) if one is not None]
+    test, *others = [_sample(dataset) for dataset in (inputs.test, inputs.train, inputs.current) if dataset is not None]
     for table, rows in zip(tables[1:], others, strict=True):
         for name in sorted((table.percentages - tables[0].percentages).intersection(rows.features)):
             if _is_far_smaller(rows.X[name], test.X[name]):
@@ -51,7 +51,7 @@ def _sample(data: Dataset) -> Dataset:
 
 def _is_far_smaller(values: pd.Series | np.ndarray | None, others: pd.Series | np.ndarray | None) -> bool:
     """Whether values would be nearer to the size of the others if they were a hundred times as large."""
-    size, other = (np.nanmean(np.abs(np.asarray(one, float))) for one in (values, others))
+    size, other = (np.nanmean(np.abs(np.asarray(numbers, float))) for numbers in (values, others))
     return bool(10 * size < other)
 
 

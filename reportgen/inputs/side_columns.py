@@ -25,7 +25,7 @@ def with_side_columns(inputs: Inputs, sources: Sequence[Source], data: DataSpec,
 
     `named` has each column to break outcomes down by, with the setting that names it.
     """
-    source = {one.table.key.removeprefix("data."): one for one in sources}
+    source = {source.table.key.removeprefix("data."): source for source in sources}
     _check_current(inputs, source, data)
     breakdowns = {
         role: _breakdowns(dataset, source[role], data, named)
@@ -97,5 +97,5 @@ def _among(test: pd.Series, train: pd.Series) -> np.ndarray:
     known = pd.Index(train.dropna().unique())
     if distinct.dtype.kind in "iuf" and known.dtype.kind in "iuf":
         return np.append(distinct.isin(known), False)[codes]
-    distinct, known = (one.astype(str).str.strip().str.removesuffix(".0") for one in (distinct, known))
+    distinct, known = (cells.astype(str).str.strip().str.removesuffix(".0") for cells in (distinct, known))
     return np.append(distinct.isin(known) & ~distinct.str.lower().isin(MISSING), False)[codes]

@@ -29,9 +29,11 @@ class PackedDataset(Dataset):
         return self._held_at(self.held.index[:0]).columns.tolist()
 
     def column(self, feature: str) -> pd.Series:
-        for one in self.dummies:
-            if one.feature == feature:
-                return one.merged(pd.DataFrame({name: self._read(name).astype(bool) for name in one.columns}))
+        for dummy_set in self.dummies:
+            if dummy_set.feature == feature:
+                return dummy_set.merged(
+                    pd.DataFrame({name: self._read(name).astype(bool) for name in dummy_set.columns})
+                )
         return self._read(feature)
 
     def _read(self, feature: str) -> pd.Series:

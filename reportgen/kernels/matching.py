@@ -54,15 +54,15 @@ def share_by_matching(
             for row in range(rows, everyone):
                 mass[group[row]] += weight[row]
             for slot in range(known):
-                for one in range(groups):
-                    size[one] += (distinct[slot >> 6, one] >> (slot & 63)) & 1
-                    gains[slot, one] = 0
+                for pattern in range(groups):
+                    size[pattern] += (distinct[slot >> 6, pattern] >> (slot & 63)) & 1
+                    gains[slot, pattern] = 0
 
             for other in range(floor, groups):
                 count, failed, failures, heft = 0, distinct[0, other], size[other], mass[other]
-                for one in range(floor):
-                    fitting[np.uint32(count)] = one
-                    count += distinct[0, one] & failed == 0
+                for pattern in range(floor):
+                    fitting[np.uint32(count)] = pattern
+                    count += distinct[0, pattern] & failed == 0
                 for word in range(1, words):
                     before, count = count, 0
                     for place in range(before):
@@ -81,8 +81,8 @@ def share_by_matching(
                             gains[slot, match] += heft * chance[failures, size[match]]
 
             for slot in range(known):
-                for one in range(floor):
-                    gains[slot, one] -= gains[losses, one] * ((distinct[slot >> 6, one] >> (slot & 63)) & 1)
+                for pattern in range(floor):
+                    gains[slot, pattern] -= gains[losses, pattern] * ((distinct[slot >> 6, pattern] >> (slot & 63)) & 1)
                 for part in range(values.shape[1]):
                     value, feature, output = values[nodes[node, LEFT], part], path[slot], outputs[tree] + part
                     if value:

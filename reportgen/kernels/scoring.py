@@ -30,8 +30,8 @@ def score_masks(
             rest[word] = tables[0][0, word]
         # Two masks at a time halves the passes over `rest`.
         for feature in range(0, fixed.shape[0], 2):
-            one, other = fixed[feature, row], fixed[min(feature + 1, fixed.shape[0] - 1), row]
-            mask, second = tables[one & 1][one >> 1], tables[other & 1][other >> 1]
+            first_mask, other = fixed[feature, row], fixed[min(feature + 1, fixed.shape[0] - 1), row]
+            mask, second = tables[first_mask & 1][first_mask >> 1], tables[other & 1][other >> 1]
             for word in range(words):
                 rest[word] &= mask[word] & second[word]
         for output in range(out.shape[2]):

@@ -103,17 +103,17 @@ def coalition_worths(
             mass[other] = 0
         for other in range(len(others)):
             mass[group[other]] += weight[other]
-        for one in range(_group(rows, members, buckets, group, row_sums)):
+        for pattern in range(_group(rows, members, buckets, group, row_sums)):
             for output in range(len(values)):
-                worth[one, output] = 0
+                worth[pattern, output] = 0
             for other in range(other_count):
-                cell = row_sums[one, len(joints)] + other_sums[other, len(joints)]
+                cell = row_sums[pattern, len(joints)] + other_sums[other, len(joints)]
                 for joint in range(len(joints)):
-                    key = row_sums[one, joint] + other_sums[other, joint]
+                    key = row_sums[pattern, joint] + other_sums[other, joint]
                     code = _look_up(key, joints[joint, START], joints[joint, SHIFT], joints[joint, DEFAULT], entries)
                     cell += (min(max(code, digits[joint, 1]), digits[joint, 2]) - digits[joint, 1]) * digits[joint, 3]
                 for output in range(len(values)):
-                    worth[one, output] += mass[other] * values[output, np.uint32(cell)]
+                    worth[pattern, output] += mass[other] * values[output, np.uint32(cell)]
         for row in range(len(rows)):
             for output in range(len(values)):
                 out[members, row, output] = worth[group[row], output]

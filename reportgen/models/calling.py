@@ -68,8 +68,8 @@ class Dummies:
 
 def merge_dummies(rows: pd.DataFrame, sets: Sequence[Dummies]) -> pd.DataFrame:
     """The rows with each set of dummies as one feature, in the place of its first column."""
-    merged = {one.columns[0]: one.merged(rows) for one in sets}
-    gone = {name for one in sets for name in one.columns[1:]}
+    merged = {dummy_set.columns[0]: dummy_set.merged(rows) for dummy_set in sets}
+    gone = {name for dummy_set in sets for name in dummy_set.columns[1:]}
     columns = [merged.get(name, cells) for name, cells in rows.items() if name not in gone]
     return pd.DataFrame({cells.name: cells for cells in columns}, rows.index) if sets else rows
 
@@ -90,15 +90,15 @@ class Prepare:
         """The place among the features that each of the estimator's inputs comes from."""
         if self.inputs is None:
             return np.arange(len(features))
-        owners = {name: one.feature for one in self.dummies for name in one.columns}
+        owners = {name: dummy_set.feature for dummy_set in self.dummies for name in dummy_set.columns}
         # A spare input is constant, so it may count as any feature.
         return features.get_indexer([owners.get(name, name) for name in self.inputs]).clip(0)
 
     def __call__(self, rows: pd.DataFrame) -> Any:
         if self.dummies:
             columns = dict(rows.items())
-            for one in self.dummies:
-                columns |= one.expanded(columns.pop(one.feature))
+            for dummy_set in self.dummies:
+                columns |= dummy_set.expanded(columns.pop(dummy_set.feature))
             rows = pd.DataFrame(columns, rows.index)
         if self.inputs is not None:
             # A spare column is either dropped unread or an intercept.

@@ -35,7 +35,7 @@ def load_pickle(raw: bytes) -> Any:
 def load_skops(raw: bytes, trusted: Collection[str]) -> Any:
     skops = need("skops.io")
     held = skops.get_untrusted_types(data=raw)
-    ordinary = {"collections.OrderedDict", "numpy.dtype"}.union(*(one.skops_types for one in adapters()))
+    ordinary = {"collections.OrderedDict", "numpy.dtype"}.union(*(adapter.skops_types for adapter in adapters()))
     if unknown := [name for name in held if name not in ordinary and name not in trusted]:
         problem = f"the file holds types that skops does not trust: {', '.join(unknown)}."
         raise InputError(f"{problem} If you know them, list them in model.trusted.", key="model.trusted")
@@ -56,7 +56,9 @@ def restore(load: Callable[[], Any], name: str, *, any_version: bool, key: str) 
             ) from stop
         except Exception as error:
             model, failure = None, error
-    mismatch: Any = next((one.message for one in caught if hasattr(one.message, "original_sklearn_version")), None)
+    mismatch: Any = next(
+        (warning.message for warning in caught if hasattr(warning.message, "original_sklearn_version")), None
+    )
     if mismatch is not None:
         saved, installed = mismatch.original_sklearn_version, mismatch.current_sklearn_version
         problem = f"{name} was saved with scikit-learn {saved}, and {installed} is installed"

@@ -85,7 +85,7 @@ def _for_output(model: Any, output: int | str, key: str) -> Predictor:
     classes = getattr(model, "classes_", None)
     if isinstance(classes, list) and np.ndim(classes[0]):
         # Asking for a place that it lacks, or for a name, raises here as it would for its answers.
-        own = OneOutput(lambda _: [one[None] for one in classes], output)(None)[0]
+        own = OneOutput(lambda _: [labels_of_output[None] for labels_of_output in classes], output)(None)[0]
         ask = OneOutput(model.predict_proba, output)
         whole = adapt(ask, key=key)
         whole = replace(whole, unit="probability", classes=levels_of(own).levels, signature=read_signature(model))

@@ -80,9 +80,9 @@ def _follow(step: Any, places: Places | None, found: Signature) -> Places | None
     if places is None or not is_sure:
         _note_guesses(step, expected or (), places, found)
         return places
-    for place, one in zip(places, expected or (), strict=False):
-        if place is not None and one != Expected():
-            found.expected[place] = _both(found.expected.get(place), one)
+    for place, expectation in zip(places, expected or (), strict=False):
+        if place is not None and expectation != Expected():
+            found.expected[place] = _both(found.expected.get(place), expectation)
     if (names := _names(step)[0]) and (unchanged := adapter_for(step).unchanged(step)) is not None:
         by_name = dict(zip(names, places, strict=False))
         return [None if name is None else by_name.get(name) for name in unchanged]
@@ -99,12 +99,12 @@ def _follow(step: Any, places: Places | None, found: Signature) -> Places | None
 def _note_guesses(step: Any, expected: Sequence[Expected], places: Places | None, found: Signature) -> None:
     """Note the levels of a step that follows one of unknown effect, for the data to bear out."""
     names = _names(step)[0]
-    for name, one in zip(names or (), expected, strict=False):
-        if one.kind == "levels" or one.levels:
-            found.hints.setdefault(name, replace(one, kind="levels", sure=False, nominal=False))
+    for name, expectation in zip(names or (), expected, strict=False):
+        if expectation.kind == "levels" or expectation.levels:
+            found.hints.setdefault(name, replace(expectation, kind="levels", sure=False, nominal=False))
     places = list(range(len(expected))) if places is None else places
-    for place, one in zip(places, expected, strict=True) if not names and len(places) == len(expected) else ():
-        levels = [str(level).removesuffix(".0") for level in one.levels if not pd.isna(level)]
+    for place, expectation in zip(places, expected, strict=True) if not names and len(places) == len(expected) else ():
+        levels = [str(level).removesuffix(".0") for level in expectation.levels if not pd.isna(level)]
         codes = tuple(int(level) for level in levels if re.fullmatch(r"0|-?[1-9]\d*", level))
         # One level may be what an imputer filled in.
         is_coded = len(codes) >= max(len(levels) - 1, 2)

@@ -213,7 +213,10 @@ def _classes(answers: Answers, labels: Sequence[Any], spec: ModelSpec) -> tuple[
     count = max(columns, 2)
     if named := answers.name(labels):
         known = Levels(labels)
-        labels = [*labels, *(one for one in pd.unique(answers.values.ravel()).tolist() if not known.candidates(one))]
+        labels = [
+            *labels,
+            *(answer for answer in pd.unique(answers.values.ravel()).tolist() if not known.candidates(answer)),
+        ]
         count = max(len(labels), 2)
     if columns > 1 and (headed := _headed_classes(answers.headings, labels)):
         return headed

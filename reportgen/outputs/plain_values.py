@@ -45,7 +45,11 @@ def analysis_checks(document: Document) -> list[Check]:
     skipped = vars(english.env.get_template("words.html.j2").module)["skipped"]
     checks = []
     for name, section in english.sections.items():
-        findings = [f"{one.severity}: {text_of(one.sentence)}" for one in english.findings if one.analysis == name]
+        findings = [
+            f"{finding.severity}: {text_of(finding.sentence)}"
+            for finding in english.findings
+            if finding.analysis == name
+        ]
         why = text_of(skipped(section)) if section.status == "skipped" else section.reason
         checks.append(Check(name, section.status, "\n".join(findings) if section.done else why))
     return checks

@@ -60,7 +60,7 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
         macros = document.env.get_template("ci/site_parts.html.j2").module
         files[name] = document.screen.single_file().encode()
         lines.append(macros.index_line())  # type: ignore[attr-defined]
-        for entry, home in ((one, home) for one in history for home in one.homes):
+        for entry, home in ((version, home) for version in history for home in version.homes):
             if page := page_in(entry.files, home):
                 copy = f"{entry.folder}/{home}{LINKED_PAGE}"
                 files[copy] = with_way_back(page, str(macros.way_back("../" * copy.count("/"))))  # type: ignore[attr-defined]
@@ -125,18 +125,24 @@ def _taken(record: Record) -> Decision | None:
 
 def _kinds(entry: _Entry) -> set[str]:
     """What each of its documents is called."""
-    return {one.kind for home in entry.homes for one in documents(entry.files, [home], "", entry.record.title)}
+    return {
+        document.kind for home in entry.homes for document in documents(entry.files, [home], "", entry.record.title)
+    }
 
 
 def _history_page(history: list[_Entry], output: Output, address: str) -> Document:
     runs = History(
         [
-            (one.record, one.folder, list(documents(one.files, one.homes, one.folder, one.record.title)))
-            for one in history
+            (
+                version.record,
+                version.folder,
+                list(documents(version.files, version.homes, version.folder, version.record.title)),
+            )
+            for version in history
         ]
     )
     document = _document(history[-1].record, output, "ci/history", history=runs, address=address)
-    sides = [*(side(Document(one.record, output)) for one in history[-1 - _CHANGES_TOLD : -1]), side(document)]
+    sides = [*(side(Document(version.record, output)) for version in history[-1 - _CHANGES_TOLD : -1]), side(document)]
     pairs = [{"old": old, "new": new} for old, new in pairwise(sides)]
     document.env.globals["steps"] = list(zip(reversed(runs.runs), reversed(pairs), strict=False))
     return document

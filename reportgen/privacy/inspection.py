@@ -87,7 +87,7 @@ class Inspector:
         unknown = [name for name, kind in kinds.items() if kind == "anything"]
         if table.empty:
             return table
-        if unknown and any(len(table) == len(one.data) > one.people.fewest for one in self._tables):
+        if unknown and any(len(table) == len(source.data) > source.people.fewest for source in self._tables):
             return table.iloc[:0]
         is_withheld = self._small_groups(table, kinds)
         if own := [name for name in unknown if name in self._tables[0].names]:
@@ -110,9 +110,9 @@ class Inspector:
     def _copies(self, cells: list[Any], kind: Holds) -> tuple[np.ndarray, np.ndarray]:
         """Marks the cells of a column that give someone away, and the other numbers that are someone's own."""
         found = self._found
-        telling = [[one for one in _flat(cell) if _could_tell(one, kind)] for cell in cells]
+        telling = [[item for item in _flat(cell) if _could_tell(item, kind)] for cell in cells]
         is_record = [
-            any(one in found.extreme or (isinstance(one, str) and one in found.rare) for one in some)
+            any(item in found.extreme or (isinstance(item, str) and item in found.rare) for item in some)
             for some in telling
         ]
         long = {cell for cell in cells if isinstance(cell, int | float) and kind == "anything" and _is_long(cell)}

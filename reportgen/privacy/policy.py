@@ -126,7 +126,7 @@ class Policy:
                 withheld[name] = len(table) - len(saved)
         changes = {
             "facts": inspector.values(result.facts, shape.facts),
-            "findings": [_protected(one, shape, inspector) for one in result.findings],
+            "findings": [_protected(finding, shape, inspector) for finding in result.findings],
             "stand_ins": stand_ins,
             "withheld": withheld,
         }

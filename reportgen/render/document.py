@@ -88,7 +88,11 @@ class Document:
     @property
     def failures(self) -> list[str]:
         """A sentence for each section that could not be drawn in what has been rendered so far."""
-        return [f"The section {key} was not drawn: {one.reason}." for key, one in self.sections.items() if one.undrawn]
+        return [
+            f"The section {key} was not drawn: {section.reason}."
+            for key, section in self.sections.items()
+            if section.undrawn
+        ]
 
     @property
     def findings(self) -> list[SimpleNamespace]:
@@ -98,8 +102,8 @@ class Document:
     @cached_property
     def _raised(self) -> list[SimpleNamespace]:
         """The listed findings, and then those that only restate one of them."""
-        every = self._listed + [one for one in self.record.raised if one not in self._listed]
-        found = [worded(one, self.sections.get(one.analysis)) for one in every]
+        every = self._listed + [raised for raised in self.record.raised if raised not in self._listed]
+        found = [worded(raised, self.sections.get(raised.analysis)) for raised in every]
         for place, (one, finding) in enumerate(zip(found, every, strict=True)):
             one.anchor = finding_anchor(place)
             one.standing = finding.standing

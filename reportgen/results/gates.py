@@ -59,7 +59,7 @@ class Scope(Saved):
         return self.model_copy(update={"extents": [*self.extents, *extents]})
 
     def without_names(self) -> "Scope":
-        return self.model_copy(update={"extents": [one.model_copy(update={"names": []}) for one in self.extents]})
+        return self.model_copy(update={"extents": [extent.model_copy(update={"names": []}) for extent in self.extents]})
 
 
 class GateResult(Saved):

@@ -52,7 +52,7 @@ class Finding(Saved):
         if entry.title:
             return self.analysis == OWN and self.subjects == [entry.title]
         is_named = entry.finding is not None and f".{self.name}".endswith(f".{entry.finding}")
-        return is_named and (not entry.subject or any(within(one, entry.subject) for one in self.subjects))
+        return is_named and (not entry.subject or any(within(subject, entry.subject) for subject in self.subjects))
 
     def covers(self, other: "Finding") -> bool:
         """Whether it makes the other redundant. It never hides a graver one, nor a reviewer's reason."""

@@ -29,15 +29,17 @@ def finding_changes(old: Record, new: Record) -> pd.DataFrame:
 
 
 def _changes(finding: Finding, other: Record, *, is_new: bool) -> Iterator[tuple[str, list[str]]]:
-    alike = [one for one in other.raised if one.name == finding.name]
+    alike = [counterpart for counterpart in other.raised if counterpart.name == finding.name]
     subjects = finding.subjects or [""]
-    matches = {subject: [one for one in alike if _may_be_about(one, subject)] for subject in subjects}
+    matches = {
+        subject: [counterpart for counterpart in alike if _may_be_about(counterpart, subject)] for subject in subjects
+    }
     if unmatched := [subject for subject, found in matches.items() if not found]:
         yield _absence(finding, other, is_new=is_new), unmatched
     turned = [
         subject
         for subject, found in matches.items()
-        if found and all(bool(one.accepted) != bool(finding.accepted) for one in found)
+        if found and all(bool(counterpart.accepted) != bool(finding.accepted) for counterpart in found)
     ]
     if turned and is_new:
         yield "accepted" if finding.accepted else "reopened", turned
@@ -50,7 +52,7 @@ def _may_be_about(finding: Finding, subject: str) -> bool:
     count = finding.values.get("count")
     if not subject or not finding.subjects or (isinstance(count, int) and count > len(finding.subjects)):
         return True
-    return any(within(one, subject) or within(subject, one) for one in finding.subjects)
+    return any(within(own_subject, subject) or within(subject, own_subject) for own_subject in finding.subjects)
 
 
 def _absence(finding: Finding, other: Record, *, is_new: bool) -> str:

@@ -101,7 +101,7 @@ def side_by_side(
     pairs: list[Pair], task: Task, old: Results, new: Results, *, same_unit: bool
 ) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
     """Tables and facts from the two sides' metrics, the leading one first, and from their explanations."""
-    lines = [(one.metric, one.old.value, one.new.value, *one.change, _verdict(one, task)) for one in pairs]
+    lines = [(pair.metric, pair.old.value, pair.new.value, *pair.change, _verdict(pair, task)) for pair in pairs]
     table = pd.DataFrame(lines, columns=["metric", "old", "new", "change", "low", "high", "verdict"])
     table = table[table["change"].notna()]
     tables = {"metrics": table}

@@ -25,10 +25,12 @@ def task_of(record: Record) -> tuple[object, ...]:
     return task.kind, task.target, [*map(str, task.outputs)]
 
 
-def is_same_model(one: Record, other: Record) -> bool:
+def is_same_model(record: Record, other: Record) -> bool:
     """Whether two reports are of one task, and share their title or their model's hash."""
-    has_same_file = bool(one.model and other.model and one.model.sha256 and one.model.sha256 == other.model.sha256)
-    return task_of(one) == task_of(other) and (one.title == other.title or has_same_file)
+    has_same_file = bool(
+        record.model and other.model and record.model.sha256 and record.model.sha256 == other.model.sha256
+    )
+    return task_of(record) == task_of(other) and (record.title == other.title or has_same_file)
 
 
 def decided_at(record: Record) -> tuple[datetime, date]:
@@ -83,7 +85,7 @@ def following(record: R, earlier: Record) -> R:
         own = PastDecision(decision=earlier.decision, version=earlier.card.get("version"), created=earlier.created)
         decisions.append(own)
     # A closure from before the earlier version's decision does not close a condition that it set again.
-    set_again = {spelling(one.text) for one in earlier.decision.conditions} if earlier.decision else set()
+    set_again = {spelling(condition.text) for condition in earlier.decision.conditions} if earlier.decision else set()
     handed = [
         entry.model_copy(update={"carried": True})
         for entry in earlier.register_entries
@@ -107,7 +109,9 @@ def _to_keep(decisions: Sequence[PastDecision], entries: Iterable[Entry]) -> lis
         by_version[past.decision.results] = past
     ordered = sorted(by_version.values(), key=lambda past: (past.created, past.decision.date))
     closed = {spelling(entry.condition) for entry in entries if entry.condition and entry.status == "closed"}
-    older = [past for past in ordered[:-1] if {spelling(one.text) for one in past.decision.conditions} - closed]
+    older = [
+        past for past in ordered[:-1] if {spelling(condition.text) for condition in past.decision.conditions} - closed
+    ]
     return older + ordered[-1:]
 
 
@@ -120,7 +124,7 @@ def with_history(record: R, others: Iterable[Record]) -> R:
     for version, copies in versions.items():
         if min(copy.created for copy in copies) <= record.created or version in informed.follows:
             informed = following(informed, reconciled(copies[0], copies))
-    return informed.model_copy(update={"follows": [one for one in informed.follows if one != own]})
+    return informed.model_copy(update={"follows": [followed for followed in informed.follows if followed != own]})
 
 
 def copies_by_version(records: Iterable[Record]) -> dict[str, list[Record]]:
@@ -144,6 +148,6 @@ def histories(versions: dict[str, list[Record]]) -> list[list[str]]:
         marks |= {repr((copy.title, task_of(copy))) for copy in copies}
         related = [model for model in models if model[0] & marks]
         models = [model for model in models if model not in related]
-        members = [one for _, some in related for one in some]
+        members = [copy for _, some in related for copy in some]
         models.append((marks.union(*(known for known, _ in related)), [*members, version]))
     return [[version for version in versions if version in members] for _, members in models]

@@ -74,7 +74,9 @@ def with_register(record: R, entries: list[Entry]) -> R:
     revised = record.model_copy(update={"register_entries": entries})
     gates = [recounted(gate, revised, today()) if gate.kind == "findings" else gate for gate in record.gates]
     for entry in (entry for entry in entries if not entry.carried):
-        subjects = [one for finding in record.raised if finding.name == entry.finding for one in finding.subjects]
+        subjects = [
+            subject for finding in record.raised if finding.name == entry.finding for subject in finding.subjects
+        ]
         if subjects and entry.status != "closed" and state_of(entry, record) == "not_found":
             problem = f"{entry.finding} is not about {entry.subject!r}; {suggest(entry.subject, subjects)}"
             log.warning("warning: register: %s", problem)

@@ -218,7 +218,9 @@ class _Run:
         return {result_key(name, self.data): self.results[name] for name in self.plan if name in self.results}
 
     def fit_budget(self, seconds: float) -> None:
-        sampling = sum(not {"rows", "samples", "background"}.isdisjoint(dict(one)) for one in self.plan.values())
+        sampling = sum(
+            not {"rows", "samples", "background"}.isdisjoint(dict(options)) for options in self.plan.values()
+        )
         self.study.effort = effort_for(self.study, seconds, sampling)
 
     def finished(self, name: str) -> Result | None:

@@ -31,7 +31,7 @@ class Dependence(NamedTuple):
             return critical_z(tries, chance)
         from scipy.special import stdtrit
 
-        each = [stdtrit(one, 1 - chance / max(tries, 1)) / student_factor(one) for one in self.freedom]
+        each = [stdtrit(freedom, 1 - chance / max(tries, 1)) / student_factor(freedom) for freedom in self.freedom]
         return np.maximum.outer(each, each)
 
 

@@ -344,7 +344,9 @@ class SampleDesign:
     def _sums(self, metric: Metric, *sides: Scored) -> np.ndarray:
         """The metric's weighted terms for one model or two, as (units, terms)."""
         if _reads_cells(metric, sides[0]):
-            return np.hstack([self._confusion(one).sums @ _cell_terms(metric, one) for one in sides])
+            return np.hstack(
+                [self._confusion(scored_side).sums @ _cell_terms(metric, scored_side) for scored_side in sides]
+            )
         summed = partial(totals, self._unit, self._units, self.weight)
         return np.array([sums for scored in sides for sums in map(summed, metric.terms(scored))]).T
 
@@ -368,7 +370,10 @@ class SampleDesign:
         self, estimate: Estimate, statistic: Callable, sums: np.ndarray, metric: Metric, *sides: Scored
     ) -> Estimate:
         """The interval widened by pseudo-observations, each of which stands for as many rows as vary together."""
-        pseudo, copies = np.hstack([pseudo_sums(metric, one, side) for side, one in enumerate(sides)]), 1.0
+        pseudo, copies = (
+            np.hstack([pseudo_sums(metric, scored_side, side) for side, scored_side in enumerate(sides)]),
+            1.0,
+        )
         if clusters := self._support(metric, sides[-1]):
             sums = SampleDesign(self.weight)._sums(metric, *sides)
             copies = max(self._metric_effect(metric, sides[-1]) / clusters.correction**2, 1)

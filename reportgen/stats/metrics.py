@@ -81,7 +81,7 @@ def own_value(function: Callable[..., Any], scored: Scored) -> float:
 
 def takes_weights(function: Callable[..., Any]) -> bool:
     parameters = inspect.signature(function).parameters.values()
-    return any(one.name == "sample_weight" or one.kind is one.VAR_KEYWORD for one in parameters)
+    return any(parameter.name == "sample_weight" or parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
 
 
 def _mean(loss: Callable[[Scored], np.ndarray]) -> Callable[[Scored], Iterable[np.ndarray]]:
@@ -271,7 +271,7 @@ ALL_METRICS = {
 
 def metrics_for(task: Task) -> dict[str, Metric]:
     """The metrics that mean something for a task: first the one that sums it up best, and last the owner's own."""
-    return _built_in(task) | {one.name: _own(one) for one in task.own_metrics}
+    return _built_in(task) | {own.name: _own(own) for own in task.own_metrics}
 
 
 def direction(name: str, task: Task) -> int:

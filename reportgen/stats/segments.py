@@ -62,7 +62,9 @@ class Search:
         for _, first in singles[:_BEAM]:
             rows = np.flatnonzero(self.banded.members((first,)))
             within = terms[:, rows]
-            for feature in [one.feature for _, one in singles[:_PAIRED_FEATURES] if one.feature != first.feature]:
+            for feature in [
+                single.feature for _, single in singles[:_PAIRED_FEATURES] if single.feature != first.feature
+            ]:
                 score, second = self._best(feature, rows, within)
                 scored.append((score - _SECOND_CONDITION, (first, second)))
 

@@ -89,7 +89,9 @@ def shift(before: Shares, after: Shares) -> Shift:
     left = min(before.freedom, after.freedom)
     freedom = max(freedom * left, 1)
     pearson = size * ((after.shares - before.shares)[used] ** 2 / both[used]).sum()
-    old, new = (np.where(one.shares > 0, one.shares, np.minimum(0.5 / one.rows, both))[used] for one in (before, after))
+    old, new = (
+        np.where(side.shares > 0, side.shares, np.minimum(0.5 / side.rows, both))[used] for side in (before, after)
+    )
     psi = float((new - old) @ np.log(new / old))
 
     def variance(own: np.ndarray, other: np.ndarray, rows: float) -> float:

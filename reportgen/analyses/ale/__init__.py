@@ -93,14 +93,17 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if not steps:
         raise NotApplicable("no_steps")
 
-    changes = (Change(one.grid.to_frame(), one.step[:, None] + np.arange(2)) for one in steps.values())
+    changes = (
+        Change(feature_steps.grid.to_frame(), feature_steps.step[:, None] + np.arange(2))
+        for feature_steps in steps.values()
+    )
     curves, lines, by_feature = [], [], {}
-    for (name, one), answers in zip(steps.items(), study.engine.vary(data.X, changes), strict=True):
-        effect, low, high = _accumulated(one, answers[:, 1] - answers[:, 0], SampleDesign.of(data))
-        order = reading_order(study.profile(name), one.grid, effect)
+    for (name, feature_steps), answers in zip(steps.items(), study.engine.vary(data.X, changes), strict=True):
+        effect, low, high = _accumulated(feature_steps, answers[:, 1] - answers[:, 0], SampleDesign.of(data))
+        order = reading_order(study.profile(name), feature_steps.grid, effect)
         keys = {
             "feature": name,
-            "value": along(study.profile(name).saved(one.grid.iloc[order]), 1),
+            "value": along(study.profile(name).saved(feature_steps.grid.iloc[order]), 1),
             "output": along(study.task.outputs),
         }
         curves.append(long_form(**keys, effect=effect[order], low=low[order], high=high[order], step=order[:, None]))
@@ -200,9 +203,11 @@ def _accumulated(steps: _Steps, differences: np.ndarray, design: SampleDesign) -
 def _dependence(study: Study, data: Dataset, steps: dict[str, _Steps], outputs: dict[str, int]) -> pd.DataFrame:
     """Partial dependence at the same points and centred alike, to draw beside each curve."""
     sample, parts = study.rows(min(len(data), _COMPARED_ROWS)), []
-    varied = study.engine.vary(sample.X, (Change(one.grid.to_frame()) for one in steps.values()))
-    for (name, one), answers in zip(steps.items(), varied, strict=True):
+    varied = study.engine.vary(sample.X, (Change(feature_steps.grid.to_frame()) for feature_steps in steps.values()))
+    for (name, feature_steps), answers in zip(steps.items(), varied, strict=True):
         mean = np.average(answers[:, :, outputs[name]], axis=0, weights=sample.weight)
-        centred = mean - _masses(one, data.weight) @ mean
-        parts.append(long_form(feature=name, value=along(study.profile(name).saved(one.grid)), effect=centred))
+        centred = mean - _masses(feature_steps, data.weight) @ mean
+        parts.append(
+            long_form(feature=name, value=along(study.profile(name).saved(feature_steps.grid)), effect=centred)
+        )
     return stack(parts)

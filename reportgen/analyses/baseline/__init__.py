@@ -160,7 +160,7 @@ def _importance(earlier: Study, study: Study) -> Result | None:
     groups = {
         group: kept
         for group, members in options.groups.items()
-        if (kept := [one for one in members if one in earlier.features])
+        if (kept := [member for member in members if member in earlier.features])
     }
     evidence = permutation_importance.run(earlier, options.model_copy(update={"groups": groups}), study.rng(name))
     return Result(facts=evidence.facts, tables=evidence.tables)

@@ -265,7 +265,9 @@ def _findings(study: Study, tables: dict[str, pd.DataFrame], facts: dict, words:
     # Without the model, nothing says which of the table's columns it was given.
     if study.inputs.model:
         leaks = _leaks(study, features).itertuples()
-        found["leak"] = [{"feature": one.feature, "value": one.alone, "word": words.get(one.feature)} for one in leaks]
+        found["leak"] = [
+            {"feature": leak.feature, "value": leak.alone, "word": words.get(leak.feature)} for leak in leaks
+        ]
         sparse = features[features["missing"] > study.thresholds["mostly_missing"]].nlargest(len(features), "missing")
         found["mostly_missing"] = [{"feature": line.feature, "share": line.missing} for line in sparse.itertuples()]
     if shared and shared["beyond_chance"] and shared["share"] - shared["chance"] > study.thresholds["shared_rows"]:

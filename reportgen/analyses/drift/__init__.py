@@ -215,12 +215,12 @@ def _compare_predictions(study: Study, after: Side, most: int, lines: _Lines) ->
     else:
         return
     for place, output in enumerate(study.task.outputs):
-        columns = [pd.Series(one[:, place]) for one in predictions]
+        columns = [pd.Series(predicted[:, place]) for predicted in predictions]
         step = len(columns[0]) // REFERENCE_ROWS + 1
         profile = Profile(columns[0][::step], sides[0].data.weight[::step])
         means = {
-            name: np.average(one[side.now.places, place], weights=side.now.design.weight)
-            for name, one, side in zip(("mean_before", "mean_after"), predictions, sides, strict=True)
+            name: np.average(predicted[side.now.places, place], weights=side.now.design.weight)
+            for name, predicted, side in zip(("mean_before", "mean_after"), predictions, sides, strict=True)
         }
         shifts = ColumnShift(profile, most, sides, columns)
         lines.add(shifts, {"output": str(output)}, output=output, **roles, **means)

@@ -94,7 +94,7 @@ class ColumnShift:
         if not self._after.parts:
             return None
         shifts = [self._shift(rows) for _, rows in self._after.parts]
-        place = int(np.argmax([one["low"] for one in shifts]))
+        place = int(np.argmax([shift_line["low"] for shift_line in shifts]))
         part, rows = self._after.parts[place]
         days = {"since": part.since, "until": part.until, "rows": len(part.places)}
         return days | shifts[place] | self._most_moved(rows)
@@ -116,7 +116,7 @@ class ColumnShift:
             nameable[:-1] = False
         # The bands that may not be named are shown as one, last.
         old, new = (
-            np.append(one.shares * nameable, one.shares @ ~nameable) for one in (self._before, self._shares(rows))
+            np.append(side.shares * nameable, side.shares @ ~nameable) for side in (self._before, self._shares(rows))
         )
         moved = int(np.where(np.append(nameable, True), np.abs(new - old), -1).argmax())
         if moved == len(names):

@@ -209,5 +209,7 @@ def _variation(study: Study, spreads: np.ndarray) -> float | None:
     outputs, places = np.unique(study.cases.outputs, return_inverse=True)
     data = study.rows(study.affordable(20, most=2000, least=200))
     columns, weight = study.engine.predict(data.X).T[outputs], data.weight
-    whole = np.sqrt([weight @ (one - np.average(one, 0, weight)) ** 2 / weight.sum() for one in columns])[places]
+    whole = np.sqrt(
+        [weight @ (term_values - np.average(term_values, 0, weight)) ** 2 / weight.sum() for term_values in columns]
+    )[places]
     return significant(np.median(spreads / whole), 1) if whole.all() else None

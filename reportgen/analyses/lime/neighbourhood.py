@@ -48,13 +48,13 @@ class Neighbourhood:
     @cached_property
     def features(self) -> np.ndarray:
         """The place in `changes` of each column of `samples`."""
-        return np.repeat(np.arange(len(self.changes)), [len(one.terms) for one in self.changes])
+        return np.repeat(np.arange(len(self.changes)), [len(change.terms) for change in self.changes])
 
     @cached_property
     def samples(self) -> Samples:
         is_banded = isinstance(self.method, Quartiles)
         columns = np.full((len(self.answers), len(self.features)), is_banded, np.float32, order="F")
-        for place, column in enumerate(column for one in self.changes for column in one.columns):
+        for place, column in enumerate(column for change in self.changes for column in change.columns):
             columns[1:, place] = column
         # Local samples are near the case as they are drawn, and need no kernel.
         kernel = np.ones(len(columns))
@@ -64,7 +64,7 @@ class Neighbourhood:
 
     def switches(self, case: int, surrogate: Surrogate, output: int) -> np.ndarray:
         """The features whose changing in the same samples clearly shifts another's weight, or would drown that out."""
-        changed = np.array([one.cells != case for one in self.changes])
+        changed = np.array([change.cells != case for change in self.changes])
         terms, owners = self.samples.columns[1:, surrogate.terms], self.features[surrogate.terms]
         residuals = self.answers[1:, output] - terms @ surrogate.weights
         shifts, errors = weight_shifts(terms, residuals, changed)
@@ -94,8 +94,10 @@ class Neighbourhood:
         Both are means over the outputs.
         """
         starts = self.features.searchsorted(np.arange(len(self.changes)))
-        places = [start + term for start, one in zip(starts, self.changes, strict=True) for term in one.to_average]
-        moves = np.array([move for one in self.changes for move in one.to_average.values()])
+        places = [
+            start + term for start, change in zip(starts, self.changes, strict=True) for term in change.to_average
+        ]
+        moves = np.array([move for change in self.changes for move in change.to_average.values()])
         columns = self.samples.columns[:, places]
         weights = every_weight(replace(self.samples, columns=columns), self.method.ridge)
         totals = np.zeros((len(self.changes), self.answers.shape[1]))
@@ -133,7 +135,7 @@ class Neighbourhoods:
     def tried_alone(self, case: int, near: Neighbourhood, effects: list[Effect], output: int) -> list[Effect]:
         """The effects, each checked against what its change does to the case when nothing else changes."""
         features = dict.fromkeys(effect.feature for effect in effects)
-        samples = {one: np.flatnonzero(near.changes[one].cells != case)[:_TRIED_ALONE] for one in features}
+        samples = {place: np.flatnonzero(near.changes[place].cells != case)[:_TRIED_ALONE] for place in features}
         ends = np.cumsum([1, *map(len, samples.values())])
         picks = np.full((ends[-1], self._table.shape[1]), case)
         for (feature, some), start in zip(samples.items(), ends, strict=False):
@@ -151,9 +153,9 @@ class Neighbourhoods:
         changed[:, count:] = False
         turns = (np.arange(len(switches))[:, None] + np.arange(self._size)) % len(switches)
         alone, kept = changed.any(axis=0), switches[np.argmax(changed * (1 + turns), axis=0)]
-        changes = [one.only_in(~alone | (kept == feature), case) for feature, one in enumerate(near.changes)]
+        changes = [change.only_in(~alone | (kept == feature), case) for feature, change in enumerate(near.changes)]
         picks = np.full((alone.sum(), self._table.shape[1]), case)
-        picks[:, self._places] = np.column_stack([one.cells[alone] for one in changes])
+        picks[:, self._places] = np.column_stack([change.cells[alone] for change in changes])
         answers = near.answers.copy()
         answers[1:][alone] = self._predict(picks)
         return Neighbourhood(changes, answers, near.method)
@@ -170,10 +172,12 @@ class Neighbourhoods:
             asked = cases[: int(shared is None)] if are_shared else cases
             picks = np.tile(np.append(cases, np.repeat(asked, self._size)), (width, 1))
             for number, place in enumerate(self._places if len(asked) else ()):
-                picks[place, len(cases) :] = np.concatenate([one[number].cells for one in changes[: len(asked)]])
+                picks[place, len(cases) :] = np.concatenate(
+                    [case_changes[number].cells for case_changes in changes[: len(asked)]]
+                )
             own, answers = np.split(self._predict(picks.T), [len(cases)])
             if are_shared and shared is None:
                 shared = answers
-            for number, one in enumerate(changes):
+            for number, change in enumerate(changes):
                 around = answers[number * self._size : (number + 1) * self._size] if shared is None else shared
-                yield Neighbourhood(one, np.vstack([own[number], around]), self._method)
+                yield Neighbourhood(change, np.vstack([own[number], around]), self._method)

@@ -230,7 +230,7 @@ def _tables(
         if len(lines := totals(breakdowns.by_feature(study, name), "group")) > 1:
             groups.append(lines.assign(column=name, leading=True))
         advance(0.7 / len(leading))
-    groups = [one for one in groups if len(one)] or [totals(None, "group").assign(column="", leading=False)]
+    groups = [lines for lines in groups if len(lines)] or [totals(None, "group").assign(column="", leading=False)]
     return tables | {"groups": pd.concat(groups, ignore_index=True)}, period
 
 

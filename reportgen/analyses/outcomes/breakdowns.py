@@ -49,7 +49,9 @@ def by_grade(study: Study, scored: Scored, name: str) -> Partition | None:
     kind: ColumnKind | None = "category" if column.nunique() <= _MOST_GRADES else None
     grades = partition_of(study, column, kind, _MOST_GRADES)
     size = len(grades.labels)
-    totals, weights = (np.bincount(grades.codes, scored.weight * one, size) for one in (scored.predictions[:, 0], 1))
+    totals, weights = (
+        np.bincount(grades.codes, scored.weight * factor, size) for factor in (scored.predictions[:, 0], 1)
+    )
     order = np.lexsort((totals / weights.clip(1e-300), [label in (RARE, MISSING) for label in grades.labels]))
     return pooled(Partition([grades.labels[place] for place in order], np.argsort(order)[grades.codes]), study.people)
 
@@ -84,10 +86,11 @@ def by_period(study: Study) -> tuple[Partition | None, str | None]:
 def published_elsewhere(study: Study) -> Iterator[np.ndarray]:
     """The rows' codes in each partition for which `slices` or `drift` gives results."""
     if slices := study.plan.get("slices"):
-        columns = {name: one for name in study.test.groups if (one := by_column(study, name))}
-        yield from (one.codes for one in columns.values())
+        columns = {name: partition for name in study.test.groups if (partition := by_column(study, name))}
+        yield from (partition.codes for partition in columns.values())
         yield from (
-            one.codes for _, _, one, _ in crossings(study, columns, getattr(slices, "most_groups", MOST_GROUPS))
+            partition.codes
+            for _, _, partition, _ in crossings(study, columns, getattr(slices, "most_groups", MOST_GROUPS))
         )
     if periods := by_period(study)[0]:
         yield periods.codes

@@ -97,7 +97,7 @@ class Levels:
             of_the_rest = 1 - (1 - predictions) * (1 - actual) / (1 - predicted).clip(_TINY)
             by_factor = np.where(actual < 0.5, of_class, of_the_rest).clip(0, 1)
             corrected = [by_factor, _with_odds_scaled(predictions, scored.weight, actual)]
-        return [Levels(replace(scored, predictions=one)) for one in corrected]
+        return [Levels(replace(scored, predictions=predictions)) for predictions in corrected]
 
     def _lines(self, part: Scored, *, one_sided: bool = False) -> list[tuple]:
         design, weight, lines = SampleDesign.of(part), part.weight.sum(), []

@@ -152,11 +152,13 @@ def _interacting(study: Study) -> list[tuple[str, str]]:
 
 
 def _spike_tables(study: Study, spikes: list[Spike]) -> dict[str, pd.DataFrame]:
-    lines = [(one.feature, one.value, study.task.outputs[one.output], *one.jump) for one in spikes]
+    lines = [(spike.feature, spike.value, study.task.outputs[spike.output], *spike.jump) for spike in spikes]
     table = pd.DataFrame(lines, columns=["feature", "value", "output", "jump", "low", "high"], dtype=object)
     return {
         "spikes": table.assign(rows=spikes[0].rows),
-        "spike_curves": stack([long_form(feature=one.feature, value=one.grid, mean=one.curve) for one in spikes]),
+        "spike_curves": stack(
+            [long_form(feature=spike.feature, value=spike.grid, mean=spike.curve) for spike in spikes]
+        ),
     }
 
 

@@ -120,7 +120,9 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     design = SampleDesign.of(scored, rng)
     drops, influences, moved = [], [], []
     for predictions in varied:
-        moved.append(not all(np.allclose(one, scored.predictions, 1e-10, 0) for one in predictions.swapaxes(0, 1)))
+        moved.append(
+            not all(np.allclose(repeat, scored.predictions, 1e-10, 0) for repeat in predictions.swapaxes(0, 1))
+        )
         scores, row_influence = (
             _shuffled(measure, scored, predictions, donors, own_influence) if moved[-1] else ([own], None)
         )

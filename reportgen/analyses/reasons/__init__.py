@@ -126,7 +126,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "background": len(background.data),
         "background_total": background.total,
         "background_source": study.background_source,
-        "exact": all(explainer.are_cases_exact(one.background) for one in references.values()),
+        "exact": all(explainer.are_cases_exact(reference_group.background) for reference_group in references.values()),
         "approved": approved and approved.background.total,
         "scale": study.engine.scale,
         "most_changes": MOST_CHANGES,

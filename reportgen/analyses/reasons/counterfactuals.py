@@ -78,7 +78,7 @@ class _Search:
         self.study, self.decided = study, study.task.decide(study.cases.predictions)
         count = study.affordable(25 * len(self.decided) * len(features), most=300, least=20)
         choices = {name: _choices(study, name, count) for name in features}
-        self.choices = {name: one for name, one in choices.items() if len(one.values)}
+        self.choices = {name: choice for name, choice in choices.items() if len(choice.values)}
         self.made: list[dict[str, int]] = [{} for _ in self.decided]
         """For each case, the place in `choices` of each changed feature's new value."""
         self.flipped = np.zeros(len(self.decided), dtype=bool)

@@ -192,7 +192,11 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "banded": [name for name, partition in judged.items() if partition.is_banded],
     }
     tables["proxies"] = tables["proxies"].groupby("column", sort=False).head(_PROXIES_KEPT)
-    whole = {name: _measure(study, name, one, options) for name, one in judged.items() if one is not columns[name]}
+    whole = {
+        name: _measure(study, name, unpooled, options)
+        for name, unpooled in judged.items()
+        if unpooled is not columns[name]
+    }
     if not whole:
         return Evidence(tables, facts, findings)
     stand_ins = {name: tables[name] for name in ("metrics", "gaps", "ratios")}
@@ -272,7 +276,11 @@ def _gaps(study: Study, metrics: pd.DataFrame) -> pd.DataFrame:
                 "small": bool(lowest["small"] or highest["small"]),
             }
         if len(lines) > 1 and metric == "selection_rate":
-            rates = [(label, one[:, 0]) for label, one in _decision_rates(study, lines) if one[:, 0].any()]
+            rates = [
+                (label, rates_with_ends[:, 0])
+                for label, rates_with_ends in _decision_rates(study, lines)
+                if rates_with_ends[:, 0].any()
+            ]
             ratios = [{"impact_ratio": rate.min() / rate.max(), "impact_class": label} for label, rate in rates]
             line |= min(ratios, key=lambda ratio: ratio["impact_ratio"], default={})
         gaps.append(line)
@@ -357,7 +365,7 @@ def _findings(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, list[d
     gaps = sorted(_clear_gaps(study, tables["metrics"]), key=lambda gap: (gap[2]["column"] in columns_of, -gap[1]))
     for code, _, values in gaps:
         # An intersection is named only where neither of its columns shows the gap by itself.
-        if columns_of.get(values["column"], set()).isdisjoint(one["column"] for one in found[code]):
+        if columns_of.get(values["column"], set()).isdisjoint(finding["column"] for finding in found[code]):
             found[code].append(values)
     found["group_is_input"] = tables["influence"].drop_duplicates("column").to_dict("records")
     proxies = tables["proxies"]

@@ -107,7 +107,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         raise NotApplicable("too_few_rows")
 
     cheapest = _cheapest(scored, costs) if costs else None
-    tried = {one for one in (*(options.values or ()), study.task.threshold, cheapest) if one is not None}
+    tried = {value for value in (*(options.values or ()), study.task.threshold, cheapest) if value is not None}
     if not options.values:
         tried.update(_apart(study, _round_thresholds(scored), tried))
     table = pd.DataFrame([_line(_at(scored, value), study.design, costs) for value in sorted(tried)])

@@ -60,7 +60,7 @@ class Steps:
         self._in_use = study.task.threshold
         wanted = self._outwards(tried)[:_MOST_TRIED]
         others = self._outwards(set(self._round()) - set(tried))
-        tasks = {one: study.task.model_copy(update={"threshold": one}) for one in [*tried, *others]}
+        tasks = {value: study.task.model_copy(update={"threshold": value}) for value in [*tried, *others]}
         levels = {threshold: self._ranking.left_out(task) for threshold, task in tasks.items()}
         edges = sorted({0, len(self._ranking.scores), *levels.values()})
         self._size = len(edges) - 1
@@ -93,7 +93,7 @@ class Steps:
 
     def _apart(self, wanted: list[float], fixed: Iterable[float], groups: np.ndarray | None = None) -> list[float]:
         """Those thresholds that can be saved beside the `fixed` ones, each in its turn. A group of -1 is left out."""
-        cuts, fixed_cuts = ([self._cuts[one] for one in some] for some in (wanted, fixed))
+        cuts, fixed_cuts = ([self._cuts[value] for value in some] for some in (wanted, fixed))
         bands, people = self._bands, self._study.people
         if groups is not None and not (is_kept := groups >= 0).all():
             bands, people, groups = bands[is_kept], people.take(is_kept), groups[is_kept]

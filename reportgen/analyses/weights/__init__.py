@@ -177,7 +177,7 @@ def _members(study: Study, model: Any) -> list[tuple[Any, np.ndarray | None]]:
     except Unsupported:
         ensemble = None
     is_stacked = hasattr(model, "final_estimator_")
-    if not ensemble or is_stacked or len({type(unwrap(one.estimator)[-1]) for one in ensemble.members}) > 1:
+    if not ensemble or is_stacked or len({type(unwrap(member.estimator)[-1]) for member in ensemble.members}) > 1:
         return [(model, None)]
     return [(member.estimator, member.columns) for member in ensemble.members]
 

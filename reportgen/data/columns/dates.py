@@ -92,10 +92,10 @@ def _readings(text: pd.Series, date_format: str | None) -> list[pd.Series]:
     if short := re.fullmatch(r"\d\d?([./-])\d\d?\1\d\d(?:(,? )\d\d?:\d\d(:\d\d)?)?", first):
         time = f"{short[2]}%H:%M{':%S' if short[3] else ''}" if short[2] else ""
         formats = [order.format(short[1]) + time for order in _DAY_ORDERS]
-    found = [one for one in dict.fromkeys(formats) if one] or list(_OTHER_FORMATS)
+    found = [date_format for date_format in dict.fromkeys(formats) if date_format] or list(_OTHER_FORMATS)
     # "May" is both a full and a short name.
-    found += [one.replace("%B", "%b") for one in found if "%B" in one]
-    return [iso, *(_parse(text, one) for one in found)]
+    found += [date_format.replace("%B", "%b") for date_format in found if "%B" in date_format]
+    return [iso, *(_parse(text, date_format) for date_format in found)]
 
 
 def _parse(text: pd.Series, date_format: str) -> pd.Series:

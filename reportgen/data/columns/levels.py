@@ -90,5 +90,5 @@ def _forms(value: Any) -> list[tuple[str, Any]]:
     elif text not in MISSING and (text[0].isdigit() or text[0] in "+-−.,"):
         numbers = (spelled_number(text, mark) for mark in ".,")
         # Long codes that differ only past a float's precision are not the same level.
-        forms += [("number", one) for one in dict.fromkeys(numbers) if one is not None and abs(one) < 2**53]
+        forms += [("number", number) for number in dict.fromkeys(numbers) if number is not None and abs(number) < 2**53]
     return forms

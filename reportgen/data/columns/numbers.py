@@ -55,7 +55,9 @@ def spelled_number(text: str, decimal: str) -> float | None:
 
 def is_word(cell: object) -> bool:
     """Whether a cell is text that spells neither a number, nor a truth value, nor a missing one."""
-    return isinstance(cell, str) and fold(cell) not in TRUTH and all(spelled_number(cell, one) is None for one in ".,")
+    return (
+        isinstance(cell, str) and fold(cell) not in TRUTH and all(spelled_number(cell, mark) is None for mark in ".,")
+    )
 
 
 def has_percentages(cells: pd.Series) -> bool:
@@ -63,7 +65,7 @@ def has_percentages(cells: pd.Series) -> bool:
     text = pa.chunked_array(pa.array(cells, pa.large_string(), from_pandas=True))
     # Searching the bytes is many times quicker than searching each cell; a slice's buffer may hold other cells too.
     content = (chunk.buffers()[2].to_pybytes() for chunk in text.chunks)
-    return any(b"%" in one or "％".encode() in one for one in content) and bool(cells.str.contains("[%％]").any())
+    return any(b"%" in chunk or "％".encode() in chunk for chunk in content) and bool(cells.str.contains("[%％]").any())
 
 
 def are_codes(cells: pd.Series) -> bool:
@@ -106,7 +108,7 @@ def try_numbers(cells: pd.Series, table: Table, *, decimal: str | None) -> pd.Se
     if all(fold(text) in TRUTH or fold(text) in MISSING for text in spellings):
         values = np.array([TRUTH.get(fold(text), np.nan) for text in spellings] + [np.nan])[codes]
         return pd.Series(values if np.isnan(values).any() else values.astype(bool), cells.index, name=cells.name)
-    readings = {mark: one for mark in decimal or ".," if (one := _reading(spellings, mark)) is not None}
+    readings = {mark: reading for mark in decimal or ".," if (reading := _reading(spellings, mark)) is not None}
     if not readings:
         return None
     mark = next(iter(readings))

@@ -49,7 +49,7 @@ def read_features(
         packs = table.file is not None and len(index) * len(wanted) > PLAIN_CELLS
         found.append(Features(table, index, pool, HeldColumns(index if pool is None else index[pool], packs=packs)))
     for name, expected in wanted.items():
-        given = [(used_rows(one.table.column(name), one.index), one.table) for one in found]
+        given = [(used_rows(source.table.column(name), source.index), source.table) for source in found]
         expected = settle(expected, given, spec)
         columns = [convert(cells, expected, table, spec) for cells, table in given]
         reader = Reader(expected, shared_type(columns, expected), spec)

@@ -95,13 +95,15 @@ def open_parquet(path: Path, *, key: str) -> Table:
         name = schema.names[place]
         try:
             with ThreadPoolExecutor(pa.cpu_count()) as threads:
-                read = threads.map(lambda one: [part for _, part in one.batches([name])], stretches)
+                read = threads.map(lambda stretch: [part for _, part in stretch.batches([name])], stretches)
                 return to_series(pa.concat_tables(chain.from_iterable(read))[0])
         except (OSError, pa.ArrowException) as error:
             raise InputError(f"the column {name!r} of {path.name} cannot be read ({error!s:.200}).", key=key) from error
 
     sha256 = partial(folder_hash, path, map(Path, dataset.files)) if path.is_dir() else partial(file_hash, path)
-    return Table(schema.names, sum(one.rows for one in stretches), read, key, sha256, path.name, stretches=stretches)
+    return Table(
+        schema.names, sum(stretch.rows for stretch in stretches), read, key, sha256, path.name, stretches=stretches
+    )
 
 
 def _runs(sizes: Sequence[int]) -> Iterator[tuple[list[int], int]]:

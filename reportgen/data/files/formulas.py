@@ -31,10 +31,10 @@ def column_letters(column: int) -> str:
 
 def _in_excel(archive: zipfile.ZipFile, sheet: str) -> list[Cell]:
     book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-    entry = next(one for one in book.iterfind(".//{*}sheet") if one.get("name") == sheet)
+    entry = next(entry for entry in book.iterfind(".//{*}sheet") if entry.get("name") == sheet)
     link = next(value for name, value in entry.items() if name.endswith("}id"))
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    target = next(one.attrib["Target"] for one in links if one.get("Id") == link)
+    target = next(relation.attrib["Target"] for relation in links if relation.get("Id") == link)
     part = posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")
     if not re.search(rb"[<:]f[ >/]", archive.read(part)):
         return []
@@ -56,7 +56,9 @@ def _excel_results(archive: zipfile.ZipFile, part: str) -> Iterator[tuple[Cell, 
             for cell in element:
                 letters = cell.get("r", "").rstrip("0123456789")
                 column = (
-                    sum(26**n * (ord(one) - 64) for n, one in enumerate(letters[::-1])) - 1 if letters else column + 1
+                    sum(26**n * (ord(letter) - 64) for n, letter in enumerate(letters[::-1])) - 1
+                    if letters
+                    else column + 1
                 )
                 if cell.find(f"{space}f") is not None and cell.get("t") != "inlineStr":
                     result = cell.findtext(f"{space}v")
@@ -71,7 +73,9 @@ def _in_open_document(archive: zipfile.ZipFile, sheet: str) -> Iterator[tuple[Ce
         return
     tables = ElementTree.fromstring(content).iter(f"{_TABLE}table")
     row = 0
-    for element in next(one for one in tables if one.get(f"{_TABLE}name") == sheet).iter(f"{_TABLE}table-row"):
+    for element in next(candidate for candidate in tables if candidate.get(f"{_TABLE}name") == sheet).iter(
+        f"{_TABLE}table-row"
+    ):
         column = 0
         for cell in element:
             if cell.get(f"{_CALC}value-type") == "error":

@@ -107,7 +107,7 @@ def read_json(text: str, spec: DataSpec, **details: Any) -> Table:
             start = at
             value, at = decoder.raw_decode(text, at)
             values = value if isinstance(value, list) else [value]
-            if not all(isinstance(one, dict) for one in values):
+            if not all(isinstance(value, dict) for value in values):
                 raise json.JSONDecodeError("each row must be an object of column names and values", text, start)
             records += values
             starts += [-1 if isinstance(value, list) else start] * len(values)

@@ -88,7 +88,11 @@ def _unpacked(path: Path, key: str) -> Any:
     start = read_bytes(path, 8, key=key)
     if start.startswith(b"PK\x03\x04"):
         with zipfile.ZipFile(path) as archive:
-            files = [one for one in archive.infolist() if not one.is_dir() and not one.filename.startswith("__MACOSX")]
+            files = [
+                member
+                for member in archive.infolist()
+                if not member.is_dir() and not member.filename.startswith("__MACOSX")
+            ]
             if len(files) != 1 or files[0].flag_bits & 1:
                 raise InputError(f"{path.name} must hold a single file, with no password. Unpack it first.", key=key)
             return archive.open(files[0])

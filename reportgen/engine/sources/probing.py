@@ -147,10 +147,10 @@ def comparable(table: Table, columns: np.ndarray) -> np.ndarray:
     return numbers
 
 
-def differs(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+def differs(first: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Where two arrays differ by more than a matrix product's rounding, which depends on a row's place."""
-    one, other = np.broadcast_arrays(one, other)
-    found = one != other
-    one, other = one[found], other[found]
-    found[found] = ~np.isclose(one, other, rtol=1e-12, atol=1e-14, equal_nan=True)
+    first, other = np.broadcast_arrays(first, other)
+    found = first != other
+    first, other = first[found], other[found]
+    found[found] = ~np.isclose(first, other, rtol=1e-12, atol=1e-14, equal_nan=True)
     return found

@@ -59,7 +59,7 @@ def _digits(layout: TermLayout, term: int) -> tuple[list[tuple[int, Digit]], lis
     plain, own = len(layout.sources), layout.model.terms[term].digits
     joints = [digit for digit in own if digit.column >= plain]
     keys = [
-        (part, one) for part, joint in enumerate(joints) for one in layout.model.joints[joint.column - plain].digits
+        (part, digit) for part, joint in enumerate(joints) for digit in layout.model.joints[joint.column - plain].digits
     ]
     return keys + [(len(joints), digit) for digit in own if digit.column < plain], joints
 

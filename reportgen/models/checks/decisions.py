@@ -107,7 +107,7 @@ def _cut_between(low: float, high: float, task: Task) -> Task:
     if high == np.inf:
         high = min(low + 0.1, 1 + PAST_TIES) if is_probability else low + 1
     rounded = [round((low + high) / 2, digits) + 0.0 for digits in range(1 if is_probability else -6, 17)]
-    for threshold in (*(one + nudge for one in rounded for nudge in (0, PAST_TIES, -PAST_TIES)), high):
+    for threshold in (*(bound + nudge for bound in rounded for nudge in (0, PAST_TIES, -PAST_TIES)), high):
         cut = task.model_copy(update={"threshold": threshold, "default_threshold": False})
         if cut.decide(np.array([[low], [high]])).tolist() == [1 - task.positive, task.positive]:
             break

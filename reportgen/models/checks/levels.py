@@ -22,13 +22,13 @@ _MANY_LEVELS = 50
 
 def check_unlisted_levels(call: Call, signature: Signature, tables: Sequence[Features], spec: DataSpec) -> None:
     """Raise if the training data, or else the model, shows that most of a column's values are new to the model."""
-    meant = {fold_name(one) for one in (*spec.new_levels, spec.id, spec.cluster) if one}
+    meant = {fold_name(column_name) for column_name in (*spec.new_levels, spec.id, spec.cluster) if column_name}
     names = [name for name, reader in tables[0].readers.items() if reader.expected == _UNLISTED]
     if not (names := [name for name in names if fold_name(name) not in meant]):
         return
-    train = next((one for one in tables if one.table.key == "data.train"), None)
+    train = next((source for source in tables if source.table.key == "data.train"), None)
     samples = [_Sample(call, features, names) for features in tables]
-    in_training = next((sample for one, sample in zip(tables, samples, strict=True) if one is train), samples[0])
+    in_training = next((sample for source, sample in zip(tables, samples, strict=True) if source is train), samples[0])
     for features, sample in zip(tables, samples, strict=True):
         for name in names:
             # Cheap, and true of every unknown category; but a known one may also go unheeded.
@@ -64,7 +64,7 @@ def _ask_model(call: Call, signature: Signature, rows: pd.DataFrame, name: str, 
     if unknown.mean() > 0.5 and not names_rows:
         raise InputError(
             f"in {unknown.mean():.0%} of the rows of {features.table.title}, the column {name!r} holds categories that "
-            f"the model does not know, such as {', '.join(f'{one!r:.40}' for one in new[:5])}. Write them as they "
+            f"the model does not know, such as {', '.join(f'{level!r:.40}' for level in new[:5])}. Write them as they "
             "were in training or, if new ones are meant, list the column in data.new_levels.",
             key=features.table.key,
         )

@@ -40,7 +40,7 @@ def check_log_target(answers: Answers, y: np.ndarray, task: Task, *, is_estimato
             fits[forward, back] = abs(misses.mean())
     if fits:
         # For large amounts the data cannot tell log from log1p, which is the commoner.
-        forward, back = min(fits, key=lambda one: fits[one] - 0.01 * (one[0] == "log1p"))
+        forward, back = min(fits, key=lambda scale: fits[scale] - 0.01 * (scale[0] == "log1p"))
         raise InputError(
             f"the predictions average {predicted.mean():.3g} and {task.target!r} averages {y.mean():.3g}: the model "
             f"seems to have been fitted on np.{forward} of it. Give a function that undoes that, such as: "

@@ -31,7 +31,9 @@ def is_known_library(package: str) -> bool:
 def _defining(module: str) -> Adapter | None:
     """The adapter for a module's classes: those of its library, and any that it defines itself."""
     package = module.partition(".")[0]
-    return next((one for one in adapters() if package in one.packages or module == type(one).__module__), None)
+    return next(
+        (adapter for adapter in adapters() if package in adapter.packages or module == type(adapter).__module__), None
+    )
 
 
 def adapter_for(thing: Any) -> Adapter:

@@ -37,7 +37,7 @@ class Onnx(Adapter):
             return []
         # A tensor that is kept elsewhere has the entry "location", followed by its file's name and that name's length.
         entries = re.finditer(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x7f])", raw)
-        sizes = ((one.end(), one[1][0] % 128 + 128 * sum(one[1][1:])) for one in entries)
+        sizes = ((entry.end(), entry[1][0] % 128 + 128 * sum(entry[1][1:])) for entry in entries)
         files = sorted({path.parent / raw[start : start + size].decode(errors="replace") for start, size in sizes})
         for file in files:
             if not (file.resolve().is_relative_to(path.parent.resolve()) and file.is_file()):
@@ -51,7 +51,10 @@ class Onnx(Adapter):
     def refusal(self, model: Any) -> str | None:
         if not isinstance(model, OnnxModel):
             return "an ONNX model is read from its file. Give the file's path."
-        if any(len(one.shape) > 2 or not one.type.startswith("tensor") for one in model.session.get_inputs()):
+        if any(
+            len(graph_input.shape) > 2 or not graph_input.type.startswith("tensor")
+            for graph_input in model.session.get_inputs()
+        ):
             return "the ONNX model's inputs are not rows and columns. Wrap it in a function."
         return None
 
@@ -69,14 +72,14 @@ class Onnx(Adapter):
         is_prose = any(node.op_type == "TfIdfVectorizer" for node in graph.node)
         text = levels_of(levels) if levels and not is_prose else Expected("text")
         dtypes, encoded = (
-            [_dtype(one) for one in inputs for _ in range(_width(one) or 0)],
+            [_dtype(graph_input) for graph_input in inputs for _ in range(_width(graph_input) or 0)],
             _encoded_inputs(graph, inputs),
         )
         expected = {
             place: text if dtype == "object" else Expected("number", nominal=place in encoded)
             for place, dtype in enumerate(dtypes)
         }
-        names = [one.name for one in inputs] if 1 < len(inputs) == len(expected) else None
+        names = [graph_input.name for graph_input in inputs] if 1 < len(inputs) == len(expected) else None
         return Signature(names, len(expected) or None, expected=expected)
 
 
@@ -99,8 +102,10 @@ class OnnxModel:
 
         self.raw = raw
         self.classes = _output_classes(graph)
-        self.words = dict.fromkeys(word for one in listed("cats_strings", "keys_strings") for word in one)
-        self.final = next((one.op_type for one in nodes[::-1] if one.op_type.endswith(("Classifier", "Regressor"))), "")
+        self.words = dict.fromkeys(word for words in listed("cats_strings", "keys_strings") for word in words)
+        self.final = next(
+            (node.op_type for node in nodes[::-1] if node.op_type.endswith(("Classifier", "Regressor"))), ""
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OnnxModel, (self.raw,)
@@ -119,10 +124,10 @@ class OnnxModel:
         if len(rows) > 1 and self.session.get_inputs()[0].shape[:1] == [1]:
             return np.concatenate([self(rows.iloc[[place]], labels=labels) for place in range(len(rows))])
         feed, start = {}, 0
-        for one in self.session.get_inputs():
-            width = _width(one) or rows.shape[1]
-            values = self._tensor(rows.iloc[:, start : start + width], _dtype(one))
-            feed[one.name] = values.ravel() if len(one.shape) == 1 else values
+        for graph_input in self.session.get_inputs():
+            width = _width(graph_input) or rows.shape[1]
+            values = self._tensor(rows.iloc[:, start : start + width], _dtype(graph_input))
+            feed[graph_input.name] = values.ravel() if len(graph_input.shape) == 1 else values
             start += width
         outputs = self.session.run(None, feed)
         if labels:
@@ -156,14 +161,16 @@ class OnnxModel:
 
 def _listed(node: Any, *names: str) -> tuple[Any, ...]:
     """The whole numbers or words in a node's attributes of these names."""
-    found = [one for one in node.attribute if one.name in names]
-    return tuple(value for one in found for value in (*one.ints, *(text.decode() for text in one.strings)))
+    found = [attribute for attribute in node.attribute if attribute.name in names]
+    return tuple(
+        value for attribute in found for value in (*attribute.ints, *(text.decode() for text in attribute.strings))
+    )
 
 
 def _output_classes(graph: Any) -> tuple[Any, ...] | None:
     """The labels that the graph's outputs speak of. Classifiers further in, as in a stack, have codes of their own."""
     makers = {name: node for node in graph.node for name in node.output}
-    constants = {one.name: one for one in graph.initializer}
+    constants = {tensor.name: tensor for tensor in graph.initializer}
     constants |= {node.output[0]: node.attribute[0].t for node in graph.node if node.op_type == "Constant"}
 
     def labels(name: str) -> tuple[Any, ...]:
@@ -181,15 +188,21 @@ def _output_classes(graph: Any) -> tuple[Any, ...] | None:
             return tuple(names[code] for code in codes) if set(codes) <= names.keys() else ()
         return labels(node.input[0]) if node.op_type in _UNCHANGED else ()
 
-    return next(filter(None, (labels(one.name) for one in graph.output)), None)
+    return next(filter(None, (labels(graph_output.name) for graph_output in graph.output)), None)
 
 
-def _dtype(one: Any) -> str:
-    return _TYPES.get(one.type, one.type.removeprefix("tensor(").removesuffix(")"))
+def _dtype(graph_input: Any) -> str:
+    return _TYPES.get(graph_input.type, graph_input.type.removeprefix("tensor(").removesuffix(")"))
 
 
-def _width(one: Any) -> int | None:
-    return 1 if len(one.shape) == 1 else one.shape[-1] if one.shape and isinstance(one.shape[-1], int) else None
+def _width(graph_input: Any) -> int | None:
+    return (
+        1
+        if len(graph_input.shape) == 1
+        else graph_input.shape[-1]
+        if graph_input.shape and isinstance(graph_input.shape[-1], int)
+        else None
+    )
 
 
 def _is_label(output: Any) -> bool:
@@ -202,9 +215,11 @@ def _is_column(output: Any) -> bool:
 
 def _encoded_inputs(graph: Any, inputs: list[Any]) -> set[int]:
     """The places of the input columns that reach an encoder of categories with their values unchanged."""
-    constants = {one.name: one for one in graph.initializer}
+    constants = {tensor.name: tensor for tensor in graph.initializer}
     counter = count()
-    columns: dict[str, list[int]] = {one.name: list(islice(counter, _width(one) or 0)) for one in inputs}
+    columns: dict[str, list[int]] = {
+        graph_input.name: list(islice(counter, _width(graph_input) or 0)) for graph_input in inputs
+    }
     encoded: set[int] = set()
     for node in graph.node:
         if not node.input or not (taken := columns.get(node.input[0])):

@@ -50,7 +50,7 @@ class Statsmodels(Adapter):
         if isinstance(frame, pd.DataFrame) and name in frame and frame.index.is_unique:
             return np.allclose(fitted, frame.loc[data.row_labels, name], rtol=1e-4)
         # Without the column that it was fitted with, the two must at least be spread alike.
-        before, now = (np.quantile(one[one > 0], [0.25, 0.5, 0.95]) for one in (fitted, exposure))
+        before, now = (np.quantile(amounts[amounts > 0], [0.25, 0.5, 0.95]) for amounts in (fitted, exposure))
         return np.allclose(before, now, rtol=0.2)
 
     def objective(self, model: Any) -> Objective:
@@ -95,7 +95,7 @@ def _has_log_link(fit: Any) -> bool:
 
 def _formula(formula: Any, columns: list[str]) -> Signature:
     found = (_FACTOR.match(term) for column in columns for term in re.split(r"(?<=[\w)\]]):", column))
-    hints = {one[2] or one[3]: Expected(nominal=True) for one in found if one}
+    hints = {match[2] or match[3]: Expected(nominal=True) for match in found if match}
     response, _, terms = (formula if isinstance(formula, str) else "~.").partition("~")
     # A lone dot stands for every other column.
     if re.search(r"(?<![\w)\]])\.(?!\w)", terms):

@@ -148,7 +148,7 @@ def _load(raw: bytes, path: Path, trusted: Collection[str], key: str) -> Any:
         raise InputError(f"{path.name} holds a neural network, which needs its own code to run. {_WRAP_IT}", key=key)
     if start.startswith(b"version https://git-lfs"):
         raise InputError(f"{path.name} is only a Git LFS pointer. Run: git lfs pull", key=key)
-    promises_no_code = suffix == ".skops" or any(suffix in one.suffixes for one in adapters())
+    promises_no_code = suffix == ".skops" or any(suffix in adapter.suffixes for adapter in adapters())
     if not promises_no_code and (raw.startswith(_PICKLE_STARTS) or suffix in _PICKLE_SUFFIXES):
         pickles.import_from(path.parent)
         model = pickles.load_pickle(raw)
@@ -157,5 +157,7 @@ def _load(raw: bytes, path: Path, trusted: Collection[str], key: str) -> Any:
     if raw.startswith(b"\x80"):
         problem = f"{path.name} is a pickle, which can run code, though its name says otherwise."
         raise InputError(f"{problem} If you trust it, rename it to end in .pkl.", key=key)
-    formats = ", ".join(["joblib", "pickle", "skops", *(one.file_format for one in adapters() if one.file_format)])
+    formats = ", ".join(
+        ["joblib", "pickle", "skops", *(adapter.file_format for adapter in adapters() if adapter.file_format)]
+    )
     raise InputError(f"{path.name} is not a model in a known format ({formats} or MLflow).", key=key)

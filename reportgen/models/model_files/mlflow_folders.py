@@ -57,9 +57,13 @@ def read_folder(folder: Path, *, key: str) -> Contents:
 def _columns(described: dict[str, Any]) -> list[Column]:
     inputs = json.loads((described.get("signature") or {}).get("inputs") or "[]")
     return [
-        Column(one["name"], _NUMBER_TYPES.get(one["type"]), one.get("required", not one.get("optional")))
-        for one in inputs
-        if one["type"] != "tensor" and isinstance(one.get("name"), str)
+        Column(
+            described["name"],
+            _NUMBER_TYPES.get(described["type"]),
+            described.get("required", not described.get("optional")),
+        )
+        for described in inputs
+        if described["type"] != "tensor" and isinstance(described.get("name"), str)
     ]
 
 

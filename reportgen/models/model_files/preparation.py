@@ -24,7 +24,7 @@ def model_among(parts: dict[str, Any], name: str | None, *, key: str) -> Any:
     """The entry that `model.key` names."""
     if name in parts:
         return parts[name]
-    models = [one for one, part in parts.items() if hasattr(part, "predict") or callable(part)]
+    models = [part_key for part_key, part in parts.items() if hasattr(part, "predict") or callable(part)]
     if not models:
         raise InputError("a dict cannot predict, nor can anything in this one. Give a fitted estimator.", key=key)
     problem = "this holds several things. Name the model among them in model.key"
@@ -53,7 +53,11 @@ def with_saved_names(predictor: Predictor, parts: dict[str, Any]) -> Predictor:
         for name, part in parts.items()
         if pd.api.types.is_list_like(part, allow_sets=False) and ("feature" in name.lower() or "col" in name.lower())
     ]
-    fitting = [one for one in lists if len(one) == signature.count and all(isinstance(name, str) for name in one)]
+    fitting = [
+        name_list
+        for name_list in lists
+        if len(name_list) == signature.count and all(isinstance(name, str) for name in name_list)
+    ]
     if signature.names or len(fitting) != 1:
         return predictor
     return replace(predictor, signature=replace(signature, names=fitting[0]))

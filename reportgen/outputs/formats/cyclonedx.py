@@ -63,7 +63,7 @@ def _model(document: Document) -> dict[str, Any]:
                 "inputs": [{"format": "tabular"}],
                 "outputs": [{"format": "number" if task.unit == "target" else task.unit}],
             },
-            "quantitativeAnalysis": {"performanceMetrics": [_metric(one) for one in measures(document)]},
+            "quantitativeAnalysis": {"performanceMetrics": [_metric(measure) for measure in measures(document)]},
             "considerations": {
                 "users": [card.get("intended_users")],
                 "useCases": [card.get("intended_use")],
@@ -84,10 +84,12 @@ def _labelled(document: Document, field: str) -> str | None:
     return text and f"{phrase(document, 'card_field', field)}:\n{text}"
 
 
-def _metric(one: Measure) -> dict[str, Any]:
-    value, low, high = (None if number is None else f"{number:.6g}" for number in (one.value, one.low, one.high))
+def _metric(measure: Measure) -> dict[str, Any]:
+    value, low, high = (
+        None if number is None else f"{number:.6g}" for number in (measure.value, measure.low, measure.high)
+    )
     interval = {"lowerBound": low, "upperBound": high}
-    return {"type": one.key, "value": value, "slice": one.group, "confidenceInterval": interval}
+    return {"type": measure.key, "value": value, "slice": measure.group, "confidenceInterval": interval}
 
 
 def _data(role: str, info: DataInfo, description: str | None) -> dict[str, Any]:

@@ -43,8 +43,8 @@ def to_docx(document: Document) -> bytes:
     """Only Word knows where its pages end, so each `if-room` group of a one-page document keeps one figure."""
     title, pictures = phrase(document, "title"), Pictures(document.page, _DPI)
     blocks = read(document.page.html)
-    for group in [one for one in walk(blocks) if isinstance(one, Group) and "if-room" in one.roles]:
-        for figure in [one for one in group.blocks if isinstance(one, Figure)][1:]:
+    for group in [block for block in walk(blocks) if isinstance(block, Group) and "if-room" in block.roles]:
+        for figure in [block for block in group.blocks if isinstance(block, Figure)][1:]:
             blocks = tuple(_without(blocks, figure))
     return saved(_file(blocks, document.output, title, pictures), document, title)
 
@@ -55,12 +55,12 @@ def _file(blocks: Sequence[Block], output: Output, title: str, pictures: Picture
     frame = Frame(file, title)
     styles = Styles(file, legible(output.accent)[1:].upper(), is_house=has_house, is_chinese=is_chinese)
     paragraphs = [block for block in walk(blocks) if isinstance(block, Paragraph)]
-    headings, numbering = [one for one in paragraphs if isinstance(one, Heading)], Numbering(file, styles)
+    headings, numbering = [block for block in paragraphs if isinstance(block, Heading)], Numbering(file, styles)
     text = Text(file, styles, paragraphs, numbering.of_headings(headings, frame.earlier), is_chinese=is_chinese)
     body = Body(styles, text, pictures, headings, numbering, WIDEST_FONT if has_house else _OWN_FONT)
     place = Place(*frame.room)
     if frame.contents is not None:
-        for nav in [one for one in walk(blocks) if isinstance(one, Group) and "nav" in one.roles]:
+        for nav in [block for block in walk(blocks) if isinstance(block, Group) and "nav" in block.roles]:
             blocks = tuple(_without(blocks, nav))
         for entry in body.contents_field(place):
             frame.contents.addprevious(entry)

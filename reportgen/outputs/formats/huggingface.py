@@ -44,9 +44,9 @@ def _metadata(document: Document) -> dict[str, Any]:
     if (licence := record.card.get("license", "").lower()) in _LICENCES:
         metadata["license"] = licence
     metrics = [
-        {"type": _METRICS.get(one.key, one.key), "name": one.name, "value": significant(one.value, 6)}
-        for one in measures(document)
-        if not one.group
+        {"type": _METRICS.get(measure.key, measure.key), "name": measure.name, "value": significant(measure.value, 6)}
+        for measure in measures(document)
+        if not measure.group
     ]
     if metrics:
         # The Hub would link `type` to a public data set of that name, so it is no file's name.

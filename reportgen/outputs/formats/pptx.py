@@ -31,15 +31,15 @@ def write(document: Document) -> dict[str, bytes]:
     output, title = document.output, phrase(document, "title")
     file = open_deck(output)
     deck = Deck(file, Pictures(document.page, _DPI), LOCALES[output.language], title)
-    evidence = {_subject(one): one.blocks for one in _slides(closed_up(document.render("exports/notes.html.j2")))}
+    evidence = {_subject(page): page.blocks for page in _slides(closed_up(document.render("exports/notes.html.j2")))}
     for slide in _slides(document.page.html):
-        own = tuple(one for one in slide.blocks if isinstance(one, Group) and "notes" in one.roles)
-        shown = replace(slide, blocks=tuple(one for one in slide.blocks if one not in own))
+        own = tuple(block for block in slide.blocks if isinstance(block, Group) and "notes" in block.roles)
+        shown = replace(slide, blocks=tuple(block for block in slide.blocks if block not in own))
         foot = _with_role(slide, "foot")
         notes = (
             own
             or evidence.get("" if "cover" in slide.roles else _subject(slide))
-            or [one for one in shown.blocks if one is not foot]
+            or [block for block in shown.blocks if block is not foot]
         )
         deck.add(shown, foot.text if foot else "", "\n".join(_lines(notes)))
     deck.finish()
@@ -51,7 +51,7 @@ def _slides(html: str) -> list[Group]:
 
 
 def _with_role(slide: Group, role: str) -> Paragraph | None:
-    return next((one for one in slide.blocks if isinstance(one, Paragraph) and role in one.roles), None)
+    return next((block for block in slide.blocks if isinstance(block, Paragraph) and role in block.roles), None)
 
 
 def _subject(slide: Group) -> str:

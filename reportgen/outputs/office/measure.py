@@ -97,7 +97,7 @@ def fit(table: Table, width: float, size: float, font: float = WIDEST_FONT) -> F
     rows = _grid(table)
     least, most, drawn = _needs(table, rows, width / size, font)
     size = max(min(size, width * (0.7 if drawn else 1) / sum(least)), 0.7 * size)
-    least, most = [size * one for one in least], [size * one for one in most]
+    least, most = [size * column_width for column_width in least], [size * column_width for column_width in most]
     for column in drawn:
         least[column] = most[column] = max(least[column], 0.3 * width / len(drawn))
     if "facts" in table.roles and len(least) == 2:
@@ -126,8 +126,8 @@ def _needs(table: Table, rows: list[list[Slot]], room: float, font: float) -> tu
                 drawn.add(column + columns - 1)
             elif cell and columns == 1:
                 text, is_head = cell_text(cell), number < len(table.head)
-                line = max(ems(one, font) for one in text.split("\n"))
-                word = max((ems(one, font) for one in _WORD.findall(text)), default=0)
+                line = max(ems(line, font) for line in text.split("\n"))
+                word = max((ems(word, font) for word in _WORD.findall(text)), default=0)
                 is_unit = line < 5 or "figures" in cell.roles or any("badge" in run.roles for run in runs_of([cell]))
                 word = line if is_unit and not is_head and line < room / 4 else word
                 least[column] = max(least[column], 1.06 * min(word, _LONGEST_WORD) + 0.9)
@@ -138,7 +138,7 @@ def _needs(table: Table, rows: list[list[Slot]], room: float, font: float) -> tu
 def _shared(width: float, least: list[float], most: list[float], drawn: set[int]) -> list[float]:
     """As a browser would share the width out, with what is to spare going to any bars."""
     if sum(least) >= width:
-        return [width * one / sum(least) for one in least]
+        return [width * column_width / sum(least) for column_width in least]
     if sum(most) > width:
         # Names and dates stay on one line, where that leaves prose enough.
         whole = [high if high < width / 5 else low for low, high in zip(least, most, strict=True)]
@@ -146,7 +146,10 @@ def _shared(width: float, least: list[float], most: list[float], drawn: set[int]
         share = (width - sum(least)) / (sum(most) - sum(least))
         return [low + share * (high - low) for low, high in zip(least, most, strict=True)]
     weights = [float(column in drawn) for column in range(len(most))] if drawn else most
-    return [one + (width - sum(most)) * weight / sum(weights) for one, weight in zip(most, weights, strict=True)]
+    return [
+        column_width + (width - sum(most)) * weight / sum(weights)
+        for column_width, weight in zip(most, weights, strict=True)
+    ]
 
 
 def alignment(table: Table, slot: Slot) -> str:

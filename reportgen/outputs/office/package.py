@@ -65,7 +65,9 @@ def house_template(output: Output, kind: str, parse: Callable[[io.BytesIO], Any]
 def fill_in_title(paragraphs: Iterable[Any], title: str) -> None:
     """Replaces {{title}}, which an editor may have split over several runs."""
     for paragraph in paragraphs:
-        pieces = [one for one in paragraph.iter("{*}t") if next(one.iterancestors("{*}p")) is paragraph]
+        pieces = [
+            text_node for text_node in paragraph.iter("{*}t") if next(text_node.iterancestors("{*}p")) is paragraph
+        ]
         for found in reversed(list(_TITLE.finditer("".join(piece.text or "" for piece in pieces)))):
             start, end, new = *found.span(), title
             for piece in pieces:
@@ -80,7 +82,7 @@ def fill_in_title(paragraphs: Iterable[Any], title: str) -> None:
 def drop_relationships(owner: Any, endings: tuple[str, ...]) -> None:
     """Those of a part or a package. What nothing refers to is not saved."""
     relationships = owner.rels if hasattr(owner, "rels") else owner._rels
-    for key in [key for key, one in relationships.items() if one.reltype.endswith(endings)]:
+    for key in [key for key, relationship in relationships.items() if relationship.reltype.endswith(endings)]:
         relationships.pop(key)
 
 
@@ -90,7 +92,9 @@ def saved(file: Any, document: Document, title: str) -> bytes:
     for owner in package, *package.iter_parts():
         drop_relationships(owner, _PERSONAL)
     properties = file.core_properties
-    properties._element[:] = [one for one in properties._element if etree.QName(one).localname in _KEPT_PROPERTIES]
+    properties._element[:] = [
+        entry for entry in properties._element if etree.QName(entry).localname in _KEPT_PROPERTIES
+    ]
     properties.title, properties.language = title[:255], LOCALES[document.output.language]
     properties.created = properties.modified = document.record.created.astimezone(UTC).replace(tzinfo=None)
     file.save(written := io.BytesIO())
@@ -107,7 +111,7 @@ def _without_dangling(name: str, parts: dict[str, bytes]) -> bytes:
         return parts[name]
     path, parser = PurePosixPath(name), etree.XMLParser(resolve_entities=False)
     listing = parts.get(str(path.parent / "_rels" / f"{path.name}.rels"), b"<Relationships/>")
-    known = {"", *(one.get("Id") for one in etree.fromstring(listing, parser))}
+    known = {"", *(relationship.get("Id") for relationship in etree.fromstring(listing, parser))}
     root = etree.fromstring(parts[name], parser)
     references: Any = root.xpath("//@r:*", namespaces={"r": _RELATIONSHIP})
     dangling = dict.fromkeys(reference.getparent() for reference in references if reference not in known)

@@ -101,12 +101,14 @@ class _Reader:
             return (kinds.List(items, _count(element, "start", 0) if tag == "ol" else None),)
         inside = self.blocks(element, roles)
         if tag == "figure":
-            caption = next((one for one in inside if isinstance(one, Paragraph) and "figcaption" in one.roles), None)
-            return (kinds.Figure(tuple(one for one in inside if one is not caption), caption),)
+            caption = next(
+                (block for block in inside if isinstance(block, Paragraph) and "figcaption" in block.roles), None
+            )
+            return (kinds.Figure(tuple(block for block in inside if block is not caption), caption),)
         if level := _HEADINGS.get(tag):
             return tuple(
-                kinds.Heading(one.runs, roles, one.anchors, level=level) if isinstance(one, Paragraph) else one
-                for one in inside
+                kinds.Heading(block.runs, roles, block.anchors, level=level) if isinstance(block, Paragraph) else block
+                for block in inside
             )
         return (Group(inside, roles),) if tag in _GROUPS else inside
 
@@ -164,4 +166,4 @@ def _side_by_side(blocks: Iterable[Block]) -> Iterator[Block]:
         if number == 1:
             yield from some
         else:
-            yield kinds.Columns(tuple(one for one in some if isinstance(one, Group)), number)
+            yield kinds.Columns(tuple(block for block in some if isinstance(block, Group)), number)

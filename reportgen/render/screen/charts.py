@@ -109,7 +109,7 @@ class Charts:
         def cell(ends: tuple[Any, ...]) -> str:
             return text(ends, write_y) if ends and None not in ends else numbers.UNDEFINED
 
-        return columns, [[text(one.at, write_x), *(cell(one.cells.get(c, ())) for c in columns)] for one in lines]
+        return columns, [[text(line.at, write_x), *(cell(line.cells.get(c, ())) for c in columns)] for line in lines]
 
 
 def _key_of(legend: Legend) -> dict[int, str]:

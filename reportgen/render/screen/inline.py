@@ -21,7 +21,7 @@ def inline(svg: str, prefix: str, attributes: Mapping[str, object], classes: Seq
         text = found[0].replace("xlink:href", "href")
         text = re.sub(r'(?<= id=")|(?<=href="#)|(?<=url\(#)', f"{prefix}-", text)
         text = re.sub(r"(?<=base64,)[^\"]*", lambda data: "".join(data[0].split()), text)
-        return re.sub(r'class="series-(\d+)"', lambda one: _of_class(classes, int(one[1])), text)
+        return re.sub(r'class="series-(\d+)"', lambda match: _of_class(classes, int(match[1])), text)
 
     root = _ROOT.match(svg)
     assert root

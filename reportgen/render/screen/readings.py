@@ -56,7 +56,7 @@ def _of_plot(chart: Plot) -> list[Reading]:
     is_ordered = chart.kind in ("number", "date")
     lines: dict[tuple[Any, int], Reading] = {}
     on_lines = {point for layer in chart.layers if layer.mark == "line" for point in _points(layer)}
-    layers = [one for one in chart.layers if one.mark != "point" or not on_lines.issuperset(_points(one))]
+    layers = [layer for layer in chart.layers if layer.mark != "point" or not on_lines.issuperset(_points(layer))]
     for layer in sorted(layers, key=lambda layer: (layer.mark != "line", layer.series)):
         # A curve may pass one x several times, as a ROC curve does.
         passes: Counter = Counter()
@@ -78,7 +78,7 @@ def _of_layer(layer: Layer, is_ordered: bool) -> Iterator[Reading]:
     if layer.mark == "guide":
         return
     column = Column(layer.mark, layer.series, layer.name)
-    points = [one for one in zip(layer.x, layer.y, layer.extra or layer.y, strict=True) if one[1] is not None]
+    points = [point for point in zip(layer.x, layer.y, layer.extra or layer.y, strict=True) if point[1] is not None]
     if layer.mark == "bars":
         yield from (Reading((x, end), {column: (y,)}, (_between(x, end), y)) for x, y, end in points)
     elif layer.mark in ("faint", "dots"):

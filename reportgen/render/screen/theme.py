@@ -29,7 +29,10 @@ def counterpart(colour: str) -> str:
         return [min(max(channel + shift, 0), 255) for channel in channels]
 
     above = _SHIFTS[bisect_left(_SHIFTS, wanted, hi=len(_SHIFTS) - 1, key=lambda shift: luminance(shifted(shift)))]
-    return "#" + bytes(min(shifted(above - 1), shifted(above), key=lambda one: abs(luminance(one) - wanted))).hex()
+    return (
+        "#"
+        + bytes(min(shifted(above - 1), shifted(above), key=lambda candidate: abs(luminance(candidate) - wanted))).hex()
+    )
 
 
 def themed(css: str) -> str:

@@ -14,4 +14,4 @@ def spelt(text: str, *, offset: bool = True) -> str | None:
         zone = " UTC" + re.sub(r"Z|.00:00", "", zone).replace("-", "−") if zone and offset else ""
         return f"{day} {minute}{second}{zone}".rstrip()
 
-    return re.sub(_MOMENT, one, text) if _BAND.fullmatch(text) else None
+    return re.sub(_MOMENT, in_words, text) if _BAND.fullmatch(text) else None

@@ -51,7 +51,7 @@ class Outline:
         """A link such as §7.2, which lands on `place` if that is marked; nothing if there is no such heading."""
         if not (heading := self._heading_of(anchor)):
             return Markup()
-        target = next((one for one in (place, anchor) if one in self._places), heading.anchor)
+        target = next((key for key in (place, anchor) if key in self._places), heading.anchor)
         return Markup('<a class="ref" href="#{}">§{}</a>').format(target, heading.number)
 
     def number(self, anchor: str) -> str:

@@ -57,7 +57,7 @@ class Section:
         self.key = key
         self.data, self._analysis = split_key(key)
         """Whether it is about the "test" or the "current" rows."""
-        self.raised = [Values(code=one.code, values=one.values) for one in result.findings]
+        self.raised = [Values(code=finding.code, values=finding.values) for finding in result.findings]
         """The code and values of each finding of its analysis."""
         self.status, self.reason = result.status, result.reason
         self.facts, self.tables = Values(**result.facts), Tables(result)
@@ -143,7 +143,9 @@ class Section:
     def shows(self, **about: Any) -> Markup:
         """A placeholder for each finding and gate that is about these things, on the line or chart that shows them."""
         overview: Any = self._env.globals["overview"]
-        return Markup().join(one.placeholder for one in overview.concerns_on(self.key) if one.is_about(about))
+        return Markup().join(
+            concern.placeholder for concern in overview.concerns_on(self.key) if concern.is_about(about)
+        )
 
     @property
     def name(self) -> Markup:
@@ -178,7 +180,7 @@ def set_aside(error: Exception, sections: Collection[Section], own: Path | None)
                 section.say(macro)
         except Exception as found:
             errors.append(found)
-    failed = {vars(one).get("section"): one for one in reversed(errors) if not own_places(one, own)}
+    failed = {vars(raised).get("section"): raised for raised in reversed(errors) if not own_places(raised, own)}
     newly = [section for section in sections if section.done and section in failed]
     for section in sections:
         if section in newly:

@@ -7,11 +7,11 @@ from reportgen.render.templating.sections import Section
 class Digest:
     def __init__(self, sections: dict[str, Section]) -> None:
         self._sections = sections
-        self.skipped = [one for one in sections.values() if one.status == "skipped"]
+        self.skipped = [section for section in sections.values() if section.status == "skipped"]
         # The answer about single cases only introduces figures, which Markdown does not have.
-        told = [one for one in sections.values() if one.key != "cases"]
-        self.explanations = [one for one in told if one.topic in ("behaviour", "cases")]
-        self.evaluations = [one for one in told if one not in self.explanations]
+        told = [section for section in sections.values() if section.key != "cases"]
+        self.explanations = [section for section in told if section.topic in ("behaviour", "cases")]
+        self.evaluations = [section for section in told if section not in self.explanations]
 
     @property
     def changed_groups(self) -> Rows:

@@ -27,7 +27,7 @@ def curves(view: Any) -> SimpleNamespace:
     left = [effect for effect in effects if effect.feature not in drawn]
     by_feature = {lines[0].feature: lines for lines in view.tables["curves"].grouped("feature")}
     # Unlike an effect's shape, this allows for every class, and for missing values.
-    flat = [one.feature for one in left if all(map(_is_level, by_feature[one.feature].grouped("output")))]
+    flat = [curve.feature for curve in left if all(map(_is_level, by_feature[curve.feature].grouped("output")))]
     moving = Rows(effect for effect in left if effect.feature not in flat)
     shown = moving[: max(_ROOM // (_FRAME + len(view.task.outputs)), _FEWEST_PANELS)]
     outputs += others[: min(_ROOM // max(len(shown), 1) - _FRAME, _MOST_CLASSES) - len(outputs)]
@@ -41,7 +41,7 @@ def curves(view: Any) -> SimpleNamespace:
         return look | {"y_limits": limits, "y_scale": scale} | ({"layers": every} if others else {})
 
     return SimpleNamespace(
-        panels=[(one, look(one)) for one in shown],
+        panels=[(curve, look(curve)) for curve in shown],
         outputs=outputs,
         flat=flat,
         unshown=len(moving) - len(shown),
@@ -84,7 +84,11 @@ def thresholds(view: Any, groups: Any) -> SimpleNamespace:
     steps, gaps = view.tables.get("steps") or view.tables["table"], []
     by_group = groups.tables["gaps"] if groups and groups.done and groups.data == "test" else Rows([])
     saved = Rows(_gap(line, view.in_use.threshold, by_group) for line in view.tables.get("step_gaps") or ())
-    for lines in (one for column in saved.grouped("column")[:_MOST_COLUMNS] for one in column.grouped("metric")):
+    for lines in (
+        lines_of_metric
+        for column in saved.grouped("column")[:_MOST_COLUMNS]
+        for lines_of_metric in column.grouped("metric")
+    ):
         gaps.append(Rows(min(lines, key=lambda gap: abs(gap.threshold - at)) for at in steps.column("threshold")))
     return SimpleNamespace(
         steps=steps,

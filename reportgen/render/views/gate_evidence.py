@@ -20,7 +20,9 @@ def evidence_lines(gate: Any, section: Any) -> list[SimpleNamespace]:
     if gate.kind in ("group", "gap"):
         lines, key, value = tables["metrics"].where(column=rule["by"], metric=rule["metric"]), "group", "value"
         named = [
-            one["group"] for one in (details, details.get("lowest"), details.get("highest")) if "group" in (one or ())
+            described["group"]
+            for described in (details, details.get("lowest"), details.get("highest"))
+            if "group" in (described or ())
         ]
         order = lines.having(value).by("rows", falling=True)
     elif gate.kind == "ratio":
@@ -35,13 +37,13 @@ def evidence_lines(gate: Any, section: Any) -> list[SimpleNamespace]:
     kept = list(dict.fromkeys(named + order.column(key)))[:_MOST_LINES]
     return [
         _line(
-            getattr(one, key),
-            getattr(one, value),
-            (one.low, one.high) if key == "group" else None,
-            decisive=getattr(one, key) in named,
-            line=one,
+            getattr(line_of_table, key),
+            getattr(line_of_table, value),
+            (line_of_table.low, line_of_table.high) if key == "group" else None,
+            decisive=getattr(line_of_table, key) in named,
+            line=line_of_table,
         )
-        for one in order.where(**{key: kept}).by(value, falling=True)
+        for line_of_table in order.where(**{key: kept}).by(value, falling=True)
     ]
 
 

@@ -60,7 +60,10 @@ class Run:
     def evidence(self, anchor: str) -> str | None:
         """The address of a section in the first document that has it, or else of a deck's or summary's sheet."""
         names = anchor, f"evidence-{anchor}"
-        return next((f"{one.page}#{name}" for name in names for one in self.documents if name in one.anchors), None)
+        return next(
+            (f"{document.page}#{name}" for name in names for document in self.documents if name in document.anchors),
+            None,
+        )
 
 
 class History:
@@ -70,18 +73,18 @@ class History:
         self.runs = [
             Run(
                 run=run,
-                created=one.created,
-                version=one.card.get("version"),
-                status=as_of_today(one).headline if one is records[-1] else one.headline,
-                new_data=run > 1 and not have_same_rows(records[run - 2], one),
-                period=_period(one),
-                is_current=_CURRENT in one.tables,
-                decision=one.decision,
+                created=record.created,
+                version=record.card.get("version"),
+                status=as_of_today(record).headline if record is records[-1] else record.headline,
+                new_data=run > 1 and not have_same_rows(records[run - 2], record),
+                period=_period(record),
+                is_current=_CURRENT in record.tables,
+                decision=record.decision,
                 folder=folder,
                 documents=documents,
-                changes=Rows.from_columns(to_columns(finding_changes(records[max(run - 2, 0)], one))),
+                changes=Rows.from_columns(to_columns(finding_changes(records[max(run - 2, 0)], record))),
             )
-            for run, (one, folder, documents) in enumerate(reports, 1)
+            for run, (record, folder, documents) in enumerate(reports, 1)
         ]
         self.latest = self.runs[-1]
         self.metrics = _stacked(records, _CURRENT, "performance.metrics").having("value")

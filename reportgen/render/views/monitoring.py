@@ -25,7 +25,9 @@ class Monitoring:
         self.outcomes = self._some(*_OF_OUTCOMES)
         self.groups = self._some("current_groups", "current.slices")
         told = self.outcomes + self.groups
-        self.performance = [one for one in sections.values() if one.data == "current" and one not in told]
+        self.performance = [
+            section for section in sections.values() if section.data == "current" and section not in told
+        ]
         self.window = current and current.window
 
     def _some(self, *keys: str) -> list["Section"]:
@@ -38,13 +40,13 @@ class Monitoring:
     @property
     def cited(self) -> list["Section"]:
         """The other sections that a finding, a gate or an error points to."""
-        return [one for one in self._sections.values() if one not in self.shown and one.is_cited]
+        return [section for section in self._sections.values() if section not in self.shown and section.is_cited]
 
     @property
     def in_brief(self) -> list["Section"]:
         """Those that it may give a line to: any of its own, and any that was skipped."""
         own = self.shown + self.cited
-        return [one for one in self._sections.values() if one in own or one.status == "skipped"]
+        return [section for section in self._sections.values() if section in own or section.status == "skipped"]
 
     @property
     def measured(self) -> "Section | None":

@@ -107,38 +107,44 @@ class Overview:
 
     def parts_of(self, section: "Section") -> list["Section"]:
         """The analyses that have no section of their own, since this one tells of them."""
-        return [one for one in self._sections.values() if one.form == "part" and one.view.part_of == section.key]
+        return [
+            other for other in self._sections.values() if other.form == "part" and other.view.part_of == section.key
+        ]
 
     @property
     def cited(self) -> list["Section"]:
         """The sections behind a summary's claims."""
-        keys = {one.analysis for one in self._findings + self._report.unmet_gates} | {"performance"}
-        return [one for one in self._sections.values() if one.key in keys or one is self.drivers or one in self.errored]
+        keys = {concern.analysis for concern in self._findings + self._report.unmet_gates} | {"performance"}
+        return [
+            section
+            for section in self._sections.values()
+            if section.key in keys or section is self.drivers or section in self.errored
+        ]
 
     def slide_of(self, key: str) -> str:
         """The address of the slide that an analysis's evidence, or another sheet's, leads back to."""
-        if key in ("model", "one-case", "earlier") or any(one.key == key for one in self.slides):
+        if key in ("model", "one-case", "earlier") or any(section.key == key for section in self.slides):
             return f"slide-{key}"
         shown = {"gates": self.gates, "findings": self._findings, "register": self.register, "decision": True}
         return f"slide-{key}" if shown.get(key) else "slide-checks"
 
     def done(self, *keys: str) -> "Section | None":
         """The first of these analyses that gave results."""
-        return next((one for key in keys if (one := self._sections.get(key)) and one.done), None)
+        return next((section for key in keys if (section := self._sections.get(key)) and section.done), None)
 
     def statuses(self, some: Iterable["Section"] | None = None) -> Counter[str]:
         """How many analyses are done, skipped and errored."""
-        return Counter(one.status for one in (self._sections.values() if some is None else some))
+        return Counter(section.status for section in (self._sections.values() if some is None else some))
 
     @property
     def errored(self) -> list["Section"]:
-        return [one for one in self._sections.values() if one.status == "errored"]
+        return [section for section in self._sections.values() if section.status == "errored"]
 
     @property
     def rankings(self) -> list["Section"]:
         """The analyses that rank the features. The weights of formats 1 and 2 are of encoded columns only."""
         done = filter(None, map(self.done, ("permutation_importance", "shap", "weights")))
-        return [one for one in done if one.key != "weights" or one.tables.get("features")]
+        return [section for section in done if section.key != "weights" or section.tables.get("features")]
 
     @property
     def drivers(self) -> "Section | None":
@@ -172,9 +178,9 @@ class Overview:
     def log(self, findings: list[Any]) -> list[tuple[str, Any, bool, str]]:
         """Each errored analysis, unmet gate and worded finding: its kind, itself, whether it is open, its anchor."""
         return [
-            *(("analysis", one, True, one.key) for one in self.errored),
-            *(("gate", one, one.status != "waived", one.analysis or "gates") for one in self._report.unmet_gates),
-            *(("finding", one, not one.accepted, one.analysis) for one in findings),
+            *(("analysis", section, True, section.key) for section in self.errored),
+            *(("gate", gate, gate.status != "waived", gate.analysis or "gates") for gate in self._report.unmet_gates),
+            *(("finding", finding, not finding.accepted, finding.analysis) for finding in findings),
         ]
 
     def written(self, fields: list[str]) -> str:
@@ -186,18 +192,18 @@ class Overview:
     def subjects(self) -> dict[str, list["Section"]]:
         """Every section under one subject: its topic, or "groups"."""
         subjects: dict[str, list[Section]] = {name: [] for name in (*TOPICS, "groups", "other")}
-        for one in self._sections.values():
-            subjects["groups" if one.key in ("slices", "weak_spots") else one.topic].append(one)
+        for section in self._sections.values():
+            subjects["groups" if section.key in ("slices", "weak_spots") else section.topic].append(section)
         return subjects
 
     def under(self, *subjects: str) -> list["Section"]:
         every = self.subjects
-        return self._in_order(one for subject in subjects for one in every[subject])
+        return self._in_order(section for subject in subjects for section in every[subject])
 
     def _in_order(self, some: Iterable["Section"]) -> list["Section"]:
         """The sections that the purpose puts first, and then the others as they were."""
         order = self._report.purpose.order
-        return sorted(some, key=lambda one: order.index(one.key) if one.key in order else len(order))
+        return sorted(some, key=lambda section: order.index(section.key) if section.key in order else len(order))
 
     def evidence_for(self, names: list[str]) -> list["Section"]:
         """The sections behind an item of a cross-reference. A table counts only if it has lines."""
@@ -228,8 +234,8 @@ class Overview:
 
     def on_topic(self, *topics: str) -> list["Section"]:
         """The sections on some topics, or on any. One about the current rows is among them only if it is cited."""
-        some = [one for one in self._sections.values() if one.topic in topics or not topics]
-        return self._in_order(one for one in some if one.data == "test" or one.is_cited)
+        some = [section for section in self._sections.values() if section.topic in topics or not topics]
+        return self._in_order(section for section in some if section.data == "test" or section.is_cited)
 
     @property
     def pickable(self) -> list[Any]:
@@ -238,20 +244,24 @@ class Overview:
         classes = [task.classes[place] for place in task.class_order] or task.classes
         return list(classes[:_MOST_PICKED]) if task.kind == "multiclass" else []
 
-    def serial(self, kind: str, one: Any) -> str:
+    def serial(self, kind: str, item: Any) -> str:
         """How minutes cite a line of the log. Each kind is counted apart, so the findings' numbers are their count."""
         some = {"analysis": self.errored, "gate": self._report.gates, "finding": self.findings}[kind]
-        return f"{kind[0].upper()}{some.index(one) + 1}"
+        return f"{kind[0].upper()}{some.index(item) + 1}"
 
     def standing(self, some: list["Section"]) -> str:
         """The gravest state of some analyses and of the gates that rest on them.
 
         Having no finding is not a pass, and it is "thin" where at least half of them were skipped.
         """
-        keys = [one.key for one in some]
-        states: set[str] = {one.status for one in some}
+        keys = [section.key for section in some]
+        states: set[str] = {section.status for section in some}
         states |= {gate.status for gate in self._report.unmet_gates if gate.analysis in keys}
-        states |= {"accepted" if one.accepted else one.severity for one in self._findings if one.analysis in keys}
+        states |= {
+            "accepted" if finding.accepted else finding.severity
+            for finding in self._findings
+            if finding.analysis in keys
+        }
         count = self.statuses(some)
         if 0 < count["done"] <= count["skipped"]:
             states.add("thin")
@@ -261,9 +271,9 @@ class Overview:
     @property
     def slides(self) -> list["Section"]:
         """The sections that get a slide: the leading ones, those in trouble, and any with a `slide` macro."""
-        troubled = {one.analysis for one in self._findings + self._report.unmet_gates}
+        troubled = {concern.analysis for concern in self._findings + self._report.unmet_gates}
         troubled |= {"drift"} if "current" in self._report.data else set()
         leading = [self.done("performance"), self.drivers]
         leading += map(self.done, ["partial_dependence", "baseline", *sorted(troubled & {"calibration", "drift"})])
-        own = [one for one in self._sections.values() if one.done and one.has("slide")]
-        return [one for one in leading if one and one not in own] + own
+        own = [section for section in self._sections.values() if section.done and section.has("slide")]
+        return [section for section in leading if section and section not in own] + own

@@ -13,8 +13,8 @@ def items_of(record: Record) -> list[SimpleNamespace]:
         state = state_of(entry, record)
         tracked = [finding for finding in record.raised if finding.is_tracked_by(entry)]
         # A finding that only restates another is not listed, so its entry goes with that other.
-        places = [place for place, one in enumerate(findings) if one.is_tracked_by(entry)] or [
-            place for place, one in enumerate(findings) if any(map(one.covers, tracked))
+        places = [place for place, finding in enumerate(findings) if finding.is_tracked_by(entry)] or [
+            place for place, raised in enumerate(findings) if any(map(raised.covers, tracked))
         ]
         is_open = state in UNSETTLED and (state, entry.status) != ("unchecked", "closed")
         known = {
@@ -26,7 +26,9 @@ def items_of(record: Record) -> list[SimpleNamespace]:
             "places": places,
         }
         items.append(SimpleNamespace(**dict(entry) | known))
-    return sorted(items, key=lambda one: (not one.overdue, not one.is_open, (*SEVERITIES, None).index(one.severity)))
+    return sorted(
+        items, key=lambda item: (not item.overdue, not item.is_open, (*SEVERITIES, None).index(item.severity))
+    )
 
 
 def conditions_for(record: Record) -> list[SimpleNamespace]:

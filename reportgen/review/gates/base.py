@@ -171,7 +171,9 @@ class Gate(Settings):
         """The record with the results on the gate's data alone, under their analyses' own names."""
         if "data" not in self.model_fields_set:
             return record
-        results = {split_key(key)[1]: one for key, one in record.results.items() if split_key(key)[0] == self.data}
+        results = {
+            split_key(key)[1]: result for key, result in record.results.items() if split_key(key)[0] == self.data
+        }
         # Where there is current data, drift is about that.
         results.pop("current_groups", None)
         drift = results.pop("drift", record.results.get("drift"))

@@ -32,7 +32,7 @@ def known_metrics(task: Task, *, elsewhere: bool = False) -> dict[str, tuple[flo
     """The bounds of each metric that a task of this kind can have; `elsewhere`, those of other analyses too."""
     # A metric of probabilities is no misspelling for a model that gives scores; its gate is not evaluable.
     fullest = task.model_copy(update={"unit": "probability", "favourable": 0})
-    known = {name: one.bounds for name, one in metrics_for(fullest).items()}
+    known = {name: described.bounds for name, described in metrics_for(fullest).items()}
     if task.kind != "regression":
         known["brier"] = 0, 1 + (task.kind == "multiclass")
         known |= {name: bounds for name, (_, bounds) in _ELSEWHERE.items() if elsewhere}

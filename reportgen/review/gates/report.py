@@ -73,7 +73,7 @@ class FindingsGate(Gate):
     def _counts_warnings(self, record: Record) -> bool:
         """Whether it counts any finding that is a warning by default."""
         changed: Any = record.config.get("findings", {})
-        return self._counts("warning") or any(one.get("severity") == "critical" for one in changed.values())
+        return self._counts("warning") or any(change.get("severity") == "critical" for change in changed.values())
 
 
 class _Recount(FindingsGate):

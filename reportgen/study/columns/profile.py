@@ -76,7 +76,7 @@ class Profile:
         """The levels in the order of the column's own categories, else rising, else by their text."""
         if isinstance(self.column.dtype, pd.CategoricalDtype):
             return sorted(levels, key=self.column.cat.categories.get_loc)
-        return sorted(levels, key=None if self.is_ordered or all(isinstance(one, Real) for one in levels) else str)
+        return sorted(levels, key=None if self.is_ordered or all(isinstance(level, Real) for level in levels) else str)
 
     def numbers(self, values: pd.Series) -> np.ndarray:
         """Ordered values as floats in `units`, with NaN for missing."""

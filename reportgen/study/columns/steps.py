@@ -73,7 +73,7 @@ def _edges(anchored: Anchored, profile: Profile, below: np.ndarray, above: np.nd
         grid = np.linspace(below, above, parts + 1)
         first = stays(grid).argmin(axis=0)
         below, above = grid[first - 1, each], grid[first, each]
-    edges = np.array([significant(one, 6) for one in np.where((below <= 0) & (above >= 0), 0, above)])
+    edges = np.array([significant(edge, 6) for edge in np.where((below <= 0) & (above >= 0), 0, above)])
     is_exact = np.abs(edges - above) <= 2 * (above - below)
     return list(zip(edges.tolist(), (stays(edges) & is_exact).tolist(), strict=True))
 

@@ -14,6 +14,6 @@ def fits(model: Any) -> list[dict[str, Any]]:
 def loss(model: Any) -> tuple[str, dict[str, str]]:
     """The name and settings of the loss function; empty for a sum of models that disagree."""
     losses = [fit.get("loss_function", {}) for fit in fits(model)]
-    if not losses or any(one != losses[0] for one in losses):
+    if not losses or any(loss != losses[0] for loss in losses):
         return "", {}
     return losses[0].get("type", ""), losses[0].get("params", {})

@@ -122,7 +122,9 @@ class _Columns:
             return self._add(self._categories[elements[0]["cat_feature_index"]], str(feature), read)
         digits = list(map(self._digit, elements, key_weights(len(elements))))
         # A digit counts from its lowest code, and CatBoost's hashes from zero.
-        lowest = np.array([digit.low * (digit.low < 0) for digit in digits]) @ np.array([one.weight for one in digits])
+        lowest = np.array([digit.low * (digit.low < 0) for digit in digits]) @ np.array(
+            [digit.weight for digit in digits]
+        )
         self.joints.append(Joint(digits, keys - lowest, passed, default))
         return -len(self.joints)
 

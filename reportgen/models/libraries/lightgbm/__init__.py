@@ -159,19 +159,23 @@ def _columns(booster: Any, found: Signature) -> list[Expected]:
     listed = "".join(re.findall(r"^\[categorical_feature: ([\d,]*)\]$", text, re.MULTILINE))
     declared = {int(place) for place in listed.split(",") if place}
     # A numeric column is described as [low:high], a category by its codes, and a constant column as "none".
-    declared |= {place for place, one in enumerate(ranges) if one[0] != "[" and one != "none"}
+    declared |= {place for place, described in enumerate(ranges) if described[0] != "[" and described != "none"}
     met = {place: [int(code) for code in re.findall(r"(?<![-\d])\d+", ranges[place])] for place in sorted(declared)}
     for place, values in met.items():
         expected[place] = Expected("number", tuple(values), nominal=True)
     if len(met) == len(lists) and all(
-        max(one, default=-1) < len(levels) for one, levels in zip(met.values(), lists, strict=True)
+        max(codes_met, default=-1) < len(levels) for codes_met, levels in zip(met.values(), lists, strict=True)
     ):
         for place, levels in zip(sorted(declared), lists, strict=True):
             expected[place] = levels_of(levels, category=True)
         return expected
     # An ordered category is passed off as a numeric column of its codes.
     for levels in lists:
-        codes = {place for place, one in enumerate(ranges) if one == "none" or _spans_codes(one, len(levels))}
+        codes = {
+            place
+            for place, described in enumerate(ranges)
+            if described == "none" or _spans_codes(described, len(levels))
+        }
         found.unplaced.append((tuple(levels), dict.fromkeys(codes, False) | dict.fromkeys(declared, True)))
     return expected
 

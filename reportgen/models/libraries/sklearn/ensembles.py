@@ -52,13 +52,15 @@ class _Echo:
 
 def _calibrated(model: Any) -> Ensemble:
     members, calibrators = [], list(map(copy, model.calibrated_classifiers_))
-    for one in calibrators:
-        method = "decision_function" if hasattr(one.estimator, "decision_function") else "predict_proba"
-        members.append(Member(one.estimator, method))
-        one.estimator = _Echo(members[-1])
+    for calibrator in calibrators:
+        method = "decision_function" if hasattr(calibrator.estimator, "decision_function") else "predict_proba"
+        members.append(Member(calibrator.estimator, method))
+        calibrator.estimator = _Echo(members[-1])
 
     def combine(answers: list[np.ndarray]) -> np.ndarray:
-        return np.mean([one.predict_proba(answer) for one, answer in zip(calibrators, answers, strict=True)], axis=0)
+        return np.mean(
+            [calibrator.predict_proba(answer) for calibrator, answer in zip(calibrators, answers, strict=True)], axis=0
+        )
 
     return Ensemble(members, combine, model.method if len(members) == 1 else "")
 

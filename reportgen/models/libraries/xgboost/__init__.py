@@ -92,7 +92,7 @@ class XGBoost(Adapter):
 
     def columns(self, step: Any, found: Signature) -> list[Expected]:
         expected = _columns(step)
-        lost = [place for place, one in enumerate(expected) if one == _LEVELS_LOST]
+        lost = [place for place, expectation in enumerate(expected) if expectation == _LEVELS_LOST]
         if lost and is_a(step, "Booster") and not step.attr(_KEEPS_LEVELS):
             found.maybe_codes |= _split_categories(step, lost)
         return expected

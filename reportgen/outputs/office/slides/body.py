@@ -103,7 +103,7 @@ class Stack:
     def _text(self, lines: list[Line], width: float) -> Piece:
         for role in "key-name", "key-value":
             # Each takes one line, at the size of those beside it.
-            texts = [one.text for one in walk(self.abreast) if isinstance(one, Paragraph) and role in one.roles]
+            texts = [block.text for block in walk(self.abreast) if isinstance(block, Paragraph) and role in block.roles]
             largest = min((measure.size_for_one_line(text, width, math.inf) for text in texts), default=math.inf)
             lines = [line._replace(largest=largest) if role in line.paragraph.roles else line for line in lines]
         return Piece(
@@ -154,21 +154,22 @@ class Stack:
             shape = shapes.add_table(len(rows), len(widths), *box.emu).table
             shape.first_row, shape.horz_banding = bool(table.head), False
             shape._tbl.tblPr[0].text = _PLAIN_TABLE
-            for column, one in zip(shape.columns, widths, strict=True):
-                column.width = Pt(one)
+            for column, column_width in zip(shape.columns, widths, strict=True):
+                column.width = Pt(column_width)
             tracks = []
             for number, slots in enumerate(rows):
                 shape.rows[number].height, top = Pt(heights[number]), box.top + sum(heights[:number])
                 for slot in slots:
                     self._cell(shape, table, number, slot, size)
-                    inside = [one for one in (slot.cell.blocks if slot.cell else ()) if isinstance(one, Track)]
+                    inside = [block for block in (slot.cell.blocks if slot.cell else ()) if isinstance(block, Track)]
                     left, across = (
                         box.left + sum(widths[: slot.column]),
                         sum(widths[slot.column : slot.column + slot.columns]),
                     )
                     down = heights[number] / max(len(inside), 1)
                     tracks += [
-                        (one, Box(left + 4, top + place * down, across - 8, down)) for place, one in enumerate(inside)
+                        (track, Box(left + 4, top + place * down, across - 8, down))
+                        for place, track in enumerate(inside)
                     ]
             for track, place in tracks:
                 _add_track(shapes, track, place)

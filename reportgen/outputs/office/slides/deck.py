@@ -50,9 +50,10 @@ class Deck:
 
         def take(role: str, kind: type = Paragraph) -> Any:
             found = next(
-                (one for one in blocks if isinstance(one, kind) and role in {"", *getattr(one, "roles", ())}), None
+                (block for block in blocks if isinstance(block, kind) and role in {"", *getattr(block, "roles", ())}),
+                None,
             )
-            blocks[:] = [one for one in blocks if one is not found]
+            blocks[:] = [block for block in blocks if block is not found]
             return found
 
         title, logo, _ = take("", Heading), take("logo", Picture), take("foot")
@@ -61,7 +62,11 @@ class Deck:
         if not is_cover and all(map(is_plain_text, blocks)):
             layout = self._layouts.content
         # A house's layout has no place above the title, so there the subject opens the content.
-        subject = take("eyebrow") if is_cover or any(one.name == SUBJECT for one in layout.placeholders) else None
+        subject = (
+            take("eyebrow")
+            if is_cover or any(placeholder.name == SUBJECT for placeholder in layout.placeholders)
+            else None
+        )
         subtitle = take("subtitle") if is_cover else None
         title_box, subtitle_box, room = self._boxes(layout, is_cover)
         for stack, some in Stack(self._pictures, self._locale, room).pages(blocks):
@@ -80,7 +85,9 @@ class Deck:
                 if box.bottom <= title_box.top or box.left >= title_box.left + title_box.width:
                     add_picture(raster, logo.alt, slide.shapes, box)
             for shape in [
-                one for one in slide.placeholders if one != slide.shapes.title and not (one.has_text_frame and one.text)
+                placeholder
+                for placeholder in slide.placeholders
+                if placeholder != slide.shapes.title and not (placeholder.has_text_frame and placeholder.text)
             ]:
                 shape.element.getparent().remove(shape.element)
             self._margins(slide, footer, is_cover)
@@ -107,7 +114,11 @@ class Deck:
             listing.getparent().remove(listing)
         for slide in self._given:
             drop_relationships(slide.part, ("comments",))
-        notes = [key for key, one in self._file.part.rels.items() if one.reltype == RELATIONSHIP_TYPE.NOTES_MASTER]
+        notes = [
+            key
+            for key, relationship in self._file.part.rels.items()
+            if relationship.reltype == RELATIONSHIP_TYPE.NOTES_MASTER
+        ]
         if notes and not root.xpath("p:notesMasterIdLst"):
             root.insert(1, drawing(f'<p:notesMasterIdLst><p:notesMasterId r:id="{notes[0]}"/></p:notesMasterIdLst>'))
 
@@ -167,13 +178,18 @@ class Deck:
 
     def _subheads(self, slide: Any, subject: Paragraph | None, subtitle: Paragraph | None, box: Box) -> None:
         place = next(
-            (one.placeholder_format.idx for one in slide.slide_layout.placeholders if one.name == SUBJECT), None
+            (
+                placeholder.placeholder_format.idx
+                for placeholder in slide.slide_layout.placeholders
+                if placeholder.name == SUBJECT
+            ),
+            None,
         )
         if subject and place:
             shape = slide.placeholders[place]
             shape.name = SUBJECT
             write_runs(shape.text_frame.paragraphs[0], subject.runs, None, self._locale)
-        if lines := [one for one in (None if place else subject, subtitle) if one]:
+        if lines := [line for line in (None if place else subject, subtitle) if line]:
             shape = _body(slide) or slide.shapes.add_textbox(*box.emu)
             shape.left, shape.top, shape.width, shape.height = box.emu
             frame, size = shape.text_frame, _fitting("\n".join(line.text for line in lines), box, 18)
@@ -218,7 +234,12 @@ def _is_blank(slide: Any) -> bool:
 
 def _body(slide: Any) -> Any:
     return next(
-        (one for one in slide.placeholders if one.placeholder_format.type in BODIES and one.name != SUBJECT), None
+        (
+            placeholder
+            for placeholder in slide.placeholders
+            if placeholder.placeholder_format.type in BODIES and placeholder.name != SUBJECT
+        ),
+        None,
     )
 
 

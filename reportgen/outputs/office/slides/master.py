@@ -65,7 +65,7 @@ def _parsed(content: io.BytesIO) -> Any:
     deck.slide_width, deck.slide_height = deck.slide_width or Pt(720), deck.slide_height or Pt(540)
     layouts(deck)
     owners = [part for part in deck.part.package.iter_parts() if hasattr(part, "_element")]
-    paragraphs = ("".join(one.itertext("{*}t")) for part in owners for one in part._element.iter("{*}p"))
+    paragraphs = ("".join(paragraph.itertext("{*}t")) for part in owners for paragraph in part._element.iter("{*}p"))
     if sum(len(PLACE.findall(text)) for text in paragraphs) > (marked_slide(deck.slides) is not None):
         raise InputError(
             "the template's {{report}} is among other words, in a group, table, layout or notes, or there twice."
@@ -89,11 +89,14 @@ def layouts(deck: Any) -> Layouts:
 
     def best(kind: str, body: tuple[PP_PLACEHOLDER, ...], otherwise: Any) -> Any:
         alike = [
-            one
-            for one in titled
-            if [other.placeholder_format.type in body for other in _contents(one)] == [True] * bool(body)
+            candidate
+            for candidate in titled
+            if [other.placeholder_format.type in body for other in _contents(candidate)] == [True] * bool(body)
         ]
-        return next((one for one in titled if one.element.get("type") == kind), alike[0] if alike else otherwise)
+        return next(
+            (candidate for candidate in titled if candidate.element.get("type") == kind),
+            alike[0] if alike else otherwise,
+        )
 
     content = best("obj", (PP_PLACEHOLDER.OBJECT, PP_PLACEHOLDER.BODY), titled[min(1, len(titled) - 1)])
     return Layouts(best("title", (PP_PLACEHOLDER.SUBTITLE,), titled[0]), content, best("titleOnly", (), content))
@@ -101,18 +104,24 @@ def layouts(deck: Any) -> Layouts:
 
 def _contents(layout: Any) -> list[Any]:
     return [
-        one
-        for one in layout.placeholders
-        if one.placeholder_format.type not in TITLES + MARGINAL and one.name != SUBJECT
+        placeholder
+        for placeholder in layout.placeholders
+        if placeholder.placeholder_format.type not in TITLES + MARGINAL and placeholder.name != SUBJECT
     ]
 
 
 def placeholder(owner: Any, types: tuple[PP_PLACEHOLDER, ...]) -> Any:
     """The largest of these types on a slide, layout or master, if there is any."""
-    found = [one for one in owner.placeholders if one.placeholder_format.type in types and one.name != SUBJECT]
+    found = [
+        placeholder
+        for placeholder in owner.placeholders
+        if placeholder.placeholder_format.type in types and placeholder.name != SUBJECT
+    ]
     # An inherited size is slow to look up.
     return (
-        found[0] if len(found) == 1 else max(found, key=lambda one: (one.width or 0) * (one.height or 0), default=None)
+        found[0]
+        if len(found) == 1
+        else max(found, key=lambda placeholder: (placeholder.width or 0) * (placeholder.height or 0), default=None)
     )
 
 
@@ -136,7 +145,7 @@ def _blank(accent: str) -> Any:
     deck.slide_width, deck.slide_height = Pt(960), Pt(540)
     deck.element.sldSz.attrib.pop("type", None)
     master, kept = deck.slide_master, layouts(deck)
-    for layout in [one for one in deck.slide_layouts if one not in kept]:
+    for layout in [candidate for candidate in deck.slide_layouts if candidate not in kept]:
         deck.slide_layouts.remove(layout)
     theme = master.part.part_related_by(RELATIONSHIP_TYPE.THEME)
     root = etree.fromstring(theme.blob)
@@ -168,7 +177,7 @@ def _blank(accent: str) -> Any:
         layout.shapes._spTree.append(subject)
         subject.nvSpPr.cNvPr.attrib.update({"id": "20", "name": SUBJECT})
         subject.ph.attrib.update({"type": "body", "idx": "20"})
-        shape = next(one for one in layout.placeholders if one.name == SUBJECT)
+        shape = next(placeholder for placeholder in layout.placeholders if placeholder.name == SUBJECT)
         shape.text = SUBJECT
         box, size = (Box(78, 100, 810, 30), 20) if layout is kept.cover else (Box(48, 20, 740, 24), 15)
         _set(shape, box, size, "b", ' b="1"', ACCENT_FILL)

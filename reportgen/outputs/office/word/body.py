@@ -109,8 +109,8 @@ class Body:
         self, style: str, place: Place, *content: Element, first: Iterable[Element] = (), spacing: Element = None
     ) -> Element:
         """`first` are the properties that the schema puts between keeping and spacing."""
-        first = [one for one in first if hasattr(one, "tag")]
-        hanging = twips(16) if any(one.tag == W + "numPr" for one in first) else None
+        first = [item for item in first if hasattr(item, "tag")]
+        hanging = twips(16) if any(item.tag == W + "numPr" for item in first) else None
         indent = place.depth and w("ind", left=twips(16 * place.depth), hanging=hanging)
         properties = w("pStyle", val=self.styles[style]), place.keep and w("keepNext"), *first, spacing, indent
         return w("p", w("pPr", *properties, place.side and w("jc", val=place.side)), *content)
@@ -233,18 +233,18 @@ class Body:
         return _grid([width] * block.across, rows, None, None, margins)
 
     def _contents(self, nav: Group, place: Place) -> Iterator[Element]:
-        for title in (one for one in nav.blocks[:1] if isinstance(one, Paragraph)):
+        for title in (block for block in nav.blocks[:1] if isinstance(block, Paragraph)):
             first = [w("pageBreakBefore"), self._unnumbered("TOC Heading")]
             yield self._line("TOC Heading", place, text_run(title.text), first=first)
         yield from self.contents_field(place)
 
     def contents_field(self, place: Place) -> Iterator[Element]:
         """A field that holds what Word would put in it. Word fills in the pages when it opens the file."""
-        entries = [one for one in self.headings if 1 < one.level <= _DEEPEST_IN_CONTENTS]
+        entries = [heading for heading in self.headings if 1 < heading.level <= _DEEPEST_IN_CONTENTS]
         *start, end = field(f'TOC \\o "1-{_DEEPEST_IN_CONTENTS - 1}" \\h \\z \\u')
-        for one in entries:
-            around = (*start * (one is entries[0]), self.text.entry(one), one is entries[-1] and end)
-            yield self._line(f"toc {one.level - 1}", place, *around, first=[right_tab(place.width, "dot")])
+        for heading in entries:
+            around = (*start * (heading is entries[0]), self.text.entry(heading), heading is entries[-1] and end)
+            yield self._line(f"toc {heading.level - 1}", place, *around, first=[right_tab(place.width, "dot")])
 
 
 def _grid(widths: list[float], rows: list[Element], style: Element, borders: Element, last: Element) -> Element:

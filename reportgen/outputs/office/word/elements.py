@@ -36,8 +36,8 @@ def _text(tag: str, text: str) -> Element:
 
 def text_run(text: str, *properties: Element) -> Element:
     pieces = filter(None, re.split("([\t\n])", text))
-    content = (w("tab") if one == "\t" else w("br") if one == "\n" else _text("t", one) for one in pieces)
-    return w("r", any(hasattr(one, "tag") for one in properties) and w("rPr", *properties), *content)
+    content = (w("tab") if piece == "\t" else w("br") if piece == "\n" else _text("t", piece) for piece in pieces)
+    return w("r", any(hasattr(item, "tag") for item in properties) and w("rPr", *properties), *content)
 
 
 def field(instruction: str, *result: Element) -> list[Element]:
@@ -45,7 +45,7 @@ def field(instruction: str, *result: Element) -> list[Element]:
     begin, separate, end = (w("r", w("fldChar", fldCharType=kind)) for kind in ("begin", "separate", "end"))
     code = w("r", _text("instrText", f" {instruction} "))
     # A result that is worked out afresh takes the look of the field's own runs.
-    for look in (one for run in result[:1] for one in run.findall(W + "rPr")):
+    for look in (run_properties for run in result[:1] for run_properties in run.findall(W + "rPr")):
         for run in begin, code, separate, end:
             run.insert(0, deepcopy(look))
     return [begin, code, separate, *result, end]

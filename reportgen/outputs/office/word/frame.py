@@ -42,7 +42,7 @@ def _parsed(content: io.BytesIO) -> Any:
     file.element.body.get_or_add_sectPr()
     roots = [part.element for part in file.part.package.iter_parts() if hasattr(part, "element")]
     if not _marked(file.element.body) and any(
-        PLACE.search(_text(one)) for root in roots for one in root.iter(qn("w:p"))
+        PLACE.search(_text(paragraph)) for root in roots for paragraph in root.iter(qn("w:p"))
     ):
         raise InputError(
             "the template's {{report}} is among other words, or in a text box, header or footer."
@@ -58,7 +58,7 @@ def _text(paragraph: Element) -> str:
 def _marked(body: Element) -> list[Element]:
     """The paragraphs of the main text that say only {{report}}."""
     in_main_text = ".//w:p[not(ancestor::w:txbxContent or .//w:txbxContent)]"
-    return [one for one in body.xpath(in_main_text) if PLACE.fullmatch(_text(one))]
+    return [paragraph for paragraph in body.xpath(in_main_text) if PLACE.fullmatch(_text(paragraph))]
 
 
 def _blank(output: Output) -> Any:
@@ -122,7 +122,9 @@ class Frame:
         """Makes Word offer to work out the fields afresh."""
         settings = self._file.settings.element
         later = (
-            at for at, one in enumerate(settings) if _AFTER_UPDATE_FIELDS.fullmatch(str(one.tag).rpartition("}")[2])
+            at
+            for at, setting in enumerate(settings)
+            if _AFTER_UPDATE_FIELDS.fullmatch(str(setting.tag).rpartition("}")[2])
         )
         settings.insert(next(later, len(settings)), w("updateFields", val="true"))
 
@@ -216,15 +218,15 @@ def _emptied_contents(body: Element) -> Element:
         if "end" not in kinds or not opened:
             continue
         inside = runs[opened.pop() : at + 1]
-        code = "".join(text for one in inside for text in one.xpath("w:instrText/text()"))
+        code = "".join(text for field_run in inside for text in field_run.xpath("w:instrText/text()"))
         # With \\c or \\a it is a table of figures.
         if re.match(r"\s*TOC\b(?!.*\\[ca]\b)", code):
-            *earlier, last = dict.fromkeys(next(one.iterancestors(qn("w:p"))) for one in inside)
-            for one in inside:
-                one.getparent().remove(one)
-            for one in earlier:
-                if not one.xpath(".//w:r | .//w:sectPr | .//w:bookmarkStart | .//w:bookmarkEnd"):
-                    one.getparent().remove(one)
+            *earlier, last = dict.fromkeys(next(field_run.iterancestors(qn("w:p"))) for field_run in inside)
+            for field_run in inside:
+                field_run.getparent().remove(field_run)
+            for paragraph in earlier:
+                if not paragraph.xpath(".//w:r | .//w:sectPr | .//w:bookmarkStart | .//w:bookmarkEnd"):
+                    paragraph.getparent().remove(paragraph)
             return last
     return None
 

@@ -50,7 +50,7 @@ def typed_number(heading: Heading) -> str:
 class Numbering:
     def __init__(self, file: Any, styles: Styles) -> None:
         part, self._styles = file.part, styles
-        if not any(one.reltype == RELATIONSHIP_TYPE.NUMBERING for one in part.rels.values()):
+        if not any(relationship.reltype == RELATIONSHIP_TYPE.NUMBERING for relationship in part.rels.values()):
             name, kind = PackURI("/word/numbering.xml"), CONTENT_TYPE.WML_NUMBERING
             part.relate_to(NumberingPart(name, kind, w("numbering"), part.package), RELATIONSHIP_TYPE.NUMBERING)
         self._root = part.numbering_part.element
@@ -74,10 +74,10 @@ class Numbering:
 
         There are none unless counting gives every number on the page: those of a law's clauses must never move.
         """
-        numbered = [one for one in headings if typed_number(one)]
-        chapters = [one for one in numbered if typed_number(one)[0].isdigit()]
-        appendices = [one for one in numbered if one not in chapters]
-        if not all(2 <= one.level < 2 + _DEPTH for one in numbered):
+        numbered = [heading for heading in headings if typed_number(heading)]
+        chapters = [heading for heading in numbered if typed_number(heading)[0].isdigit()]
+        appendices = [heading for heading in numbered if heading not in chapters]
+        if not all(2 <= heading.level < 2 + _DEPTH for heading in numbered):
             return {}
         lists = [(some, _levels(first)) for some, first in [(chapters, "decimal"), (appendices, "upperLetter")] if some]
         if any(_labels(levels, _depths(some)) != list(map(typed_number, some)) for some, levels in lists):
@@ -87,11 +87,15 @@ class Numbering:
             depths, before = _depths(some), list[int]()
             if some is chapters and (house := self._house_list(max(depths) + 1)):
                 key, levels = house
-                before = [at for one, at in map(self._styles.list_of, earlier) if one == key and at < len(levels)]
+                before = [
+                    at for list_key, at in map(self._styles.list_of, earlier) if list_key == key and at < len(levels)
+                ]
             else:
                 key = self._add_for_headings(levels, may_link=some is chapters)
             labels = _labels(levels, before + depths)[len(before) :]
-            numbers |= {one: Number(label, key, one.level - 2) for one, label in zip(some, labels, strict=True)}
+            numbers |= {
+                heading: Number(label, key, heading.level - 2) for heading, label in zip(some, labels, strict=True)
+            }
         return numbers
 
     def _house_list(self, depth: int) -> tuple[int, list[Level]] | None:
@@ -106,7 +110,7 @@ class Numbering:
                 self._root.xpath(f"string({shared}/w:lvl[@w:ilvl = {at}]/w:{part}/@w:val)")
                 for part in ("numFmt", "lvlText", "start")
             )
-            is_whole = re.findall(r"%(\d)", pattern) == [str(one + 1) for one in range(at + 1)]
+            is_whole = re.findall(r"%(\d)", pattern) == [str(above + 1) for above in range(at + 1)]
             if self._styles.list_of_style(self._styles[name]) != (key, at) or numeral not in _NUMERALS or not is_whole:
                 return None
             levels.append(
@@ -150,7 +154,7 @@ def _levels(first: str) -> list[Level]:
 
 
 def _depths(headings: Sequence[Heading]) -> list[int]:
-    return [one.level - 2 for one in headings]
+    return [heading.level - 2 for heading in headings]
 
 
 def _labels(levels: list[Level], depths: list[int]) -> list[str]:

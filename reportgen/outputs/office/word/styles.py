@@ -56,7 +56,7 @@ class Styles:
         self._root, self.accent = file.styles.element, accent
         self._is_house, self._is_chinese, self._given = is_house, is_chinese, set(self._root.style_lst)
         # A style's id is in the language of the Word that saved it. Its name is always English.
-        self._ids = {(one.name_val or "").lower(): one.styleId for one in self._root.style_lst}
+        self._ids = {(style.name_val or "").lower(): style.styleId for style in self._root.style_lst}
 
     def __getitem__(self, name: str) -> str:
         """The id of a style, which is added if the document lacks it."""
@@ -137,7 +137,7 @@ class Styles:
 def _list_in(owners: list[Element]) -> tuple[int, int]:
     def first(tag: str) -> int:
         found = (owner.find(f"{W}pPr/{W}numPr/{W}{tag}") for owner in owners)
-        return next((int(one.get(W + "val")) for one in found if one is not None), 0)
+        return next((int(number_node.get(W + "val")) for number_node in found if number_node is not None), 0)
 
     return first("numId"), first("ilvl")
 

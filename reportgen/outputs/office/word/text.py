@@ -43,12 +43,16 @@ class Text:
         is_chinese: bool,
     ) -> None:
         self._file, self._styles, self.numbers, self._is_chinese = file, styles, numbers, is_chinese
-        self._targets = {f"#{anchor}": one for one in reversed(list(paragraphs)) for anchor in one.anchors}
+        self._targets = {
+            f"#{anchor}": paragraph for paragraph in reversed(list(paragraphs)) for anchor in paragraph.anchors
+        }
         self._figures, self._images = count(1), dict[str, str]()
         # Bookmarks, drawings and controls must differ from those in any part of a template, such as its header.
         roots = [part.element for part in file.part.package.iter_parts() if hasattr(part, "element")]
-        taken = {one for root in roots for one in root.xpath("//@*[local-name()='id'] | //*[local-name()='id']/@*")}
-        self._ids = (one for one in count(1) if str(one) not in taken)
+        taken = {
+            used_id for root in roots for used_id in root.xpath("//@*[local-name()='id'] | //*[local-name()='id']/@*")
+        }
+        self._ids = (number for number in count(1) if str(number) not in taken)
         self._inline = CT_Inline.new_pic_inline(0, "", "picture.png", Pt(1), Pt(1))
         self._inline.attrib.update(dict.fromkeys(["distT", "distB", "distL", "distR"], "0"))
         self.refers_to_pages = False
@@ -120,7 +124,7 @@ class Text:
 
     def _run(self, text: str, run: Run, around: Roles, size: float | None) -> Element:
         style, size = look(run, around), min(size or 8, 8) if run.roles & {"small", "meaning"} else size
-        colour, fill = (self._styles.accent if one == ACCENT else one for one in (style.colour, style.fill))
+        colour, fill = (self._styles.accent if given == ACCENT else given for given in (style.colour, style.fill))
         return text_run(
             text,
             # Otherwise Word sets Chinese quotation marks in the Latin font.

@@ -59,7 +59,7 @@ def embed(file: Any) -> None:
     for number, (face, name) in enumerate(_FILES.items(), 1):
         content, key = Path(font_files_ttf[name]).read_bytes(), UUID(bytes=sha256(name.encode()).digest()[:16])
         # As ECMA-376 part 1, 17.8.1 requires.
-        start = bytes(one ^ other for one, other in zip(content, 2 * key.bytes[::-1], strict=False))
+        start = bytes(byte ^ other for byte, other in zip(content, 2 * key.bytes[::-1], strict=False))
         part = Part(PackURI(f"/word/fonts/font{number}.odttf"), _OBFUSCATED, start + content[32:], package)
         entry.append(w(f"embed{face}", fontKey=f"{{{str(key).upper()}}}"))
         entry[-1].set(qn("r:id"), table.relate_to(part, RELATIONSHIP_TYPE.FONT))

@@ -51,15 +51,17 @@ class View(SectionView):
 
     def in_brief(self, count: int) -> Rows:
         """The effects for a slide: those that a finding or an unmet gate is about, and then the widest."""
-        concerns = [one for one in self.overview.concerns_on(self.key) if one.state != "passed"]
-        cited = [one.about.get("feature") for one in concerns]
+        concerns = [concern for concern in self.overview.concerns_on(self.key) if concern.state != "passed"]
+        cited = [concern.about.get("feature") for concern in concerns]
         features = [name for name in dict.fromkeys([*cited, *self.effect_of]) if name in self.effect_of]
         return Rows(self.effect_of[name] for name in features[:count])
 
     def surfaces(self) -> list[tuple[Any, Rows]]:
         cells = self.tables["pairs"].where
         pairs = self.tables["surfaces"][:8]
-        return [(one, cells(feature=one.feature, other_feature=one.other_feature, output=one.output)) for one in pairs]
+        return [
+            (pair, cells(feature=pair.feature, other_feature=pair.other_feature, output=pair.output)) for pair in pairs
+        ]
 
     def curves(self, effects: Rows) -> Rows:
         return Rows(line for effect in effects for line in self._curves[effect.feature].where(output=self.outputs))
@@ -102,7 +104,7 @@ class View(SectionView):
         heights = list(shared.extent(*(["mean"] if self.several else ["low", "high"])))
         amounts = shared.column("mean")
         if in_full:
-            individual = [line.plain for one in beside for line in self.ice.get(one.feature, ())]
+            individual = [line.plain for curve in beside for line in self.ice.get(curve.feature, ())]
             heights += individual
             amounts += individual
             if effect.feature in self.ice and effect.output in self.outputs:

@@ -33,7 +33,7 @@ class View(SectionView):
         if facts.paired:
             self.groups = tables["groups"].having("value").by("value", falling=True)
             self.most_moved = self.groups[: 12 if self.groups.largest("value") else 0]
-        self.shifts = [one.values["change"] for one in self.findings if one.code == "total_shift"]
+        self.shifts = [finding.values["change"] for finding in self.findings if finding.code == "total_shift"]
         self.has_prices = "impact" in tables and self.task.kind == "regression" and facts.verdict != "same"
         """Whether the changes in its amounts are drawn. A classifier's section shows who is swapped."""
         self.has_swaps = "swaps" in tables and tables["swaps"][0].newly_flagged > 0

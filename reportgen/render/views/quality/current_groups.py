@@ -20,7 +20,9 @@ class View(SectionView):
             SimpleNamespace(**vars(line), at_test=at_test.get(key), against=ratios.get(key))
             for key, line in _by_group(self.tables["metrics"].where(metric=self.metric).having("value")).items()
         ]
-        named = [(one.values["column"], one.values[end]) for one in self.findings for end in ("group", "other")]
+        named = [
+            (finding.values["column"], finding.values[end]) for finding in self.findings for end in ("group", "other")
+        ]
         ranked = sorted(self.lines, key=lambda line: ((line.column, line.group) not in named, -line.rows))
         self.printed = [line for line in self.lines if line in ranked[:_MOST_LINES]]
         columns = [lines.by("value") for lines in Rows(self.lines).where(small=False).grouped("column")]

@@ -38,7 +38,7 @@ class View(SectionView):
         """The feature's line for the part of the window that has shifted most, if that is beyond the whole's shift."""
         peaks = self.tables["peaks"].having("feature") if "peaks" in self.tables else []
         bar = max(self.facts.threshold, self.largest.largest("psi")) if peaks else 0
-        return max((one for one in peaks if one.clear and one.low > bar), key=lambda one: one.psi, default=None)
+        return max((peak for peak in peaks if peak.clear and peak.low > bar), key=lambda peak: peak.psi, default=None)
 
     def _stability(self) -> list[Rows]:
         """The periods of the predictions, and of the features that are furthest off now."""

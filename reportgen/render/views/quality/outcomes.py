@@ -21,8 +21,10 @@ class View(SectionView):
         overall, groups = self.tables["overall"], self.tables["groups"]
         self.overall = min(overall, key=_surprise)
         self.is_total_found = any(
-            one.code == "miscalibrated" and one.values["band"] is None and one.values["output"] == self.overall.output
-            for one in self.findings
+            finding.code == "miscalibrated"
+            and finding.values["band"] is None
+            and finding.values["output"] == self.overall.output
+            for finding in self.findings
         )
         """Whether a finding has told of that total."""
         self.totals = self.in_class_order(overall, "output") if len(overall) <= _ROOM else overall.by("p_value")[:_ROOM]
@@ -42,7 +44,7 @@ class View(SectionView):
         self.bands = Rows([]) if is_drawn else self.tables["bands"].having("actual_high")
         self.band_limits = self.bands.extent("predicted", "actual_low", "actual_high")
         self.periods = self.tables["periods"].having("high" if self.has_ratio else "actual_high")
-        self.even = 1 / max(len([one for one in self.tables["grades"] if one.grade not in (RARE, MISSING)]), 1)
+        self.even = 1 / max(len([grade for grade in self.tables["grades"] if grade.grade not in (RARE, MISSING)]), 1)
         self.has_doubtful_grade = any(_surprise(line) < 0.05 and not line.off for line in self.tables["grades"])
         self.centre = 1 if self.has_ratio else 0
         ends = [self.ends(line) for line in (*self.totals, *self.groups)]
@@ -68,7 +70,9 @@ class View(SectionView):
     def _extremes(self, groups: Rows) -> list[Any]:
         """The group whose outcomes are furthest above its predictions, and the one furthest below."""
         centre = 1 if self.has_ratio else 0
-        ranked = sorted((line for line in groups if self.ends(line)[0] is not None), key=lambda one: self.ends(one)[0])
+        ranked = sorted(
+            (line for line in groups if self.ends(line)[0] is not None), key=lambda band_line: self.ends(band_line)[0]
+        )
         above = [line for line in ranked[-1:] if self.ends(line)[0] > centre]
         below = [line for line in ranked[:1] if self.ends(line)[0] < centre]
         return above + below
@@ -78,7 +82,10 @@ class View(SectionView):
 
         They stay in the table's order.
         """
-        found = [(one.values.get("column"), one.values.get("group"), one.values.get("output")) for one in self.findings]
+        found = [
+            (finding.values.get("column"), finding.values.get("group"), finding.values.get("output"))
+            for finding in self.findings
+        ]
 
         def urgency(place: int) -> tuple[bool, bool, bool, float]:
             line = groups[place]

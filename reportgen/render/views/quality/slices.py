@@ -23,7 +23,7 @@ class View(SectionView):
         rules = [gate.rule for gate in self._gates if gate.status != "not_evaluable"]
         # The table gives the rate of favourable decisions as its twin, the selection rate.
         concerns = [(rule["by"], rule["metric"].replace("favourable_rate", "selection_rate")) for rule in rules]
-        concerns += [(one["column"], one["metric"]) for one in facts.flagged]
+        concerns += [(flagged_gap["column"], flagged_gap["metric"]) for flagged_gap in facts.flagged]
         self.has_concerns = bool(concerns)
         self.room_for_gaps = max(2 - len(concerns), 0)
         """How many gaps the answer names, after those of the gates and findings."""
@@ -42,12 +42,21 @@ class View(SectionView):
             ends = [self.leading.low.group, self.leading.high.group]
             if rules:
                 ends = [gap.lowest_group, gap.highest_group]
-            ends += [one[end] for one in facts.flagged[:1] for end in _ENDS if one["column"] == gap.column]
+            ends += [
+                flagged_gap[end]
+                for flagged_gap in facts.flagged[:1]
+                for end in _ENDS
+                if flagged_gap["column"] == gap.column
+            ]
             kept = list(dict.fromkeys(ends + self.compared.by("rows", falling=True).column("group")))
             self.on_slide = self.compared.where(group=kept[:5]).by("value", falling=True)
         own = judged_metrics(self.task)[:3] if self.task.family or self.task.quantile else _ALSO_SHOWN[self.task.kind]
-        self.metrics = list(dict.fromkeys(facts.watched + own + [one.name for one in self.task.own_metrics[:2]]))
-        named = facts.columns[:3] + [one["column"] for one in facts.flagged] + [rule["by"] for rule in rules]
+        self.metrics = list(dict.fromkeys(facts.watched + own + [own.name for own in self.task.own_metrics[:2]]))
+        named = (
+            facts.columns[:3]
+            + [flagged_gap["column"] for flagged_gap in facts.flagged]
+            + [rule["by"] for rule in rules]
+        )
         self.columns = list(dict.fromkeys(named + [pair.gap.column for pair in self.clear[:2]]))
         self.every_column = list(self._lines)
         self.most = 8 if len(self.columns) == 1 else 5
@@ -96,7 +105,11 @@ class View(SectionView):
 
     def is_told(self, proxy: Any) -> bool:
         """Whether a finding names a proxy."""
-        told = [(one.values["feature"], one.values["column"]) for one in self.findings if one.code == "proxy"]
+        told = [
+            (finding.values["feature"], finding.values["column"])
+            for finding in self.findings
+            if finding.code == "proxy"
+        ]
         return (proxy.feature, proxy.column) in told
 
     def other_proxies(self, found: Any) -> list[str]:
@@ -112,13 +125,17 @@ class View(SectionView):
         groups, worst_first = lines.where(metric=metrics[0]), self.task.kind == "regression" and not self.task.quantile
         kept = groups.by("rows", falling=True)[:most].column("group")
         kept += groups.where(small=False).by("value", falling=worst_first)[:3].column("group")
-        flagged = [one for one in self.facts.flagged if one["column"] == column]
-        kept += [one[end] for one in flagged for end in _ENDS]
-        for gap in self.tables["gaps"].where(column=column, metric=[metrics[0], *(one["metric"] for one in flagged)]):
+        flagged = [flagged_gap for flagged_gap in self.facts.flagged if flagged_gap["column"] == column]
+        kept += [flagged_gap[end] for flagged_gap in flagged for end in _ENDS]
+        for gap in self.tables["gaps"].where(
+            column=column, metric=[metrics[0], *(flagged_gap["metric"] for flagged_gap in flagged)]
+        ):
             kept += [gap.lowest_group, gap.highest_group]
         kept += [end.group for pair in self.clear[:2] if pair.gap.column == column for end in (pair.low, pair.high)]
         for details in (gate.details for gate in self._gates if gate.rule.get("by") == column):
-            kept += [one.get("group") for one in (details, details.get("lowest", {}), details.get("highest", {}))]
+            kept += [
+                described.get("group") for described in (details, details.get("lowest", {}), details.get("highest", {}))
+            ]
         cells = {(line.group, line.metric): line for line in lines}
         ordered = groups.by("value", falling=worst_first) if len(groups) > most else groups
         rows = [(group, [cells[group.group, name] for name in metrics]) for group in ordered]
@@ -132,4 +149,6 @@ class View(SectionView):
     def proxies(self) -> list[tuple[Any, list[Any]]]:
         """For each column, the feature that reveals most about it, and the others that reveal much."""
         columns = self.tables["proxies"].grouped("column")[:4]
-        return [(lines[0], [one for one in lines.where(clear=True)[1:] if one.roc_auc > 0.7]) for lines in columns]
+        return [
+            (lines[0], [proxy for proxy in lines.where(clear=True)[1:] if proxy.roc_auc > 0.7]) for lines in columns
+        ]
