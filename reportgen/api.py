@@ -19,10 +19,12 @@ from reportgen.inputs.outputs import with_output
 from reportgen.models.spec import ModelSpec
 from reportgen.report import Report
 from reportgen.runner.suite import run_one_case, run_suite
+from reportgen.runtime.borrowing import restoring_process
 from reportgen.runtime.progress import Progress
 from reportgen.study.cases.choice import OneCase
 
 
+@restoring_process()
 def run(
     model: Any,
     X: Any,
@@ -98,7 +100,10 @@ def run(
     Raises:
         InputError: The model, the data or a setting cannot be used.
     """
-    output = None if isinstance(settings.get("output"), Mapping) else settings.pop("output", None)
+    if isinstance(settings.get("output"), Mapping):
+        output = None
+    else:
+        output = settings.pop("output", None)
     draft = Draft(settings).overridden(
         {
             "data.horizon": horizon,
@@ -166,7 +171,8 @@ def run_draft(draft: Draft, progress: Progress) -> tuple[Report, Config]:
         config.output.check_folder()
         with progress.step("reading"):
             champion, earlier = model_or_report(config.baseline)
-            compared, dummies = compared_columns(config.gates), dummy_settings(config)
+            compared = compared_columns(config.gates)
+            dummies = dummy_settings(config)
             read = partial(read_inputs, data=config.data, baseline=champion, compared=compared, dummies=dummies)
             inputs = _matched(partial(read, breakdowns=config.suite.breakdowns()), config)
         config = draft.config(inputs)
@@ -180,7 +186,8 @@ def explain_draft(draft: Draft, case: OneCase, progress: Progress) -> tuple[Repo
         if config.model.path is None:
             raise InputError("explaining a case needs the model itself, and not only its predictions.", key="model")
         with progress.step("reading"):
-            compared, dummies = compared_columns(config.gates), dummy_settings(config)
+            compared = compared_columns(config.gates)
+            dummies = dummy_settings(config)
             inputs = _matched(partial(read_inputs, data=config.data, compared=compared, dummies=dummies), config)
         source, row = case.find(inputs.test, inputs.current)
         return run_one_case(inputs, draft.config(inputs), progress, row), source

@@ -31,4 +31,6 @@ def suggest(given: object, choices: Iterable[object]) -> str:
         return "there are none to choose from."
     shown = ", ".join(repr(name) for name in list(names.values())[:_CHOICES_SHOWN])
     more = len(names) - _CHOICES_SHOWN
-    return f"choose from {shown}" + (f" and {more:,} more." if more > 0 else ".")
+    if more > 0:
+        return f"choose from {shown} and {more:,} more."
+    return f"choose from {shown}."

@@ -35,14 +35,14 @@ _DIFFERENCES = statistics(
     "feature",
     method="permutation, shap or lime.",
     rank="Its rank by the method.",
-    shap_rank="And by SHAP.",
+    shap_rank="Its rank by SHAP.",
     partner="A feature that it moves with.",
-    cause="The likely cause.",
+    cause="The likely cause: LIME's steps or bands; or a feature that is tied to another, idle or decisive.",
 )
 SHAPE = Shape(
     statistics(
         lime_rows="Rows that LIME explained.",
-        samples="Made-up rows.",
+        samples="The made-up rows that LIME was fitted on.",
         top="Leading places compared.",
         shared="Features that every method puts there.",
     ),
@@ -50,10 +50,10 @@ SHAPE = Shape(
         "ranks": only(_DIFFERENCES, "method feature rank")
         | statistics(
             "low high",
-            mean="Its importance.",
-            share="Its share.",
+            mean="Its importance by the method.",
+            share="Its share of all features' importance.",
             best="The best rank that the data allows.",
-            worst="The worst.",
+            worst="The worst rank that the data allows.",
         ),
         "differences": _DIFFERENCES,
     },
@@ -89,28 +89,28 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if len(features) < 2:
         raise NotApplicable("one_feature")
     ranks = {method: _ranks(table.loc[features]) for method, table in sizes.items()}
-    order = sum(table["rank"] for table in ranks.values())
-    order = pd.Series(order).sort_values(kind="stable").index
+    rank_sums = pd.Series(sum(table["rank"] for table in ranks.values()))
+    order = rank_sums.sort_values(kind="stable").index
+    ranks = {method: table.loc[order] for method, table in ranks.items()}
     lime_cause = "steps" if isinstance(neighbourhood, Local) else "bands"
-    differences = _differences(study, {method: table.loc[order] for method, table in ranks.items()}, lime_cause)
+    differences = _differences(study, ranks, lime_cause)
 
     top = min(_LEADING, len(features) // 2)
-    used = ranks["shap"]["mean"] > 0
-    facts = counts | {
-        "top": min(top, int(used.sum())),
-        "shared": [
-            name for name in order if used[name] and all(ranking["rank"][name] <= top for ranking in ranks.values())
-        ],
-    }
-    table = pd.concat({method: table.loc[order] for method, table in ranks.items()}, names=["method", "feature"])
+    used = order[ranks["shap"]["mean"] > 0]
+    shared = [name for name in used if all(ranking["rank"][name] <= top for ranking in ranks.values())]
+    facts = counts | {"top": min(top, len(used)), "shared": shared}
+    table = pd.concat(ranks, names=["method", "feature"])
     findings = {"rankings_differ": differences.to_dict("records")}
     return Evidence({"ranks": table.reset_index(), "differences": differences}, facts, findings)
 
 
 def _method(study: Study) -> Local | Quartiles:
     """The neighbourhood that the `lime` analysis used, or else the default."""
-    facts: dict = lime.facts if (lime := study.result("lime")) else {}
-    return Quartiles(facts["bins"], facts["kernel_width"]) if "bins" in facts else Local(facts.get("width", WIDTH))
+    lime = study.result("lime")
+    facts: dict = lime.facts if lime else {}
+    if "bins" in facts:
+        return Quartiles(facts["bins"], facts["kernel_width"])
+    return Local(facts.get("width", WIDTH))
 
 
 def _lime(
@@ -122,12 +122,15 @@ def _lime(
     does; bare weights would rank a feature high for a value that hardly any row has.
     """
     if isinstance(method, Quartiles):
-        data, each = study.rows(options.rows or 100), options.samples or study.affordable(5, most=3000, least=500)
-        changed, samples = study.features, each
+        data = study.rows(options.rows or 100)
+        each = options.samples or study.affordable(5, most=3000, least=500)
+        changed = study.features
+        samples = each
     else:
         each = max(_SAMPLES_A_FEATURE * len(features), 200)
         data = study.rows(options.rows or study.affordable(5 * each, most=40, least=8))
-        changed, each = features, max(each, (options.samples or 0) // len(data))
+        changed = features
+        each = max(each, (options.samples or 0) // len(data))
         samples = each * len(data)
     found = [near.sizes() for near in Neighbourhoods(study, data.X, changed, method, each, rng)]
     sizes, spreads = map(np.array, zip(*found, strict=True))
@@ -140,20 +143,25 @@ def _lime(
 
 def _ranks(sizes: pd.DataFrame) -> pd.DataFrame:
     """Each feature's rank, and the best and worst that the intervals allow."""
-    mean, low, high = (sizes[name].to_numpy(float) for name in ("mean", "low", "high"))
-    rank = 1 + (mean > mean[:, None]).sum(axis=1)
+    mean, low, high = sizes[["mean", "low", "high"]].to_numpy(float).T
+    rank = 1 + np.count_nonzero(mean > mean[:, None], axis=1)
+    clearly_above = np.count_nonzero(low > high[:, None], axis=1)
+    perhaps_above = np.count_nonzero(high >= low[:, None], axis=1)
+    # Permutation importance brings its own, which its section prints too.
+    best = sizes.get("best", 1 + clearly_above)
+    worst = sizes.get("worst", perhaps_above)
     return sizes[["mean", "low", "high"]].assign(
         share=mean.clip(0) / (mean.clip(0).sum() or 1),
         rank=rank,
-        # Permutation importance brings its own, which its section prints too.
-        best=np.minimum(sizes.get("best", 1 + (low > high[:, None]).sum(axis=1)), rank),
-        worst=np.minimum(sizes.get("worst", (high >= low[:, None]).sum(axis=1)), len(rank)),
+        best=np.minimum(best, rank),
+        worst=np.minimum(worst, len(rank)),
     )
 
 
 def _differences(study: Study, ranks: dict[str, pd.DataFrame], lime_cause: str) -> pd.DataFrame:
     """Leading features that another method puts clearly far from where SHAP does, each with the likely cause."""
-    lines, shap = {}, ranks["shap"]
+    lines = {}
+    shap = ranks["shap"]
     for method in ("lime", "permutation"):
         other = ranks[method]
         apart = (other["best"] > shap["worst"]) | (shap["best"] > other["worst"])
@@ -166,7 +174,6 @@ def _differences(study: Study, ranks: dict[str, pd.DataFrame], lime_cause: str) 
         return table.assign(partner=None, cause=None)
     ties = outside(names, *banded(study, names))
     tied = ties["share"] >= study.thresholds["correlated_features"]
-    causes = [table["method"] == "lime", tied, table["rank"] > table["shap_rank"]]
-    return table.assign(
-        partner=ties["partner"].where(tied), cause=np.select(causes, [lime_cause, "tied", "idle"], "decisive")
-    )
+    conditions = [table["method"] == "lime", tied, table["rank"] > table["shap_rank"]]
+    causes = np.select(conditions, [lime_cause, "tied", "idle"], default="decisive")
+    return table.assign(partner=ties["partner"].where(tied), cause=causes)

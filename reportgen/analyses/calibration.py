@@ -62,7 +62,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     predicted, happened = _forecasts(scored)
     bins = equal_bins(predicted, scored.weight, options.bins, rows=BIN_ROWS)
     curve, error = calibration(predicted, happened, study.design, bins, rng)
-    if (larger := merged(bins, study.people)) is not bins:
+    larger = merged(bins, study.people)
+    if larger is not bins:
         curve, _ = calibration(predicted, happened, study.design, larger, rng)
     bias = study.design.mean(predicted - happened)
     slope, intercept = recalibration(predicted, happened, study.design)
@@ -81,14 +82,18 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     gaps = (curve["predicted"] - curve["observed"]).abs()
     worst = dict(curve.loc[gaps.idxmax(), ["predicted", "observed"]])
     # Three points matter more where the outcome has a chance of 3% than where it has one of 50%.
-    rarity = 2 * np.sqrt(max(observed * (1 - observed), 0.01)) if study.task.kind == "binary" else 1
-    found = {"miscalibrated": {"error": error.value, **worst}}
+    if study.task.kind == "binary":
+        rarity = 2 * np.sqrt(max(observed * (1 - observed), 0.01))
+    else:
+        rarity = 1
+    found = {}
+    if error.low > study.thresholds["miscalibrated"] * rarity:
+        found["miscalibrated"] = {"error": error.value, **worst}
     facts = {"rows": len(scored), "predicted": observed + bias.value, "observed": observed, "worst": worst}
-    is_off = error.low > study.thresholds["miscalibrated"] * rarity
     tables = {"metrics": table, "curve": curve}
     if options.by_group and study.task.kind == "binary":
         tables["groups"] = _by_group(study, scored, rng)
-    return Evidence(tables, facts, found if is_off else {})
+    return Evidence(tables, facts, found)
 
 
 def _by_group(study: Study, scored: Scored, rng: np.random.Generator) -> pd.DataFrame:

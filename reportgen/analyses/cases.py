@@ -52,8 +52,16 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
 
 def _list(study: Study) -> pd.DataFrame:
-    task, cases = study.task, study.cases
+    """A line for each case, with its prediction for the output that it is explained for."""
+    task = study.task
+    cases = study.cases
     each = np.arange(len(cases))
+    decided = None
+    actual = cases.y
+    if task.classes:
+        decided = along(task.classes)[task.decide(cases.predictions)]
+    if task.classes and cases.y is not None:
+        actual = along(task.classes)[cases.y]
     table = pd.DataFrame(
         {
             "case": each,
@@ -61,12 +69,13 @@ def _list(study: Study) -> pd.DataFrame:
             "id": None if cases.ids is None else cases.ids.astype(str).to_numpy(),
             "output": along(task.outputs)[cases.outputs],
             "prediction": cases.predictions[each, cases.outputs],
-            "decided": along(task.classes)[task.decide(cases.predictions)] if task.classes else None,
-            "actual": along(task.classes)[cases.y] if task.classes and cases.y is not None else cases.y,
+            "decided": decided,
+            "actual": actual,
             "error": np.nan,
         }
     )
-    if is_error := [kind in ("too_high", "too_low") for kind in cases.kinds if task.kind == "regression"]:
+    if task.kind == "regression":
+        is_error = table["kind"].isin(["too_high", "too_low"])
         table["error"] = (table["prediction"] - table["actual"].astype(float)).where(is_error)
     return table
 

@@ -70,7 +70,10 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     tables = {role: data for role, data in roles.items() if data}
     samples = {role: data.sample(_MOST_ROWS, rng) for role, data in tables.items()}
     sizes = [(role, len(data), _positives(study, data), len(samples[role])) for role, data in tables.items()]
-    features = study.leading(options.features) if inputs.model else study.features[: options.features]
+    if inputs.model:
+        features = study.leading(options.features)
+    else:
+        features = study.features[: options.features]
     lines = [line for feature in features for line in _described(study, feature, samples)]
     found = {
         "samples": pd.DataFrame(sizes, columns=list(SHAPE.tables["samples"])),
@@ -82,9 +85,11 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "events": _events(study, fitted_on),
         "parameters": weights and weights.facts.get("parameters"),
     }
+    findings = {}
     is_known = facts["events"] is not None and facts["parameters"]
-    has_few = is_known and facts["events"] < study.thresholds["few_events"] * facts["parameters"]
-    return Evidence(found, facts, {"few_events": facts} if has_few else {})
+    if is_known and facts["events"] < study.thresholds["few_events"] * facts["parameters"]:
+        findings["few_events"] = facts
+    return Evidence(found, facts, findings)
 
 
 def _positives(study: Study, data: Dataset) -> int | None:
@@ -108,7 +113,8 @@ def _described(study: Study, feature: str, samples: dict[str, Dataset]) -> Itera
     is_number = shared.is_ordered and not shared.has_few_values
     bands = safe_bands(shared, 4, levels=_MOST_LEVELS, few=4)
     for role, data in samples.items():
-        values, line = data.X[feature], {"feature": feature, "data": role}
+        values = data.X[feature]
+        line = {"feature": feature, "data": role}
         if is_number:
             yield line | _quartiles(study.profile_of(values, data, kind=shared.kind), data.weight)
             partition = Partition(["", MISSING], values.isna().to_numpy(int))
@@ -122,7 +128,7 @@ def _described(study: Study, feature: str, samples: dict[str, Dataset]) -> Itera
 
 
 def _quartiles(profile: Profile, weight: np.ndarray) -> dict[str, Any]:
-    """They are rounded, and kept from the extremes, as any value of a feature is that is printed."""
+    """The three quartiles, rounded and kept from the extremes, as any value of a feature is that is printed."""
     numbers = profile.numbers(profile.column)
     is_counted = np.isfinite(numbers) & (weight > 0)
     if not is_counted.any() or profile.printable_range is None:

@@ -59,7 +59,9 @@ def by_default(inputs: Inputs) -> bool:
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if study.task.unit != "probability":
         raise NotApplicable("no_probabilities" if study.task.classes else "regression")
-    current, pending, predictions = study.inputs.current, _pending(study.inputs), study.once(current_predictions)
+    current = study.inputs.current
+    pending = _pending(study.inputs)
+    predictions = study.once(current_predictions)
     if current and study.inputs.window:
         pending = np.intersect1d(pending, study.once(current_window).whole.places)
     if not current or predictions is None or len(pending) < PERIOD_ROWS:
@@ -93,7 +95,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
 
 def _recalibration(known: Scored, output: int) -> Recalibration:
-    predicted, happened = known.predictions[:, output], known.truth(output)
+    predicted = known.predictions[:, output]
+    happened = known.truth(output)
     rows = SampleDesign.of(known).effective_rows(happened - predicted)
     return Recalibration.fit(predicted, happened, known.weight * rows / known.weight.sum())
 

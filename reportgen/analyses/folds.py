@@ -40,18 +40,17 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     judged = judged_metrics(study.task)
     names = list(dict.fromkeys([judged[0], *(name for name in _ALSO_SHOWN if name in judged)]))[:3]
     metrics = {name: metrics_for(study.task)[name] for name in names}
-    overall = [
-        (name, *study.design.estimate(metric, study.scored), metric(study.explained) if study.inputs.model else np.nan)
-        for name, metric in metrics.items()
-    ]
+    overall = []
+    for name, metric in metrics.items():
+        apparent = metric(study.explained) if study.inputs.model else np.nan
+        overall.append((name, *study.design.estimate(metric, study.scored), apparent))
     folds = folds_of(study)
     lines = []
     for code, rows in rows_by_code(folds.codes):
         part = study.scored.take(rows)
         design = SampleDesign.of(part, rng)
         lines += [
-            (folds.labels[code], len(rows), name, *design.estimate(estimate, part))
-            for name, estimate in metrics.items()
+            (folds.labels[code], len(rows), name, *design.estimate(metric, part)) for name, metric in metrics.items()
         ]
     tables = {
         "overall": pd.DataFrame(overall, columns=["metric", "value", "low", "high", "apparent"]),

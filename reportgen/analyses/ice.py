@@ -27,10 +27,10 @@ SHAPE = Shape(
         "effects": categories(start="Where the mean curve's widest move begins.", end="Where it ends.")
         | statistics(
             "feature kind output",
-            mean="That move.",
-            low="The rows' 10th percentile of it.",
-            high="Their 90th.",
-            unevenness="The distance between those.",
+            mean="The size of that move.",
+            low="The 10th percentile of the rows' own moves between the same two values.",
+            high="Their 90th percentile.",
+            unevenness="`high` less `low`: 0 where the curves are parallel.",
         ),
         "summary": only(_POINT, "feature value")
         | statistics(
@@ -54,7 +54,9 @@ class Options(Settings):
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     features = list(dict.fromkeys(options.features or study.ranking[:_DEFAULT_FEATURES]))
     data = study.rows(options.rows or study.affordable(len(features) * options.grid, most=200, least=30))
-    curves, effects, found = [], [], {}
+    curves = []
+    effects = []
+    found = {}
     for trace in traces(study, data, features, options.grid):
         curves.append(
             long_form(
@@ -83,9 +85,10 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     }
     weights = [_drawable(study, data, trace.predictions[:, :, output]) for trace, output in drawn]
     count = min(_LINES_DRAWN, *(int(np.count_nonzero(own)) for own in weights))
-    tables["lines"] = stack(
-        [_lines(study, *feature_curves, own, count, rng) for feature_curves, own in zip(drawn, weights, strict=True)]
-    )
+    lines = []
+    for (trace, output), weight in zip(drawn, weights, strict=True):
+        lines.append(_lines(study, trace, output, weight, count, rng))
+    tables["lines"] = stack(lines)
     return Evidence(tables, {"rows": len(data), "lines": count})
 
 
@@ -94,7 +97,8 @@ def _effect(study: Study, trace: Trace, weight: np.ndarray) -> tuple[int, dict]:
     predictions = trace.predictions[:, : trace.grid.count()]
     mean = np.einsum("r,rgo->go", weight / weight.sum(), predictions)
     output = int(np.ptp(mean, axis=0).argmax())
-    curves, mean = predictions[:, :, output], mean[:, output]
+    curves = predictions[:, :, output]
+    mean = mean[:, output]
     start, end = sorted([int(mean.argmin()), int(mean.argmax())])
     change = curves[:, end] - curves[:, start]
     low, high = weighted_quantiles(change, weight, [0.1, 0.9])
@@ -133,14 +137,17 @@ def _drawable(study: Study, data: Dataset, curves: np.ndarray) -> np.ndarray:
     """The rows' weights, with none for those whose curve lies so high or low that it would stand alone."""
     heights = curves.mean(axis=1)
     low, high = study.policy.people(data).usual_range(heights, len(data)) or (np.inf, -np.inf)
-    return data.weight * ((heights >= low) & (heights <= high))
+    return np.where((heights >= low) & (heights <= high), data.weight, 0)
 
 
 def _lines(
     study: Study, trace: Trace, output: int, weight: np.ndarray, count: int, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """Curves to draw. Each feature has its own rows in its own order, so that they cannot be joined."""
-    rows = rng.choice(len(weight), count, replace=False, p=weight / weight.sum()) if count else slice(0)
+    if count:
+        rows = rng.choice(len(weight), count, replace=False, p=weight / weight.sum())
+    else:
+        rows = np.zeros(0, int)
     curves = trace.predictions[rows, :, output]
     return long_form(
         feature=trace.feature,
@@ -153,4 +160,6 @@ def _lines(
 
 def _as_drawn(curves: np.ndarray) -> np.ndarray:
     """The curves to three figures of their range. With all its digits, one could be solved for the row's values."""
-    return curves.round(2 - int(np.floor(np.log10((curves.size and np.ptp(curves)) or 1))))
+    span = np.ptp(curves) if curves.size else 0
+    first_digit = int(np.floor(np.log10(span or 1)))
+    return curves.round(2 - first_digit)

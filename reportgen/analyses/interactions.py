@@ -36,11 +36,11 @@ SHAPE = Shape(
     {
         "pairs": statistics(
             "feature other_feature low high",
-            strength="The size of the interaction.",
+            strength="The root mean square of the joint effect less the two separate ones.",
             h2="Friedman's H².",
             h2_low="Its interval's lower end.",
             h2_high="Its upper end.",
-            notable="Whether it matters.",
+            notable="Whether `low` is over 5% of the predictions' standard deviation, and H² at least 0.02.",
         )
     },
 )
@@ -80,12 +80,15 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     alone = {name: next(effects) for name in features}
     lines = []
     for (first, second), joint in zip(pairs, effects, strict=True):
-        excess, whole = mean_square(joint - alone[first] - alone[second]), mean_square(joint)
+        excess = mean_square(joint - alone[first] - alone[second])
+        whole = mean_square(joint)
         # A probability of 1 has lost its log-odds, which would pass for an interaction in a model that has none.
         if (engine.info.name == "linear" and engine.exact) or np.sqrt(excess[0]) <= _ROUNDING * spread:
             excess = np.zeros_like(excess)
         h2 = np.divide(excess, whole, out=np.zeros_like(excess), where=whole > 0)
-        strength, share = (design.log_interval(draws[0], draws[1:]) for draws in (np.sqrt(excess), h2))
+        size = np.sqrt(excess)
+        strength = design.log_interval(size[0], size[1:])
+        share = design.log_interval(h2[0], h2[1:])
         lines.append((first, second, *strength, *share))
         advance(1 / len(pairs))
 

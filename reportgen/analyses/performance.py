@@ -60,7 +60,9 @@ RULES = {
 _MEMORISERS = ("RandomForest", "ExtraTrees", "Bagging", "KNeighbors")
 _CURVE_POINTS = 120
 _LORENZ_STEPS = 100
-_LIFT_BANDS, _RESIDUAL_BANDS, _BAND_ROWS = 10, 20, 40
+_LIFT_BANDS = 10
+_RESIDUAL_BANDS = 20
+_BAND_ROWS = 40
 _MINORITY = 0.4
 """Below this share of the rows, even the true probabilities may put most of a class under even odds."""
 _FULL_MATRIX_CLASSES = 100
@@ -91,7 +93,7 @@ _GAP = statistics("metric", train="On the training data.", test="On the test dat
 SHAPE = Shape(
     statistics(
         rows="The number of test rows used.",
-        train_rows="And of training rows.",
+        train_rows="The number of training rows used.",
         observed="The target's weighted total, for counts and costs.",
         expected="The predicted total.",
         exposure="The total exposure, or weight.",
@@ -182,6 +184,7 @@ def _metrics(scored: Scored, design: SampleDesign) -> pd.DataFrame:
 
 
 def _without_skill(scored: Scored) -> list[float]:
+    """Each metric's value for the best constant prediction."""
     constant = scored.without_skill()
     # These are zero by definition, where arithmetic would leave a trace.
     zero = ("d2",) if scored.task.quantile else ("r2", "bias", "d2", "gini")
@@ -192,7 +195,9 @@ def _training_rows(study: Study) -> Scored | None:
     if study.training_predictions is None:
         return None
     sample, predictions = study.training_predictions
-    return None if sample.y is None else Scored(study.task, sample.y, predictions, sample.weight, sample.clusters)
+    if sample.y is None:
+        return None
+    return Scored(study.task, sample.y, predictions, sample.weight, sample.clusters)
 
 
 def _confusion_matrix(scored: Scored, weight: np.ndarray | None) -> np.ndarray:
@@ -201,13 +206,16 @@ def _confusion_matrix(scored: Scored, weight: np.ndarray | None) -> np.ndarray:
 
 
 def _confusion(scored: Scored) -> pd.DataFrame:
-    classes, weight = scored.task.classes, _confusion_matrix(scored, scored.weight)
+    classes = scored.task.classes
+    weight = _confusion_matrix(scored, scored.weight)
     with np.errstate(invalid="ignore"):
         share = weight / weight.sum(axis=1, keepdims=True)
     rows = _confusion_matrix(scored, None)
     cells = {"rows": rows, "weight": weight, "share": share, "right": np.eye(len(classes), dtype=bool)}
     table = stack([long_form(actual=along(classes, 1), predicted=along(classes), **cells)])
-    return table if len(classes) <= _FULL_MATRIX_CLASSES else table[table["rows"] > 0]
+    if len(classes) <= _FULL_MATRIX_CLASSES:
+        return table
+    return table[table["rows"] > 0]
 
 
 def _classes(scored: Scored) -> pd.DataFrame:
@@ -231,21 +239,26 @@ def lift_bands(study: Study, order: np.ndarray) -> np.ndarray:
 def _curves(study: Study) -> pd.DataFrame:
     """Points of the ROC and precision-recall curves, from the strictest threshold to the loosest."""
     ranking = study.scored.ranking()
-    hits, alarms = from_the_top(ranking.positives)[::-1], from_the_top(ranking.negatives)[::-1]
+    hits = from_the_top(ranking.positives)[::-1]
+    alarms = from_the_top(ranking.negatives)[::-1]
     along_curve = hits / hits[-1]
     along_curve += alarms / alarms[-1]
     evenly = np.unique(np.searchsorted(along_curve, np.linspace(0, 2, _CURVE_POINTS)[1:]))
     # The curve counts scores from the top, and cuts count them from the bottom.
-    top, in_use = len(hits) - 1, ranking.left_out(study.task)
-    kept = top - np.array(spaced_cuts(ranking.level, np.union1d(top - evenly, 0)[::-1], study.people, fixed=[in_use]))
-    hits, alarms = np.append(0, hits[kept]), np.append(0, alarms[kept])
+    top = len(hits) - 1
+    in_use = ranking.left_out(study.task)
+    wanted = np.union1d(top - evenly, 0)[::-1]
+    kept = top - np.array(spaced_cuts(ranking.level, wanted, study.people, fixed=[in_use]))
+    hits = np.append(0, hits[kept])
+    alarms = np.append(0, alarms[kept])
     precision = np.append(np.nan, hits[1:] / (hits + alarms)[1:])
     return pd.DataFrame({"recall": hits / hits[-1], "false_positive_rate": alarms / alarms[-1], "precision": precision})
 
 
 def _residuals(study: Study) -> pd.DataFrame:
     """The errors (predicted less actual) within bands of the prediction."""
-    scored, lines = study.scored, []
+    scored = study.scored
+    lines = []
     count = int(np.clip(len(scored) // _BAND_ROWS, 2, _RESIDUAL_BANDS))
     bands = merged(equal_bins(scored.predictions[:, 0], scored.weight, count, rows=1), study.people.strict)
     for _, rows in rows_by_code(bands):
@@ -266,12 +279,17 @@ def _errors(scored: Scored) -> pd.DataFrame:
 
 def _findings(study: Study, tables: dict[str, pd.DataFrame], train: Scored | None) -> dict[str, Any]:
     found: dict[str, Any] = {}
-    metrics, skill = tables["metrics"].set_index("metric"), yardstick(study.task).skill
+    metrics = tables["metrics"].set_index("metric")
+    skill = yardstick(study.task).skill
     if not _beats_guessing(study, metrics, skill):
         found["no_skill"] = {"metric": skill, **metrics.loc[skill, ["value", "low", "high", "no_skill"]]}
 
-    code = "memorised" if study.inputs.model and study.model.info.name.startswith(_MEMORISERS) else "overfitting"
-    if train and (gap := _overfitted(metrics, skill, train, study.thresholds[code])):
+    if study.inputs.model and study.model.info.name.startswith(_MEMORISERS):
+        code = "memorised"
+    else:
+        code = "overfitting"
+    gap = train and _overfitted(metrics, skill, train, study.thresholds[code])
+    if gap:
         found[code] = gap
 
     if len(study.scored) < study.thresholds["few_rows"]:
@@ -285,7 +303,8 @@ def _findings(study: Study, tables: dict[str, pd.DataFrame], train: Scored | Non
     if study.task.kind == "binary":
         if metrics.at["recall", "high"] < study.thresholds["low_recall"]:
             is_expected = study.task.default_threshold and metrics.at["average_precision", "no_skill"] < _MINORITY
-            found["no_threshold" if is_expected else "low_recall"] = {"missed": 1 - metrics.at["recall", "value"]}
+            code = "no_threshold" if is_expected else "low_recall"
+            found[code] = {"missed": 1 - metrics.at["recall", "value"]}
     elif study.task.kind == "multiclass":
         missed = _missed_classes(study, tables["classes"]).sort_values("recall", kind="stable")
         found["low_recall"] = [{"missed": 1 - line.recall, "label": line.label} for line in missed.itertuples()]
@@ -293,7 +312,10 @@ def _findings(study: Study, tables: dict[str, pd.DataFrame], train: Scored | Non
 
 
 def _beats_guessing(study: Study, metrics: pd.DataFrame, skill: str) -> bool:
-    """False where that is not shown. Where claims are few, a gain in ranking shows with a quarter of the rows."""
+    """Whether the model is shown to beat a constant.
+
+    Where claims are few, a gain in ranking shows with a quarter of the rows that a gain in deviance takes.
+    """
     own = metrics.loc[skill]
     if not own["low"] <= own["no_skill"]:
         return True
@@ -302,7 +324,8 @@ def _beats_guessing(study: Study, metrics: pd.DataFrame, skill: str) -> bool:
     if own["value"] > own["no_skill"] and metrics.at["gini", "low"] > 0:
         return True
     # A few large claims add more noise than a sound model has skill.
-    capped, measures = _with_claims_capped(study.scored), metrics_for(study.task)
+    capped = _with_claims_capped(study.scored)
+    measures = metrics_for(study.task)
     return measures[skill](capped) > 0 and study.design.estimate(measures["gini"], capped).low > 0
 
 
@@ -322,7 +345,9 @@ def _overfitted(metrics: pd.DataFrame, skill: str, train: Scored, threshold: flo
     def is_clear(name: str) -> bool:
         line = metrics.loc[name]
         gap = unpaired_difference(line[["value", "low", "high"]], line[["train", "train_low", "train_high"]])
-        return gap.low > 0 if metrics_for(train.task)[name].better > 0 else gap.high < 0
+        if metrics_for(train.task)[name].better > 0:
+            return gap.low > 0
+        return gap.high < 0
 
     def values(name: str) -> dict[str, Any]:
         return {"metric": name, "train": metrics.at[name, "train"], "test": metrics.at[name, "value"]}
@@ -332,24 +357,31 @@ def _overfitted(metrics: pd.DataFrame, skill: str, train: Scored, threshold: flo
     if "log_loss" not in metrics.index or not is_clear("log_loss") or np.isnan(metrics.at[skill, "value"]):
         return None
     # As shares of each side's loss without skill, since their classes may be mixed differently.
-    loss, guessing = metrics.loc["log_loss"], metrics_for(train.task)["log_loss"](train.without_skill())
+    loss = metrics.loc["log_loss"]
+    guessing = metrics_for(train.task)["log_loss"](train.without_skill())
     # The share runs over twice the range of ROC AUC.
-    return values("log_loss") if loss["value"] / loss["no_skill"] - loss["train"] / guessing > 2 * threshold else None
+    if loss["value"] / loss["no_skill"] - loss["train"] / guessing > 2 * threshold:
+        return values("log_loss")
+    return None
 
 
 def _is_miscovered(study: Study) -> bool:
     """Whether clearly too many or too few outcomes lie under the quantile, however ties with it are counted."""
-    scored, quantile = study.scored, study.task.quantile or 0
-    below, tied = scored.y < scored.predictions[:, 0], scored.tied
+    scored = study.scored
+    quantile = study.task.quantile or 0
+    below = scored.y < scored.predictions[:, 0]
+    tied = scored.tied
     # Five points matter more at the 99th percentile than at the median.
     room = study.thresholds["miscalibrated"] * 2 * min(quantile, 1 - quantile)
-    least, most = study.design.rate(below & ~tied).low, study.design.rate(below | tied).high
+    least = study.design.rate(below & ~tied).low
+    most = study.design.rate(below | tied).high
     return least > quantile + room or most < quantile - room
 
 
 def _missed_classes(study: Study, classes: pd.DataFrame) -> pd.DataFrame:
     """The classes whose recall is clearly low. The threshold falls with their number, as a guess's recall does."""
-    scored, highest = study.scored, np.ones(len(classes))
+    scored = study.scored
+    highest = np.ones(len(classes))
     for label, rows in rows_by_code(scored.y):
         if scored.weight[rows].any():
             highest[label] = study.design.take(rows).rate(scored.decided[rows] == label).high

@@ -69,7 +69,8 @@ def by_default(inputs: Inputs) -> bool:
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if not by_default(study.inputs):
         raise NotApplicable("nothing_recorded")
-    lines, places = [], []
+    lines = []
+    places = []
     for role, data, own in _compared(study):
         line, differs = _differences(study, data, own)
         lines.append({"data": role} | line)
@@ -85,16 +86,22 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
 def _compared(study: Study) -> Iterator[tuple[str, Dataset, np.ndarray]]:
     """Each table that has recorded predictions, with its role and the model's own. It takes no outcome."""
-    test, current = study.inputs.followed or study.test, study.inputs.current
-    if test.recorded is not None:
-        yield "test", test, study.explained.predictions if test is study.test else study.predictions(test)
-    if current and current.recorded is not None and (own := study.once(current_predictions)) is not None:
-        yield "current", current, own
+    test = study.inputs.followed or study.test
+    current = study.inputs.current
+    if test.recorded is not None and test is study.test:
+        yield "test", test, study.explained.predictions
+    elif test.recorded is not None:
+        yield "test", test, study.predictions(test)
+    if current and current.recorded is not None:
+        own = study.once(current_predictions)
+        if own is not None:
+            yield "current", current, own
 
 
 def _differences(study: Study, data: Dataset, own: np.ndarray) -> tuple[dict, np.ndarray]:
     """A line of the summary, and marks for the rows that differ."""
-    task, recorded = study.task, data.recorded
+    task = study.task
+    recorded = data.recorded
     assert recorded is not None
     rounding = _rounding(recorded, own.std()) + _ARITHMETIC * np.abs(own).max()
     # Production may well record a sampled model's probabilities as they come, and those are rounded as they are.
@@ -131,7 +138,8 @@ def _places(study: Study, data: Dataset, differs: np.ndarray, rng: np.random.Gen
     if differs.all() or not differs.any():
         return []
     places = np.sort(rng.permutation(len(data))[:_SEARCHED_ROWS])
-    sample, differs = data.take(places), differs[places]
+    sample = data.take(places)
+    differs = differs[places]
     columns = dict(sample.groups.items()) | dict(sample.X.items())
     if sample.dates is not None:
         columns.setdefault(str(sample.dates.name), sample.dates)
@@ -139,10 +147,13 @@ def _places(study: Study, data: Dataset, differs: np.ndarray, rng: np.random.Gen
     for name, column in columns.items():
         bands = safe_bands(study.profile_of(column, sample, kind=study.inputs.kinds.get(name)), 20, levels=50)
         partition = pooled(Partition(bands.labels, bands.codes(column)), study.policy.people(sample))
-        rows, differing = np.bincount(partition.codes), np.bincount(partition.codes, differs)
+        rows = np.bincount(partition.codes)
+        differing = np.bincount(partition.codes, differs)
         others = len(sample) - rows
-        share, elsewhere = differing / rows.clip(1), (differs.sum() - differing) / others.clip(1)
+        share = differing / rows.clip(1)
+        elsewhere = (differs.sum() - differing) / others.clip(1)
         z = (share - elsewhere) * np.sqrt(rows * others / len(sample) / max(differs.var(), 1e-12))
-        if z[best := int(z.argmax())] > _CLEAR:
+        best = int(z.argmax())
+        if z[best] > _CLEAR:
             found.append((z[best], name, partition.labels[best], rows[best], share[best], elsewhere[best]))
     return [place[1:] for place in sorted(found, key=lambda place: -place[0])[:_PLACES]]

@@ -106,9 +106,11 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
 
 def _noisy(study: Study, data: Dataset, levels: list[float], rng: np.random.Generator) -> Iterator[Trial]:
+    """A trial for each level of noise, which is added to every numeric feature at once."""
     profiles = {name: study.profile(name) for name in study.features if study.profile(name).kind == "number"}
     tries = {name: _shaken(profile, data, levels, rng) for name, profile in profiles.items()}
-    if levels and (values := {name: column for name, column in tries.items() if column is not None}):
+    values = {name: column for name, column in tries.items() if column is not None}
+    if levels and values:
         picks = np.arange(len(data) * len(levels)).reshape(len(data), -1)
         (answers,) = study.held_out_engine(data).vary(data.X, [Change(pd.DataFrame(values), picks)])
         yield from (("noise", None, level, answers[:, place]) for place, level in enumerate(levels))
@@ -125,7 +127,9 @@ def _shaken(profile: Profile, data: Dataset, levels: list[float], rng: np.random
     if lower == upper or (profile.is_whole and high - low == 1):
         return None
     noise = np.outer(rng.standard_normal(len(numbers)), levels) * (upper - lower) / _QUARTILES_APART
-    shaken = (numbers[:, None] + (noise.round() if profile.is_whole else noise)).clip(low, high)
+    if profile.is_whole:
+        noise = noise.round()
+    shaken = (numbers[:, None] + noise).clip(low, high)
     return profile.typed(np.where(finite[:, None], shaken, numbers[:, None]).ravel())
 
 
@@ -139,10 +143,13 @@ def _moved(before: Scored, after: Scored) -> Estimate:
 def _findings(study: Study, scored: Scored, noise: pd.DataFrame) -> dict[str, dict]:
     if noise.empty:
         return {}
-    least, limit = noise.iloc[0], study.thresholds["sensitive_to_noise"]
+    least = noise.iloc[0]
+    limit = study.thresholds["sensitive_to_noise"]
     if study.task.kind == "regression":
         # A straight line moves by the level of the noise, so only what is beyond that counts.
         predictions = scored.predictions[:, 0]
         centred = predictions - np.average(predictions, weights=scored.weight)
         limit = (limit + least["level"]) * np.average(np.abs(centred), weights=scored.weight)
-    return {"sensitive_to_noise": {"level": least["level"], "moved": least["moved"]}} if least["low"] > limit else {}
+    if least["low"] > limit:
+        return {"sensitive_to_noise": {"level": least["level"], "moved": least["moved"]}}
+    return {}

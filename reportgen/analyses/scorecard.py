@@ -12,7 +12,7 @@ from reportgen.data.dataset import Dataset
 from reportgen.errors import InputError
 from reportgen.inputs.bundle import Inputs
 from reportgen.models.adapter import Points
-from reportgen.models.libraries import adapter_for, unwrap
+from reportgen.models.libraries import acting_steps, adapter_for
 from reportgen.models.model import Model
 from reportgen.privacy.pooling import merged
 from reportgen.results.task import Scaling
@@ -80,7 +80,7 @@ def by_default(inputs: Inputs) -> bool:
     model = inputs.model
     if model is None or inputs.task.kind != "binary" or not 0 < len(inputs.test.features) <= _MOST_FEATURES:
         return False
-    final = unwrap(model.estimator)[-1]
+    final = acting_steps(model.estimator)[-1]
     if not (adapter_for(final).is_linear(final) or _own_points(model) or inputs.task.sign < 0):
         return False
     rows = inputs.test.sample(_TRIAL_ROWS, np.random.default_rng(0)).X
@@ -92,18 +92,26 @@ def by_default(inputs: Inputs) -> bool:
 
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
-    task, model, train = study.task, study.model, study.inputs.train
+    task = study.task
+    model = study.model
+    train = study.inputs.train
     if task.kind != "binary":
         raise NotApplicable("not_binary")
     on_train = train is not None and train.y is not None
     data = study.background(REFERENCE_ROWS) if on_train else study.reference
     card, steps = _read(model, data.X)
-    own, is_positive = _own_points(model), np.asarray(data.y) == task.positive
-    (start,), factor = card.total(card.anchor), 1.0
+    own = _own_points(model)
+    is_positive = np.asarray(data.y) == task.positive
+    (start,) = card.total(card.anchor)
+    factor = 1.0
     scaling = (task.scaling or Scaling()).model_copy(update=options.model_dump(exclude_none=True))
     cut_off = None
-    if scaled := own is None and task.unit == "probability":
-        factor = scaling.pdo / np.log(2) * (1 if task.favourable == task.positive else -1)
+    is_scaled = own is None and task.unit == "probability"
+    if is_scaled:
+        # Points rise with the odds of the safe class.
+        factor = scaling.pdo / np.log(2)
+        if task.favourable != task.positive:
+            factor = -factor
         start = scaling.at_even_odds + factor * start
         if task.threshold and task.threshold < 1:
             cut_off = scaling.at_even_odds + factor * np.log(task.threshold / (1 - task.threshold))
@@ -115,19 +123,18 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         raise NotApplicable("not_binned")
     risk = np.cov(factor * sum(steps.values()), task.sign * study.predictions(data)[:, 0])[0, 1]
     tables = [_bins(study, card, data, name, own_points) for name, own_points in points.items()]
-    wrong = [
-        name
-        for name, own_points in points.items()
-        if (name in own.wrong_sign if own else _opposes(np.sign(risk) * own_points, is_positive, data, on_train))
-    ]
+    if own:
+        wrong = [name for name in points if name in own.wrong_sign]
+    else:
+        wrong = [name for name in points if _opposes(np.sign(risk) * points[name], is_positive, data, on_train)]
     facts = {
         "rows": len(data),
         "source": "train" if on_train else "test",
         "base": round(start - sum(floors.values()), 6),
-        "own_points": not scaled,
+        "own_points": not is_scaled,
         "higher_is": "safer" if risk < 0 else "riskier",
         "cut_off": cut_off,
-        "scaling": scaling.model_dump() if scaled else None,
+        "scaling": scaling.model_dump() if is_scaled else None,
     }
     values = {"feature": list(points), "information_value": list(map(_information_value, tables))}
     found = {"bins": pd.concat(tables, ignore_index=True), "features": pd.DataFrame(values)}
@@ -135,8 +142,9 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
 
 def _information_value(bins: pd.DataFrame) -> float:
-    """A bin of one class alone has no weight of evidence, and adds nothing."""
-    positives, negatives = bins["share"] * bins["rate"], bins["share"] * (1 - bins["rate"])
+    """Σ (share of negatives − share of positives) × weight of evidence. A bin of one class alone adds nothing."""
+    positives = bins["share"] * bins["rate"]
+    negatives = bins["share"] * (1 - bins["rate"])
     return float(((negatives / negatives.sum() - positives / positives.sum()) * bins["woe"]).sum())
 
 
@@ -154,18 +162,23 @@ def _read(model: Model, rows: pd.DataFrame) -> tuple[Anchored, dict[str, np.ndar
             return own.of(model.call.prepare(some)).sum(axis=1).to_numpy() + own.base  # type: ignore[attr-defined]
         answers = model.unchecked(some)[:, 0]
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.log(answers) - np.log1p(-answers) if model.task.unit == "probability" else answers
+            if model.task.unit != "probability":
+                return answers
+            return np.log(answers) - np.log1p(-answers)
 
     totals = total(rows)
     middle = np.argsort(totals)[len(rows) // 2]
-    card, steps = Anchored(total, rows.iloc[[middle]]), {}
+    card = Anchored(total, rows.iloc[[middle]])
+    steps = {}
     for name, column in rows.items():
         steps[name] = card.steps(column)
         if len(np.unique(steps[name])) > _MOST_STEPS and pd.api.types.is_numeric_dtype(column):
             raise NotApplicable("not_binned")
     # Near certainty, a probability has too few digits left to give its log-odds.
-    usable = np.abs(totals) < (15 if own is None and model.task.unit == "probability" else np.inf)
-    if not usable[middle] or not np.allclose((totals[middle] + sum(steps.values()))[usable], totals[usable], 0, 1e-3):
+    is_log_odds = own is None and model.task.unit == "probability"
+    usable = np.abs(totals) < (15 if is_log_odds else np.inf)
+    added = totals[middle] + sum(steps.values())
+    if not usable[middle] or not np.allclose(added[usable], totals[usable], rtol=0, atol=1e-3):
         raise NotApplicable("not_binned")
     return card, steps
 
@@ -178,20 +191,26 @@ def _is_binned(column: pd.Series, steps: np.ndarray) -> bool:
     values = column.dropna().astype(float)
     if count < values.nunique():
         return True
-    is_coded = (values % 1 != 0).any() and values.min() < 0 < values.max()
-    return 2 < count <= len(column) // 10 and (
-        is_coded or abs(np.corrcoef(values, steps[column.notna()])[0, 1]) < 0.999
-    )
+    if not 2 < count <= len(column) // 10:
+        return False
+    # Weights of evidence are fractions on both sides of zero.
+    if (values % 1 != 0).any() and values.min() < 0 < values.max():
+        return True
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return abs(np.corrcoef(values, steps[column.notna()])[0, 1]) < 0.999
 
 
 def _opposes(risk: np.ndarray, is_positive: np.ndarray, data: Dataset, is_fitted_to: bool) -> bool:
     """Whether the bins that are scored as riskier hold fewer positives. For weights of evidence, that is the sign."""
-    risk, outcome = (variable - np.average(variable, weights=data.weight) for variable in (risk, is_positive))
+    risk = risk - np.average(risk, weights=data.weight)
+    outcome = is_positive - np.average(is_positive, weights=data.weight)
     covariance, error = SampleDesign.of(data).mean_and_error(risk * outcome)
-    return bool(covariance < -(1e-9 if is_fitted_to else _CLEARLY) * error)
+    errors = 1e-9 if is_fitted_to else _CLEARLY
+    return bool(covariance < -errors * error)
 
 
 def _bins(study: Study, card: Anchored, data: Dataset, feature: str, points: np.ndarray) -> pd.DataFrame:
+    """A line for each of a feature's bins, with its rows, outcomes and points."""
     profile = study.profile_of(data.X[feature], data, kind=study.inputs.kinds.get(feature))
     bands, members = zip(*bins_of(card, profile, points), strict=True)
     codes = np.empty(len(data), int)
@@ -200,14 +219,13 @@ def _bins(study: Study, card: Anchored, data: Dataset, feature: str, points: np.
     # A bin of a few people keeps its points, and its rows count with those of the bin above or below it.
     first_rows = [rows[0] for rows in members]
     pools = merged(codes, study.policy.people(data))
-    pool, sizes = pools[first_rows], np.bincount(codes)
+    pool = pools[first_rows]
+    sizes = np.bincount(codes)
     host = pd.Series(sizes).groupby(pool).transform("idxmax").to_numpy()
     is_host = host == np.arange(len(host))
 
-    weight, positive = (
-        np.bincount(pools, data.weight),
-        np.bincount(pools, data.weight * (data.y == study.task.positive)),
-    )
+    weight = np.bincount(pools, data.weight)
+    positive = np.bincount(pools, data.weight * (data.y == study.task.positive))
     with np.errstate(invalid="ignore"):
         totals = {"rows": np.bincount(pools), "share": weight / weight.sum(), "rate": positive / weight}
     table = pd.DataFrame({name: pd.Series(values[pool]).where(is_host) for name, values in totals.items()})
@@ -215,7 +233,8 @@ def _bins(study: Study, card: Anchored, data: Dataset, feature: str, points: np.
     table.insert(1, "band", bands)
     table["points"] = points[first_rows].round(6)
     table["counted_with"] = [None if own else bands[other] for own, other in zip(is_host, host, strict=True)]
-    rate, overall = table["rate"], positive.sum() / weight.sum()
+    rate = table["rate"]
+    overall = positive.sum() / weight.sum()
     with np.errstate(divide="ignore", invalid="ignore"):
         woe = np.log((1 - rate) / rate * overall / (1 - overall))
     return table.assign(woe=woe.where(np.isfinite(woe)))

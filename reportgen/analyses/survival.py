@@ -16,7 +16,9 @@ from reportgen.settings import Settings
 from reportgen.stats.bins import equal_bins, rows_by_code
 from reportgen.study import Column, Evidence, NotApplicable, Shape, Study, statistics
 
-_STEPS, _STEPS_TO_A_COUNT = 20, 4
+_STEPS = 20
+_STEPS_TO_A_COUNT = 4
+"""The numbers at risk are printed at every so many steps."""
 _BAND_ROWS = 40
 
 _BAND = Column("A band of predicted risk, from 1 at the lowest.", "statistic")
@@ -50,7 +52,8 @@ def by_default(inputs: Inputs) -> bool:
 
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
-    task, data = study.task, study.inputs.followed
+    task = study.task
+    data = study.inputs.followed
     if data is None or task.horizon is None:
         raise NotApplicable("no_horizon")
     predictions = (study.predictions(data) if data.out_of_fold is None else data.out_of_fold)[:, 0]
@@ -58,7 +61,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     bands = equal_bins(task.sign * predictions, data.weight, options.bands, rows=_BAND_ROWS)
     bands = merged(bands, study.policy.people(data).strict)
     times = _times(study, data, bands)
-    ends, curves = [], []
+    ends = []
+    curves = []
     for band, rows in rows_by_code(bands):
         own = followed.take(rows)
         risk, low, high = own.risk_by(times)

@@ -53,8 +53,9 @@ RULES = {
 }
 
 _CANDIDATES = 2
-"""For each kind of segment, on each half."""
+"""The segments that are tested, of each kind and on each half."""
 _SUREST = 0.98
+"""Log loss counts no mistake as surer than this, so that one row cannot make a segment."""
 _CONDITIONS = ["feature", "band", "negated", "other_feature", "other_band", "other_negated"]
 _NUMBERS = ["share", "rows", "value", "low", "high", "expected", "predicted"]
 
@@ -108,7 +109,8 @@ class _Measure:
     def means(self, values: np.ndarray, among: np.ndarray | bool = True) -> np.ndarray:
         """For each row, the mean over some rows of its bin; its own value where there are none."""
         weight = self.design.weight * among
-        totals, weights = (np.bincount(self.like, term)[self.like] for term in (weight * values, weight))
+        totals = np.bincount(self.like, weight * values)[self.like]
+        weights = np.bincount(self.like, weight)[self.like]
         return np.divide(totals, weights, out=values.astype(float), where=weights > 0)
 
     def residuals(self) -> tuple[np.ndarray, np.ndarray]:
@@ -132,7 +134,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if not _errors_are_comparable(study.task):
         raise NotApplicable("objective")
     sample = study.reference
-    sample = sample if sample.weight.all() else sample.take(np.flatnonzero(sample.weight))
+    if not sample.weight.all():
+        sample = sample.take(np.flatnonzero(sample.weight))
     if len(sample) < 3 * options.min_rows:
         raise NotApplicable("too_few_rows")
     bands = {name: safe_bands(study.profile(name), 10, levels=30) for name in study.features}
@@ -143,12 +146,17 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     )
     confirmed = list(_confirmed(study, sample, banded, options.min_rows // 2, rng))
 
-    lines, taken = [], np.zeros(len(sample), dtype=bool)
+    lines = []
+    taken = np.zeros(len(sample), dtype=bool)
     for line in sorted(confirmed, key=lambda line: (list(RULES).index(line["kind"]), -line["z"])):
         rows = banded.members(line["segment"])
         if taken[rows].mean() < 0.5:
-            named = [cell for f, choice in line["segment"] for cell in (study.features[f], *choices[f][choice][:2])]
-            line |= dict(zip(_CONDITIONS, [*named, None, None, False], strict=False))
+            line |= {"other_feature": None, "other_band": None, "other_negated": False}
+            for prefix, (feature, place) in zip(("", "other_"), line["segment"], strict=False):
+                choice = choices[feature][place]
+                line[f"{prefix}feature"] = study.features[feature]
+                line[f"{prefix}band"] = choice.label
+                line[f"{prefix}negated"] = choice.negated
             lines.append(line | {"share": np.average(rows, weights=sample.weight)})
             taken |= rows
     found = {
@@ -161,7 +169,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
 def _choices(bands: Bands) -> Iterator[_Choice]:
     """Each band that can be named; and runs of a number's bands, or all but one category."""
-    labels, places = bands.labels, np.arange(len(bands.labels))
+    labels = bands.labels
+    places = np.arange(len(bands.labels))
     named = [place for place, label in enumerate(labels) if label not in (RARE, TEXT)]
     for place in named:
         yield _Choice(labels[place], False, places == place)
@@ -173,15 +182,23 @@ def _choices(bands: Bands) -> Iterator[_Choice]:
     for start in range(count):
         for stop in range(start + 2, count + 1):
             # Every run in the middle would give chance too many tries.
-            if (start == 0) != (stop == count) or (start and start % 2 == stop % 2 == 0):
+            reaches_one_end = (start == 0) != (stop == count)
+            is_even = start > 0 and start % 2 == 0 and stop % 2 == 0
+            if reaches_one_end or is_even:
                 yield _Choice(bands.span(start, stop), False, (places >= start) & (places < stop))
 
 
 def _measures(scored: Scored) -> dict[str, _Measure]:
     """What marks each kind of segment: errors beside like predictions, outcomes beside them, and errors alone."""
-    task, design, predicted = scored.task, SampleDesign.of(scored), scored.predictions.max(axis=1)
+    task = scored.task
+    design = SampleDesign.of(scored)
+    predicted = scored.predictions.max(axis=1)
     like = equal_bins(predicted, scored.weight, 20, rows=25)
-    error = loss = (scored.decided != scored.y).astype(float) if task.classes else np.abs(predicted - scored.y)
+    if task.classes:
+        error = (scored.decided != scored.y).astype(float)
+    else:
+        error = np.abs(predicted - scored.y)
+    loss = error
     if task.kind == "binary":
         # A bin across the threshold would mix errors of opposite kinds.
         like = 2 * like + scored.decided
@@ -195,13 +212,16 @@ def _measures(scored: Scored) -> dict[str, _Measure]:
 
 
 def _confirmed(study: Study, sample: Dataset, banded: Banded, fewest: int, rng: np.random.Generator) -> Iterator[dict]:
-    scored, people = study.scored_sample(sample), study.policy.people(sample)
+    """The numbers of each segment that is found on one half of the rows and holds on the other."""
+    scored = study.scored_sample(sample)
+    people = study.policy.people(sample)
     half = SampleDesign.of(scored, rng).halves()
     sides = [
         (replace(banded, codes=banded.codes[:, half == side]), _measures(scored.take(half == side))) for side in (0, 1)
     ]
     for side in 1, 0:
-        (seen, to_find), (unseen, to_confirm) = sides[1 - side], sides[side]
+        seen, to_find = sides[1 - side]
+        unseen, to_confirm = sides[side]
         for kind, measure in to_find.items():
             search = Search(
                 seen, measure.design.weight, *measure.residuals(), fewest, either_sign=kind == "biased_spot"
@@ -216,19 +236,26 @@ def _confirmed(study: Study, sample: Dataset, banded: Banded, fewest: int, rng: 
 
 
 def _measured(measure: _Measure, rows: np.ndarray, kind: str, *, is_share: bool) -> dict[str, float]:
-    weight, (residual, variance) = measure.design.weight, measure.residuals()
+    """A segment's `value` beside what is `expected` of like rows, with the `size` of the gap and its `z`."""
+    weight = measure.design.weight
+    residual, variance = measure.residuals()
     # Only the contrast with other rows of a bin counts. The larger variance allows for a segment's own spread.
     contrast = weight * (rows - measure.means(rows))
     noise = max(np.sqrt(contrast**2 @ variance), measure.design.error(contrast * residual))
     z = contrast @ residual / noise if noise > 1e-9 * (weight @ np.abs(measure.shown)) else 0.0
 
     segment = measure.design.take(rows)
-    value, low, high = segment.rate(measure.shown[rows]) if is_share else segment.mean(measure.shown[rows])
+    if is_share:
+        value, low, high = segment.rate(measure.shown[rows])
+    else:
+        value, low, high = segment.mean(measure.shown[rows])
     others = measure.offset + measure.means(measure.shown - measure.offset, ~rows)
     expected = np.average(others[rows], weights=weight[rows])
     if is_share:
         expected = np.clip(expected, 0, 1)
-    size, unit, predicted = value, expected, np.nan
+    size = value
+    unit = expected
+    predicted = np.nan
     if kind == "biased_spot":
         predicted = np.average(np.asarray(measure.offset)[rows], weights=weight[rows])
         # A segment that only escapes an error made everywhere else is not the one at fault.

@@ -14,11 +14,14 @@ import typer
 from reportgen.cli.preparing import are_large, prepare_for_run, prepare_to_render
 from reportgen.errors import InputError, OutputError, suggest
 from reportgen.outputs import formats as format_modules
+from reportgen.runtime.borrowing import restoring_process
 from reportgen.runtime.memory import collecting_as_usual, collecting_seldom, release_freed
 from reportgen.runtime.worker import with_worker
 from reportgen.version import __version__
 
-GATE_FAILED, BAD_INPUT, INCOMPLETE = 1, 2, 3
+GATE_FAILED = 1
+BAD_INPUT = 2
+INCOMPLETE = 3
 
 app = typer.Typer(
     help="Explain a trained tabular model, and write its model card in HTML and PDF.",
@@ -139,7 +142,8 @@ def run(
         inputs = input_files(draft, settings)
         exported = getattr(dict(settings.suite)["reasons"], "export", False)
         check_destination(settings.output, inputs, besides=["reasons.csv"] if exported else [])
-    if not (is_large := are_large([settings.data.test, settings.data.train, settings.data.current])):
+    is_large = are_large([settings.data.test, settings.data.train, settings.data.current])
+    if not is_large:
         prepare_for_run(settings.output.formats)
     with watching(quiet) as progress:
         with collecting_as_usual():
@@ -150,9 +154,9 @@ def run(
             release_freed()
         published = publish(report, settings.output, progress, inputs, is_new_run=True)
     summarise(published, quiet=quiet)
-    raise typer.Exit(
-        INCOMPLETE if report.errored or published.failures else 0 if published.document.record.passed else GATE_FAILED
-    )
+    if report.errored or published.failures:
+        raise typer.Exit(INCOMPLETE)
+    raise typer.Exit(0 if published.document.record.passed else GATE_FAILED)
 
 
 @app.command()
@@ -218,8 +222,10 @@ def render(
     saved = load(report)
     if report.suffix.lower() == ".pdf" and is_ours(folder, "report.json"):
         # A PDF may hold fewer cases than the report.json that was written with it, and must not take that one's place.
-        whole, differing = load(folder), {"results", "privacy"}
-        saved = whole if whole.model_dump(exclude=differing) == saved.model_dump(exclude=differing) else saved
+        whole = load(folder)
+        differing = {"results", "privacy"}
+        if whole.model_dump(exclude=differing) == saved.model_dump(exclude=differing):
+            saved = whole
     settings: dict[str, Any] = {}
     inputs: list[Path] = []
     if config or card:
@@ -229,7 +235,8 @@ def render(
     if decision:
         from reportgen.config.decision import with_decision
 
-        saved, inputs = with_decision(saved, decision), [*inputs, decision.absolute()]
+        saved = with_decision(saved, decision)
+        inputs = [*inputs, decision.absolute()]
     options = {"template": template, "reference": reference, "language": language}
     settings |= {name: value for name, value in options.items() if value is not None}
     output = output_to_render(saved, folder, settings, joined(formats))
@@ -265,21 +272,28 @@ def print_purpose(
 
 
 def _name_or_path(purpose: str | None) -> str | Path | None:
-    """A file that is named on the command line is found from the working folder, and not from the config's."""
-    return Path(purpose) if purpose and Path(purpose).is_file() else purpose
+    """A purpose's name, or its path, which on the command line is relative to the working folder."""
+    if purpose and Path(purpose).is_file():
+        return Path(purpose)
+    return purpose
 
 
 def joined(lists: list[str] | None) -> str | None:
-    """`--format html --format pdf` is `--format html,pdf`."""
+    """Several lists as one: `--format html --format pdf` is `--format html,pdf`."""
     return ",".join(lists) if lists else None
 
 
 def _model(model: Model, key: Key, prepare: Prepare, predictions: Predictions) -> dict[str, Any]:
     """The options that say where predictions come from, by the settings that they stand for."""
+    preparation: Path | bool | None = None
+    if prepare == "false":
+        preparation = False
+    elif prepare is not None:
+        preparation = Path(prepare)
     return {
         "model.path": model,
         "model.key": key,
-        "model.prepare": None if prepare is None else False if prepare == "false" else Path(prepare),
+        "model.prepare": preparation,
         "data.predictions": predictions or None,
     }
 
@@ -308,16 +322,18 @@ def _inputs(
 def _design(
     cv: str | None, time: str | None, horizon: float | None, data: Path | None, train: Path | None
 ) -> dict[str, Any]:
-    """With --cv there is only the training data, which --data may name too."""
+    """The settings for cross-validation and a horizon. With --cv, --data may name the training data."""
     only_table = {"data.test": None, "data.train": data} if cv and not train else {}
     return {"data.cv": cv, "data.time": time, "data.horizon": horizon, **only_table}
 
 
 def _template(given: str | None) -> str | Path | None:
-    """A path on the command line is relative to the working folder, not to the config."""
+    """A template's name, or its path, which on the command line is relative to the working folder."""
     from reportgen.render.settings import DOCUMENTS
 
-    return Path(given) if given and given not in DOCUMENTS and Path(given).exists() else given
+    if given and given not in DOCUMENTS and Path(given).exists():
+        return Path(given)
+    return given
 
 
 def log_to_terminal(debug: bool) -> None:
@@ -339,7 +355,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        app(prog_name="reportgen")
+        with restoring_process():
+            app(prog_name="reportgen")
     except (InputError, OutputError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else INCOMPLETE)

@@ -79,7 +79,8 @@ def verify(
     from reportgen.cli.verification import Check, check_files, check_inputs, unlisted
     from reportgen.render.templating.text import printable
 
-    folder = folder.parent if folder.is_file() and folder.name == "report.json" else folder
+    if folder.is_file() and folder.name == "report.json":
+        folder = folder.parent
     checks = list(check_files(folder))
     files = {role: path for role, path in {"test": data, "train": train, "current": current}.items() if path}
     others = unlisted(folder)

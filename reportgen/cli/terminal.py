@@ -5,6 +5,7 @@ import textwrap
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from reportgen.outputs.publish import Published
@@ -23,12 +24,14 @@ class _Lines(Progress):
     @contextmanager
     def step(self, name: str) -> Iterator[None]:
         start = spoken = time.monotonic()
-        done, reported_before = 0.0, self._reported
+        done = 0.0
+        reported_before = self._reported
 
         def note(share: float) -> None:
             nonlocal done, spoken
             done += share
-            if (now := time.monotonic()) - spoken > _QUIET_SECONDS and 0 < done < 1:
+            now = time.monotonic()
+            if now - spoken > _QUIET_SECONDS and 0 < done < 1:
                 spoken = now
                 print(f"{name}: {done:.0%}, about {(now - start) * (1 - done) / done:.0f} s left", file=sys.stderr)
 
@@ -86,12 +89,15 @@ def _tell(published: Published, template: str) -> None:
         if line.strip() and (text := text_of(line)):
             print(textwrap.fill(text, 100, subsequent_indent="  ") if sys.stdout.isatty() else text)
     folder = published.document.output.dir
-    written, removed = (
-        dict.fromkeys(folder / path.relative_to(folder).parts[0] for path in paths)
-        for paths in (published.paths, published.removed)
-    )
+    written = _entries(folder, published.paths)
+    removed = _entries(folder, published.removed)
     for path in written:
         print(f"Wrote {path}")
     for path in removed:
         if path not in written:
             print(f"Removed {path}, which was out of date.")
+
+
+def _entries(folder: Path, paths: list[Path]) -> list[Path]:
+    """The files and folders, directly in a folder, that hold some paths."""
+    return list(dict.fromkeys(folder / path.relative_to(folder).parts[0] for path in paths))

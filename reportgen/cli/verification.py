@@ -50,9 +50,10 @@ def check_inputs(folder: Path, model: Path | None, files: Sequence[Path], data: 
 
 
 def _check_model(info: ModelInfo | None, model: Path | None, files: Sequence[Path]) -> Iterator[Check]:
-    """Its files are looked for among those given, and then beside it."""
+    """The checks of a model and its files, which are looked for among those given, and then beside it."""
     found = {}
-    for name, digest in info.files.items() if info else ():
+    recorded = info.files if info else {}
+    for name, digest in recorded.items():
         places = [path for path in files if path.resolve().as_posix().endswith(f"/{name}")]
         places += [path for path in files if path.name == Path(name).name]
         # A report is never trusted to name a file outside the model's folder.

@@ -24,7 +24,8 @@ class Draft:
 
     def overridden(self, changes: dict[str, Any]) -> Self:
         """With values from elsewhere, by key or `block.key`. None changes nothing."""
-        values, lines = dict(self.values), dict(self.lines)
+        values = dict(self.values)
+        lines = dict(self.lines)
         if isinstance(values.get("model"), str):
             values["model"] = {"path": values["model"]}
         for key, value in changes.items():
@@ -33,7 +34,9 @@ class Draft:
                 continue
             if self.file and isinstance(value, Path):
                 value = value.absolute()
-            values[block] = (values.get(block) or {}) | {inner: value} if inner else value
+            if inner:
+                value = (values.get(block) or {}) | {inner: value}
+            values[block] = value
             lines[key] = 0
         return replace(self, values=values, lines=lines)
 

@@ -30,8 +30,12 @@ def _rules(analysis: str) -> Mapping[str, Rule]:
 
 def settings_for(analysis: str, code: str, findings: Mapping[str, FindingSettings]) -> FindingSettings:
     """The settings given for a finding, by its code or as `analysis.code`."""
-    is_its_own = analysis in BUILT_IN or _analyses_with(code)[0] == analysis
-    return findings.get(f"{analysis}.{code}") or (findings.get(code) if is_its_own else None) or FindingSettings()
+    if own := findings.get(f"{analysis}.{code}"):
+        return own
+    owns_the_code = analysis in BUILT_IN or _analyses_with(code)[0] == analysis
+    if owns_the_code and code in findings:
+        return findings[code]
+    return FindingSettings()
 
 
 def rules_in_force(analysis: str, findings: Mapping[str, FindingSettings]) -> dict[str, Rule]:
@@ -44,7 +48,7 @@ def rules_in_force(analysis: str, findings: Mapping[str, FindingSettings]) -> di
 
 
 def _analyses_with(code: str) -> list[str]:
-    """A built-in one comes first, and the bare code is then its own."""
+    """The analyses that have a rule of this code. A built-in one comes first, and the bare code is then its own."""
     return [name for name in catalogue() if code in _rules(name)]
 
 

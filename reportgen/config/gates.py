@@ -47,13 +47,14 @@ def plan_for_gates(
     """The suite's plan, with whatever the gates and the baseline need turned on."""
     context = _context(inputs, suite, findings)
     needs = [need for gate in gates for need in gate.needs(context).items()]
-    needed = {name for name, _ in needs} | ({"baseline", "performance"} if baseline else set())
+    needed = {name for name, _ in needs}
+    if baseline:
+        needed |= {"baseline", "performance"}
     plan = suite.plan(inputs, [name for name in catalogue() if name in needed])
     for name, additions in needs:
         for option, item in additions.items():
-            plan[name] = plan[name].model_copy(
-                update={option: list(dict.fromkeys([*getattr(plan[name], option), item]))}
-            )
+            items = list(dict.fromkeys([*getattr(plan[name], option), item]))
+            plan[name] = plan[name].model_copy(update={option: items})
     return plan
 
 
@@ -65,9 +66,11 @@ def plan_for_current(
     plan: Mapping[str, Settings],
 ) -> list[str]:
     """The analyses of a plan to repeat on the current rows: those that monitoring reads, and what its gates need."""
-    context, wanted = _context(inputs, suite, findings), {"performance", "outcomes", "calibration"}
+    context = _context(inputs, suite, findings)
+    wanted = {"performance", "outcomes", "calibration"}
     if inputs.current and len(inputs.current.groups.columns):
         wanted.add("slices")
-    for gate in (gate for gate in gates if gate.data == "current"):
-        wanted |= {*gate.needs(context), gate.source(inputs.task)}
+    for gate in gates:
+        if gate.data == "current":
+            wanted |= {*gate.needs(context), gate.source(inputs.task)}
     return [name for name in plan if name in wanted and name not in OF_WINDOW]

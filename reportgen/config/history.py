@@ -14,7 +14,8 @@ log = logging.getLogger(__name__)
 
 def read_history(places: Sequence[Path]) -> tuple[list[Record], list[Record]]:
     """The reports that are named by their own file or folder, and those that are found by searching a folder."""
-    named, found = [], []
+    named = []
+    found = []
     try:
         for place in places:
             if place.is_file() or (place / "report.json").is_file():
@@ -32,7 +33,9 @@ def read_history(places: Sequence[Path]) -> tuple[list[Record], list[Record]]:
 def of_same_model(report: Record, found: list[Record]) -> list[Record]:
     """Those of some reports that are in this one's history, under any of its titles."""
     versions = copies_by_version(found)
-    models = [[copy for version in history for copy in versions[version]] for history in histories(versions)]
-    return [
-        copy for copies in models if any(is_same_model(report, saved_copy) for saved_copy in copies) for copy in copies
-    ]
+    kept = []
+    for history in histories(versions):
+        copies = [copy for version in history for copy in versions[version]]
+        if any(is_same_model(report, copy) for copy in copies):
+            kept += copies
+    return kept

@@ -22,7 +22,9 @@ class MetricSettings(Settings):
 
     @field_serializer("function", when_used="json")
     def _name_alone(self, function: Any) -> str:
-        return function.name if isinstance(function, Path) else getattr(function, "__name__", type(function).__name__)
+        if isinstance(function, Path):
+            return function.name
+        return getattr(function, "__name__", type(function).__name__)
 
 
 def _free_name(name: str) -> str:

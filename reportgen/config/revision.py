@@ -41,7 +41,8 @@ def revised(record: R, config: Path | None, card: Path | None) -> tuple[R, dict[
     replaced whole, but for what earlier versions handed on.
     """
     draft = Draft.read(config) if config else Draft({})
-    wording, files = _wording(draft, record), wording_files(draft) + named_files(card)
+    wording = _wording(draft, record)
+    files = wording_files(draft) + named_files(card)
     if wording.register_entries is not None:
         record = with_own_register(record, saved_entries(wording.register_entries))
     fields = record.card | wording.card

@@ -11,6 +11,7 @@ import numpy as np
 from reportgen.analyses import catalogue
 from reportgen.config.purposes import read_purpose
 from reportgen.config.schema import Config
+from reportgen.data.spec import DataSpec
 from reportgen.inputs.bundle import Inputs
 from reportgen.models.spec import address_in
 from reportgen.render.purposes import PURPOSES, built_in_purposes
@@ -31,13 +32,17 @@ def _quoted(value: Any) -> str:
 
 
 def _optional(block: Settings, name: str) -> str:
-    setting = f"{name}: {_quoted(getattr(block, name))}" if name in block.model_fields_set else f"# {name}:"
+    if name in block.model_fields_set:
+        setting = f"{name}: {_quoted(getattr(block, name))}"
+    else:
+        setting = f"# {name}:"
     return _line(f"  {setting}", description(type(block), name))
 
 
 def _gates(config: Config, inputs: Inputs) -> list[str]:
     """The purpose's gates that suit the task, as comments."""
-    task, purpose = inputs.task, config.purpose
+    task = inputs.task
+    purpose = config.purpose
     if purpose is None or not purpose.gates:
         # Counts and costs are mostly chance, so that even a perfect model's D² is near 0.
         purpose = read_purpose(PURPOSES / ("pricing.yaml" if task.family else "general.yaml"))
@@ -55,7 +60,9 @@ def _gates(config: Config, inputs: Inputs) -> list[str]:
 
 def _scalar(value: Any) -> str:
     """A value as YAML, in quotes unless it is a plain word or number."""
-    return value if isinstance(value, str) and re.fullmatch(r"-?[\w.]+", value) else _quoted(value)
+    if isinstance(value, str) and re.fullmatch(r"-?[\w.]+", value):
+        return value
+    return _quoted(value)
 
 
 def _suite(config: Config, inputs: Inputs) -> list[str]:
@@ -65,9 +72,10 @@ def _suite(config: Config, inputs: Inputs) -> list[str]:
         _line("  defaults: true", "Remove this to run only the analyses listed."),
     ]
     for name in config.suite.plan(inputs):
-        if fields := (options := catalogue()[name].Options).model_fields:
+        options = catalogue()[name].Options
+        if options.model_fields:
             lines.append(f"  # {name}:")
-            for option, field in fields.items():
+            for option, field in options.model_fields.items():
                 default = "" if field.default is None else f" {_quoted(field.default)}"
                 lines.append(_line(f"  #   {option}:{default}", description(options, option)))
     return lines
@@ -75,7 +83,8 @@ def _suite(config: Config, inputs: Inputs) -> list[str]:
 
 def majority_remark(config: Config, inputs: Inputs) -> str | None:
     """A warning that the positive class, which no one chose, is the commoner; None if it is not."""
-    task, test = inputs.task, inputs.test
+    task = inputs.task
+    test = inputs.test
     if task.kind != "binary" or config.model.positive_class is not None:
         return None
     share = np.average(test.y == task.positive, weights=test.weight)
@@ -87,16 +96,65 @@ def majority_remark(config: Config, inputs: Inputs) -> str | None:
     )
 
 
+def _path(location: Path | None, file: Path) -> str:
+    """A path as the config `file` must spell it."""
+    location = location or Path()
+    return _quoted(address_in(location) or Path(os.path.relpath(location, file.parent)).as_posix())
+
+
+def _model(config: Config, inputs: Inputs, file: Path) -> list[str]:
+    """The block `model:`; no lines if there is nothing to say in it."""
+    model = config.model
+    task = inputs.task
+    lines = []
+    if model.path:
+        lines.append(f"  path: {_path(model.path, file)}")
+    if model.key:
+        lines.append(f"  key: {_quoted(model.key)}")
+    if isinstance(model.prepare, Path):
+        # The name of a dict's entry is no path.
+        is_file = inputs.model and inputs.model.info.prepare_sha256
+        prepare = _path(model.prepare, file) if is_file else _quoted(model.prepare.name)
+        lines.append(f"  prepare: {prepare}")
+    if remark := majority_remark(config, inputs):
+        lines.append(f"  # {' '.join(remark.split())}")
+    if task.kind == "binary":
+        if model.threshold is not None:
+            threshold = f"threshold: {model.threshold}"
+        elif inputs.needs_threshold:
+            threshold = "# threshold:"
+        else:
+            threshold = f"# threshold: {task.threshold:.9g}"
+        lines += [
+            _line(f"  positive_class: {_quoted(task.outputs[0])}", f"One of {_quoted(task.classes)}."),
+            _line("  # favourable_class:", "The decision that people want. Default: both are judged."),
+            _line(f"  {threshold}", "The prediction from which a row counts as positive."),
+        ]
+    return ["model:", *lines] if lines else []
+
+
+def _data(data: DataSpec, file: Path) -> list[str]:
+    """The block `data:`."""
+    tested_on = f"test: {_path(data.test, file)}" if data.cv is None else f"cv: {_quoted(data.cv)}"
+    train = f"train: {_path(data.train, file)}" if data.train else "# train:"
+    lines = [
+        "data:",
+        f"  {tested_on}",
+        _line(f"  {train}", "The rows that the model was trained on."),
+        f"  target: {_quoted(data.target)}",
+    ]
+    if data.time:
+        lines += [f"  time: {_quoted(data.time)}", f"  horizon: {data.horizon}"]
+    if data.predictions:
+        lines.append(f"  predictions: {_quoted(data.predictions)}")
+    return lines + [_optional(data, name) for name in ("weight", "exposure", "id", "groups")]
+
+
 def starter(config: Config, inputs: Inputs, file: Path, purpose: str | None) -> str:
     """YAML to save as `file`. As written, it runs the default suite. `purpose` is a name or a path, as typed."""
-
-    def path(location: Path | None) -> str:
-        location = location or Path()
-        return _quoted(address_in(location) or Path(os.path.relpath(location, file.parent)).as_posix())
-
-    task, data, output = inputs.task, config.data, config.output
+    output = config.output
     if purpose and purpose.lower() not in built_in_purposes():
-        purpose = path(Path(purpose))
+        purpose = _path(Path(purpose), file)
     lines = [
         f"# Run with: reportgen run {' '.join(file.name.split())}",
         "# Paths are relative to this file. Remove a leading `# ` to use a setting.",
@@ -105,39 +163,10 @@ def starter(config: Config, inputs: Inputs, file: Path, purpose: str | None) -> 
         _line(f"purpose: {purpose or 'general'}", f"One of {', '.join(built_in_purposes())}; or your own file."),
         _line("# words:", "What the report calls a row, the outcomes and the decisions."),
         "#   row: application",
-        *["#   positive: default", "#   flagged: referred"] * (task.kind == "binary"),
-        "",
     ]
-    lines += ["model:"] * bool(config.model.path or task.kind == "binary")
-    lines += [f"  path: {path(config.model.path)}"] * bool(config.model.path)
-    lines += [f"  key: {_quoted(config.model.key)}"] * bool(config.model.key)
-    if isinstance(prepare := config.model.prepare, Path):
-        # The name of a dict's entry is no path.
-        is_file = inputs.model and inputs.model.info.prepare_sha256
-        lines.append(f"  prepare: {path(prepare) if is_file else _quoted(prepare.name)}")
-    if remark := majority_remark(config, inputs):
-        lines.append(f"  # {' '.join(remark.split())}")
-    if task.kind == "binary":
-        given = config.model.threshold
-        usual = "" if inputs.needs_threshold else f" {task.threshold:.9g}"
-        threshold = f"# threshold:{usual}" if given is None else f"threshold: {given}"
-        lines += [
-            _line(f"  positive_class: {_quoted(task.outputs[0])}", f"One of {_quoted(task.classes)}."),
-            _line("  # favourable_class:", "The decision that people want. Default: both are judged."),
-            _line(f"  {threshold}", "The prediction from which a row counts as positive."),
-        ]
-    lines += [
-        "",
-        "data:",
-        f"  test: {path(data.test)}" if data.cv is None else f"  cv: {_quoted(data.cv)}",
-        _line(
-            f"  train: {path(data.train)}" if data.train else "  # train:", "The rows that the model was trained on."
-        ),
-        f"  target: {_quoted(data.target)}",
-        *[f"  time: {_quoted(data.time)}", f"  horizon: {data.horizon}"] * bool(data.time),
-        *[f"  predictions: {_quoted(data.predictions)}"] * bool(data.predictions),
-        *(_optional(data, name) for name in ("weight", "exposure", "id", "groups")),
-    ]
+    if inputs.task.kind == "binary":
+        lines += ["#   positive: default", "#   flagged: referred"]
+    lines += ["", *_model(config, inputs, file), "", *_data(config.data, file)]
     lines += ["", _line("card:", "Markdown, or the path of a .md file. The report says where a field is empty.")]
     lines += [_line(f"  {name}:", PROMPTS[name]) for name in needed_by(output.template)]
     lines += [
@@ -156,7 +185,7 @@ def starter(config: Config, inputs: Inputs, file: Path, purpose: str | None) -> 
         "  dir: report",
         "  formats: [html, pdf]",
         _line(f"  template: {_quoted(output.template)}", f"One of {', '.join(DOCUMENTS)}."),
-        *([f"  templates: {path(output.templates)}"] if output.templates else []),
+        *([f"  templates: {_path(output.templates, file)}"] if output.templates else []),
         _line(f"  language: {output.language}", "en or zh."),
         _line(f"  paper: {output.paper}", "a4 or letter."),
         *(_optional(output, name) for name in ("logo", "accent", "footer")),

@@ -50,10 +50,13 @@ class _Suite(Settings):
     def breakdowns(self) -> dict[str, str]:
         """The columns that outcomes are to be totalled by, each with the setting that names it."""
         options: Any = self._named().get("outcomes")
-        named = dict.fromkeys(options.by, "by") | {options.grades: "grades"} if options else {}
+        if options is None:
+            return {}
+        named = dict.fromkeys(options.by, "by") | {options.grades: "grades"}
         return {column: f"suite.outcomes.{option}" for column, option in named.items() if column}
 
     def case_choice(self) -> CaseChoice:
+        """The cases that the analyses name. Raises an InputError if two name different ones."""
         named = self._named().items()
         choices = {name: options.cases for name, options in named if isinstance(options, CaseOptions) and options.cases}
         first = next(iter(choices), None)

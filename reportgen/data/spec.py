@@ -13,11 +13,10 @@ MOST_FOLDS = 1000
 
 
 def _span(given: str) -> str:
-    if not (
-        found := re.fullmatch(
-            r"all|([1-9]\d{0,2}|[1-9]\d{3}(?= *d)) *((day|week|month|quarter|year)s?)", given.strip().lower()
-        )
-    ):
+    found = re.fullmatch(
+        r"all|([1-9]\d{0,2}|[1-9]\d{3}(?= *d)) *((day|week|month|quarter|year)s?)", given.strip().lower()
+    )
+    if not found:
         raise InputError(f"should be a length such as `90 days` or `3 months`, or `all`, not {given!r}.")
     return f"{found[1]} {found[2]}" if found[1] else "all"
 

@@ -13,7 +13,7 @@ from reportgen.results.subject import EngineInfo
 
 
 class Link(str):
-    """A scale that is one model's own, such as its target's transform. As text it is the code that pages know it by."""
+    """A scale that is one model's own, such as its target's transform. It is a str, so that it is saved as its code."""
 
     forward: Callable[[np.ndarray], np.ndarray]
     """From totals to predictions. It never falls."""
@@ -23,7 +23,8 @@ class Link(str):
     @classmethod
     def named(cls, code: Literal["log1p", "transformed", "uncalibrated"], forward: Callable, inverse: Callable) -> Self:
         link = cls(code)
-        link.forward, link.inverse = forward, inverse
+        link.forward = forward
+        link.inverse = inverse
         return link
 
 
@@ -54,7 +55,7 @@ class Shapley:
 
 
 def to_prediction(totals: np.ndarray, scale: Scale) -> np.ndarray:
-    """(..., outputs) sums on a scale, back in the unit that the model predicts in."""
+    """The predictions for (..., outputs) totals on a scale: the inverse link, which for log-odds is softmax."""
     if isinstance(scale, Link):
         return scale.forward(totals)
     if scale == "log":

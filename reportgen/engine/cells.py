@@ -11,6 +11,7 @@ from reportgen.engine.base import Change, Engine, Scale, Shapley, to_prediction
 from reportgen.engine.sampling import sample_shapley
 
 _CELLS_AT_ONCE = 2_000_000
+"""The most cells that are encoded in one call, which bounds the memory that `vary` takes."""
 
 
 class EncodedTable(ABC):
@@ -40,8 +41,11 @@ class EncodingEngine(Engine):
     def encode(self, rows: pd.DataFrame) -> EncodedTable: ...
 
     def predict(self, rows: pd.DataFrame, picks: np.ndarray | None = None) -> np.ndarray:
-        picks = whole_rows(rows) if picks is None else picks
-        return self.mixer(rows)(picks) if picks.size else np.empty((0, self.outputs))
+        if picks is None:
+            picks = whole_rows(rows)
+        if picks.size:
+            return self.mixer(rows)(picks)
+        return np.empty((0, self.outputs))
 
     def mixer(self, rows: pd.DataFrame) -> Callable[[np.ndarray], np.ndarray]:
         cells = self.encode(rows)
@@ -58,10 +62,14 @@ class EncodingEngine(Engine):
             table, all_starts = _with_values(rows, group)
             # Shuffles bring no new values, so all their groups share one encoding.
             if len(rows) and table is not encoded:
-                encoded, cells = table, self.encode(table)
+                encoded = table
+                cells = self.encode(table)
             for change, starts in zip(group, all_starts, strict=True):
                 count = len(change.values)
-                places = np.broadcast_to(np.arange(count), (len(rows), count)) if change.picks is None else change.picks
+                if change.picks is None:
+                    places = np.broadcast_to(np.arange(count), (len(rows), count))
+                else:
+                    places = change.picks
                 if cells is None or not places.size:
                     yield np.empty((*places.shape, self.outputs))
                     continue
@@ -107,11 +115,13 @@ def _check_places(places: np.ndarray, count: int) -> None:
 def _varied(cells: EncodedTable, starts: dict[int, int], places: np.ndarray, values: pd.DataFrame) -> np.ndarray:
     """(rows, tries, outputs) predictions. If there are fewer distinct values than tries, each is tried only once."""
     rows, tries = places.shape
-    if tries > 2 and (codes := [_value_codes(column) for _, column in values.items()])[0].max() < tries:
-        kinds, examples = combinations(np.array(codes))
-        if len(examples) < tries:
-            each = cells.varied(starts, np.broadcast_to(examples, (rows, len(examples))))
-            return to_prediction(each, cells.scale)[np.arange(rows)[:, None], kinds[places]]
+    if tries > 2:
+        codes = np.array([_value_codes(column) for _, column in values.items()])
+        if codes[0].max() < tries:
+            kinds, examples = combinations(codes)
+            if len(examples) < tries:
+                totals = cells.varied(starts, np.broadcast_to(examples, (rows, len(examples))))
+                return to_prediction(totals, cells.scale)[np.arange(rows)[:, None], kinds[places]]
     return to_prediction(cells.varied(starts, places), cells.scale)
 
 
@@ -125,11 +135,15 @@ def _value_codes(column: pd.Series) -> np.ndarray:
 
 def combinations(bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For (columns, rows) whole numbers from zero up: each row's combination, and a row that shows each combination."""
-    keys, bound = np.zeros(bins.shape[1], np.int64), 1
+    keys = np.zeros(bins.shape[1], np.int64)
+    bound = 1
     for column, size in zip(bins, (bins.max(axis=1) + 1).tolist(), strict=True):
         if bound * size > 2**62:
-            keys, bound = pd.factorize(keys)[0], len(keys)
-        keys, bound = keys * size + column, bound * size
+            # The keys would overflow, so those so far are numbered again from zero.
+            keys = pd.factorize(keys)[0]
+            bound = len(keys)
+        keys = keys * size + column
+        bound *= size
     codes, distinct = pd.factorize(keys)
     examples = np.empty(len(distinct), int)
     examples[codes] = np.arange(len(codes))
@@ -137,7 +151,7 @@ def combinations(bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _few_at_a_time(changes: Iterable[Change], features: int) -> Iterator[list[Change]]:
-    """Groups that share one call to the encoder, whose overhead would otherwise outweigh a small change."""
+    """The changes in groups, each of which shares a call to the encoder, whose overhead outweighs a small change."""
     group: list[Change] = []
     lengths: Counter[str] = Counter()
     picks = longest = 0
@@ -147,10 +161,14 @@ def _few_at_a_time(changes: Iterable[Change], features: int) -> Iterator[list[Ch
         names = change.values.columns.tolist()
         lengths.update(dict.fromkeys(names, len(change.values)))
         longest = max(longest, *(lengths[name] for name in names))
-        picks += 0 if change.picks is None else change.picks.size
+        if change.picks is not None:
+            picks += change.picks.size
         if longest * features + picks >= _CELLS_AT_ONCE:
             yield group
-            group, lengths, picks, longest = [], Counter(), 0, 0
+            group = []
+            lengths = Counter()
+            picks = 0
+            longest = 0
     if group:
         yield group
 
@@ -164,8 +182,10 @@ def _with_values(rows: pd.DataFrame, changes: list[Change]) -> tuple[pd.DataFram
         for name, values in change.values.items():
             parts = columns[name]
             shuffles_own = len(values) == len(rows) and values.array.equals(parts[0].array)
-            starts[rows.columns.get_loc(name)] = 0 if shuffles_own else sum(map(len, parts))
-            if not shuffles_own:
+            if shuffles_own:
+                starts[rows.columns.get_loc(name)] = 0
+            else:
+                starts[rows.columns.get_loc(name)] = sum(map(len, parts))
                 parts.append(values)
         all_starts.append(starts)
     joined = {name: _join(parts) for name, parts in columns.items()}
@@ -182,6 +202,7 @@ def take(column: pd.Series, places: np.ndarray) -> pd.Series:
 
 
 def stacked(upper: pd.DataFrame, lower: pd.DataFrame) -> pd.DataFrame:
+    """The rows of one table above those of another with the same columns, numbered from zero."""
     if upper.dtypes.equals(lower.dtypes):
         return pd.concat([upper, lower], ignore_index=True)
     return pd.DataFrame({name: _join([upper[name], lower[name]]) for name in upper}, copy=False)

@@ -11,11 +11,12 @@ from reportgen.engine.base import to_prediction
 from reportgen.engine.cells import EncodedTable, whole_rows
 from reportgen.engine.tables import row_builder
 from reportgen.models.forest import Unsupported
-from reportgen.models.libraries import stock_adapter, unwrap
+from reportgen.models.libraries import acting_steps, stock_adapter
 from reportgen.models.model import Model
 
 _ROWS = 200
 _LEVELS = 50
+_FLOAT32_ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class SelfCheck:
 
 
 def self_check(model: Model, rows: pd.DataFrame) -> SelfCheck:
+    """The check for a model: up to 200 random rows and the unusual ones, mixes of their cells, and its answers."""
     rng = np.random.default_rng(0)
     unusual = unusual_rows(rows, levels=_LEVELS)[: 2 * _ROWS]
     sample = rows.take(np.union1d(rng.choice(len(rows), min(_ROWS, len(rows)), replace=False), unusual))
@@ -53,13 +55,15 @@ def self_check(model: Model, rows: pd.DataFrame) -> SelfCheck:
     swapped = rng.integers(count, size=(_ROWS, features))
     picks = np.concatenate([own, swapped, extreme_picks(sample, _ROWS // 2, rng), np.where(changed, donors, own)])
     expected = model.predict(row_builder(sample, np.arange(features)).mix(picks))
-    rounding = max(_rounding(model.estimator, model.method or "predict"), 1e-5 * any(rows.dtypes == np.float32))
+    rounding = _rounding(model.estimator, model.method or "predict")
+    if any(rows.dtypes == np.float32):
+        rounding = max(rounding, _FLOAT32_ROUNDING)
     return SelfCheck(sample, picks, np.flatnonzero(changed).tolist(), donors, expected, rounding)
 
 
 def _rounding(estimator: Any, method: str) -> float:
     """The coarsest rounding among a model and its members."""
-    final = unwrap(estimator)[-1]
+    final = acting_steps(estimator)[-1]
     adapter = stock_adapter(final)
     with suppress(Unsupported):
         if ensemble := adapter.ensemble(final, method):
@@ -78,10 +82,16 @@ def unusual_rows(rows: pd.DataFrame, *, levels: int) -> np.ndarray:
 
 def _unusual_cells(column: pd.Series, levels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The places of a column's first missing value (or else 0), of its rare categories and of its extremes."""
-    cells, is_ordered = column.array, column.dtype.kind in "iufmM"
-    missing, firsts = np.asarray(cells.isna()), np.flatnonzero(~cells.duplicated())
-    rare = firsts[-levels:] if not is_ordered or len(firsts) <= levels // 10 else firsts[:0]
-    extremes = np.array([cells.argmin(), cells.argmax()]) if is_ordered and not missing.all() else firsts[:0]
+    cells = column.array
+    is_ordered = column.dtype.kind in "iufmM"
+    missing = np.asarray(cells.isna())
+    firsts = np.flatnonzero(~cells.duplicated())
+    counts_as_categories = not is_ordered or len(firsts) <= levels // 10
+    rare = firsts[-levels:] if counts_as_categories else firsts[:0]
+    if is_ordered and not missing.all():
+        extremes = np.array([cells.argmin(), cells.argmax()])
+    else:
+        extremes = firsts[:0]
     return missing.argmax(0, keepdims=True), rare, extremes
 
 

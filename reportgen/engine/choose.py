@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 _Reason = Literal["unknown_model", "mixed_columns", "unsupported", "mismatch", "engine_error"]
 _MOST_TREE_CELLS = 40_000_000
+"""The most encoded cells that the tree engine holds at once: 160 MB of 32-bit bins."""
 _METHODS = {"target": "predict", "probability": "predict_proba", "score": "decision_function"}
 
 
@@ -75,6 +76,7 @@ def choose_engine(
 def _checked_engine(
     model: Model, parts: SplitModel, check: SelfCheck, rows: pd.DataFrame, tables: Iterable[pd.DataFrame]
 ) -> EncodingEngine:
+    """An exact engine that has passed the self-check. Raises Declined where there is none."""
     name = _name(parts.final)
     try:
         # Joining large tables takes time, and only probing needs all their rows.
@@ -117,7 +119,8 @@ class _Builder:
         return ProbedEngine(parts, trace, rows, partial(self._final_engine, task=task))
 
     def _final_engine(self, parts: SplitModel, rows: pd.DataFrame, task: Task) -> EncodingEngine:
-        adapter, scale = stock_adapter(parts.final), additive_scale(parts.final, task)
+        adapter = stock_adapter(parts.final)
+        scale = additive_scale(parts.final, task)
         structure = adapter.structure(parts.final)
         if not structure and (ensemble := adapter.ensemble(parts.final, _METHODS[task.unit])):
             return CombinedEngine(task, parts, ensemble, rows, self.engine)

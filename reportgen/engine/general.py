@@ -18,7 +18,9 @@ from reportgen.results.task import Task
 from reportgen.runtime.dask_cluster import spread
 
 _CACHED_NUMBERS = 100_000
+"""The numbers in a batch for a cheap model: 800 kB, which stays in a core's own cache."""
 _MOST_NUMBERS = 4_000_000
+"""The numbers in a batch for any other: 32 MB."""
 _MOST_ROWS = 50_000
 _LONGEST_CALL = 1e6  # microseconds, so that Ctrl-C is heard
 
@@ -51,9 +53,14 @@ def _quietly(head: Callable[[Table], np.ndarray], batch: Table) -> np.ndarray:
 
 class _Batched(EncodedTable):
     def __init__(self, evaluator: Evaluator, builder: RowBuilder, features: pd.Index) -> None:
-        self.scale, self.head, self.builder, self.features = evaluator.scale, evaluator.head, builder, features
+        self.scale = evaluator.scale
+        self.head = evaluator.head
+        self.builder = builder
+        self.features = features
         numbers = _CACHED_NUMBERS if evaluator.is_cheap else _MOST_NUMBERS
-        self.batch = int(min(max(numbers / builder.width, 500), _MOST_ROWS, 1 + _LONGEST_CALL / evaluator.row_cost))
+        fit_in_memory = max(numbers / builder.width, 500)
+        fit_in_time = 1 + _LONGEST_CALL / evaluator.row_cost
+        self.batch = int(min(fit_in_memory, fit_in_time, _MOST_ROWS))
 
     def mixed(self, picks: np.ndarray) -> np.ndarray:
         return self._score(len(picks), lambda start, stop: picks[start:stop])
@@ -71,7 +78,8 @@ class _Batched(EncodedTable):
         self, count: int, picks: Callable[[int, int], np.ndarray], varied: list[int] | None = None
     ) -> np.ndarray:
         spans = ((start, min(start + self.batch, count)) for start in range(0, count, self.batch))
-        answers = np.concatenate(list(map_batches(self.head, (self.builder.mix(picks(*span)) for span in spans))))
+        batches = (self.builder.mix(picks(*span)) for span in spans)
+        answers = np.concatenate(list(map_batches(self.head, batches)))
         if not np.isfinite(answers).all():
             place = int(np.isfinite(answers).all(axis=1).argmin())
             raise self._not_finite(picks(place, place + 1)[0], varied)
@@ -80,8 +88,13 @@ class _Batched(EncodedTable):
     def _not_finite(self, picks: np.ndarray, varied: list[int] | None) -> InputError:
         """The error for one row, which has no place in the user's data to be named by."""
         changed = self.features[varied or picks != np.bincount(picks).argmax()]
-        names = ", ".join(map(repr, changed[:5])) + (" and more" if len(changed) > 5 else "")
-        row = f"a row that was made up by changing {names}" if names else "a row that may have been made up"
+        names = ", ".join(map(repr, changed[:5]))
+        if len(changed) > 5:
+            names += " and more"
+        if names:
+            row = f"a row that was made up by changing {names}"
+        else:
+            row = "a row that may have been made up"
         remedy = "It must answer for any mix of the values that its features take."
         return InputError(f"the model answers with NaN or infinity for {row}. {remedy}", key="model")
 
@@ -91,9 +104,12 @@ class GeneralEngine(EncodingEngine):
 
     def __init__(self, task: Task, predicted: Evaluator, additive: Evaluator, info: EngineInfo) -> None:
         self.info = info
-        self.outputs, self.unit, self.scale = len(task.outputs), task.unit, additive.scale
+        self.outputs = len(task.outputs)
+        self.unit = task.unit
+        self.scale = additive.scale
         self.row_cost = predicted.row_cost
-        self._predicted, self._additive = predicted, additive
+        self._predicted = predicted
+        self._additive = additive
 
     def encode(self, rows: pd.DataFrame) -> EncodedTable:
         return self._predicted.cells(rows)

@@ -20,8 +20,10 @@ _CELLS_AT_ONCE = 20_000_000
 
 class _Terms(EncodedTable):
     def __init__(self, terms: np.ndarray, intercept: np.ndarray, scale: Scale) -> None:
-        self.terms, self.intercept, self.scale = terms, intercept, scale
-        """(features, rows, outputs)"""
+        self.terms = terms
+        """(features, rows, outputs): what each cell adds to its row's total."""
+        self.intercept = intercept
+        self.scale = scale
 
     @cached_property
     def _totals(self) -> np.ndarray:
@@ -47,7 +49,9 @@ class LinearEngine(EncodingEngine):
     exact = True
 
     def __init__(self, task: Task, parts: SplitModel, scale: Scale) -> None:
-        self.outputs, self.unit, self.scale = len(task.outputs), task.unit, scale
+        self.outputs = len(task.outputs)
+        self.unit = task.unit
+        self.scale = scale
         self._parts = parts
         coefficients, intercepts = adapter_for(parts.final).coefficients(parts.final)
         coefficients = np.atleast_2d(coefficients.toarray() if is_sparse(coefficients) else coefficients)
@@ -63,14 +67,19 @@ class LinearEngine(EncodingEngine):
         if is_sparse(table):
             table = table.tocsc()
         else:
-            table = (
-                table.to_numpy(float, na_value=np.nan) if isinstance(table, pd.DataFrame) else np.asarray(table, float)
-            )
+            if isinstance(table, pd.DataFrame):
+                table = table.to_numpy(float, na_value=np.nan)
+            else:
+                table = np.asarray(table, float)
         terms = np.zeros((rows.shape[1], len(rows), self.outputs))
         for feature, columns in self._columns.items():
-            block, slopes = table[:, columns], self._slopes[columns]
+            block = table[:, columns]
+            slopes = self._slopes[columns]
             # Unlike BLAS, einsum rounds a row the same wherever it stands.
-            terms[feature] = block @ slopes if is_sparse(table) else np.einsum("rc,co->ro", block, slopes)
+            if is_sparse(table):
+                terms[feature] = block @ slopes
+            else:
+                terms[feature] = np.einsum("rc,co->ro", block, slopes)
         if not np.isfinite(terms).all():
             raise ValueError(f"{type(self._parts.final).__name__} takes no missing or infinite values.")
         return _Terms(terms, self._intercept, self.scale)
@@ -78,7 +87,9 @@ class LinearEngine(EncodingEngine):
     def additive_shapley(
         self, table: pd.DataFrame, share: np.ndarray, rng: np.random.Generator, tolerance: float
     ) -> Shapley:
-        count, step = len(table) - len(share), 1 + _CELLS_AT_ONCE // (len(self._slopes) * self.outputs)
+        """Each feature's term less its mean over the background, which is its Shapley value in a linear model."""
+        count = len(table) - len(share)
+        step = 1 + _CELLS_AT_ONCE // (len(self._slopes) * self.outputs)
         usual = sum(
             share[start : start + step] @ self.encode(table.iloc[count + start : count + start + step]).terms
             for start in range(0, len(share), step)

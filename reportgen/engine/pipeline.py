@@ -10,7 +10,7 @@ import pandas as pd
 
 from reportgen.engine.sources.structure import column_sources
 from reportgen.models.calling import Call, Prepare, Table, calling_model
-from reportgen.models.libraries import unwrap
+from reportgen.models.libraries import acting_steps
 from reportgen.models.model import Model
 from reportgen.models.wrappers import library_of
 
@@ -42,24 +42,30 @@ class SplitModel:
 def split_model(model: Model, rows: pd.DataFrame) -> SplitModel:
     """The model split after the longest encoder that its structure vouches for. A few `rows` show each step's width."""
     prepare = model.call.prepare if isinstance(model.call, Call) else Prepare("frame")
-    return split_steps(partial(_prepared, prepare), prepare.sources(rows.columns), unwrap(model.estimator), rows)
+    return split_steps(partial(_prepared, prepare), prepare.sources(rows.columns), acting_steps(model.estimator), rows)
 
 
 def split_steps(
     prepare: Callable[[pd.DataFrame], Table], sources: np.ndarray, chain: Sequence[Any], rows: pd.DataFrame
 ) -> SplitModel:
-    """The same for a chain of steps and a final estimator, which takes columns from these `sources`."""
+    """A chain of steps and a final estimator, split as by `split_model`. Its columns come from these `sources`."""
     *steps, final = chain
-    table, known = prepare(rows), 0
+    table = prepare(rows)
+    known = 0
     for step in steps:
         table = through((step,), table)
-        if not is_table(table) or (traced := column_sources(step, sources, table.shape[1], [])).min(initial=0) < 0:
+        if not is_table(table):
             break
-        sources, known = traced, known + 1
+        traced = column_sources(step, sources, table.shape[1], [])
+        if (traced < 0).any():
+            break
+        sources = traced
+        known += 1
     return SplitModel(prepare, tuple(steps[:known]), sources, tuple(steps[known:]), final)
 
 
 def through(steps: Sequence[Any], table: Table) -> Table:
+    """The table after each of the steps has transformed it."""
     with calling_model():
         for step in steps:
             table = step.transform(table)
@@ -73,7 +79,9 @@ def is_table(output: Any) -> bool:
 
 def readable(table: Table) -> Table:
     """The table, as pandas if it is a Polars one."""
-    return table.to_pandas() if library_of(table) == "polars" else table
+    if library_of(table) != "polars":
+        return table
+    return table.to_pandas()
 
 
 def _prepared(prepare: Prepare, rows: pd.DataFrame) -> Table:

@@ -31,6 +31,8 @@ _CELLS_AT_ONCE = 1_000_000
 
 @dataclass(frozen=True)
 class _Games:
+    """Pairs of an explained row and a background row. The players of each are the features in which they differ."""
+
     score: Callable[[np.ndarray], np.ndarray]
     totals: np.ndarray
     """(table rows, outputs): the score of each row as it is."""
@@ -68,7 +70,8 @@ class _Games:
 
         values = np.zeros((len(games), self.differs.shape[1], self.totals.shape[1]))
         for size, part, worth in self._worths(games, lambda size: 2 * size, coalitions):
-            nobody, everybody = worth[:, :1], worth[:, -1:]
+            nobody = worth[:, :1]
+            everybody = worth[:, -1:]
             gains = np.diff(worth[:, 1:size], axis=1, prepend=nobody, append=everybody)
             losses = np.diff(worth[:, size:-1], axis=1, prepend=everybody, append=nobody)
             values[part[:, None], orders[part, :size]] = (gains - losses) / 2
@@ -82,26 +85,34 @@ class _Games:
         Games of any size share a call to the model, whose overhead may outweigh thousands of rows. `count` is the
         number of worths for a size, and `coalitions` marks the members as (features, games, coalitions).
         """
-        sizes, features = self.differs[games].sum(axis=1), self.differs.shape[1]
+        sizes = self.differs[games].sum(axis=1)
+        features = self.differs.shape[1]
         places = np.argsort(sizes, kind="stable")[np.count_nonzero(sizes == 0) :]
         calls = np.cumsum(count(sizes[places])) * features // _CELLS_AT_ONCE
-        for together in np.split(places, np.flatnonzero(np.diff(calls)) + 1) if len(places) else ():
+        if not len(places):
+            return
+        for together in np.split(places, np.flatnonzero(np.diff(calls)) + 1):
             parts = {size: together[sizes[together] == size] for size in np.unique(sizes[together]).tolist()}
             picks = []
             for size, part in parts.items():
-                row, other = self.row[games[part], None], self.other[games[part], None]
+                row = self.row[games[part], None]
+                other = self.other[games[part], None]
                 picks.append(np.where(coalitions(size, part), row, other).reshape(features, -1))
             ends = np.cumsum([pick.shape[1] for pick in picks])
             scores = self.score(np.hstack(picks).T) if ends[-1] else self.totals[:0]
             for (size, part), some in zip(parts.items(), np.split(scores, ends), strict=False):
-                nobody, everybody = (self.totals[side[games[part]], None] for side in (self.other, self.row))
+                nobody = self.totals[self.other[games[part]], None]
+                everybody = self.totals[self.row[games[part]], None]
                 between = some.reshape(len(part), count(size) - 2, self.totals.shape[1])
                 yield size, part, np.concatenate([nobody, between, everybody], axis=1)
 
 
 @cache
 def every_coalition(size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The members of every coalition, and the (players, coalitions) weights that turn worths into values."""
+    """The (coalitions, players) members of every coalition, and the (players, coalitions) weights of their worths.
+
+    A player's Shapley value is the sum over coalitions S without it of (v(S + player) − v(S)) / (n × C(n − 1, |S|)).
+    """
     members = (np.arange(2**size)[:, None] >> np.arange(size) & 1).astype(bool)
     chance = np.array([1 / (size * comb(size - 1, others)) for others in range(size)])
     return members, (chance[members.sum(axis=1, keepdims=True) - members] * np.where(members, 1, -1)).T
@@ -111,7 +122,9 @@ class _Strata:
     """The background in runs of like prediction, from each of which a round takes one row."""
 
     def __init__(self, totals: np.ndarray, share: np.ndarray, tolerance: float) -> None:
-        count = np.clip(0.25 / tolerance**2, _FEWEST_STRATA, _MOST_STRATA) if tolerance else np.inf
+        count = np.inf
+        if tolerance:
+            count = np.clip(0.25 / tolerance**2, _FEWEST_STRATA, _MOST_STRATA)
         self.are_rows = len(share) <= 2 * count
         """Whether each stratum is one row, so that only the orders are left to chance."""
         self._order = self._starts = np.arange(len(share))
@@ -141,13 +154,16 @@ def sample_shapley(
     tolerance: float,
 ) -> Shapley:
     """Values for the table's first rows against its last, which weigh `share`. `score` takes picks from the table."""
-    count, features = len(table) - len(share), table.shape[1]
+    count = len(table) - len(share)
+    features = table.shape[1]
     codes = np.column_stack([pd.factorize(column)[0].astype(np.int32) for _, column in table.items()])
     totals = score(np.broadcast_to(np.arange(len(table))[:, None], table.shape))
-    strata, baseline = _Strata(totals[count:], share, tolerance), share @ totals[count:]
+    strata = _Strata(totals[count:], share, tolerance)
+    baseline = share @ totals[count:]
 
     def games(rows: np.ndarray, chances: np.ndarray) -> _Games:
-        row, other = rows.repeat(len(strata.share)), count + strata.draw(chances).ravel()
+        row = rows.repeat(len(strata.share))
+        other = count + strata.draw(chances).ravel()
         return _Games(score, totals, row, other, codes[row] != codes[other])
 
     values, errors, spreads = np.zeros((3, count, features, totals.shape[1]))
@@ -162,7 +178,9 @@ def sample_shapley(
     found = Shapley(values, baseline, scale, errors, spreads)
     if not strata.are_rows:
         return adding_up(found, totals[:count], baseline)
-    return found if features > ENUMERATED else replace(found, error=None)
+    if features > ENUMERATED:
+        return found
+    return replace(found, error=None)
 
 
 def adding_up(sampled: Shapley, totals: np.ndarray, baseline: np.ndarray) -> Shapley:
@@ -182,8 +200,12 @@ def adding_up(sampled: Shapley, totals: np.ndarray, baseline: np.ndarray) -> Sha
 def _until_converged(
     draw: Callable[[np.ndarray], _Games], strata: _Strata, streams: list[np.random.Generator], tolerance: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's values, standard errors and spreads, after as many rounds as that row needs."""
-    rows, share = len(streams), strata.share
+    """Each row's values, standard errors and spreads, after as many rounds as that row needs.
+
+    The mean and the squared deviations of each game are updated round by round (Welford 1962).
+    """
+    rows = len(streams)
+    share = strata.share
     chances = np.zeros((rows, len(share)))
     games = draw(chances)
     features = games.differs.shape[1]
@@ -197,33 +219,40 @@ def _until_converged(
     effective_strata = 1 / (share**2).sum() if strata.are_rows else len(share)
     fewest = max(_FEWEST_ROUNDS, ceil(_FEWEST_ORDERS / effective_strata))
     most = max(fewest, ceil(_MOST_WORK / max(tolerance, _FINEST_TOLERANCE) ** 2 / effective_strata))
-    unconverged, played = ~small.reshape(rows, -1).all(axis=1), np.ones(rows)
+    unconverged = ~small.reshape(rows, -1).all(axis=1)
+    played = np.ones(rows)
     errors = np.zeros((rows, *mean.shape[1:]))
     for rounds in range(1, most + 1):
         if not unconverged.any():
             break
         live = np.repeat(unconverged, len(share))
         draws = np.stack([streams[row].random((len(share), features + 1)) for row in np.flatnonzero(unconverged)])
-        chances[unconverged], played[unconverged] = draws[:, :, 0], rounds
+        chances[unconverged] = draws[:, :, 0]
+        played[unconverged] = rounds
         playing = np.flatnonzero(live & ~small)
-        deviation = draw(chances).play(playing, draws.reshape(-1, features + 1)[~small[live], 1:]) - mean[playing]
+        order_draws = draws.reshape(-1, features + 1)[~small[live], 1:]
+        deviation = draw(chances).play(playing, order_draws) - mean[playing]
         mean[playing] += deviation / rounds
         squares[playing] += deviation**2 * (1 - 1 / rounds)
         if rounds >= fewest:
             by_stratum = squares.reshape(rows, len(share), features, -1)[unconverged] * share[:, None, None] ** 2
             errors[unconverged] = _standard_error(by_stratum / (rounds * (rounds - 1)), rounds)
-            unconverged &= (errors**2).sum(axis=(1, 2)) > tolerance**2 * (weighted(share, mean) ** 2).sum(axis=(1, 2))
+            squared_size = (weighted(share, mean) ** 2).sum(axis=(1, 2))
+            unconverged &= (errors**2).sum(axis=(1, 2)) > tolerance**2 * squared_size
     values = weighted(share, mean)
     between = weighted(share, (mean - values.repeat(len(share), axis=0)) ** 2)
-    within = 0 if strata.are_rows else weighted(share, squares) / played[:, None, None]
+    if strata.are_rows:
+        return values, errors, np.sqrt(between)
+    within = weighted(share, squares) / played[:, None, None]
     return values, errors, np.sqrt(between + within)
 
 
 def _standard_error(variances: np.ndarray, rounds: int) -> np.ndarray:
-    """The error of a sum over strata, from their (rows, strata, ...) variances.
+    """The standard error of a sum over strata, from their (rows, strata, ...) variances.
 
-    Where a few strata make up most of it, it is known only roughly. So it is enlarged by Student's factor for
-    Satterthwaite's degrees of freedom, which keeps 95% of the misses within 1.96 errors.
+    Where a few strata make up most of it, it is known only roughly. So it is enlarged by t / 1.96, where t is Student's
+    97.5% point for Satterthwaite's degrees of freedom f. The factor 1 + 1.21 / f + 1.44 / f² is the start of that
+    ratio's Cornish-Fisher series (Abramowitz and Stegun 26.7.5).
     """
     total = variances.sum(axis=1)
     concentration = ((variances / np.where(total > 0, total, 1)[:, None]) ** 2).sum(axis=1)

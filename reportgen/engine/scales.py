@@ -12,11 +12,15 @@ _NEAREST_CERTAINTY = 1e-12
 
 
 def additive_scale(final: Any, task: Task) -> Scale:
-    """Log-odds for logistic and boosted classifiers, log for log links, and otherwise the task's unit."""
+    """The scale on which an estimator adds up: log-odds for logistic and boosted classifiers, log for log links, and
+    otherwise the task's unit.
+    """
     adapter = stock_adapter(final)
     if task.unit == "probability" and adapter.log_odds(final):
         return "log_odds"
-    return (task.unit == "target" and adapter.objective(final).link) or task.unit
+    if task.unit == "target" and (link := adapter.objective(final).link):
+        return link
+    return task.unit
 
 
 def select_totals(totals: np.ndarray, task: Task) -> np.ndarray:
@@ -45,4 +49,12 @@ def added_up(predictions: np.ndarray, scale: Scale) -> np.ndarray:
     if scale != "log_odds":
         return predictions
     totals = from_prediction(predictions.clip(_NEAREST_CERTAINTY, 1 - _NEAREST_CERTAINTY), scale)
-    return totals if totals.shape[-1] == 1 else totals - totals.mean(axis=-1, keepdims=True)
+    if totals.shape[-1] == 1:
+        return totals
+    return totals - totals.mean(axis=-1, keepdims=True)
+
+
+def fixed_point_step(largest: float) -> float:
+    """The power of two that is one unit of a 64-bit integer, such that sums of up to `largest` cannot overflow."""
+    exponent = int(np.frexp(largest)[1])
+    return 2.0 ** (exponent - 61)

@@ -22,7 +22,9 @@ class RowBuilder(ABC):
 def row_builder(table: Table, sources: np.ndarray) -> RowBuilder:
     if isinstance(table, pd.DataFrame):
         return _Frame(table, sources)
-    return _Sparse(table, sources) if is_sparse(table) else _Dense(np.asarray(table), sources)
+    if is_sparse(table):
+        return _Sparse(table, sources)
+    return _Dense(np.asarray(table), sources)
 
 
 class _Frame(RowBuilder):
@@ -70,7 +72,8 @@ class _Sparse(RowBuilder):
     def mix(self, picks: np.ndarray) -> Table:
         count = len(self.features)
         cells = self.cells[(picks[:, self.features] + np.arange(count) * self.rows).ravel()]
-        indices, starts = cells.indices.astype(self.index_type), cells.indptr[::count].astype(self.index_type)
+        indices = cells.indices.astype(self.index_type)
+        starts = cells.indptr[::count].astype(self.index_type)
         mixed = type(cells)((cells.data, indices, starts), shape=(len(picks), cells.shape[1]))
         mixed.sort_indices()
         return mixed

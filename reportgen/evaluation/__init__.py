@@ -35,4 +35,6 @@ def evaluated(
         inputs = on_true_scale(inputs, spec.negatives_kept, keeps_threshold=is_given, are_training_rows=has_folds)
     if inputs.test.decisions is not None:
         inputs = with_recorded_decisions(inputs)
-    return with_threshold(inputs) if inputs.needs_threshold else inputs
+    if not inputs.needs_threshold:
+        return inputs
+    return with_threshold(inputs)

@@ -18,10 +18,18 @@ from reportgen.results.task import Task
 from reportgen.stats.bins import rows_by_code
 from reportgen.stats.survival import FollowUp
 
-_FEWEST_FOLLOWED, _FOLLOWED_IN_A_CELL = 10, 5
+_FEWEST_FOLLOWED = 10
+"""The rows that must be followed to the horizon in all,"""
+_FOLLOWED_IN_A_CELL = 5
+"""and in a stratum that is split by more than one column."""
 _NEARLY_ALL = 0.95
-_MOST_NUMBERS, _QUARTERS = 12, 4
-_SEARCHED_ROWS, _MOST_FEATURES, _CHANCE = 20_000, 3, 0.001
+_MOST_NUMBERS = 12
+"""A column with more distinct numbers is cut into quarters."""
+_QUARTERS = 4
+_SEARCHED_ROWS = 20_000
+_MOST_FEATURES = 3
+_CHANCE = 0.001
+"""The chance of taking any feature for a cause of losses where none is."""
 
 
 class NotReached(InputError):
@@ -35,7 +43,8 @@ def follow_up(data: Dataset, task: Task) -> FollowUp:
 
 def by_horizon(inputs: Inputs) -> Inputs:
     """The inputs with only those test and training rows whose outcome by the horizon is known, weighted."""
-    test, task = inputs.test, inputs.task
+    test = inputs.test
+    task = inputs.task
     named = dict(test.groups.items()) | dict(inputs.breakdowns.get("test", pd.DataFrame()).items())
     if test.folds is not None and not inputs.splitter:
         named[str(inputs.evaluation.fold_column or test.folds.name)] = test.folds
@@ -62,7 +71,8 @@ def _known(data: Dataset, task: Task, named: Mapping[str, pd.Series]) -> tuple[n
     columns |= {name: _codes(data.column(name)) for name in _features_behind_losses(data, task) if name not in named}
     # The column that matters most goes first, as later ones may find the cells too small to split.
     names = sorted(columns, key=lambda name: _chance_of_dependence(followed, columns[name], task.horizon or 0))
-    strata, weight = [np.arange(len(data))], data.weight.copy()
+    strata = [np.arange(len(data))]
+    weight = data.weight.copy()
     for name in names:
         least = 1 if len(strata) == 1 else _FOLLOWED_IN_A_CELL
         strata = [part for rows in strata for part in _split(rows, columns[name], followed, task.horizon, least)]
@@ -85,11 +95,15 @@ def _split(rows: np.ndarray, codes: np.ndarray, followed: FollowUp, horizon: flo
     small: list[np.ndarray] = []
     for _, places in rows_by_code(codes[rows]):
         stands_alone = len(places) >= SMALL_GROUP and _reaches(followed.take(rows[places]), horizon, least)
-        (own if stands_alone else small).append(rows[places])
+        if stands_alone:
+            own.append(rows[places])
+        else:
+            small.append(rows[places])
     if small:
         pool = np.concatenate(small)
         if own and not _reaches(followed.take(pool), horizon, least):
-            pool = np.concatenate([pool, own.pop(int(np.argmax(list(map(len, own)))))])
+            largest = int(np.argmax([len(part) for part in own]))
+            pool = np.concatenate([pool, own.pop(largest)])
         own.append(pool)
     return own
 
@@ -106,7 +120,8 @@ def _reaches(followed: FollowUp, horizon: float, least: int) -> bool:
 def check_reach(data: Dataset, task: Task) -> None:
     """Raise unless follow-up reaches the horizon, overall and in each group that is large enough to judge."""
     assert task.horizon is not None
-    followed, horizon = follow_up(data, task), task.horizon
+    followed = follow_up(data, task)
+    horizon = task.horizon
     beyond_all = horizon > followed.times.max()
     if beyond_all or not _reaches(followed, horizon, _FEWEST_FOLLOWED):
         longest = np.sort(followed.times)[-min(_FEWEST_FOLLOWED, len(data))]
@@ -142,7 +157,8 @@ def _chance_of_dependence(followed: FollowUp, codes: np.ndarray, horizon: float)
     place = np.unique(np.minimum(followed.times, horizon), return_inverse=True)[1]
     at_risk = np.cumsum(np.bincount(place)[::-1])[::-1]
     hazard = np.cumsum(np.bincount(place, is_lost) / at_risk)[place]
-    observed, expected = np.bincount(codes, is_lost), np.bincount(codes, hazard)
+    observed = np.bincount(codes, is_lost)
+    expected = np.bincount(codes, hazard)
     counted = expected >= _FOLLOWED_IN_A_CELL
     if counted.sum() < 2:
         return 1.0

@@ -22,7 +22,8 @@ _REMEDY = (
 
 def cross_validated(inputs: Inputs, seed: int) -> Inputs:
     """The inputs with each test row's fold and its out-of-fold prediction, less any row that no fold leaves out."""
-    data, splitter = inputs.test, inputs.splitter
+    data = inputs.test
+    splitter = inputs.splitter
     if inputs.model is None and data.out_of_fold is None:
         raise InputError("with no model to refit, name the column that gives each prediction's fold.", key=KEY)
     folds = folds_of(inputs, seed)

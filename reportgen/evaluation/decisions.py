@@ -46,7 +46,8 @@ def with_recorded_decisions(inputs: Inputs) -> Inputs:
 
 def _places(inputs: Inputs, given: pd.Series) -> dict[Any, int]:
     """The class that each value stands for. Of two that name no class, the positive goes with higher predictions."""
-    task, values = inputs.task, given.unique().tolist()
+    task = inputs.task
+    values = given.unique().tolist()
     found = [Levels(task.classes).candidates(value) for value in values]
     if all(found):
         places = {label: place for place, label in enumerate(task.classes)}
@@ -70,7 +71,8 @@ def _agreement(inputs: Inputs, marks: np.ndarray) -> float:
     """By how many standard errors the predictions rank the marked rows above the others."""
     if marks.all() or not marks.any():
         return 0.0
-    task, ones = inputs.task, np.ones(len(marks))
+    task = inputs.task
+    ones = np.ones(len(marks))
     rows = Scored(task, np.where(marks, task.positive, 1 - task.positive), judged_predictions(inputs), ones)
     return (ALL_METRICS["roc_auc"](rows) - 0.5) / chance_error(marks, SampleDesign(ones))
 
@@ -80,7 +82,8 @@ def with_threshold(inputs: Inputs) -> Inputs:
 
     The share is `flag_share`, or else that of the recorded decisions, or for a bare risk score that of the events.
     """
-    task, test = inputs.task, inputs.test
+    task = inputs.task
+    test = inputs.test
     share = task.flag_share
     if share is None:
         flagged = test.y if test.decisions is None else test.decisions.to_numpy()

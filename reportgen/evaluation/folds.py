@@ -25,7 +25,8 @@ class Fold(NamedTuple):
 
 
 def folds_of(inputs: Inputs, seed: int) -> list[Fold]:
-    data, splitter = inputs.test, inputs.splitter
+    data = inputs.test
+    splitter = inputs.splitter
     if data.folds is not None:
         codes, names = pd.factorize(data.folds, sort=data.folds.dtype != object)
         if not 2 <= len(names) <= MOST_FOLDS:
@@ -68,7 +69,8 @@ def _units(data: Dataset) -> np.ndarray:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    rows, units = np.arange(len(data)), np.arange(len(data))
+    rows = np.arange(len(data))
+    units = np.arange(len(data))
     links = [codes for codes in (data.clusters, data.people, _copies(data)) if codes is not None]
     if links:
         firsts = np.concatenate([pd.Series(rows).groupby(codes).transform("min") for codes in links])
@@ -100,13 +102,14 @@ def _split_by(splitter: Any, data: Dataset) -> list[Fold]:
             for train, test in splitter.split(np.zeros((len(data), 1)), data.y, groups):
                 if np.isin(test, train).any():
                     raise ValueError("it tests on rows that it also trains on")
-                if len(new := np.sort(test[~is_tested[test]])):
+                new = np.sort(test[~is_tested[test]])
+                if len(new):
                     folds.append(Fold(len(folds) + 1, np.sort(train), new))
                     is_tested[new] = True
                 if len(folds) > MOST_FOLDS or is_tested.all():
                     break
     except (ValueError, TypeError, IndexError) as error:
-        remedy = " Give the groups as cluster." * ("groups" in str(error))
+        remedy = " Give the groups as cluster." if "groups" in str(error) else ""
         problem = f"the {type(splitter).__name__} cannot split these rows: {str(error).rstrip('.')}."
         raise InputError(problem + remedy, key=KEY) from error
     if not 1 <= len(folds) <= MOST_FOLDS:

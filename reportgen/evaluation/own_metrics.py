@@ -14,7 +14,8 @@ _FORM = "It is called as f(y, prediction, sample_weight=…) with arrays, and re
 
 def check_own_metrics(inputs: Inputs) -> None:
     """Raise unless each gives a finite number for the test rows, and can take their weights."""
-    task, rows = inputs.task, inputs.test.sample(_TRIAL_ROWS, np.random.default_rng(0))
+    task = inputs.task
+    rows = inputs.test.sample(_TRIAL_ROWS, np.random.default_rng(0))
     assert rows.y is not None
     scored = Scored(task, rows.y, own_predictions(inputs, rows), rows.weight)
     is_weighted = inputs.test.info.weighted or task.horizon is not None

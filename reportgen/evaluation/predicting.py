@@ -25,7 +25,8 @@ def own_predictions(inputs: Inputs, data: Dataset) -> np.ndarray:
     if categories := list(inputs.kinds.values()).count("category"):
         size = min(size, part_rows(_DUMMIES * categories))
     batches = (part.iloc[start : start + size] for part in data.parts() for start in range(0, len(part), size))
-    predictions, done = np.empty((len(data), len(inputs.task.outputs))), 0
+    predictions = np.empty((len(data), len(inputs.task.outputs)))
+    done = 0
     for answer in spread(inputs.model.predict, batches):
         predictions[done : done + len(answer)] = answer
         done += len(answer)
@@ -40,4 +41,6 @@ def predicted(inputs: Inputs) -> Inputs:
 
 def judged_predictions(inputs: Inputs) -> np.ndarray:
     """The test rows' out-of-fold predictions, or else the model's own."""
-    return own_predictions(inputs, inputs.test) if inputs.test.out_of_fold is None else inputs.test.out_of_fold
+    if inputs.test.out_of_fold is None:
+        return own_predictions(inputs, inputs.test)
+    return inputs.test.out_of_fold

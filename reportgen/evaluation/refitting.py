@@ -18,9 +18,13 @@ from reportgen.runtime.dask_cluster import spread_or_share
 from reportgen.runtime.progress import advance
 
 _COMPARED_ROWS = 500
-_UNLIKE_FOLDS, _MATERIAL = 2, 0.2
-"""A model is not reproduced if it is this many times as far from its copies as they are from each other, and if that
-is also this share of the spread of its predictions. Sound models of 200 rows and up reach about 1."""
+_UNLIKE_FOLDS = 2
+"""A model is not reproduced if it is this many times as far from its copies as they are from each other.
+
+Sound models of 200 rows and up reach about 1.
+"""
+_MATERIAL = 0.2
+"""That distance must also be this share of the spread of its predictions."""
 
 
 class CannotRefit(Exception):
@@ -51,7 +55,7 @@ class _Fitted(NamedTuple):
 
 
 def refit_on_folds(model: Model, data: Dataset, folds: list[Fold], seed: int) -> Refits:
-    """Raises `CannotRefit` unless the copies are fitted as the model was."""
+    """A copy of the model for each fold, with their predictions. Raises `CannotRefit` unless they reproduce it."""
     if reason := obstacle(model):
         raise CannotRefit(reason)
     rows = data.X if len(data.X.columns) else data.take(np.arange(len(data))).X
@@ -64,7 +68,10 @@ def refit_on_folds(model: Model, data: Dataset, folds: list[Fold], seed: int) ->
     # Set once, around all the threads: warning filters are shared among them.
     with calling_model():
         # The last fold is tried in each way. Of folds that go forward in time, it is the one most like the model.
-        trials = list(spread_or_share(fit, [(recipe, folds[-1]) for recipe in recipes])) if len(recipes) > 1 else []
+        if len(recipes) > 1:
+            trials = list(spread_or_share(fit, [(recipe, folds[-1]) for recipe in recipes]))
+        else:
+            trials = []
         distances = [np.inf if isinstance(trial, str) else _distance(own, [trial], is_trained[-1:]) for trial in trials]
         best = int(np.argmin(distances)) if trials else 0
         last = trials[best : best + 1]
@@ -76,7 +83,7 @@ def refit_on_folds(model: Model, data: Dataset, folds: list[Fold], seed: int) ->
             fitted.append(refit)
             advance(1 / len(folds))
 
-    between = np.array([fit.on_compared for fit in fitted]).var(axis=0, ddof=len(fitted) > 1).mean()
+    between = np.array([fit.on_compared for fit in fitted]).var(axis=0, ddof=min(len(fitted) - 1, 1)).mean()
     spread = own.var(axis=0).mean()
     allowed = max(_UNLIKE_FOLDS * np.sqrt(2 * between), _MATERIAL * np.sqrt(spread), 1e-9 * np.abs(own).max())
     if len(folds) > 1 and _distance(own, fitted, is_trained) > allowed:
@@ -85,8 +92,8 @@ def refit_on_folds(model: Model, data: Dataset, folds: list[Fold], seed: int) ->
             "or with weights or arguments that are not known here"
         )
     out_of_fold = np.full((len(data), own.shape[1]), np.nan)
-    for fold, one in zip(folds, fitted, strict=True):
-        out_of_fold[fold.test] = one.on_test
+    for fold, copy in zip(folds, fitted, strict=True):
+        out_of_fold[fold.test] = copy.on_test
     # The grouped jackknife: k folds that each leave out 1/k of the rows vary 1/(k - 1) as much as whole samples do.
     instability = (len(folds) - 1) * between / spread if spread and len(folds) > 1 else 1
     return Refits([fit.model for fit in fitted], out_of_fold, min(float(instability), 1))
@@ -95,14 +102,16 @@ def refit_on_folds(model: Model, data: Dataset, folds: list[Fold], seed: int) ->
 def _recipes(model: Model, data: Dataset) -> list[Recipe]:
     """The ways in which a model is usually fitted on such data."""
     assert data.y is not None
-    task, every = model.task, np.ones(len(data), bool)
+    task = model.task
+    every = np.ones(len(data), bool)
     recipes = [Recipe(data.y, every, None)]
     if np.ptp(data.weight):
         recipes.append(Recipe(data.y, every, data.weight))
     if task.horizon is not None and not is_survival_model(model):
         followed = follow_up(data, task)
         y = np.where(followed.has_event_by(task.horizon), task.positive, 1 - task.positive)
-        is_known, weight = ~followed.is_lost_before(task.horizon), followed.censoring_weights(task.horizon)
+        is_known = ~followed.is_lost_before(task.horizon)
+        weight = followed.censoring_weights(task.horizon)
         recipes += [Recipe(y, is_known, None), Recipe(y, is_known, weight * data.weight), Recipe(y, every, None)]
     return recipes
 
@@ -121,7 +130,8 @@ def _fit(
     lacking = set(recipe.y) - set(recipe.y[train]) if model.task.classes else set()
     if lacking:
         return f"without fold {fold.name}, no row has the class {model.task.classes[min(lacking)]!r}"
-    weight, times = (None if values is None else values[train] for values in (recipe.weight, times))
+    weight = None if recipe.weight is None else recipe.weight[train]
+    times = None if times is None else times[train]
     try:
         copy = refitted(model, rows.iloc[train], recipe.y[train], weight, times, seed)
         predictions = copy.predict(rows.iloc[np.concatenate([fold.test, compared])])

@@ -24,16 +24,14 @@ def on_true_scale(inputs: Inputs, negatives_kept: float, *, keeps_threshold: boo
         corrected = corrected.with_task(threshold=threshold, default_threshold=False)
 
     def with_corrected_predictions(data: Dataset) -> Dataset:
-        own, out_of_fold = (
-            None if predicted is None else correct(predicted) for predicted in (data.predictions, data.out_of_fold)
-        )
+        own = None if data.predictions is None else correct(data.predictions)
+        out_of_fold = None if data.out_of_fold is None else correct(data.out_of_fold)
         return replace(data, predictions=own, out_of_fold=out_of_fold)
 
-    test, train, current, followed = (
-        data and with_corrected_predictions(data)
-        for data in (inputs.test, inputs.train, inputs.current, inputs.followed)
-    )
-    assert test
+    test = with_corrected_predictions(inputs.test)
+    train = inputs.train and with_corrected_predictions(inputs.train)
+    current = inputs.current and with_corrected_predictions(inputs.current)
+    followed = inputs.followed and with_corrected_predictions(inputs.followed)
     if inputs.train and train:
         train = replace(train, weight=_true_weights(inputs, inputs.train, negatives_kept))
     corrected = replace(corrected, test=test, train=train, current=current, followed=followed)

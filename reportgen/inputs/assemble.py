@@ -87,7 +87,8 @@ def assemble(
     layout, features = _read(predictor, layout, tables, data)
     predictor = predictor and with_probabilities(predictor, layout, features[0])
     answers = _ask(predictor, layout, features, tables[0], data, key="model")
-    if is_open := needs_threshold(model, data, sources[0], answers):
+    is_open = needs_threshold(model, data, sources[0], answers)
+    if is_open:
         model = model.model_copy(update={"threshold": 0.5})
     if baseline and baseline.classes and answers.classes is None and _gives_points(model, answers):
         # Points speak of no class, so the classes can be in the baseline's order.
@@ -125,19 +126,20 @@ def assemble(
         _check_is_total(test, own, task)
     datasets = {key: with_given_predictions(dataset, own) for key, dataset in datasets.items()}
     test = datasets["data.test"]
+    current = datasets.get("data.current")
+    known_outcomes = current_outcomes(tables[-1], task, data)
+    champion = baseline and _baseline(baseline, tables, test, current, task, model, data, columns, sets, dummies)
     return Inputs(
-        own.task if own else task,
-        own,
-        test,
-        datasets.get("data.train"),
-        datasets.get("data.current"),
-        current_outcomes(tables[-1], task, data),
-        _baseline(baseline, tables, test, datasets.get("data.current"), task, model, data, columns, sets, dummies)
-        if baseline
-        else None,
-        kinds,
-        group_kinds,
-        features_of_groups(test),
+        task=own.task if own else task,
+        model=own,
+        test=test,
+        train=datasets.get("data.train"),
+        current=current,
+        current_outcomes=known_outcomes,
+        baseline=champion or None,
+        kinds=kinds,
+        group_kinds=group_kinds,
+        group_features=features_of_groups(test),
         needs_threshold=is_open and task.kind == "binary",
     )
 
@@ -165,7 +167,9 @@ def _with_groups(data: Dataset, names: Sequence[str], test: Source) -> Dataset:
     for name in names:
         if name not in data.features:
             test.table.column(name, key="data.groups")
-    return replace(data, groups=data.groups.assign(**{name: data.column(name) for name in names})) if names else data
+    if not names:
+        return data
+    return replace(data, groups=data.groups.assign(**{name: data.column(name) for name in names}))
 
 
 def _declared(name: str, data: DataSpec) -> str | None:
@@ -217,15 +221,17 @@ def _task(
 ) -> Task:
     target = tables[0].target
     assert target is not None
-    labels = [] if answers.classes else outcomes.distinct_labels([rows.target for rows in tables])
+    if answers.classes:
+        labels = []
+    else:
+        labels = outcomes.distinct_labels([rows.target for rows in tables])
     task = find_task(answers, str(target.name), labels, model)
     if task.classes and not (answers.classes or model.classes):
         if predictor and predictor.detects_anomalies:
             classes = anomaly_classes(task, outcomes.encode_target(target, task, tables[0].source.table, data), model)
             task = find_task(answers, task.target, labels, model.model_copy(update={"classes": classes}))
-        check_direction(
-            answers, outcomes.encode_target(target.loc[answers.rows], task, tables[0].source.table, data), task
-        )
+        y = outcomes.encode_target(target.loc[answers.rows], task, tables[0].source.table, data)
+        check_direction(answers, y, task)
     if task.kind == "multiclass":
         return task.model_copy(update={"class_order": _class_order(task, target.dtype)})
     return task
@@ -257,7 +263,10 @@ def _without_offset(
 
 
 def _model(predictor: Predictor, layout: Layout, answers: Answers, task: Task, test: Dataset, spec: ModelSpec) -> Model:
-    labels = (answers.classes or task.classes) if answers.name(task.classes) else None
+    """The model behind one call, with a threshold at which rows are decided as it decides them."""
+    labels = None
+    if answers.are_class_labels(task.classes):
+        labels = answers.classes or task.classes
     call = Call(predictor.ask, layout.prepare, labels)
     model = Model(predictor.estimator, task, None if labels else predictor.method, call, predictor.info)
     if predictor.decide is None or (task.kind == "binary" and spec.threshold is not None):
@@ -304,18 +313,23 @@ def _baseline(
             as_points = {"higher_is": "safer", "scaling": task.scaling}
             spec = spec.model_copy(update=as_points if gives_points else {"threshold": None})
         own_task = find_task(answers, task.target, task.classes, spec)
-        own_task = task if task.kind == "regression" else own_task
+        if task.kind == "regression":
+            own_task = task
         own_task = own_task.model_copy(update={"time": task.time, "horizon": task.horizon})
         if task.kind == "binary" and not own and answers.values.shape[1] == 1 and test.y is not None:
             check_direction(answers, test.y[tables[0].index.get_indexer(answers.rows)], own_task)
         predictor = _without_offset(predictor, layout, features[0], tables[0], task, data, key="baseline")
         own_test = _without_predictions(with_features(test, features[0]))
-        unmerged, own_sets = layout, dummies_of_baseline(own_test, sets, dummies)
-        layout, own_test = layout.with_dummies(own_sets), with_dummies_merged(own_test, own_sets)
+        unmerged = layout
+        own_sets = dummies_of_baseline(own_test, sets, dummies)
+        layout = layout.with_dummies(own_sets)
+        own_test = with_dummies_merged(own_test, own_sets)
         own_model = _model(predictor, layout, answers, own_task, own_test, spec)
     except InputError as error:
-        setting = " The setting is model.threshold, and holds for both models." * (error.key == "model.threshold")
-        raise InputError(error.problem + setting, key="baseline") from error
+        problem = error.problem
+        if error.key == "model.threshold":
+            problem += " The setting is model.threshold, and holds for both models."
+        raise InputError(problem, key="baseline") from error
     own_current = None
     if current and tables[-1].target is not None:
         # Only a gate needs these, and it is not evaluable where the current rows lack the baseline's features.

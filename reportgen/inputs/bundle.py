@@ -89,7 +89,9 @@ class Inputs:
     def of_baseline(self) -> "Inputs":
         """The inputs with the baseline as their model, and only the test rows."""
         assert self.baseline
-        model, test, kinds = self.baseline.model, self.baseline.test, self.baseline.kinds
+        model = self.baseline.model
+        test = self.baseline.test
+        kinds = self.baseline.kinds
         fold_models = self.baseline.fold_models
         evaluation = EvaluationInfo(widening=self.evaluation.widening if fold_models else 1)
         return Inputs(model.task, model, test, kinds=kinds, evaluation=evaluation, fold_models=fold_models)
@@ -117,5 +119,6 @@ class Inputs:
 
     def unpacked(self) -> "Inputs":
         """The inputs with each table's features in its `X`, unless they are on disk."""
-        train, current = (data and data.unpacked() for data in (self.train, self.current))
+        train = self.train and self.train.unpacked()
+        current = self.current and self.current.unpacked()
         return replace(self, test=self.test.unpacked(), train=train, current=current)

@@ -61,7 +61,9 @@ def with_given_predictions(data: Dataset, model: Model | None) -> Dataset:
     given = data.predictions if model is None else _like_the_models(data, model)
     if data.folds is not None:
         return replace(data, out_of_fold=given, predictions=None if model else given)
-    return data if model is None else replace(data, recorded=given, predictions=None)
+    if model is None:
+        return data
+    return replace(data, recorded=given, predictions=None)
 
 
 def _like_the_models(data: Dataset, model: Model) -> np.ndarray:
@@ -72,4 +74,6 @@ def _like_the_models(data: Dataset, model: Model) -> np.ndarray:
     rows = data.sample(_COMPARED_ROWS, np.random.default_rng(0))
     assert rows.predictions is not None
     agrees = np.cov(model.predict(rows.X)[:, 0], rows.predictions[:, 0])[0, 1] >= 0
-    return data.predictions if agrees else model.task.select(data.predictions)
+    if agrees:
+        return data.predictions
+    return model.task.select(data.predictions)

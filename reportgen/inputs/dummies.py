@@ -49,7 +49,9 @@ def find_dummies(datasets: Sequence[Dataset], settings: DummySettings) -> tuple[
     taken: set[str] = set()
 
     def add(feature: str, columns: Sequence[str], counts: np.ndarray) -> None:
-        levels = [*_levels(columns), *([] if counts.all() else [REFERENCE])]
+        levels = _levels(columns)
+        if not counts.all():
+            levels.append(REFERENCE)
         found.append(Dummies(feature, tuple(columns), tuple(dtypes[name] for name in columns), tuple(levels)))
 
     for feature, columns in settings.declared.items():
@@ -156,9 +158,11 @@ def _count_ones(datasets: Sequence[Dataset], columns: Sequence[str], key: str = 
     """How many of the columns are 1 in each row of every table; an error unless that is always one or none."""
     counts = []
     for data in datasets:
-        count, where = np.zeros(len(data), np.int8), f" of {data.info.file}" if data.info.file else ""
+        count = np.zeros(len(data), np.int8)
+        where = f" of {data.info.file}" if data.info.file else ""
         for name in columns:
-            if not _is_flag(cells := data.column(name)):
+            cells = data.column(name)
+            if not _is_flag(cells):
                 raise InputError(f"the column {name!r}{where} holds more than 0 and 1, so it is no dummy.", key=key)
             count += cells.to_numpy(bool)
             if count.max() > 1:
@@ -172,7 +176,8 @@ def _count_ones(datasets: Sequence[Dataset], columns: Sequence[str], key: str = 
 def _flags_by_stem(samples: Sequence[pd.DataFrame], names: Sequence[str]) -> dict[str, list[str]]:
     by_stem = defaultdict(list)
     for name in names:
-        if (stems := list(_stems(name))) and all(_is_flag(rows[name]) for rows in samples):
+        stems = list(_stems(name))
+        if stems and all(_is_flag(rows[name]) for rows in samples):
             for stem in stems:
                 by_stem[stem].append(name)
     return by_stem
@@ -184,14 +189,16 @@ def _candidates(samples: Sequence[pd.DataFrame], names: Sequence[str]) -> list[l
     sets = []
     for columns in dict.fromkeys(tuple(columns) for columns in by_stem.values() if len(columns) > 1):
         ones = {name: np.concatenate([rows[name].to_numpy(bool) for rows in samples]) for name in columns}
-        if (kept := _exclusive(ones)) and _is_no_accident(kept, np.array([ones[name].sum() for name in kept]), samples):
+        kept = _exclusive(ones)
+        if kept and _is_no_accident(kept, np.array([ones[name].sum() for name in kept]), samples):
             sets.append((-len(kept), len(columns) - len(kept), kept))
     return [kept for *_, kept in sorted(sets)]
 
 
 def _exclusive(ones: dict[str, np.ndarray]) -> list[str]:
     """The columns that are never 1 together, once a stray or two are set aside; empty if there are more."""
-    kept, total = list(ones), np.zeros(len(next(iter(ones.values()))), np.int32)
+    kept = list(ones)
+    total = np.zeros(len(next(iter(ones.values()))), np.int32)
     for column in ones.values():
         total += column
     for _ in range(min(_STRAYS, len(ones) // 3)):
@@ -205,7 +212,8 @@ def _exclusive(ones: dict[str, np.ndarray]) -> list[str]:
 
 def _is_no_accident(columns: Sequence[str], counts: np.ndarray, samples: Sequence[pd.DataFrame]) -> bool:
     """Whether exclusive columns cover every row, or share a telling stem and are too common never to meet by chance."""
-    rows, counts = sum(map(len, samples)), counts.astype(float)
+    rows = sum(map(len, samples))
+    counts = counts.astype(float)
     if counts.sum() == rows:
         return bool(np.count_nonzero(counts) > 1) or not _SAYS_ONLY_FLAG.fullmatch(_stem(columns))
     overlaps = (counts.sum() ** 2 - counts @ counts) / 2 / rows
@@ -230,13 +238,17 @@ def _stem(columns: Sequence[str]) -> str:
 def _levels(columns: Sequence[str]) -> list[str]:
     prefix = _prefix(columns)
     levels = [name.removeprefix(prefix) for name in columns]
-    return [level.removesuffix("]") for level in levels] if prefix.endswith(("[", "[T.")) else levels
+    if not prefix.endswith(("[", "[T.")):
+        return levels
+    return [level.removesuffix("]") for level in levels]
 
 
 def _name(columns: Sequence[str], taken: Collection[str]) -> str:
     name = _stem(columns)
     if _SAYS_ONLY_FLAG.fullmatch(name):
-        name = " / ".join([*columns[:3], *["…"] * (len(columns) > 3)])
+        name = " / ".join(columns[:3])
+        if len(columns) > 3:
+            name += " / …"
     while name in taken:
         name += " (dummies)"
     return name

@@ -44,12 +44,14 @@ def read_inputs(
 ) -> Inputs:
     """The model and data that the settings name. `baseline` is a second model's file."""
     model = model or ModelSpec()
-    rows, train = data.test, data.train
+    rows = data.test
+    train = data.train
     if data.cv is not None:
         if data.test is not None or data.train is None:
             problem = "cross-validation takes the training rows alone. Name them in data.train, and give no data.test."
             raise InputError(problem, key="data.cv")
-        rows, train = data.train, None
+        rows = data.train
+        train = None
     if rows is None:
         remedy = "With only the rows that it was trained on, set data.cv to cross-validate it."
         raise InputError(f"name the file of rows to test the model on. {remedy}", key="data.test")
@@ -120,10 +122,16 @@ def take_inputs(
     vectors = {role: value for role, value in beside.items() if value is not None and role not in named}
     model_spec = _updated(model_spec or ModelSpec(), "model", positive_class=positive_class, threshold=threshold)
     if isinstance(prepare, str | PathLike | bool):
-        model_spec, prepare = _updated(model_spec, "model", prepare=prepare), None
+        model_spec = _updated(model_spec, "model", prepare=prepare)
+        prepare = None
     data = _updated(data_spec or DataSpec(), "data", **named)
-    data = _updated(data, "data", cv=cv) if isinstance(cv, Real) else data
-    splitter = cv if hasattr(cv, "get_n_splits") else data.cv if isinstance(data.cv, int) else None
+    if isinstance(cv, Real):
+        data = _updated(data, "data", cv=cv)
+    splitter = None
+    if hasattr(cv, "get_n_splits"):
+        splitter = cv
+    elif isinstance(data.cv, int):
+        splitter = data.cv
     if model is None and not data.predictions and predictions is None:
         raise InputError("give a model, or a column of its predictions in data.predictions.", key="model")
     if train is not None and (cv is not None or data.cv is not None):
@@ -140,9 +148,13 @@ def take_inputs(
                 sources[0].table.column(name, key=key)
             data = _updated(data, "data", groups=[*data.groups, name])
     data = _updated(data, "data", **sources[0].column_names())
-    roles = ["target", "weight"]
-    if exposure is not None or data.exposure:
-        roles[1:] = ["weight", "exposure"] if sample_weight is not None or data.weight else ["exposure"]
+    has_exposure = exposure is not None or data.exposure
+    has_weight = sample_weight is not None or data.weight
+    roles = ["target"]
+    if has_weight or not has_exposure:
+        roles.append("weight")
+    if has_exposure:
+        roles.append("exposure")
     for key, given in (("data.train", train), ("data.current", current)):
         if given is not None:
             table, *rest = given if _is_table_with_vectors(given, key) else (given,)
@@ -153,9 +165,8 @@ def take_inputs(
             sources.append(with_roles_of(sources[0], source, data) if key == "data.current" else source)
     champion = _baseline(baseline, model_spec, predictor, sources[0], data.horizon)
     if library_of(X) == "polars":
-        predictor, champion = (
-            each_model and replace(each_model, given_polars=True) for each_model in (predictor, champion)
-        )
+        predictor = predictor and replace(predictor, given_polars=True)
+        champion = champion and replace(champion, given_polars=True)
     inputs = assemble(predictor, sources, model_spec, data, champion, dummies, list(compared or ()))
     inputs = with_side_columns(inputs, sources, data, breakdowns or {})
     check_percentages(inputs, [source.table for source in sources], data)
@@ -184,11 +195,13 @@ def _with_own_target(source: Source, y: Any, features: list[str] | None) -> Sour
 
 
 def _is_names(value: Any, role: str) -> bool:
-    several = role in ("groups", "predictions") and isinstance(value, list | tuple)
-    # A list that repeats itself holds each row's value, not the names of columns.
-    return isinstance(value, str) or (
-        several and all(isinstance(item, str) for item in value) and len(set(value)) == len(value)
-    )
+    """Whether what was given for a role names columns, and is not each row's value."""
+    if isinstance(value, str):
+        return True
+    if role not in ("groups", "predictions") or not isinstance(value, list | tuple):
+        return False
+    # A list that repeats itself holds each row's value.
+    return all(isinstance(item, str) for item in value) and len(set(value)) == len(value)
 
 
 def _updated(spec: Spec, key: str, **changes: Any) -> Spec:
@@ -208,7 +221,9 @@ def _baseline(
         return None
     shared = ModelSpec().model_copy(update={"trusted": spec.trusted, "key": spec.key, "prepare": spec.prepare})
     champion = take_model(baseline, shared, key="baseline", horizon=horizon)
-    return prepared_like(champion, model, test.table.names) if model else champion
+    if not model:
+        return champion
+    return prepared_like(champion, model, test.table.names)
 
 
 def _source(given: Any, vectors: Mapping[str, Any], data: DataSpec, names: list[str] | None, key: str) -> Source:

@@ -39,7 +39,8 @@ class Layout:
         """The layout in which each set of dummies is one feature."""
         if not sets:
             return self
-        prepare, names = self.prepare, pd.Index(list(self.expected))
+        prepare = self.prepare
+        names = pd.Index(list(self.expected))
         if prepare.inputs is None:
             prepare = replace(prepare, inputs=names, labels=names)
         owners = {name: dummy_set.feature for dummy_set in sets for name in dummy_set.columns}
@@ -51,6 +52,7 @@ class Layout:
 
 
 def lay_out(signature: Signature, test: Source, spec: DataSpec, chosen: Sequence[str] | None, *, key: str) -> Layout:
+    """The model's features among the test data's columns, with what it expects of each."""
     table = test.table
     signature = signature.without({name for name in signature.optional if table.find(name) is None})
     names = signature.names or list(chosen or _other_columns(test, spec, signature))
@@ -97,7 +99,10 @@ def lay_out(signature: Signature, test: Source, spec: DataSpec, chosen: Sequence
     for name in spec.new_levels:
         if fold_name(name) not in map(fold_name, table.names):
             table.column(name, key="data.new_levels")
-    own = {} if signature.count or signature.names else {str(label): label for label in table.labels}
+    if signature.count or signature.names:
+        own = {}
+    else:
+        own = {str(label): label for label in table.labels}
     labels = [own.get(name, name) for name in names]
     if list(expected) == labels:
         return Layout(expected, Prepare(signature.form))
@@ -108,12 +113,15 @@ def lay_out(signature: Signature, test: Source, spec: DataSpec, chosen: Sequence
 def _own_name(name: str, table: Table) -> str:
     """Some libraries write spaces as underscores; the user's spelling is the one to show."""
     given = table.names[table.find(name) or 0]
-    return given if name in (given.replace(" ", "_"), re.sub(r"\W", "_", given)) else name
+    if name in (given.replace(" ", "_"), re.sub(r"\W", "_", given)):
+        return given
+    return name
 
 
 def _other_columns(test: Source, spec: DataSpec, signature: Signature) -> list[str]:
     """The features of a model that does not name them: the columns that have no other job."""
-    table, count = test.table, signature.count
+    table = test.table
+    count = signature.count
     if signature.mentioned:
         names = (name.strip() if table.spelled else name for name in table.names)
         return [name for name in names if name in signature.mentioned]
@@ -122,7 +130,8 @@ def _other_columns(test: Source, spec: DataSpec, signature: Signature) -> list[s
     places = [place for place in range(len(table.names)) if place not in taken and not _is_index(table, place)]
     if count is not None and len(places) > count:
         groups = {table.find(name) for name in spec.groups}
-        places = [place for place in places if place not in groups] if len(set(places) - groups) == count else places
+        if len(set(places) - groups) == count:
+            places = [place for place in places if place not in groups]
     return [table.names[place].strip() if table.spelled else table.names[place] for place in places]
 
 
@@ -141,17 +150,16 @@ def _are_own_values(splits: set[frozenset[int]], name: str, table: Table) -> boo
     cells = table.column(name)
     distinct = [str(value).strip() for value in cells.dropna().unique().tolist()]
     filled = [text for text in distinct if fold(text) not in MISSING]
-    if isinstance(cells.dtype, pd.CategoricalDtype) or not all(re.fullmatch(r"(0|[1-9]\d*)(\.0)?", t) for t in filled):
+    are_whole = all(re.fullmatch(r"(0|[1-9]\d*)(\.0)?", text) for text in filled)
+    if isinstance(cells.dtype, pd.CategoricalDtype) or not are_whole:
         return False
     values = {int(float(text)) for text in filled}
     codes = set(range(len(values)))
     # Only a file loses the category type.
     if not table.file or not splits or values == codes:
         return True
-    against_values, against_codes = (
-        sum(not split & values for split in splits),
-        sum(not split <= codes for split in splits),
-    )
+    against_values = sum(not split & values for split in splits)
+    against_codes = sum(not split <= codes for split in splits)
     if against_values == against_codes:
         raise InputError(
             f"the model does not say how it takes the categories in {name!r}. Set that column to 'number' if it was "
@@ -166,13 +174,18 @@ def _place_levels(lists: Sequence[Unplaced], expected: dict[str, Expected], tabl
     # best[n]: the best placing of the first n lists among the columns so far, as (fit, columns).
     best: dict[int, tuple[float, list[str]]] = {0: (0.0, [])}
     for place, name in enumerate(expected):
-        for n in sorted(best.keys() - {len(lists)}, reverse=True):
-            levels, places = lists[n]
-            if place in places:
-                cells = table.column(name)
-                typed = isinstance(cells.dtype, pd.CategoricalDtype)
-                fit = best[n][0] + 2 * typed + share_known(cells, levels) + 0.5 * places[place]
-                if n + 1 not in best or fit > best[n + 1][0]:
-                    best[n + 1] = (fit, [*best[n][1], name])
+        for placed in sorted(best.keys() - {len(lists)}, reverse=True):
+            levels, places = lists[placed]
+            if place not in places:
+                continue
+            fit, names = best[placed]
+            cells = table.column(name)
+            fit += share_known(cells, levels)
+            if isinstance(cells.dtype, pd.CategoricalDtype):
+                fit += 2
+            if places[place]:
+                fit += 0.5
+            if placed + 1 not in best or fit > best[placed + 1][0]:
+                best[placed + 1] = fit, [*names, name]
     for name, (levels, _) in zip(best.get(len(lists), (0, []))[1], lists, strict=False):
         expected[name] = levels_of(levels, category=True)

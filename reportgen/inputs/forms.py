@@ -44,38 +44,48 @@ def fitting_layout(predictor: Predictor, layout: Layout, test: Features, spec: D
         given = attempt(Call(predictor.ask, replace(layout.prepare, form=form)), trial)[0]
         return None if given is None else np.asarray(given)
 
-    choices = [[], *([name] for name in dates), *([other for other in dates if other != name] for name in dates)]
-    trials = product(forms, dict.fromkeys(map(tuple, [*choices, list(dates)])))
-    if not (found := next(((form, list(dated)) for form, dated in trials if answer(form, [*dated]) is not None), None)):
+    # As dates: no column, each one alone, all but one, and all.
+    alone = [(name,) for name in dates]
+    all_but_one = [tuple(other for other in dates if other != name) for name in dates]
+    trials = product(forms, dict.fromkeys([(), *alone, *all_but_one, tuple(dates)]))
+    working = ((form, list(dated)) for form, dated in trials if answer(form, [*dated]) is not None)
+    found = next(working, None)
+    if not found:
         return layout
     form, dated = found
     usual = answer(form, dated)
     own = answer("polars", dated) if predictor.given_polars and "polars" in forms else None
     if own is not None and not _same(own, usual):
-        form, usual = "polars", own
+        form = "polars"
+        usual = own
     for name in [name for name in dates if name not in dated]:
         as_date = answer(form, [*dated, name])
         if as_date is None or _same(as_date, answer(form, [*dated, name], name)):
             continue
         # The model heeds the dates. If it heeds their text too, it parses that itself, and its own reading stands.
         if _same(usual, answer(form, dated, name)) or (_same(usual, as_date) and name not in unclear):
-            dated, usual = [*dated, name], as_date
+            dated = [*dated, name]
+            usual = as_date
     return Layout(layout.expected | dict.fromkeys(dated, Expected("date")), replace(layout.prepare, form=form))
 
 
 def _same(first: np.ndarray | None, second: np.ndarray | None) -> bool:
     if first is None or second is None or first.size != second.size:
         return False
-    first, second = first.ravel(), second.ravel()
-    return np.allclose(first, second, rtol=1e-7, atol=0) if first.dtype.kind == "f" else bool((first == second).all())
+    first = first.ravel()
+    second = second.ravel()
+    if first.dtype.kind == "f":
+        return np.allclose(first, second, rtol=1e-7, atol=0)
+    return bool((first == second).all())
 
 
 def _dates(layout: Layout, test: Features, spec: DataSpec) -> tuple[dict[str, pd.Series], set[str]]:
     """A text file's columns of unknown type that read as dates, and those of them whose day could be the month."""
-    dates, unclear = {}, set()
-    for name in [
-        name for name, expectation in layout.expected.items() if expectation == Expected() and test.table.spelled
-    ]:
+    dates = {}
+    unclear = set()
+    for name, expectation in layout.expected.items():
+        if expectation != Expected() or not test.table.spelled:
+            continue
         cells = test.columns[name]
         first = cells.head(_ROWS).dropna()
         if not is_text(first) or not first.str.match(_DATE).mean() > 0.5:
@@ -96,16 +106,19 @@ def with_probabilities(predictor: Predictor, layout: Layout, test: Features) -> 
         return predictor
     rows = test.columns.take(evenly_spaced(len(test.columns), _DECISIONS))
     ask = inner.after([InModelOrder(inner.signature.names)]).ask
-    chosen, given = (attempt(Call(asking, layout.prepare), rows)[0] for asking in (predictor.ask, ask))
+    chosen, _ = attempt(Call(predictor.ask, layout.prepare), rows)
+    given, _ = attempt(Call(ask, layout.prepare), rows)
     if chosen is None or given is None or np.size(chosen) != len(rows):
         return predictor
     found = list(map(Levels(inner.classes).candidates, np.ravel(chosen).tolist()))
-    places, given = np.array([match[0] if match else -1 for match in found]), np.asarray(given)
+    places = np.array([match[0] if match else -1 for match in found])
+    given = np.asarray(given)
     if places.min() < 0 or places.min() == places.max():
         return predictor
-    is_binary = len(inner.classes) == 2
-    if not (
-        given[places == 0, 1].max() < given[places == 1, 1].min() if is_binary else (given.argmax(1) == places).all()
-    ):
+    if len(inner.classes) == 2:
+        gives_decisions = given[places == 0, 1].max() < given[places == 1, 1].min()
+    else:
+        gives_decisions = (given.argmax(axis=1) == places).all()
+    if not gives_decisions:
         return predictor
     return replace(predictor, ask=ask, unit="probability", classes=inner.classes, decide=predictor.ask)

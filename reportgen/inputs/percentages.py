@@ -34,7 +34,10 @@ def check_percentages(inputs: Inputs, tables: Sequence[Table], spec: DataSpec) -
     for model, rows in models:
         names = [name for name in rows.features if name in marked]
         # One column at a time may look right while another is on the wrong scale too.
-        for some in [[name] for name in names[:_MOST_COLUMNS]] + [names] * (len(names) > 1):
+        trials = [[name] for name in names[:_MOST_COLUMNS]]
+        if len(names) > 1:
+            trials.append(names)
+        for some in trials:
             if not _takes_fractions(model, rows, some):
                 raise _unclear(some[0], tables[0])
     if inputs.task.kind == "regression":
@@ -51,11 +54,14 @@ def _sample(data: Dataset) -> Dataset:
 
 def _is_far_smaller(values: pd.Series | np.ndarray | None, others: pd.Series | np.ndarray | None) -> bool:
     """Whether values would be nearer to the size of the others if they were a hundred times as large."""
-    size, other = (np.nanmean(np.abs(np.asarray(numbers, float))) for numbers in (values, others))
+    size = np.nanmean(np.abs(np.asarray(values, float)))
+    other = np.nanmean(np.abs(np.asarray(others, float)))
     return bool(10 * size < other)
 
 
 def _takes_fractions(model: Model, rows: Dataset, names: list[str]) -> bool:
+    """Whether the model shows that it takes these columns as fractions, or answers alike on both scales."""
+
     def answer(scale: float, shift: int = 0) -> np.ndarray:
         return model.predict(rows.X.assign(**{name: np.roll(rows.X[name], shift) * scale for name in names}))
 
@@ -76,13 +82,18 @@ def _takes_fractions(model: Model, rows: Dataset, names: list[str]) -> bool:
 
 
 def _losses(model: Model, rows: Dataset, predicted: np.ndarray) -> np.ndarray:
-    task, y = model.task, rows.y
+    """Each row's absolute error, Brier score, or 1 for a wrong decision."""
+    task = model.task
+    y = rows.y
     assert y is not None
     if task.kind == "regression":
         return np.abs(predicted[:, 0] - y)
     if task.unit != "probability":
         return (task.decide(predicted) != y).astype(float)
-    truth = (y == task.positive)[:, None] if task.kind == "binary" else y[:, None] == np.arange(predicted.shape[1])
+    if task.kind == "binary":
+        truth = (y == task.positive)[:, None]
+    else:
+        truth = y[:, None] == np.arange(predicted.shape[1])
     return ((predicted - truth) ** 2).sum(axis=1)
 
 

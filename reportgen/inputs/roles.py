@@ -30,9 +30,10 @@ def with_roles_of(test: Source, current: Source, data: DataSpec) -> Source:
         if column is not None and current.table.find(column) is not None:
             given[role] = current.table.column(column, key=f"data.{role}")
             continue
-        remedy = (
-            f"Add the column {column!r}" if column else f"Give both tables a column for it, and name that as {role}"
-        )
+        if column:
+            remedy = f"Add the column {column!r}"
+        else:
+            remedy = f"Give both tables a column for it, and name that as {role}"
         if role in ("weight", "exposure") and not current.table.file:
             remedy += f", or give it after the outcomes, as in (X, y, {role})"
         raise InputError(f"{current.table.title} has no {role}, so {effect}. {remedy}.", key=f"data.{role}")

@@ -48,20 +48,21 @@ def current_outcomes(rows: Rows, task: Task, data: DataSpec) -> Outcomes | None:
     if not rows.is_current:
         return None
     target = outcomes.read_target(rows.source, data, task.classes, numeric=task.kind == "regression")
-    if target is None or (target := target.dropna()).empty:
+    if target is None or target.isna().all():
         return None
+    target = target.dropna()
     return Outcomes(target.index.to_numpy(), _encode_outcomes(target, rows, task, data))
 
 
 def counted_totals(tables: Sequence[Rows], task: Task, data: DataSpec) -> list[np.ndarray]:
     """A regression's targets in each table that has some, in the rows that have weight."""
-    return [
-        outcomes.encode_target(rows.target, task, rows.source.table, data)[
-            rows.weight[rows.index.get_indexer(rows.target.index)] > 0
-        ]
-        for rows in tables
-        if rows.target is not None and task.kind == "regression"
-    ]
+    totals = []
+    for rows in tables:
+        if rows.target is not None and task.kind == "regression":
+            y = outcomes.encode_target(rows.target, task, rows.source.table, data)
+            weight = rows.weight[rows.index.get_indexer(rows.target.index)]
+            totals.append(y[weight > 0])
+    return totals
 
 
 def _encode_outcomes(target: pd.Series, rows: Rows, task: Task, data: DataSpec) -> np.ndarray:
@@ -80,31 +81,37 @@ def _encode_outcomes(target: pd.Series, rows: Rows, task: Task, data: DataSpec) 
 
 
 def select_rows(source: Source, predictor: Predictor | None, model: ModelSpec, data: DataSpec) -> Rows:
-    table, index = source.table, pd.RangeIndex(source.table.rows)
+    table = source.table
+    index = pd.RangeIndex(source.table.rows)
     classes = model.classes or (predictor and predictor.classes) or ()
     regression = model.task == "regression" or bool(predictor and predictor.unit == "target" and not model.task)
     regression = regression and model.higher_is != "safer"
     target = outcomes.read_target(source, data, classes, numeric=regression and not classes)
     if target is not None and target.hasnans:
         target = target.dropna().infer_objects()
-        index = index if table.key == "data.current" else target.index
+        if table.key != "data.current":
+            index = target.index
     if index.empty:
         raise InputError(f"no row of {table.title} has a target.", key="data.target")
     if data.check_totals:
         refuse_totals(source, data, index)
-    weight, exposure = (outcomes.read_amounts(role, source, data, index) for role in ("weight", "exposure"))
+    weight = outcomes.read_amounts("weight", source, data, index)
+    exposure = outcomes.read_amounts("exposure", source, data, index)
     if weight is not None and exposure is not None:
         if np.ptp(weight) and np.array_equal(weight, exposure):
             raise InputError("the exposure already weighs each row, so remove this.", key="data.weight")
         weight = weight * exposure
         if not weight.any():
             raise InputError(f"no row of {table.title} has both weight and exposure.", key="data.weight")
-    weight = exposure if weight is None else weight
+    if weight is None:
+        weight = exposure
     return Rows(source, index, target, np.ones(len(index)) if weight is None else weight, weight is not None, exposure)
 
 
 def as_dataset(rows: Rows, features: Features, task: Task, data: DataSpec) -> Dataset:
-    source, table, index = rows.source, rows.source.table, rows.index
+    source = rows.source
+    table = rows.source.table
+    index = rows.index
     groups = {name: used_rows(cells, index) for name, cells in source.groups.items()}
     for name in data.groups:
         if source.is_test or table.find(name) is not None:
@@ -125,17 +132,17 @@ def as_dataset(rows: Rows, features: Features, task: Task, data: DataSpec) -> Da
         rows_without_target=table.rows - len(index),
     )
     dataset = Dataset(
-        pd.DataFrame(index=index),
-        None if rows.target is None or rows.is_current else _encode_outcomes(rows.target, rows, task, data),
-        rows.weight,
-        pd.DataFrame(groups, index, copy=False),
-        info,
-        ids,
-        outcomes.read_row_dates(source, data, index),
-        None if predictions is None else _encode_predictions(predictions, task, table, data),
-        clusters,
-        rows.exposure,
-        people,
+        X=pd.DataFrame(index=index),
+        y=None if rows.target is None or rows.is_current else _encode_outcomes(rows.target, rows, task, data),
+        weight=rows.weight,
+        groups=pd.DataFrame(groups, index, copy=False),
+        info=info,
+        ids=ids,
+        dates=outcomes.read_row_dates(source, data, index),
+        predictions=None if predictions is None else _encode_predictions(predictions, task, table, data),
+        clusters=clusters,
+        exposure=rows.exposure,
+        people=people,
         times=None if rows.target is None else outcomes.read_times(source, data, index, rows.target.index),
         folds=outcomes.read_labels("cv", source, data, index) if source.is_test else None,
         decisions=decisions,
@@ -145,7 +152,7 @@ def as_dataset(rows: Rows, features: Features, task: Task, data: DataSpec) -> Da
 
 def _encode_predictions(given: pd.DataFrame, task: Task, table: Table, spec: DataSpec) -> np.ndarray:
     answers = Answers.of(given, given.index, None)
-    if task.unit == "score" and answers.name(task.classes):
+    if task.unit == "score" and answers.are_class_labels(task.classes):
         outcomes.encode_target(given.iloc[:, 0], task, table, spec)
         return task.select(votes(answers.values, task.classes))
     if task.unit == "probability" and not answers.are_probabilities():
@@ -159,23 +166,24 @@ def _encode_predictions(given: pd.DataFrame, task: Task, table: Table, spec: Dat
 
 
 def _group(name: str, features: Features, data: DataSpec) -> pd.Series:
-    """A group that is also a feature is spelled as the model spells it."""
+    """A column of groups. One that is also a feature is spelled as the model spells it."""
     table = features.table
     cells = used_rows(table.column(name, key="data.groups"), features.index)
     if not table.spelled:
         return cells
     same = (column for feature, column in features.columns.items() if table.find(feature) == table.find(name))
-    return (
-        column.rename(name)
-        if (column := next(same, None)) is not None
-        else outcomes.read_plain(cells, table, data, is_group=True)
-    )
+    if (column := next(same, None)) is not None:
+        return column.rename(name)
+    return outcomes.read_plain(cells, table, data, is_group=True)
 
 
 def with_features(dataset: Dataset, features: Features) -> Dataset:
     shared = dataset.beside_features
     shared["info"] = dataset.info.model_copy(update={"unseen_categories": features.unseen})
-    rows, held = pd.DataFrame(index=features.index), features.columns
+    rows = pd.DataFrame(index=features.index)
+    held = features.columns
     if features.pool is not None:
         return StoredDataset(rows, **shared, held=held, table=features.table, readers=features.readers)
-    return PackedDataset(rows, **shared, held=held) if held.packs else Dataset(held.frame(), **shared)
+    if held.packs:
+        return PackedDataset(rows, **shared, held=held)
+    return Dataset(held.frame(), **shared)

@@ -33,9 +33,11 @@ def with_side_columns(inputs: Inputs, sources: Sequence[Source], data: DataSpec,
         if dataset
     }
     seen = {}
-    for role in ("cluster", "id") if inputs.train else ():
-        assert inputs.train
-        test, train = (_labels(role, source[name], getattr(inputs, name), data) for name in ("test", "train"))
+    for role in "cluster", "id":
+        if not inputs.train:
+            break
+        test = _labels(role, source["test"], inputs.test, data)
+        train = _labels(role, source["train"], inputs.train, data)
         if test is not None and train is not None and not (_are_row_numbers(test) and _are_row_numbers(train)):
             seen[role] = _among(test, train)
     # Going through every cell of a large table once more would take too long, so its file's hash must do.
@@ -60,7 +62,10 @@ def _check_current(inputs: Inputs, source: Mapping[str, Source], data: DataSpec)
     has_own_clusters = data.cluster or "cluster" in source["test"].given
     if inputs.test.clusters is not None and not has_own_clusters and inputs.current.ids is None:
         problem = f"ids repeat in the test data, and {source['current'].table.title} has none"
-        remedy = f"Add the column {data.id!r}." if data.id else "Give both tables a column of ids, and name that as id."
+        if data.id:
+            remedy = f"Add the column {data.id!r}."
+        else:
+            remedy = "Give both tables a column of ids, and name that as id."
         raise InputError(f"{problem}, so one person's rows would count as independent. {remedy}", key="data.id")
 
 
@@ -69,7 +74,8 @@ def _with_info(dataset: Dataset, **facts: Any) -> Dataset:
 
 
 def _breakdowns(dataset: Dataset, source: Source, data: DataSpec, named: Mapping[str, str]) -> pd.DataFrame:
-    table, index = source.table, dataset.X.index
+    table = source.table
+    index = dataset.X.index
     columns = {
         name: read_plain(used_rows(table.column(name, key=key), index), table, data, is_group=True)
         for name, key in named.items()
@@ -82,7 +88,9 @@ def _labels(role: str, source: Source, dataset: Dataset, data: DataSpec) -> pd.S
     if role == "id":
         return dataset.ids
     cells = source.role(role, data.cluster, required=False)
-    return None if cells is None else used_rows(cells, dataset.X.index)
+    if cells is None:
+        return None
+    return used_rows(cells, dataset.X.index)
 
 
 def _are_row_numbers(labels: pd.Series) -> bool:
@@ -97,5 +105,10 @@ def _among(test: pd.Series, train: pd.Series) -> np.ndarray:
     known = pd.Index(train.dropna().unique())
     if distinct.dtype.kind in "iuf" and known.dtype.kind in "iuf":
         return np.append(distinct.isin(known), False)[codes]
-    distinct, known = (cells.astype(str).str.strip().str.removesuffix(".0") for cells in (distinct, known))
+    distinct = _as_names(distinct)
+    known = _as_names(known)
     return np.append(distinct.isin(known) & ~distinct.str.lower().isin(MISSING), False)[codes]
+
+
+def _as_names(labels: pd.Index) -> pd.Index:
+    return labels.astype(str).str.strip().str.removesuffix(".0")

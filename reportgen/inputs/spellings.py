@@ -34,13 +34,15 @@ def respell(call: Call | None, tables: Sequence[Features]) -> None:
     for name, reader in spelled[0].readers.items():
         if reader.expected.kind not in ("any", "text") or reader.expected.category:
             continue
-        if not is_text(cells := spelled[0].columns[name]):
+        cells = spelled[0].columns[name]
+        if not is_text(cells):
             continue
         counts = pd.concat([features.columns[name] for features in spelled]).value_counts()
         if call is None:
             changes = {text: text.strip() for text in counts.index if text != text.strip()}
         elif len(counts) <= _MOST_LEVELS:
-            rows = spelled[0].columns.take(evenly_spaced(len(cells), _ROWS)) if rows is None else rows
+            if rows is None:
+                rows = spelled[0].columns.take(evenly_spaced(len(cells), _ROWS))
             answer = _asker(call, rows, name)
             changes = _changes(answer, counts, may_be_missing=reader.expected.kind == "any")
             for features in spelled:
@@ -48,12 +50,16 @@ def respell(call: Call | None, tables: Sequence[Features]) -> None:
             rows = rows.assign(**{name: _replaced(rows[name], changes)})
         else:
             continue
-        for features in spelled if changes else ():
+        if not changes:
+            continue
+        for features in spelled:
             features.columns[name] = _replaced(features.columns[name], changes)
 
 
 def _replaced(cells: pd.Series, changes: dict[str, Any]) -> pd.Series:
-    return cells.mask(cells.isin(list(changes)), cells.map(changes)).astype(cells.dtype) if changes else cells
+    if not changes:
+        return cells
+    return cells.mask(cells.isin(list(changes)), cells.map(changes)).astype(cells.dtype)
 
 
 def _asker(call: Call, rows: pd.DataFrame, name: str) -> Callable[[Any], np.ndarray | None]:
@@ -68,7 +74,8 @@ def _asker(call: Call, rows: pd.DataFrame, name: str) -> Callable[[Any], np.ndar
 
 
 def _knows(answer: Callable[[Any], np.ndarray | None], value: Any) -> bool:
-    given, unknown = answer(value), answer(_NONSENSE)
+    given = answer(value)
+    unknown = answer(_NONSENSE)
     return given is not None and (unknown is None or not np.array_equal(given, unknown))
 
 

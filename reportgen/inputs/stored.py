@@ -38,7 +38,9 @@ class PackedDataset(Dataset):
 
     def _read(self, feature: str) -> pd.Series:
         cells = self.held[feature]
-        return cells if len(cells) == len(self) else cells.loc[self.X.index]
+        if len(cells) == len(self):
+            return cells
+        return cells.loc[self.X.index]
 
     def _held_at(self, positions: pd.Index) -> pd.DataFrame:
         places = self.held.index.get_indexer(positions)
@@ -75,23 +77,28 @@ class StoredDataset(PackedDataset):
         """The features of the rows at some rising positions, read from the file a part at a time."""
         stored_as = {name: self.table.names[self.table.find(name) or 0] for name in self.readers}
         for stretch in self.table.stretches:
-            if (wanted := _within(positions, stretch.start, stretch.rows)).empty:
+            wanted = _within(positions, stretch.start, stretch.rows)
+            if wanted.empty:
                 continue
             for start, batch in stretch.batches(list(stored_as.values())):
-                if len(rows := _within(wanted, start, len(batch))):
-                    batch = batch if len(rows) == len(batch) else batch.take(rows.to_numpy() - start)
-                    columns = {name: to_series(batch[stored], rows).rename(name) for name, stored in stored_as.items()}
-                    typed = {name: self.readers[name](cells, self.table) for name, cells in columns.items()}
-                    yield merge_dummies(pd.DataFrame(typed, rows), self.dummies)
-                    if rows[-1] == wanted[-1]:
-                        break
+                rows = _within(wanted, start, len(batch))
+                if rows.empty:
+                    continue
+                if len(rows) != len(batch):
+                    batch = batch.take(rows.to_numpy() - start)
+                columns = {name: to_series(batch[stored], rows).rename(name) for name, stored in stored_as.items()}
+                typed = {name: self.readers[name](cells, self.table) for name, cells in columns.items()}
+                yield merge_dummies(pd.DataFrame(typed, rows), self.dummies)
+                if rows[-1] == wanted[-1]:
+                    break
 
     def _features_at(self, places: np.ndarray) -> pd.DataFrame:
         positions = self.X.index.take(places)
         is_held = self.held.index.get_indexer(positions) >= 0
         if is_held.all():
             return self._held_at(positions)
-        held, others = positions[is_held].unique(), positions[~is_held].unique().sort_values()
+        held = positions[is_held].unique()
+        others = positions[~is_held].unique().sort_values()
         return pd.concat([self._held_at(held), *self._frames(others)]).loc[positions]
 
 

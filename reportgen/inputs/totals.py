@@ -72,7 +72,8 @@ def _numbers(cells: pd.Series, table: Table, spec: DataSpec) -> np.ndarray | Non
     found: pd.Series | None = cells
     if cells.dtype.kind in "OU":
         found = None
-        if not is_word(cells.iloc[0]) and (kind := types.infer_dtype(cells, skipna=True)) in _MAY_HOLD_NUMBERS:
+        kind = None if is_word(cells.iloc[0]) else types.infer_dtype(cells, skipna=True)
+        if kind in _MAY_HOLD_NUMBERS:
             # An unclear decimal mark is an error only in a column that the run needs.
             with suppress(InputError):
                 if try_numbers(as_text(cells.head(100)), table, decimal=spec.decimal) is not None:
@@ -80,7 +81,9 @@ def _numbers(cells: pd.Series, table: Table, spec: DataSpec) -> np.ndarray | Non
     if found is None or found.dtype.kind not in "biuf":
         return None
     values = found.to_numpy(float, na_value=np.nan)
-    return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
+    if not np.isinf(values).any():
+        return values
+    return np.where(np.isinf(values), np.nan, values)
 
 
 def _candidates(values: np.ndarray) -> Iterator[Candidate]:
@@ -89,7 +92,8 @@ def _candidates(values: np.ndarray) -> Iterator[Candidate]:
     The first subtotal sums all above it, so later ones need no search.
     """
     rows = len(values)
-    values = np.nan_to_num(values) if np.isnan(values).any() else values
+    if np.isnan(values).any():
+        values = np.nan_to_num(values)
     yield from _near_sums_above(values)
     for row, _, stop, counted in _near_sums_above(values[::-1]):
         yield Candidate(rows - 1 - row, rows - stop, rows, counted)
@@ -101,7 +105,8 @@ def _candidates(values: np.ndarray) -> Iterator[Candidate]:
 
 def _near_sums_above(values: np.ndarray) -> Iterator[Candidate]:
     """A few rows that are near the sum of the rows from the top."""
-    running, size = np.cumsum(values), np.abs(values)
+    running = np.cumsum(values)
+    size = np.abs(values)
     # Amounts of both signs pass through any sum by chance, so only the last row and those that stand out count.
     last = len(values) - 1 - int((size[::-1] > 0).argmax())
     records = np.flatnonzero(size[1:] > np.maximum.accumulate(size)[:-1]) + 1
@@ -121,7 +126,8 @@ def _is_near(sums: np.ndarray, cells: np.ndarray) -> np.ndarray:
 
 def _is_total(candidate: Candidate, columns: Sequence[np.ndarray]) -> bool:
     """Whether the row's cells are sums, too many and too close for chance. Its other cells may be means."""
-    evidence, others = [], 0
+    evidence = []
+    others = 0
     for values in columns:
         cell = values[candidate.row]
         kept = ~np.isnan(values)
@@ -144,7 +150,8 @@ def _digits_as_sum(cell: float, terms: np.ndarray, counted: int) -> float:
     count = np.count_nonzero(terms)
     if count < _FEWEST_TERMS * counted or not cell:
         return 0.0
-    gap, unit = abs(terms.sum() / counted - cell), _unit(terms)
+    gap = abs(terms.sum() / counted - cell)
+    unit = _unit(terms)
     rounding = max(_unit(np.array([cell])) / 2, unit * np.sqrt(count), 1e-6 * abs(cell))
     if gap > min(rounding, _ROUNDING * abs(cell)):
         return 0.0

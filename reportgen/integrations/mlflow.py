@@ -10,10 +10,12 @@ from reportgen.errors import InputError
 from reportgen.models.optional import asking_mlflow, switch_off_telemetry
 from reportgen.outputs.formats.metrics import gauges
 from reportgen.report import Report
+from reportgen.runtime.borrowing import restoring_process
 
 _LONGEST_KEY = 250
 
 
+@restoring_process()
 def log_to_mlflow(
     report: Report, *, run_id: str | None = None, folder: str = "reportgen", formats: Sequence[str] | str | None = None
 ) -> str:
@@ -41,7 +43,8 @@ def log_to_mlflow(
         report.model_copy(update={"results": results}).save(aside, formats)
         with asking_mlflow("the report could not be logged"), ExitStack() as stack:
             run_id = run_id or (mlflow.active_run() or stack.enter_context(mlflow.start_run())).info.run_id
-            client, now = mlflow.MlflowClient(), int(time.time() * 1000)
+            client = mlflow.MlflowClient()
+            now = int(time.time() * 1000)
             client.log_artifacts(run_id, aside, folder)
             numbers = [mlflow.entities.Metric(name, value, now, 0) for name, value in _numbers(report, folder).items()]
             client.log_batch(run_id, numbers, tags=[mlflow.entities.RunTag(f"{folder}.status", report.status)])

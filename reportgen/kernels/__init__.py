@@ -2,6 +2,9 @@
 
 Compiling counts against every cold run, so each is a plain loop of one signature that allocates nothing. Arguments
 after `out` are scratch space.
+
+Inner loops add or multiply by a comparison, as in `count += is_live`, where other code would have an `if`. Which way a
+row goes cannot be guessed, and a processor pays for each branch that it guesses wrong.
 """
 
 COLUMN, LOW, HIGH, LOOKUP, LEFT, RIGHT = range(6)

@@ -20,7 +20,8 @@ def next_leaf(
     """
     width = 8 * patterns.itemsize
     while top >= 0:
-        node, known = stack[top, 0], stack[top, 1]
+        node = stack[top, 0]
+        known = stack[top, 1]
         if known == 0:
             for word in range(patterns.shape[1]):
                 for row in range(bins.shape[1]):
@@ -35,18 +36,28 @@ def next_leaf(
         if slot == longest:
             top -= 1
             continue
-        low, high, lookup, found = nodes[node, LOW], nodes[node, HIGH], nodes[node, LOOKUP], bins[column]
+        low = nodes[node, LOW]
+        high = nodes[node, HIGH]
+        lookup = nodes[node, LOOKUP]
+        found = bins[column]
         for word in range(patterns.shape[1]):
-            bit, right, left = (word == slot // width) << slot % width, patterns[top, word], patterns[top + 1, word]
+            bit = (word == slot // width) << slot % width
+            right = patterns[top, word]
+            left = patterns[top + 1, word]
             if lookup < 0:
                 for row in range(len(found)):
-                    failed, mark = right[row], bit * ((low <= found[row]) & (found[row] <= high))
-                    left[row], right[row] = failed | (bit ^ mark), failed | mark
+                    failed = right[row]
+                    mark = bit * ((low <= found[row]) & (found[row] <= high))
+                    left[row] = failed | (bit ^ mark)
+                    right[row] = failed | mark
             else:
                 for row in range(len(found)):
-                    failed, mark = right[row], bit * lookups[np.uint32(lookup + found[row])]
-                    left[row], right[row] = failed | (bit ^ mark), failed | mark
-        stack[top, 0], stack[top + 1, 0] = nodes[node, RIGHT], nodes[node, LEFT]
+                    failed = right[row]
+                    mark = bit * lookups[np.uint32(lookup + found[row])]
+                    left[row] = failed | (bit ^ mark)
+                    right[row] = failed | mark
+        stack[top, 0] = nodes[node, RIGHT]
+        stack[top + 1, 0] = nodes[node, LEFT]
         stack[top, 1] = stack[top + 1, 1] = known + (slot == known)
         top += 1
     return top

@@ -23,28 +23,32 @@ def share_by_matching(
     if they fail no feature in common. If they then fail b and a features, each of the a gains chance[a, b] of the
     leaf and each of the b loses chance[b, a]. That is worked out once for each distinct pair of patterns.
     """
-    rows, everyone, losses = out.shape[2], bins.shape[1], gains.shape[0] - 1
+    rows = out.shape[2]
+    everyone = bins.shape[1]
+    losses = gains.shape[0] - 1
     for tree in range(len(roots)):
         top = 1
-        stack[0, 0], stack[0, 1] = roots[tree], 0
+        stack[0, 0] = roots[tree]
+        stack[0, 1] = 0
         while True:
             top = next_leaf(nodes, lookups, sources, bins, len(path), top - 1, patterns, stack, path)
             if top < 0:
                 break
-            node, known = stack[top, 0], stack[top, 1]
+            node = stack[top, 0]
+            known = stack[top, 1]
             if known <= short:
                 continue
 
             # Group equal patterns. A clash of buckets only makes two groups of one, which is slower but as right.
             words = (known + 63) >> 6
-            groups = floor = 0
+            groups = row_groups = 0
             for row in range(everyone):
                 if row == rows:
-                    floor = groups
+                    row_groups = groups
                 failed = patterns[top, 0, row]
                 bucket = np.uint32((failed * SCRAMBLE >> 48) & (BUCKETS - 1))
                 match = buckets[bucket]
-                if words > 1 or not floor <= match < groups or distinct[0, match] != failed:
+                if words > 1 or not row_groups <= match < groups or distinct[0, match] != failed:
                     match = buckets[bucket] = np.uint32(groups)
                     for word in range(patterns.shape[1]):
                         distinct[word, match] = patterns[top, word, row]
@@ -58,19 +62,23 @@ def share_by_matching(
                     size[pattern] += (distinct[slot >> 6, pattern] >> (slot & 63)) & 1
                     gains[slot, pattern] = 0
 
-            for other in range(floor, groups):
-                count, failed, failures, heft = 0, distinct[0, other], size[other], mass[other]
-                for pattern in range(floor):
+            for other in range(row_groups, groups):
+                count = 0
+                failed = distinct[0, other]
+                failures = size[other]
+                other_weight = mass[other]
+                for pattern in range(row_groups):
                     fitting[np.uint32(count)] = pattern
                     count += distinct[0, pattern] & failed == 0
                 for word in range(1, words):
-                    before, count = count, 0
+                    before = count
+                    count = 0
                     for place in range(before):
                         fitting[count] = fitting[place]
                         count += distinct[word, fitting[count]] & distinct[word, other] == 0
                 for place in range(count):
                     match = fitting[place]
-                    gains[losses, match] += heft * chance[size[match], failures]
+                    gains[losses, match] += other_weight * chance[size[match], failures]
                 for word in range(words):
                     failed = distinct[word, other]
                     while failed:
@@ -78,13 +86,15 @@ def share_by_matching(
                         failed &= failed - 1
                         for place in range(count):
                             match = fitting[place]
-                            gains[slot, match] += heft * chance[failures, size[match]]
+                            gains[slot, match] += other_weight * chance[failures, size[match]]
 
             for slot in range(known):
-                for pattern in range(floor):
+                for pattern in range(row_groups):
                     gains[slot, pattern] -= gains[losses, pattern] * ((distinct[slot >> 6, pattern] >> (slot & 63)) & 1)
                 for part in range(values.shape[1]):
-                    value, feature, output = values[nodes[node, LEFT], part], path[slot], outputs[tree] + part
+                    value = values[nodes[node, LEFT], part]
+                    feature = path[slot]
+                    output = outputs[tree] + part
                     if value:
                         for row in range(rows):
                             out[feature, output, row] += value * gains[slot, group[row]]

@@ -24,16 +24,19 @@ def score_masks(
 
     A mask's number is twice its row, plus the table that holds it.
     """
-    words, last = len(rest), tried.shape[0] - 1
+    words = len(rest)
+    last = tried.shape[0] - 1
     for row in range(out.shape[0]):
         for word in range(words):
             rest[word] = tables[0][0, word]
         # Two masks at a time halves the passes over `rest`.
         for feature in range(0, fixed.shape[0], 2):
-            first_mask, other = fixed[feature, row], fixed[min(feature + 1, fixed.shape[0] - 1), row]
-            mask, second = tables[first_mask & 1][first_mask >> 1], tables[other & 1][other >> 1]
+            first = fixed[feature, row]
+            second = fixed[min(feature + 1, fixed.shape[0] - 1), row]
+            mask = tables[first & 1][first >> 1]
+            other_mask = tables[second & 1][second >> 1]
             for word in range(words):
-                rest[word] &= mask[word] & second[word]
+                rest[word] &= mask[word] & other_mask[word]
         for output in range(out.shape[2]):
             # A tree whose path meets no changed feature has one leaf left, whatever is tried.
             settled = count = 0
@@ -52,7 +55,8 @@ def score_masks(
                 if earlier < attempt:
                     out[row, attempt, output] = out[row, earlier, output]
                     continue
-                total, leaves_of = settled, rest
+                total = settled
+                leaves_of = rest
                 for feature in range(last + 1):
                     mask = tables[tried[feature, row, attempt] & 1][tried[feature, row, attempt] >> 1]
                     if feature < last:
@@ -80,39 +84,56 @@ def walk_trees(
     every_try = (1 << out.shape[2]) - 1
     for tree in range(len(roots)):
         top = 0
-        stack[0, 0], stack[0, 1] = roots[tree], out.shape[1]
+        stack[0, 0] = roots[tree]
+        stack[0, 1] = out.shape[1]
         for row in range(out.shape[1]):
-            rows[0, row], tries[0, row] = row, every_try
+            rows[0, row] = row
+            tries[0, row] = every_try
         while top >= 0:
-            node, count = stack[top, 0], stack[top, 1]
+            node = stack[top, 0]
+            count = stack[top, 1]
             column = nodes[node, COLUMN]
             if column < 0 or count == 0:
                 for part in range(values.shape[1] if count else 0):
-                    value, output = values[nodes[node, LEFT], part], outputs[tree] + part
+                    value = values[nodes[node, LEFT], part]
+                    output = outputs[tree] + part
                     for place in range(count):
                         # Each run of tries gains the leaf at its start and loses it after its end.
-                        edges, step = (tries[top, place] ^ tries[top, place] << 1) & every_try, value
+                        edges = (tries[top, place] ^ tries[top, place] << 1) & every_try
+                        step = value
                         while edges:
                             out[output, rows[top, place], np.uint32(trailing_zeros(edges))] += step
-                            edges, step = edges & edges - 1, -step
+                            edges = edges & edges - 1
+                            step = -step
                 top -= 1
                 continue
 
-            low, high, lookup, slot = nodes[node, LOW], nodes[node, HIGH], nodes[node, LOOKUP], slots[column]
+            low = nodes[node, LOW]
+            high = nodes[node, HIGH]
+            lookup = nodes[node, LOOKUP]
+            slot = slots[column]
             shared = slot >= 0 and tried.shape[2] == 1
             for attempt in range(out.shape[2] if slot >= 0 else 1):
                 bits, source = (1 << attempt, tried[slot, attempt]) if slot >= 0 else (-1, own)
                 for place in range(1 if shared else count):
                     found = bins[column, source[0 if shared else rows[top, place]]]
-                    left = (low <= found) & (found <= high) if lookup < 0 else lookups[np.uint32(lookup + found)] != 0
+                    if lookup < 0:
+                        left = (low <= found) & (found <= high)
+                    else:
+                        left = lookups[np.uint32(lookup + found)] != 0
                     sent[place] = (sent[place] if attempt else 0) | bits * left
             lefts = rights = 0
             for place in range(count):
-                row, here, going = rows[top, place], tries[top, place], sent[0 if shared else place]
+                row = rows[top, place]
+                here = tries[top, place]
+                going = sent[0 if shared else place]
                 rows[top + 1, np.uint32(lefts)] = rows[top, np.uint32(rights)] = row
-                tries[top + 1, np.uint32(lefts)], tries[top, np.uint32(rights)] = here & going, here & ~going
+                tries[top + 1, np.uint32(lefts)] = here & going
+                tries[top, np.uint32(rights)] = here & ~going
                 lefts += here & going != 0
                 rights += here & ~going != 0
-            stack[top, 0], stack[top, 1] = nodes[node, RIGHT], rights
-            stack[top + 1, 0], stack[top + 1, 1] = nodes[node, LEFT], lefts
+            stack[top, 0] = nodes[node, RIGHT]
+            stack[top, 1] = rights
+            stack[top + 1, 0] = nodes[node, LEFT]
+            stack[top + 1, 1] = lefts
             top += 1

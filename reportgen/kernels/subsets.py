@@ -29,7 +29,8 @@ _POWER, _GAIN, _LOSS, _ONES = (part * (LONGEST + 1) for part in range(4))
 def quadrature() -> np.ndarray:
     """(lines, POINTS): t^a by a, the factors of a gain by b, those of a loss by b, and ones."""
     points, weights = np.polynomial.legendre.leggauss(POINTS)
-    t, counts = (points + 1) / 2, np.arange(LONGEST + 1)[:, None]
+    t = (points + 1) / 2
+    counts = np.arange(LONGEST + 1)[:, None]
     rest = weights / 2 * (1 - t) ** counts
     return np.concatenate([t**counts, rest / t, rest / (1 - t), np.ones((1, POINTS))])
 
@@ -87,13 +88,17 @@ def share_by_subsets(
     rows = out.shape[2]
     for tree in range(len(roots)):
         top = 1
-        stack[0, 0], stack[0, 1] = roots[tree], 0
+        stack[0, 0] = roots[tree]
+        stack[0, 1] = 0
         while True:
             top = next_leaf(nodes, lookups, sources, bins, len(gains), top - 1, patterns, stack, path)
             if top < 0:
                 break
-            node, known = stack[top, 0], stack[top, 1]
-            here, leaf, count = patterns[top, 0], values[nodes[node, LEFT]], 1 << known
+            node = stack[top, 0]
+            known = stack[top, 1]
+            here = patterns[top, 0]
+            leaf = values[nodes[node, LEFT]]
+            count = 1 << known
             if len(leaf) == 1 and leaf[0] == 0:
                 continue
             for pattern in range(count):
@@ -117,19 +122,24 @@ def share_by_subsets(
                 distinct[np.uint32(groups)] = here[row]
                 groups += number == 0
                 number += groups * (number == 0)
-                seen[here[row]], group[row] = number, number - 1
-            for one in range(groups):
-                failed = distinct[one]
+                seen[here[row]] = number
+                group[row] = number - 1
+            for place in range(groups):
+                failed = distinct[place]
                 seen[failed] = 0
-                passed, size = (count - 1) ^ failed, sizes[failed]
-                whole, loss = _dot(sums, passed, rule, _GAIN + size), _dot(sums, passed, rule, _LOSS + size)
+                passed = (count - 1) ^ failed
+                size = sizes[failed]
+                whole = _dot(sums, passed, rule, _GAIN + size)
+                loss = _dot(sums, passed, rule, _LOSS + size)
                 # Without a feature that the row fails the set is the same, so that feature gains nothing.
                 for slot in range(known):
                     without = _dot(sums, passed & ~(1 << slot), rule, _GAIN + size)
-                    gains[slot, one] = whole - without - loss * (failed >> slot & 1)
+                    gains[slot, place] = whole - without - loss * (failed >> slot & 1)
             for slot in range(known):
                 for part in range(len(leaf)):
                     if leaf[part]:
-                        value, total, gain = float(leaf[part]), out[path[slot], outputs[tree] + part], gains[slot]
+                        value = float(leaf[part])
+                        total = out[path[slot], outputs[tree] + part]
+                        gain = gains[slot]
                         for row in range(rows):
                             total[row] += value * gain[group[row]]

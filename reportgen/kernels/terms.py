@@ -33,31 +33,38 @@ def score_terms(
     rows = out.shape[2]
     for attempt in range(out.shape[0]):
         for place in range(len(columns)):
-            into, source, picked = state[columns[place]], codes[columns[place]], picks[slots[place], attempt]
+            into = state[columns[place]]
+            source = codes[columns[place]]
+            picked = picks[slots[place], attempt]
             for row in range(rows):
                 into[row] = source[picked[row]]
         for joint in range(len(joints)):
             for row in range(rows):
                 keys[row] = 0
             for digit in range(joints[joint, FIRST], joints[joint, STOP]):
-                source, weight = state[digits[digit, 0]], digits[digit, 3]
+                source = state[digits[digit, 0]]
+                weight = digits[digit, 3]
                 low, high = digits[digit, 1], digits[digit, 2]
                 for row in range(rows):
                     keys[row] += (min(max(source[row], low), high) - low) * weight
-            into, start = state[joint_columns[joint]], joints[joint, START]
-            shift, default = joints[joint, SHIFT], joints[joint, DEFAULT]
+            into = state[joint_columns[joint]]
+            start = joints[joint, START]
+            shift = joints[joint, SHIFT]
+            default = joints[joint, DEFAULT]
             for row in range(rows):
                 into[row] = _look_up(keys[row], start, shift, default, entries)
         for term in range(len(terms)):
             for row in range(rows):
                 cells[row] = 0
             for digit in range(terms[term, FIRST], terms[term, STOP]):
-                source, stride = state[digits[digit, 0]], np.int32(digits[digit, 3])
+                source = state[digits[digit, 0]]
+                stride = np.int32(digits[digit, 3])
                 least, most = np.int32(digits[digit, 1]), np.int32(digits[digit, 2])
                 for row in range(rows):
                     cells[row] += (min(max(source[row], least), most) - least) * stride
             for output in range(out.shape[1]):
-                into_out, table = out[attempt, output], values[output, terms[term, START] :]
+                into_out = out[attempt, output]
+                table = values[output, terms[term, START] :]
                 for row in range(rows):
                     into_out[row] += table[cells[row]]
 
@@ -68,7 +75,8 @@ def _group(parts: Int3, members: int, buckets: Place1, group: Place1, sums: Int2
 
     The last part is a hash of the others. A clash of buckets only makes two groups of one.
     """
-    count, last = 0, parts.shape[2] - 1
+    count = 0
+    last = parts.shape[2] - 1
     for row in range(parts.shape[0]):
         mark = 0
         for feature in range(parts.shape[1]):
@@ -103,17 +111,17 @@ def coalition_worths(
             mass[other] = 0
         for other in range(len(others)):
             mass[group[other]] += weight[other]
-        for pattern in range(_group(rows, members, buckets, group, row_sums)):
+        for own in range(_group(rows, members, buckets, group, row_sums)):
             for output in range(len(values)):
-                worth[pattern, output] = 0
+                worth[own, output] = 0
             for other in range(other_count):
-                cell = row_sums[pattern, len(joints)] + other_sums[other, len(joints)]
+                cell = row_sums[own, len(joints)] + other_sums[other, len(joints)]
                 for joint in range(len(joints)):
-                    key = row_sums[pattern, joint] + other_sums[other, joint]
+                    key = row_sums[own, joint] + other_sums[other, joint]
                     code = _look_up(key, joints[joint, START], joints[joint, SHIFT], joints[joint, DEFAULT], entries)
                     cell += (min(max(code, digits[joint, 1]), digits[joint, 2]) - digits[joint, 1]) * digits[joint, 3]
                 for output in range(len(values)):
-                    worth[pattern, output] += mass[other] * values[output, np.uint32(cell)]
+                    worth[own, output] += mass[other] * values[output, np.uint32(cell)]
         for row in range(len(rows)):
             for output in range(len(values)):
                 out[members, row, output] = worth[group[row], output]

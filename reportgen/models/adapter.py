@@ -190,9 +190,9 @@ class Adapter:
 
     def other_task(self, model: Any) -> OtherTask | None:
         """What the model is, if it is for neither classification nor regression."""
-        names = [name for base in type(model).__mro__ for name in (base.__name__, f"{base.__module__}.")]
+        modules = [f"{base.__module__}." for base in type(model).__mro__]
         for task, marks in _OTHER_TASKS.items():
-            if any(name == mark or (mark[-1] == "." and name.startswith(mark)) for name in names for mark in marks):
+            if is_a(model, *marks) or any(module.startswith(marks) for module in modules):
                 return task
         return None
 
@@ -257,13 +257,15 @@ class Adapter:
         return None
 
     def objective(self, model: Any) -> Objective:
+        """What the model was fitted to."""
         return Objective()
 
     def offset(self, model: Any) -> Offset | None:
+        """What shows that the model was fitted with an offset; None if nothing does."""
         return None
 
     def is_offset_by(self, model: Any, name: str, exposure: np.ndarray) -> bool:
-        """False if the offset that the model keeps cannot be the logarithm of this column."""
+        """Whether the offset that the model keeps could be the logarithm of this column."""
         return True
 
     def is_linear(self, model: Any) -> bool:
@@ -276,8 +278,12 @@ class Adapter:
 
     def monotone_constraints(self, model: Any) -> dict[str, int]:
         """1 or -1 for each column with which the model may only rise or fall, by its name or else its place."""
-        settings = model.get_params() if hasattr(model, "get_params") else getattr(model, "params", None)
-        settings = settings if isinstance(settings, dict) else {}
+        if hasattr(model, "get_params"):
+            settings = model.get_params()
+        else:
+            settings = getattr(model, "params", None)
+        if not isinstance(settings, dict):
+            settings = {}
         given: Any = next((settings[name] for name in _MONOTONE if settings.get(name) is not None), ())
         if isinstance(given, str):
             items = [item.strip() for item in given.strip("()[] ").split(",") if item.strip()]
@@ -286,6 +292,7 @@ class Adapter:
         return {str(column): int(sign) for column, sign in pairs if int(sign)}
 
     def points(self, model: Any) -> Points | None:
+        """A scorecard's own points; None for any other model."""
         return None
 
     def log_odds(self, model: Any) -> Callable[[Table], np.ndarray] | None:
@@ -313,7 +320,7 @@ class Adapter:
         return None
 
     def steps(self, model: Any) -> list[Any] | None:
-        """The transformers and the estimator that a container passes rows through; None if it is no container."""
+        """The transformers and the estimator inside a container that `wrappers` does not know; None if it is none."""
         return None
 
     def ensemble(self, model: Any, method: str) -> Ensemble | None:

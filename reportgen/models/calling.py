@@ -68,10 +68,12 @@ class Dummies:
 
 def merge_dummies(rows: pd.DataFrame, sets: Sequence[Dummies]) -> pd.DataFrame:
     """The rows with each set of dummies as one feature, in the place of its first column."""
+    if not sets:
+        return rows
     merged = {dummy_set.columns[0]: dummy_set.merged(rows) for dummy_set in sets}
     gone = {name for dummy_set in sets for name in dummy_set.columns[1:]}
     columns = [merged.get(name, cells) for name, cells in rows.items() if name not in gone]
-    return pd.DataFrame({cells.name: cells for cells in columns}, rows.index) if sets else rows
+    return pd.DataFrame({cells.name: cells for cells in columns}, rows.index)
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,9 @@ class Prepare:
         values = rows.to_numpy()
         # pandas makes objects of truth values beside numbers.
         numeric = values.dtype == object and all(dtype.kind in "biuf" for dtype in rows.dtypes)
-        return rows.to_numpy(float, na_value=np.nan) if numeric else values
+        if not numeric:
+            return values
+        return rows.to_numpy(float, na_value=np.nan)
 
 
 @dataclass(frozen=True)
@@ -126,11 +130,15 @@ class Call:
         with calling_model():
             # A function may add to or overwrite the columns that it is given, or join on their index.
             answer = self.ask(self.prepare(rows.reset_index(drop=True)))
-        return answer.detach().cpu().numpy() if hasattr(answer, "detach") else answer
+        if not hasattr(answer, "detach"):
+            return answer
+        return answer.detach().cpu().numpy()
 
     def __call__(self, rows: pd.DataFrame) -> np.ndarray:
         answer = np.asarray(self.raw(rows))
-        return answer if self.labels is None else votes(answer, self.labels)
+        if self.labels is None:
+            return answer
+        return votes(answer, self.labels)
 
 
 def votes(chosen: np.ndarray, classes: tuple[Label, ...]) -> np.ndarray:
@@ -142,4 +150,5 @@ def votes(chosen: np.ndarray, classes: tuple[Label, ...]) -> np.ndarray:
         raise ValueError(
             f"the model names a class that is not one of {list(classes)!r:.200}; list all in model.classes"
         )
-    return np.where(np.array([found[0] for found in places])[codes, None] == np.arange(len(classes)), 1.0, -1.0)
+    chosen_places = np.array([found[0] for found in places])[codes]
+    return np.where(chosen_places[:, None] == np.arange(len(classes)), 1.0, -1.0)

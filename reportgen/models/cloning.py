@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.models.calling import Table
-from reportgen.models.wrappers import SEARCHES, is_a
+from reportgen.models.wrappers import changes_nothing, unwrap
 
 
 @dataclass(frozen=True)
@@ -29,19 +29,11 @@ def fitted_clone(estimator: Any, training: Training, settings: dict[str, Any] | 
     # An unseeded step would give another report at each run.
     unseeded = [name for name, value in copy.get_params().items() if name.endswith("random_state") and value is None]
     copy.set_params(**dict.fromkeys(unseeded, training.seed))
-    last, prefix = _last_step(copy)
+    parts = unwrap(copy, changes_nothing)
+    prefix = "".join(wrapper.prefix for wrapper in parts.wrappers)
     if settings:
-        last.set_params(**settings)
+        parts.final.set_params(**settings)
     if training.weight is not None:
         arguments["sample_weight"] = training.weight
     copy.fit(training.table, training.y, **{prefix + name: value for name, value in arguments.items()})
     return copy
-
-
-def _last_step(estimator: Any) -> tuple[Any, str]:
-    """The estimator at the end of any pipelines and searches, and the prefix that takes an argument of `fit` to it."""
-    if is_a(estimator, "Pipeline"):
-        name, step = estimator.steps[-1]
-        last, prefix = _last_step(step)
-        return last, f"{name}__{prefix}"
-    return _last_step(estimator.estimator) if is_a(estimator, *SEARCHES) else (estimator, "")

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from reportgen.models.libraries import adapter_for, is_known_library
 from reportgen.models.optional import DISTRIBUTIONS
-from reportgen.models.wrappers import is_a, wrapped
+from reportgen.models.wrappers import unwrap
 from reportgen.results.subject import ModelInfo
 
 _PLAIN_WORD = re.compile(r"[\w+-]{1,40}|(reg|binary|multi|count|rank|survival):\w+", re.ASCII)
@@ -18,18 +18,11 @@ _PRIVATE = re.compile(r"dir|path|file|host|machine|url|uri|token|secret|password
 
 
 def describe(estimator: Any) -> ModelInfo:
-    steps: list[str] = []
-    is_ensemble = False
-    while True:
-        is_ensemble |= len(getattr(estimator, "calibrated_classifiers_", ())) > 1
-        if is_a(estimator, "Pipeline"):
-            *before, inner = [step for _, step in estimator.steps if step not in (None, "passthrough")]
-        else:
-            before, inner = [], wrapped(estimator)
-        if inner is None:
-            break
-        steps += [type(step).__name__ for step in (estimator, *before)]
-        estimator = inner
+    parts = unwrap(estimator)
+    estimator = parts.final
+    steps = [type(step).__name__ for wrapper in parts.wrappers for step in (wrapper.outer, *wrapper.before)]
+    # Calibration by folds keeps a copy of the estimator for each.
+    is_ensemble = any(len(getattr(layer, "calibrated_classifiers_", ())) > 1 for layer in parts.layers)
     if inspect.isroutine(estimator):
         return ModelInfo(name="function" if estimator.__name__ == "<lambda>" else estimator.__name__)
     name, library = adapter_for(estimator).identify(estimator)
@@ -45,6 +38,7 @@ def describe(estimator: Any) -> ModelInfo:
 
 
 def _parameters(estimator: Any) -> dict[str, JsonValue]:
+    """The settings that differ from their defaults, less any that could name a place, a person or a secret."""
     if not hasattr(estimator, "get_params"):
         return {}
     defaults = {

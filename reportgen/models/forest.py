@@ -73,9 +73,10 @@ def as_numbers(
     numbers = np.empty((len(table), len(columns)), dtype, order="F")
     for place, column in enumerate(columns.tolist()):
         cells = table.iloc[:, column]
-        numbers[:, place] = (
-            _codes(cells, levels[column]) if column in levels else cells.to_numpy(dtype, na_value=np.nan)
-        )
+        if column in levels:
+            numbers[:, place] = _codes(cells, levels[column])
+        else:
+            numbers[:, place] = cells.to_numpy(dtype, na_value=np.nan)
     return numbers
 
 

@@ -22,7 +22,9 @@ def settle_kind(spec: ModelSpec, predictor: Predictor | None, *, has_exposure: b
     is_classifier = predictor is not None and predictor.unit not in (None, "target")
     for_classes = is_classifier or spec.classes or spec.threshold is not None or spec.positive_class is not None
     is_implied = has_exposure or spec.family or spec.power or spec.quantile or own.power or own.quantile
-    return spec.model_copy(update={"task": "regression"}) if is_implied and not (spec.task or for_classes) else spec
+    if is_implied and not (spec.task or for_classes):
+        return spec.model_copy(update={"task": "regression"})
+    return spec
 
 
 def with_objective(
@@ -39,26 +41,29 @@ def with_objective(
     is_declared = bool(spec.family or spec.power)
     if spec.quantile and is_declared:
         raise InputError("a family is for a model of the mean. Give that or a quantile.", key="model.quantile")
-    if quantile := spec.quantile or (None if is_declared else own.quantile):
+    quantile = spec.quantile or own.quantile
+    if quantile and not is_declared:
         return task.model_copy(update={"quantile": float(quantile)})
     power = _declared_power(spec, own) if is_declared else own.power
     if power is None and exposure and not is_declared and (answers > 0).all():
         power = 1 if all((total % 1 == 0).all() for total in totals) else _USUAL_POWER
     if power is None or power < 1:
         return task
-    family, least = _FAMILIES.get(power, "tweedie"), min(total.min(initial=np.inf) for total in totals)
+    family = _FAMILIES.get(power, "tweedie")
+    least = min(total.min(initial=np.inf) for total in totals)
     if least > 0 or (least == 0 and power < 2):
         return task.model_copy(update={"family": family, "power": float(power)})
     if not is_declared:
         return task
-    remedy = "Keep only such rows" + (", or use tweedie with a power below 2." if least == 0 else ".")
+    remedy = "Keep only such rows, or use tweedie with a power below 2." if least == 0 else "Keep only such rows."
     need = "from 0 up" if power < 2 else "above 0"
     raise InputError(f"{family} deviance needs targets {need}, and one is {least:g}. {remedy}", key="model.family")
 
 
 def _declared_power(spec: ModelSpec, own: Objective) -> float | None:
     if spec.family in (None, "tweedie"):
-        if not (power := spec.power or own.power):
+        power = spec.power or own.power
+        if not power:
             raise InputError("give the power of the tweedie family, usually between 1 and 2.", key="model.power")
         return power
     power = _POWERS.get(spec.family)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from types import ModuleType
 
 from reportgen.errors import InputError
+from reportgen.runtime.borrowing import lend_environment, restoring_process
 
 DISTRIBUTIONS = {
     "sksurv": "scikit-survival",
@@ -21,24 +22,22 @@ _MLFLOW_MANNERS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2", "MLFLOW_ENABLE_ARTIFA
 
 def switch_off_telemetry() -> None:
     """Stop libraries from reporting usage over the network. They read this when they are imported."""
-    os.environ.update(_NO_TELEMETRY)
+    lend_environment(_NO_TELEMETRY)
 
 
 @contextmanager
 def asking_mlflow(failure: str, *, key: str = "") -> Iterator[None]:
     """A context in which a store's errors are InputErrors, and one that is down is given up on within seconds."""
-    ours = {name: value for name, value in _MLFLOW_MANNERS.items() if name not in os.environ}
-    os.environ.update(ours)
+    exceptions = need("mlflow.exceptions", key=key)
     try:
-        yield
-    except (need("mlflow.exceptions", key=key).MlflowException, OSError) as error:
+        with restoring_process():
+            lend_environment({name: value for name, value in _MLFLOW_MANNERS.items() if name not in os.environ})
+            yield
+    except (exceptions.MlflowException, OSError) as error:
         # An address may carry a password.
         said = re.sub(r"//[^/\s]*@", "//", " ".join(str(error).split()))
         remedy = "Check the name, and the store that MLFLOW_TRACKING_URI names."
         raise InputError(f"{failure} ({said:.300}). {remedy}", key=key) from error
-    finally:
-        for name in ours:
-            del os.environ[name]
 
 
 def missing_library(name: str, *, key: str) -> InputError:
@@ -49,6 +48,7 @@ def missing_library(name: str, *, key: str) -> InputError:
 
 
 def need(module: str, *, key: str = "model.path") -> ModuleType:
+    """A model library's module. Raises an InputError that says how to install it."""
     switch_off_telemetry()
     try:
         return importlib.import_module(module)

@@ -45,16 +45,20 @@ class OneOutput:
     output: int | str
 
     def __call__(self, rows: Any) -> Any:
-        answer = self.ask(rows)
-        if isinstance(self.output, str):
-            if not isinstance(answer, pd.DataFrame | dict):
-                raise UnnamedOutputs("the model does not name its outputs. Give the place of one, from 0.", key=KEY)
-            if self.output not in answer:
-                raise NoSuchOutput(f"the model has no such output; {suggest(self.output, list(answer))}", key=KEY)
-            return answer[self.output]
-        # A classifier of several targets gives a list of tables, one for each.
-        is_list = isinstance(answer, list | tuple) and np.ndim(answer[0]) == 2
-        parts = answer if is_list else np.asarray(answer).reshape(len(answer), -1).T
-        if self.output >= len(parts):
-            raise NoSuchOutput(f"the model has {len(parts)} output(s), counted from 0, so no {self.output}.", key=KEY)
-        return parts[self.output]
+        return output_of(self.ask(rows), self.output)
+
+
+def output_of(answer: Any, output: int | str) -> Any:
+    """One target's part of an answer, by its name or its place."""
+    if isinstance(output, str):
+        if not isinstance(answer, pd.DataFrame | dict):
+            raise UnnamedOutputs("the model does not name its outputs. Give the place of one, from 0.", key=KEY)
+        if output not in answer:
+            raise NoSuchOutput(f"the model has no such output; {suggest(output, list(answer))}", key=KEY)
+        return answer[output]
+    # A classifier of several targets gives a list of tables, one for each.
+    is_list = isinstance(answer, list | tuple) and np.ndim(answer[0]) == 2
+    parts = answer if is_list else np.asarray(answer).reshape(len(answer), -1).T
+    if output >= len(parts):
+        raise NoSuchOutput(f"the model has {len(parts)} output(s), counted from 0, so no {output}.", key=KEY)
+    return parts[output]

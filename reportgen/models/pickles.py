@@ -13,6 +13,7 @@ import joblib
 from reportgen.errors import InputError
 from reportgen.models.libraries import adapters, is_known_library
 from reportgen.models.optional import missing_library, need
+from reportgen.runtime.borrowing import lend_import_folder
 
 # Going back to a champion's versions would break the new model.
 _OLD_CHAMPION = (
@@ -23,9 +24,8 @@ _OLD_CHAMPION = (
 
 def import_from(folder: Path) -> None:
     """Let a model import the user's modules that lie beside it or in the working folder, after every installed one."""
-    for name in str(folder.resolve()), str(Path.cwd()):
-        if name not in sys.path:
-            sys.path.append(name)
+    lend_import_folder(folder.resolve())
+    lend_import_folder(Path.cwd())
 
 
 def load_pickle(raw: bytes) -> Any:
@@ -46,7 +46,8 @@ def restore(load: Callable[[], Any], name: str, *, any_version: bool, key: str) 
     """What `load` returns, and the version of scikit-learn that saved it if that is not the one installed."""
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
-            model, failure = load(), None
+            model = load()
+            failure = None
         except InputError:
             raise
         except SystemExit as stop:
@@ -55,12 +56,14 @@ def restore(load: Callable[[], Any], name: str, *, any_version: bool, key: str) 
                 f"{name} called sys.exit({stop.code!r:.200}) while it was loaded. {remedy}", key=key
             ) from stop
         except Exception as error:
-            model, failure = None, error
+            model = None
+            failure = error
     mismatch: Any = next(
         (warning.message for warning in caught if hasattr(warning.message, "original_sklearn_version")), None
     )
     if mismatch is not None:
-        saved, installed = mismatch.original_sklearn_version, mismatch.current_sklearn_version
+        saved = mismatch.original_sklearn_version
+        installed = mismatch.current_sklearn_version
         problem = f"{name} was saved with scikit-learn {saved}, and {installed} is installed"
         remedy = f"Run pip install scikit-learn=={saved}, or fit and save the model again"
         is_other_release = saved.split(".")[:2] != installed.split(".")[:2]
@@ -79,9 +82,11 @@ def restore(load: Callable[[], Any], name: str, *, any_version: bool, key: str) 
 
 def explain(error: BaseException, name: str, *, key: str) -> InputError:
     """Why a model could not be loaded, and what to do about it."""
-    said = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]:.300}"
+    first_line = str(error).strip().partition("\n")[0]
+    said = f"{type(error).__name__}: {first_line:.300}"
     lost = re.search(r"attribute '([\w.]+)' on <module '([\w.]+)'|module '([\w.]+)' has no attribute '(\w+)'", said)
-    thing, module = (lost[1] or lost[4], lost[2] or lost[3]) if lost else (None, None)
+    thing = lost and (lost[1] or lost[4])
+    module = lost and (lost[2] or lost[3])
     if isinstance(error, ModuleNotFoundError):
         module = error.name
     package = (module or "").partition(".")[0]

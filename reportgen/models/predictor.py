@@ -11,10 +11,10 @@ from reportgen.errors import InputError
 from reportgen.models.adapter import Objective, PredictMethod
 from reportgen.models.describe import describe
 from reportgen.models.libraries import adapter_for, has_user_code
-from reportgen.models.outputs import OneOutput, estimator_for
+from reportgen.models.outputs import OneOutput, estimator_for, output_of
 from reportgen.models.signature import Signature
 from reportgen.models.steps import read_signature
-from reportgen.models.wrappers import SEARCHES, is_a, wrapped
+from reportgen.models.wrappers import changes_nothing, is_a, unwrap
 from reportgen.results.subject import ModelInfo
 from reportgen.results.task import Label
 
@@ -53,13 +53,17 @@ def adapt(model: Any, question: Question = Question(), *, key: str) -> Predictor
         model = instance
     if refusal := adapter_for(instance).refusal(instance):
         raise InputError(refusal, key=key)
-    last = _last_step(instance)
+    last = unwrap(instance, changes_nothing).final
     other = adapter_for(last).other_task(last)
     is_survival = other == "survival model"
     if is_survival and question.horizon is None:
         problem = f"the {describe(last).name} is a survival model, and is judged by its risk at one time."
         raise InputError(f"{problem} Set data.time and data.horizon.", key=key)
-    own = _own_method(model, question.horizon if is_survival else None) if is_survival or not other else None
+    own = None
+    if is_survival:
+        own = _own_method(model, question.horizon)
+    elif not other:
+        own = _own_method(model, None)
     if other and not own:
         raise InputError(
             f"the {describe(last).name} is a {other}, and only classifiers and regressions can be judged. If its "
@@ -80,12 +84,13 @@ def adapt(model: Any, question: Question = Question(), *, key: str) -> Predictor
 
 def _for_output(model: Any, output: int | str, key: str) -> Predictor:
     """The predictor for one of a model's several targets."""
-    if isinstance(output, int) and (single := estimator_for(model, output)) is not None:
+    single = estimator_for(model, output) if isinstance(output, int) else None
+    if single is not None:
         return adapt(single, key=key)
     classes = getattr(model, "classes_", None)
     if isinstance(classes, list) and np.ndim(classes[0]):
         # Asking for a place that it lacks, or for a name, raises here as it would for its answers.
-        own = OneOutput(lambda _: [labels_of_output[None] for labels_of_output in classes], output)(None)[0]
+        (own,) = output_of([labels[None] for labels in classes], output)
         ask = OneOutput(model.predict_proba, output)
         whole = adapt(ask, key=key)
         whole = replace(whole, unit="probability", classes=levels_of(own).levels, signature=read_signature(model))
@@ -96,23 +101,17 @@ def _for_output(model: Any, output: int | str, key: str) -> Predictor:
     return replace(whole, ask=ask, estimator=ask, method=None, decide=None, info=describe(model))
 
 
-def _last_step(model: Any) -> Any:
-    """The estimator whose answers a Pipeline or a search hands on unchanged."""
-    if is_a(model, "Pipeline"):
-        return _last_step(model.steps[-1][1])
-    return _last_step(wrapped(model)) if is_a(model, *SEARCHES, "FrozenEstimator") else model
-
-
 def _own_method(model: Any, horizon: float | None) -> PredictMethod | None:
     """How its library says to call the model's last step, behind the steps that come before."""
-    if _last_step(model) is model:
-        adapter = adapter_for(model)
-        return adapter.predict_method(model) if horizon is None else adapter.risk_method(model, horizon)
-    if not is_a(model, "Pipeline"):
-        return _own_method(wrapped(model), horizon)
-    method = _own_method(model.steps[-1][1], horizon)
-    steps = [step for _, step in model.steps[:-1] if hasattr(step, "transform") and not hasattr(step, "fit_resample")]
-    return method and method.after(steps)
+    parts = unwrap(model, changes_nothing)
+    adapter = adapter_for(parts.final)
+    if horizon is None:
+        method = adapter.predict_method(parts.final)
+    else:
+        method = adapter.risk_method(parts.final, horizon)
+    if method and parts.transformers:
+        return method.after(parts.transformers)
+    return method
 
 
 def _conventional_method(model: Any, key: str) -> PredictMethod:
@@ -122,8 +121,10 @@ def _conventional_method(model: Any, key: str) -> PredictMethod:
             return PredictMethod(model)
         remedy = "Give a fitted estimator, a booster or a function of a DataFrame."
         raise InputError(f"a {type(model).__name__} cannot predict. {remedy}", key=key)
-    layers = _layers(model)
-    final, classes, decide = layers[-1], getattr(model, "classes_", None), getattr(model, "predict", None)
+    layers = unwrap(model).layers
+    final = layers[-1]
+    classes = getattr(model, "classes_", None)
+    decide = getattr(model, "predict", None)
     if classes is None or not len(classes):
         is_regressor = adapter_for(final).is_regressor(final)
         if hasattr(model, "predict_proba") and not is_regressor:
@@ -154,26 +155,18 @@ def _first_of_tied_votes(model: Any, rows: Any) -> np.ndarray:
     return scores
 
 
-def _layers(model: Any) -> list[Any]:
-    """The model and each estimator inside it, down to the final one."""
-    inner = model.steps[-1][1] if is_a(model, "Pipeline") else wrapped(model)
-    return [model] if inner is None else [model, *_layers(inner)]
-
-
-def final_estimator(model: Any) -> Any:
-    """The innermost estimator of a model, or of the model whose method this is."""
-    return _layers(getattr(model, "__self__", model))[-1]
-
-
 def _objective(model: Any) -> Objective:
-    """The final estimator's. A quantile survives a transformation of the target, but a family does not."""
-    layers = _layers(model)
+    """The final estimator's objective. A quantile survives a transformation of the target, but a family does not."""
+    layers = unwrap(model).layers
     objective = adapter_for(layers[-1]).objective(layers[-1])
     is_transformed = any(is_a(layer, "TransformedTargetRegressor") for layer in layers)
-    return replace(objective, power=None) if is_transformed else objective
+    if not is_transformed:
+        return objective
+    return replace(objective, power=None)
 
 
 def _tuned_threshold(layers: list[Any]) -> tuple[float, Label | None] | None:
+    """The outermost threshold that a layer keeps, and its class. One inside a calibration is on another scale."""
     for layer in layers:
         if is_a(layer, "CalibratedClassifierCV"):
             break

@@ -10,8 +10,8 @@ from reportgen.models.calling import Call
 from reportgen.models.cloning import Training
 from reportgen.models.libraries import adapter_for
 from reportgen.models.model import Model
-from reportgen.models.predictor import Question, adapt, final_estimator
-from reportgen.models.wrappers import is_a
+from reportgen.models.predictor import Question, adapt
+from reportgen.models.wrappers import final_estimator, is_a
 
 
 def is_survival_model(model: Model) -> bool:
@@ -21,7 +21,8 @@ def is_survival_model(model: Model) -> bool:
 
 def obstacle(model: Model) -> str | None:
     """Why a copy of the model cannot be fitted as the model was; None if nothing shows that yet."""
-    estimator, final = model.estimator, final_estimator(model.estimator)
+    estimator = model.estimator
+    final = final_estimator(model.estimator)
     if not hasattr(estimator, "fit"):
         return "it is no estimator with a fit method"
     if own := adapter_for(final).refit_obstacle(final):
@@ -41,7 +42,8 @@ def refitted(
 ) -> Model:
     """The same model, fitted on these rows of features. `y` is as in a `Dataset`."""
     assert isinstance(model.call, Call)
-    task, final = model.task, final_estimator(model.estimator)
+    task = model.task
+    final = final_estimator(model.estimator)
     if is_survival_model(model):
         y = y == task.positive
     elif task.classes:

@@ -12,7 +12,9 @@ from reportgen.settings import Location, OneOrMore, Settings
 def address_in(path: Path) -> str | None:
     """The `models:/` or `runs:/` address that a path stands for, whatever folder was put in front of it."""
     start = next((place for place, part in enumerate(path.parts) if part in ("models:", "runs:")), None)
-    return None if start is None or path.exists() else "/".join(path.parts[start:])
+    if start is None or path.exists():
+        return None
+    return "/".join(path.parts[start:])
 
 
 class ModelSpec(Settings):

@@ -10,7 +10,7 @@ import pandas as pd
 from reportgen.data.columns.expected import Expected
 from reportgen.models.libraries import adapter_for
 from reportgen.models.signature import Signature
-from reportgen.models.wrappers import is_a, wrapped
+from reportgen.models.wrappers import as_wrapper, is_a
 
 Places = list[int | None]
 """For each column at some step of a pipeline, the model's input that it still is, if any."""
@@ -24,9 +24,7 @@ _ENSEMBLES = {"VotingClassifier", "VotingRegressor", "StackingClassifier", "Stac
 
 
 def read_signature(estimator: Any) -> Signature:
-    first = estimator
-    while (inner := _first_step(first)) is not None:
-        first = inner
+    first = _first_step(estimator)
     if whole := adapter_for(first).signature(first):
         return whole
     names, count = _names(first)
@@ -36,10 +34,13 @@ def read_signature(estimator: Any) -> Signature:
     return signature
 
 
-def _first_step(estimator: Any) -> Any | None:
-    if is_a(estimator, "Pipeline"):
-        return next(step for _, step in estimator.steps if step not in (None, "passthrough"))
-    return estimator.estimators_[0] if is_a(estimator, *_ENSEMBLES) else wrapped(estimator)
+def _first_step(estimator: Any) -> Any:
+    """The step, at any depth, that the model's rows reach first."""
+    if wrapper := as_wrapper(estimator):
+        return _first_step((*wrapper.before, wrapper.inner)[0])
+    if is_a(estimator, *_ENSEMBLES):
+        return _first_step(estimator.estimators_[0])
+    return estimator
 
 
 def _names(step: Any) -> tuple[list[str] | None, int | None]:
@@ -48,7 +49,9 @@ def _names(step: Any) -> tuple[list[str] | None, int | None]:
     if names is None:
         return None, count
     made_up = all(name in (str(place), f"Column_{place}") for place, name in enumerate(names))
-    return None if made_up and not is_a(step, "ColumnTransformer") else [str(name) for name in names], len(names)
+    if made_up and not is_a(step, "ColumnTransformer"):
+        return None, len(names)
+    return [str(name) for name in names], len(names)
 
 
 def _follow(step: Any, places: Places | None, found: Signature) -> Places | None:
@@ -60,14 +63,13 @@ def _follow(step: Any, places: Places | None, found: Signature) -> Places | None
         return places
     if is_a(step, "FunctionTransformer") and step.func is None:
         return places
-    if is_a(step, "Pipeline"):
-        for _, inner in step.steps:
+    if wrapper := as_wrapper(step):
+        for inner in (*wrapper.before, wrapper.inner):
             places = _follow(inner, places, found)
         return places
-    if (inner := wrapped(step)) is not None:
-        return _follow(inner, places, found)
     if is_a(step, *_ENSEMBLES, "FeatureUnion"):
-        for member in [part for _, part in step.transformer_list] if is_a(step, "FeatureUnion") else step.estimators_:
+        members = [part for _, part in step.transformer_list] if is_a(step, "FeatureUnion") else step.estimators_
+        for member in members:
             _follow(member, places, found)
         _use(places if getattr(step, "passthrough", False) else None, found)
         return []
@@ -83,7 +85,9 @@ def _follow(step: Any, places: Places | None, found: Signature) -> Places | None
     for place, expectation in zip(places, expected or (), strict=False):
         if place is not None and expectation != Expected():
             found.expected[place] = _both(found.expected.get(place), expectation)
-    if (names := _names(step)[0]) and (unchanged := adapter_for(step).unchanged(step)) is not None:
+    names, _ = _names(step)
+    unchanged = adapter_for(step).unchanged(step) if names else None
+    if names and unchanged is not None:
         by_name = dict(zip(names, places, strict=False))
         return [None if name is None else by_name.get(name) for name in unchanged]
     if is_a(step, "SimpleImputer"):
@@ -102,8 +106,11 @@ def _note_guesses(step: Any, expected: Sequence[Expected], places: Places | None
     for name, expectation in zip(names or (), expected, strict=False):
         if expectation.kind == "levels" or expectation.levels:
             found.hints.setdefault(name, replace(expectation, kind="levels", sure=False, nominal=False))
-    places = list(range(len(expected))) if places is None else places
-    for place, expectation in zip(places, expected, strict=True) if not names and len(places) == len(expected) else ():
+    if places is None:
+        places = list(range(len(expected)))
+    if names or len(places) != len(expected):
+        return
+    for place, expectation in zip(places, expected, strict=True):
         levels = [str(level).removesuffix(".0") for level in expectation.levels if not pd.isna(level)]
         codes = tuple(int(level) for level in levels if re.fullmatch(r"0|-?[1-9]\d*", level))
         # One level may be what an imputer filled in.
@@ -113,6 +120,7 @@ def _note_guesses(step: Any, expected: Sequence[Expected], places: Places | None
 
 
 def _follow_branches(step: Any, places: Places | None, found: Signature) -> Places | None:
+    """The inputs that leave a ColumnTransformer unchanged, in the order of its output."""
     out: Places = [None] * max(part.stop for part in step.output_indices_.values())
     names = _names(step)[0]
     if places is None or (isinstance(places, _Guessed) and len(places) != step.n_features_in_):
@@ -121,7 +129,7 @@ def _follow_branches(step: Any, places: Places | None, found: Signature) -> Plac
         taken = step._transformer_to_input_indices[name]
         if branch == "drop" or not len(taken):
             continue
-        inputs = type(places)(places[i] if i < len(places) else None for i in taken)
+        inputs = type(places)(places[column] if column < len(places) else None for column in taken)
         _use(inputs, found)
         kept = _follow(branch, inputs, found) or []
         if not isinstance(kept, _Guessed):
@@ -131,6 +139,7 @@ def _follow_branches(step: Any, places: Places | None, found: Signature) -> Plac
 
 
 def _use(places: Places | None, found: Signature) -> None:
+    """Note that the model reads these inputs."""
     assert found.used is not None
     if not isinstance(places, _Guessed):
         found.used.update(place for place in places or () if place is not None)
@@ -139,6 +148,8 @@ def _use(places: Places | None, found: Signature) -> None:
 def _both(earlier: Expected | None, later: Expected) -> Expected:
     """What two steps expect of one column. Levels say more than a type, and each fold may have met its own."""
     if earlier is None or earlier.kind != "levels":
-        return earlier if earlier and earlier.nominal and later.kind != "levels" else later
+        if earlier and earlier.nominal and later.kind != "levels":
+            return earlier
+        return later
     levels = tuple(dict.fromkeys(earlier.levels + later.levels))
     return replace(earlier, levels=levels, category=earlier.category or later.category)

@@ -42,7 +42,15 @@ class Answers:
         told = (predictor.unit, predictor.classes, predictor.tuned) if predictor else ()
         return cls(values, rows, list(getattr(answer, "columns", [])), *told)
 
-    def name(self, labels: Sequence[Any]) -> bool:
+    @property
+    def columns(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def are_text(self) -> bool:
+        return self.values.dtype.kind in "OU"
+
+    def are_class_labels(self, labels: Sequence[Any]) -> bool:
         """Whether each answer is a class, with no measure of confidence."""
         if self.unit is not None or self.values.shape[1] > 1 or not labels:
             return self.unit == "label"
@@ -53,7 +61,8 @@ class Answers:
         return whole and all(known.candidates(value) for value in pd.unique(self.values.ravel()).tolist())
 
     def are_probabilities(self) -> bool:
-        values, columns = self.values, self.values.shape[1]
+        values = self.values
+        columns = self.values.shape[1]
         within = bool(np.all((values >= -1e-6) & (values <= 1 + 1e-6)))
         return within and (columns == 1 or np.allclose(values.sum(axis=1), 1, atol=min(_ROUNDING * 5 * columns, 0.05)))
 
@@ -66,22 +75,22 @@ def find_task(answers: Answers, target: str, labels: Sequence[Any], spec: ModelS
         return _points_task(answers, target, labels, spec)
     if _is_regression(answers, labels, spec):
         _refuse(spec, (*_BINARY_SETTINGS, "classes"), "a regression")
-        if answers.values.shape[1] > 1 or answers.values.dtype.kind in "OU":
-            what = "text" if answers.values.dtype.kind in "OU" else f"{answers.values.shape[1]:,} numbers"
-            remedy = " If it has several targets, choose one in model.output." * (what != "text")
-            problem = f"a regression needs one number for each row, but the model gives {what}."
-            raise InputError(problem + remedy, key="model")
+        problem = "a regression needs one number for each row, but the model gives"
+        if answers.are_text:
+            raise InputError(f"{problem} text.", key="model")
+        if answers.columns > 1:
+            remedy = "If it has several targets, choose one in model.output."
+            raise InputError(f"{problem} {answers.columns:,} numbers. {remedy}", key="model")
         return Task(kind="regression", target=target, unit="target")
     classes = _classes(answers, labels, spec)
     check_limit(len(classes), MAX_CLASSES, "classes", key="model")
     kind: Literal["binary", "multiclass"] = "binary" if len(classes) == 2 else "multiclass"
     if spec.task not in (None, kind):
         raise InputError(f"the model has {len(classes):,} classes, so its task is not {spec.task}.", key="model.task")
-    named = answers.name(classes)
-    columns = answers.values.shape[1]
-    if not named and (
-        columns not in (len(classes), 1 if kind == "binary" else None) or answers.values.dtype.kind in "OU"
-    ):
+    named = answers.are_class_labels(classes)
+    columns = answers.columns
+    fits_the_classes = columns == len(classes) or (kind == "binary" and columns == 1)
+    if not named and (answers.are_text or not fits_the_classes):
         raise InputError(f"{len(classes):,} classes need a number each, but the model gives {columns:,}.", key="model")
     scores = named or answers.unit == "score" or not answers.are_probabilities()
     unit: Literal["score", "probability"] = "score" if scores else "probability"
@@ -96,7 +105,10 @@ def find_task(answers: Answers, target: str, labels: Sequence[Any], spec: ModelS
         raise InputError(f"{problem} Give the score from which a row is positive. {_SAFER}", key="model.threshold")
     positive = 1 if spec.positive_class is None else _place(spec.positive_class, classes)
     threshold = _threshold(answers, spec, unit, positive)
-    favourable = None if spec.favourable_class is None else _place(spec.favourable_class, classes, "favourable_class")
+    if spec.favourable_class is None:
+        favourable = None
+    else:
+        favourable = _place(spec.favourable_class, classes, "favourable_class")
     return Task(
         kind=kind,
         target=target,
@@ -116,13 +128,9 @@ def may_be_points(answers: Answers) -> bool:
 
 def _points_task(answers: Answers, target: str, labels: Sequence[Any], spec: ModelSpec) -> Task:
     """The task of a score that falls as the positive class gets likelier."""
-    is_one_number = answers.values.shape[1] == 1 and answers.values.dtype.kind not in "OU"
-    if (
-        answers.unit not in (None, "target")
-        or not is_one_number
-        or len(labels) > 2
-        or spec.task not in (None, "binary")
-    ):
+    is_one_number = answers.columns == 1 and not answers.are_text
+    is_binary = len(labels) <= 2 and spec.task in (None, "binary")
+    if answers.unit not in (None, "target") or not is_one_number or not is_binary:
         problem = "this is for a function or column that gives points, and a target with two classes."
         raise InputError(
             f"{problem} A classifier's own answers are read the right way round without it.", key="model.higher_is"
@@ -137,25 +145,34 @@ def _points_task(answers: Answers, target: str, labels: Sequence[Any], spec: Mod
 
 def check_direction(answers: Answers, y: np.ndarray, task: Task) -> None:
     """Refuse a guessed order of classes under which the predictions rank rows clearly backwards."""
-    if answers.name(task.classes):
+    if answers.are_class_labels(task.classes):
         return
-    for place in range(len(task.classes)) if task.kind == "multiclass" else (task.positive if task.sign < 0 else 1,):
-        ranks = pd.Series(answers.values[:, min(place, answers.values.shape[1] - 1)]).rank().to_numpy()
+    if task.kind == "multiclass":
+        places = list(range(len(task.classes)))
+    elif task.higher_is == "safer":
+        places = [task.positive]
+    else:
+        places = [1]
+    for place in places:
+        ranks = pd.Series(answers.values[:, min(place, answers.columns - 1)]).rank().to_numpy()
         inside = y == place
+        # Wilcoxon's rank-sum statistic, in standard errors.
         spread = np.sqrt(ranks.var() * inside.sum() * (~inside).sum() / max(len(y) - 1, 1))
         if spread and task.sign * (ranks[inside] - ranks.mean()).sum() / spread < _BACKWARDS:
-            if task.higher_is == "safer":
-                problem = f"rows of {task.classes[place]!r} get more points than others, although more is to be safer."
-                raise InputError(
-                    f"{problem} Name the risky class, or remove model.higher_is.", key="model.positive_class"
-                )
-            raise InputError(
-                f"the predictions taken to be for {task.classes[place]!r} are lower on that class's own rows, so they "
-                "seem to be for another. List the labels in the model's order; a single column speaks of the second."
-                + f" {_SAFER}"
-                * (task.unit == "score" and task.kind == "binary"),
-                key="model.classes",
-            )
+            raise _backwards(task, task.classes[place])
+
+
+def _backwards(task: Task, label: Label) -> InputError:
+    if task.higher_is == "safer":
+        problem = f"rows of {label!r} get more points than others, although more is to be safer."
+        return InputError(f"{problem} Name the risky class, or remove model.higher_is.", key="model.positive_class")
+    problem = (
+        f"the predictions taken to be for {label!r} are lower on that class's own rows, so they seem to be for "
+        "another. List the labels in the model's order; a single column speaks of the second."
+    )
+    if task.unit == "score" and task.kind == "binary":
+        problem += f" {_SAFER}"
+    return InputError(problem, key="model.classes")
 
 
 def anomaly_classes(task: Task, y: np.ndarray, spec: ModelSpec) -> list[Label]:
@@ -165,9 +182,11 @@ def anomaly_classes(task: Task, y: np.ndarray, spec: ModelSpec) -> list[Label]:
     """
     share = np.mean(y == 1)
     if abs(share - 0.5) > _CLEARLY_RARER:
-        unusual = int(share < 0.5)
+        unusual = 1 if share < 0.5 else 0
+    elif spec.positive_class is not None:
+        unusual = task.positive
     else:
-        unusual = task.positive if spec.positive_class is not None else int(task.classes != (-1, 1))
+        unusual = 0 if task.classes == (-1, 1) else 1
     return [task.classes[1 - unusual], task.classes[unusual]]
 
 
@@ -178,12 +197,16 @@ def _is_regression(answers: Answers, labels: Sequence[Any], spec: ModelSpec) -> 
         return spec.task == "regression"
     if answers.unit == "target":
         return True
-    if spec.classes or answers.values.shape[1] > 1 or len(labels) <= 2:
+    if spec.classes or answers.columns > 1 or len(labels) <= 2:
         return False
     if any(isinstance(label, str | bool) for label in labels):
         # A stray word among numbers is a fault in a regression's target, which is reported with its line.
-        return len(labels) > 20 and not answers.name(labels)
-    if len(labels) <= MAX_CLASSES and all(isinstance(label, int) for label in labels) and answers.name(labels):
+        return len(labels) > 20 and not answers.are_class_labels(labels)
+    if (
+        len(labels) <= MAX_CLASSES
+        and all(isinstance(label, int) for label in labels)
+        and answers.are_class_labels(labels)
+    ):
         raise InputError(
             "whole numbers could be classes or amounts. Set it to multiclass or regression.", key="model.task"
         )
@@ -192,12 +215,15 @@ def _is_regression(answers: Answers, labels: Sequence[Any], spec: ModelSpec) -> 
 
 def _refuse(spec: ModelSpec, settings: Sequence[str], what: str) -> None:
     for setting in settings:
+        value = getattr(spec, setting)
         # The usual threshold, spelt out, asks for nothing.
-        if getattr(spec, setting) not in (None, 0.5 if setting == "threshold" else None):
+        is_usual = setting == "threshold" and value == 0.5
+        if value is not None and not is_usual:
             raise InputError(f"this does not apply to {what}; remove it.", key=f"model.{setting}")
 
 
 def _classes(answers: Answers, labels: Sequence[Any], spec: ModelSpec) -> tuple[Label, ...]:
+    """The classes in the order of the model's answers: as set, as the model lists them, or as the target implies."""
     own = answers.classes
     if spec.classes:
         if len(set(spec.classes)) != len(spec.classes) or len(spec.classes) != max(len(own or spec.classes), 2):
@@ -209,9 +235,9 @@ def _classes(answers: Answers, labels: Sequence[Any], spec: ModelSpec) -> tuple[
         if len(own) < 2:
             raise InputError("the model was fitted on a single class, so it has nothing to decide.", key="model")
         return own
-    columns = answers.values.shape[1]
+    columns = answers.columns
     count = max(columns, 2)
-    if named := answers.name(labels):
+    if named := answers.are_class_labels(labels):
         known = Levels(labels)
         labels = [
             *labels,
@@ -257,6 +283,7 @@ def _place(label: Label, classes: Sequence[Label], setting: str = "positive_clas
 
 
 def _threshold(answers: Answers, spec: ModelSpec, unit: str, positive: int) -> float:
+    """The threshold that was set, or else the model's own, turned round if it was tuned for the other class."""
     if spec.threshold is not None:
         if unit == "probability" and not 0 <= spec.threshold <= 1:
             raise InputError(f"{spec.threshold:g} is not a probability; give one from 0 to 1.", key="model.threshold")

@@ -12,12 +12,16 @@ def attachment(document: Document) -> str:
 
     Trying it is the only way to know what a user's template shows.
     """
-    record, html = document.record, document.source
+    record = document.record
+    html = document.source
     tables = [table for result in record.results.values() for table in result.tables.values() if "row" in table]
     kept = {row for table in tables for row in table["row"].dropna()}
     if not kept:
         return document.json
-    cases = list(record.table("cases.list")["row"].dropna()) if "cases.list" in record.tables else []
+    if "cases.list" in record.tables:
+        cases = list(record.table("cases.list")["row"].dropna())
+    else:
+        cases = []
     if len(cases) > 1 and all(part and part in html for part in _every_case(document)):
         return document.json
 

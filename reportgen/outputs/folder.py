@@ -65,7 +65,8 @@ def replace_report(
         with _locked(folder):
             _refuse_other_kind(folder, lead)
             _refuse(folder, (name for name in files if name not in adopted))
-            earlier, left_by_killed_runs = listed(folder), list(folder.glob(f"{_ASIDE}*"))
+            earlier = listed(folder)
+            left_by_killed_runs = list(folder.glob(f"{_ASIDE}*"))
             same_results = earlier.get(lead) == hashes[lead] and is_ours(folder, lead)
             listing = dict(sorted(((earlier if same_results else {}) | hashes).items()))
             outdated = {name for name, _ in _written(folder)} - {lead} if not same_results else set()
@@ -97,7 +98,9 @@ def manifest(folder: Path) -> dict[str, str]:
         hashes = {str(name): str(digest) for name, digest in content["sha256"].items()}
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return {}
-    return hashes if content.keys() <= {"sha256", *_NOTES} and hashes.keys() & _LEADS else {}
+    if content.keys() <= {"sha256", *_NOTES} and hashes.keys() & _LEADS:
+        return hashes
+    return {}
 
 
 def noted_output(folder: Path) -> dict[str, Any]:
@@ -112,7 +115,9 @@ def is_copy(folder: Path) -> bool:
 
 
 def _note(folder: Path, name: str) -> Any:
-    return json.loads((folder / MANIFEST).read_bytes()).get(name) if manifest(folder) else None
+    if not manifest(folder):
+        return None
+    return json.loads((folder / MANIFEST).read_bytes()).get(name)
 
 
 def is_inside(folder: Path, name: str) -> bool:
@@ -137,7 +142,9 @@ def held_by(folder: Path) -> str | None:
     names = listed(folder)
     if any((folder / name).exists() for name in names):
         return next((name for name in _LEADS if name in names), None)
-    return "report.json" if (folder / "report.json").exists() else None
+    if not (folder / "report.json").exists():
+        return None
+    return "report.json"
 
 
 def _refuse_other_kind(folder: Path, lead: str) -> None:
@@ -176,7 +183,8 @@ def _matches(folder: Path, pattern: str) -> list[str]:
 def _obstacles(folder: Path, names: Iterable[str]) -> Iterator[str]:
     """A clause about each thing that is in the way of these files."""
     names = list(dict.fromkeys([*names, MANIFEST]))
-    known, ours = listed(folder), _ours(folder, names) | ({MANIFEST} if manifest(folder) else set())
+    known = listed(folder)
+    ours = _ours(folder, names) | ({MANIFEST} if manifest(folder) else set())
     for name in names:
         path, *parents = _steps(folder, name)
         if link := _link(folder, name):
@@ -205,7 +213,8 @@ def _check_inputs(folder: Path, names: list[str], inputs: Iterable[Path]) -> Non
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
     """The lock's file goes with the lock, since the folder gets published as it is."""
-    path, opened = folder / _LOCK, list[int]()
+    path = folder / _LOCK
+    opened = list[int]()
     while True:
         with FileLock(path, mode=0o666, on_acquired=opened.append):
             # A lock on a file that its last holder has removed keeps no one out.
@@ -237,7 +246,8 @@ def _write(path: Path, content: bytes) -> None:
 def _uninterrupted() -> Iterator[None]:
     """Holds back Ctrl-C and a polite kill."""
     held: list[int] = []
-    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    signals = [signal.SIGINT, signal.SIGTERM] if is_main_thread else []
     handlers = {number: signal.signal(number, lambda number, _: held.append(number)) for number in signals}
     try:
         yield

@@ -26,7 +26,8 @@ def in_english(document: Document) -> Document:
 def gate_checks(document: Document) -> list[Check]:
     env = in_english(document).env
     words = vars(env.get_template("gates.html.j2").module)
-    checks, seen = [], Counter[str]()
+    checks = []
+    seen = Counter[str]()
     for gate in env.globals["report"].gates:  # type: ignore[attr-defined]
         said = {part: text_of(words[part](gate)) for part in ("subject", "required", "sentence", "detail", "waiver")}
         name = first = text_of(words["name"](gate)) if "name" in gate.rule else f"{said['subject']}: {said['required']}"

@@ -85,12 +85,14 @@ def publish(
     Only a new run may take the place of other results. What the folder knows of the model is carried on.
     """
     folder = output.dir
-    earlier, held = listed(folder), _report_in(folder)
+    earlier = listed(folder)
+    held = _report_in(folder)
     is_same_version = held is not None and version_of(held) == version_of(record)
     if held and (is_same_version or is_same_model(record, held)):
         record = with_history(record, [held])
     warn_of_unknown_conditions(record)
-    document, files = Document(record, output), export_files(record)
+    document = Document(record, output)
+    files = export_files(record)
     is_same_run = held is not None and held.is_same_run(document.record)
     if is_same_run:
         # Only a run could make its exports again, and new wording does not outdate them.
@@ -184,7 +186,8 @@ def _format(name: str) -> ModuleType:
 
 def _formats_in(folder: Path) -> list[str]:
     """The formats of the files that are in a folder as reportgen wrote them."""
-    names, found = {name for name in listed(folder) if is_ours(folder, name) and not is_export(name)}, []
+    names = {name for name in listed(folder) if is_ours(folder, name) and not is_export(name)}
+    found = []
     for format in get_args(Format):
         # Word's and PowerPoint's come last and are slow to import, so none is imported once every file is known.
         if own := {name for name in names for pattern in _format(format).FILES if fnmatchcase(name, pattern)}:
@@ -195,7 +198,8 @@ def _formats_in(folder: Path) -> list[str]:
 
 def _to_note(document: Document) -> dict[str, Any] | None:
     """The settings of the folder's document once this is written, or None if they are the run's own."""
-    output, saved = document.output, saved_output(document.record)
+    output = document.output
+    saved = saved_output(document.record)
     settings = output.model_dump(mode="json", exclude={"dir", "formats"}, exclude_none=True)
     earlier = listed(output.dir)
     if earlier.get("report.json") == sha256(document.json.encode()).hexdigest():
@@ -212,6 +216,8 @@ def _report_in(folder: Path) -> Record | None:
     """The report in a folder's report.json; None if there is none that can be read."""
     path = folder / "report.json"
     try:
-        return read(path, Record) if path.is_file() and not path.is_symlink() else None
+        if path.is_file() and not path.is_symlink():
+            return read(path, Record)
+        return None
     except InputError:
         return None

@@ -54,7 +54,8 @@ def build_site(sources: Sequence[Path], output: Output) -> Path:
     entries = [entry for history in models.values() for entry in history]
     files = {f"{entry.folder}/{name}": data for entry in entries for name, data in entry.files.items()}
     check_replaceable(output.dir, ["index.html", *models, *files], lead="index.html")
-    lines, failures = [], []
+    lines = []
+    failures = []
     for name, history in sorted(models.items()):
         document = _history_page(history, output, name)
         macros = document.env.get_template("ci/site_parts.html.j2").module
@@ -102,7 +103,8 @@ def _version(copies: list[tuple[Path, _Entry]], site: Path) -> _Entry:
         return not path.resolve().is_relative_to(site.resolve())
 
     def freshness(copy: tuple[Path, _Entry]) -> tuple[Any, ...]:
-        path, record = copy[0], copy[1].record
+        path = copy[0]
+        record = copy[1].record
         return decided_at(record), record.register_edited or record.created, is_named(path), copy[1].folder
 
     (_, lead), *others = sorted(copies, key=freshness, reverse=True)
@@ -153,7 +155,9 @@ def _reports(source: Path) -> list[Path]:
         # A history has no folder until its first report is kept.
         log.warning("warning: there is no folder %s, so the site has no reports from it.", source)
         return []
-    return [source] if source.is_file() else sorted(source.rglob("report.json"), key=_outermost_first)
+    if source.is_file():
+        return [source]
+    return sorted(source.rglob("report.json"), key=_outermost_first)
 
 
 def _kept(site: Path) -> list[tuple[Path, _Entry]]:
@@ -181,15 +185,20 @@ def _add_document(entry: _Entry, files: dict[str, bytes], name: str) -> None:
 def _entry(path: Path) -> _Entry:
     """Of the files beside a report, only those that a run wrote with it are published."""
     content = path.read_bytes()
-    record, digest = from_json(content, Record, str(path)), sha256(content).hexdigest()
+    record = from_json(content, Record, str(path))
+    digest = sha256(content).hexdigest()
     written = listed(path.parent)
-    names = [*filterfalse(is_export, written), MANIFEST] if written.get("report.json") == digest else []
+    if written.get("report.json") == digest:
+        names = [*filterfalse(is_export, written), MANIFEST]
+    else:
+        names = []
     files = {name: file.read_bytes() for name in names if (file := path.parent / name).is_file()}
     return _Entry(record, f"reports/{digest[:16]}", files | {"report.json": content})
 
 
 def _page_name(record: Record) -> str:
-    title, task = record.title or record.task.target, record.task
+    title = record.title or record.task.target
+    task = record.task
     identity = sha256(repr((title, task.kind, task.target, [*map(str, task.outputs)])).encode()).hexdigest()
     return "-".join([*re.findall("[a-z0-9]+", title.lower()[:40]), identity[:8]]) + ".html"
 

@@ -38,9 +38,10 @@ def documents(files: Mapping[str, bytes], homes: list[str], folder: str, title: 
     for home in homes:
         page = page_in(files, home)
         others = [(name, f"{folder}/{home}{file}") for name, file in _OTHER_FORMATS.items() if home + file in files]
-        kind = (
-            plain_text(found[1]) if (found := _KIND.search(page)) else _pdf_kind(files.get(home + "report.pdf"), title)
-        )
+        if found := _KIND.search(page):
+            kind = plain_text(found[1])
+        else:
+            kind = _pdf_kind(files.get(home + "report.pdf"), title)
         name = " · ".join(filter(None, [kind, home[:-1] if kind in seen or not kind else ""]))
         seen.add(kind)
         if page or others:

@@ -4,7 +4,8 @@ With the parts of both as nodes and the people whom two share as an edge, sums o
 a cut. So every cut must hold enough people, or none (Cox 1980).
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,8 @@ _LABELS_JOINED = 3
 
 def crossed(first: Partition, second: Partition, most: int, people: People) -> tuple[Partition, list[tuple[str, str]]]:
     """Up to `most` intersections of two partitions, with the hidden ones pooled last, and each named one's labels."""
-    height, width = len(first.labels), len(second.labels)
+    height = len(first.labels)
+    width = len(second.labels)
     codes = first.codes * width + second.codes
     counts = people.count(codes, height * width)
     cells = np.flatnonzero(counts)
@@ -54,8 +56,13 @@ def _with_complements(hidden: np.ndarray, ends: np.ndarray, counts: np.ndarray, 
     return hidden
 
 
-def set_apart(partition: Partition, published: Iterable[np.ndarray], people: People) -> Partition:
-    """The partition, with parts joined wherever subtracting the totals by a published coding would leave a few."""
+def set_apart(
+    partition: Partition, published: Iterable[np.ndarray], people: People, *, named_by_first: bool = False
+) -> Partition:
+    """The partition, with parts joined wherever subtracting the totals by a published coding would leave a few.
+
+    Parts that were joined are called "a + b", or with `named_by_first`, as suits periods, "a".
+    """
     if not people.are_protected:
         return partition
     counted = slice(None) if people.counted is None else people.counted
@@ -63,12 +70,13 @@ def set_apart(partition: Partition, published: Iterable[np.ndarray], people: Peo
     for other in published:
         joined = _parts_to_join(narrowed(host)[partition.codes][counted], other[counted], people.take(counted))
         host = np.append(joined, np.arange(len(joined), len(host)))[host]
-    members = pd.Series(partition.labels).groupby(host).agg(list)
-    labels = {
-        place: " + ".join(some[:_LABELS_JOINED] + [RARE] * (len(some) > _LABELS_JOINED))
-        for place, some in members.items()
-    }
-    return Partition([labels.get(place, "") for place in range(len(host))], host[partition.codes])
+    labels = [""] * len(host)
+    for place, members in pd.Series(partition.labels).groupby(host).agg(list).items():
+        named = members[:_LABELS_JOINED]
+        if len(members) > _LABELS_JOINED:
+            named.append(RARE)
+        labels[place] = members[0] if named_by_first else " + ".join(named)
+    return Partition(labels, host[partition.codes])
 
 
 def _parts_to_join(codes: np.ndarray, other: np.ndarray, people: People) -> np.ndarray:
@@ -128,3 +136,22 @@ def _across_a_thin_cut(graph: Any, size: int, people: People) -> tuple[int, int]
             step = int((is_on_side[1:] != is_on_side[:-1]).argmax())
             return int(members[step]), int(members[step + 1])
     return None
+
+
+def kept_apart(marks: np.ndarray, published: np.ndarray, codings: Sequence[np.ndarray], people: People) -> np.ndarray:
+    """Marks rows much as `marks` does, but so that they differ from the `published` rows by enough people or none.
+
+    That holds in each group of each coding, and on each side: a few rows that only one of the two has would be the
+    difference of their totals. They are given their published mark.
+    """
+    marks = marks.copy()
+    is_settled = False
+    while not is_settled:
+        is_settled = True
+        for codes, side in product(codings, (published, ~published)):
+            differing = np.flatnonzero(side & (marks != published))
+            has_enough = people.take(differing).enough(codes[differing], int(codes.max()) + 1)
+            too_few = differing[~has_enough[codes[differing]]]
+            marks[too_few] = published[too_few]
+            is_settled = is_settled and not len(too_few)
+    return marks

@@ -29,12 +29,19 @@ def inspected_cells(values: Mapping[Any, Any], declared: Fields) -> Iterator[Any
     """The texts and numbers, in some columns or facts, that could be from a person's record."""
     for name, value in values.items():
         kind = holds(name, declared)
-        if kind in ("name", "anything") and name not in _COUNTS:
-            cells = _flat(plain(value.tolist() if isinstance(value, pd.Series) else value))
-            yield from (cell for cell in cells if _could_tell(cell, kind))
+        if not _is_inspected(name, kind):
+            continue
+        if isinstance(value, pd.Series):
+            value = value.tolist()
+        yield from (cell for cell in _flat(plain(value)) if _could_tell(cell, kind))
+
+
+def _is_inspected(name: Any, kind: Holds) -> bool:
+    return kind in ("name", "anything") and name not in _COUNTS
 
 
 def _could_tell(cell: Any, kind: Holds) -> bool:
+    """Whether a value is distinctive enough to point to someone who holds it."""
     if isinstance(cell, str):
         # Among names, one with no letter is a band of numbers or dates.
         return kind == "anything" or any(map(str.isalpha, cell))
@@ -51,16 +58,22 @@ def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
     """A nest of lists and mappings with each single value and key changed."""
     if isinstance(value, dict):
         return {change(key): _mapped(item, change) for key, item in value.items()}
-    return [_mapped(item, change) for item in value] if isinstance(value, list) else change(value)
+    if isinstance(value, list):
+        return [_mapped(item, change) for item in value]
+    return change(value)
 
 
 class Inspector:
-    """`cells` are all that it will be asked about. `names` are shown however few people hold them, as classes are."""
+    """Takes people's records out of tables and facts.
+
+    `cells` are all that it will be asked about. `names` are shown however few people hold them, as classes are.
+    """
 
     def __init__(self, tables: Sequence[Table], cells: Iterable[Any], names: Set[Any]) -> None:
         wanted = set(cells) - names
         texts = {cell for cell in wanted if isinstance(cell, str)}
-        self._tables, self._found = tables, holders_of(tables, texts, wanted - texts)
+        self._tables = tables
+        self._found = holders_of(tables, texts, wanted - texts)
 
     def values(self, values: Mapping[str, Any], declared: Fields) -> dict[str, Any]:
         """Facts, or a finding's values, without a person's own text or extreme number, or all the digits of another."""
@@ -79,7 +92,9 @@ class Inspector:
 
         if kind == "id":
             return None
-        return _mapped(value, safe) if kind in ("name", "anything") and name not in _COUNTS else value
+        if _is_inspected(name, kind):
+            return _mapped(value, safe)
+        return value
 
     def table(self, table: pd.DataFrame, declared: Fields) -> pd.DataFrame:
         """The table less its ids, and less its lines on a few people; the very same one if it has none."""
@@ -87,7 +102,8 @@ class Inspector:
         unknown = [name for name, kind in kinds.items() if kind == "anything"]
         if table.empty:
             return table
-        if unknown and any(len(table) == len(source.data) > source.people.fewest for source in self._tables):
+        has_line_for_each_row = any(len(table) == len(source.data) > source.people.fewest for source in self._tables)
+        if unknown and has_line_for_each_row:
             return table.iloc[:0]
         is_withheld = self._small_groups(table, kinds)
         if own := [name for name in unknown if name in self._tables[0].names]:
@@ -95,17 +111,19 @@ class Inspector:
         copied_numbers = np.zeros(len(table), int)
         changed: dict[str, Any] = {name: None for name, kind in kinds.items() if kind == "id"}
         for name, kind in kinds.items():
-            if kind in ("name", "anything") and name not in _COUNTS:
+            if _is_inspected(name, kind):
                 cells = [plain(cell) for cell in table[name].tolist()]
                 is_record, is_copied = self._copies(cells, kind)
                 is_withheld |= is_record
-                copied_numbers += is_copied
+                copied_numbers[is_copied] += 1
                 if is_copied.any():
                     lines = zip(cells, is_copied, strict=True)
                     changed[name] = [significant(cell, _PRINTED_FIGURES) if copy else cell for cell, copy in lines]  # type: ignore[arg-type]
         # One number may be a quantile. Two in a line are someone's record.
         is_withheld |= copied_numbers > 1
-        return table.assign(**changed)[~is_withheld] if changed or is_withheld.any() else table
+        if changed or is_withheld.any():
+            return table.assign(**changed)[~is_withheld]
+        return table
 
     def _copies(self, cells: list[Any], kind: Holds) -> tuple[np.ndarray, np.ndarray]:
         """Marks the cells of a column that give someone away, and the other numbers that are someone's own."""
@@ -135,15 +153,18 @@ class Inspector:
         ]
         if not counts:
             return np.zeros(len(table), bool)
-        rows, safe_rows = pd.to_numeric(table[counts[0]], errors="coerce"), self._tables[0].people.safe_rows
+        rows = pd.to_numeric(table[counts[0]], errors="coerce")
+        safe_rows = self._tables[0].people.safe_rows
         is_small = (rows > 0) & (rows < safe_rows)
-        for _, part in rows.groupby(table["column"] if "column" in table else 0 * rows):
+        columns = table["column"] if "column" in table else np.zeros(len(table))
+        for _, part in rows.groupby(columns):
             if 0 < part[is_small].drop_duplicates().sum() < safe_rows:
                 is_small[part.index] |= part == part[~is_small & (part > 0)].min()
         return is_small.to_numpy(bool, na_value=False, copy=True)
 
 
 def _flat(cell: Any) -> list[Any]:
+    """The single values and keys in a nest of lists and mappings."""
     cells: list[Any] = []
     _mapped(cell, cells.append)
     return cells

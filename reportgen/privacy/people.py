@@ -28,8 +28,10 @@ def person_codes(ids: pd.Series | None, clusters: np.ndarray | None) -> np.ndarr
     if clusters is None:
         return None
     count = clusters.max() + 1
-    are_sites = count < FEWEST_PEOPLE or (ids is not None and len(clusters) >= SITE_ROWS * count)
-    return None if are_sites else clusters
+    are_large = len(clusters) >= SITE_ROWS * count
+    if count < FEWEST_PEOPLE or (are_large and ids is not None):
+        return None
+    return clusters
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,9 @@ class People:
         if self.counted is not None:
             return replace(self.take(self.counted), counted=None).count(groups[self.counted], size)
         if self.codes is not None:
-            groups = pd.unique(self.codes.astype(np.int64) * size + groups) % max(size, 1)
-        return -(-np.bincount(groups, minlength=size) // self.rows_each)
+            person_in_group = pd.unique(self.codes.astype(np.int64) * size + groups)
+            groups = person_in_group % max(size, 1)
+        return np.ceil(np.bincount(groups, minlength=size) / self.rows_each).astype(int)
 
     def among(self, marks: np.ndarray) -> int:
         """The number of people who have a marked row."""
@@ -105,7 +108,8 @@ class People:
         few = min(self.fewest - 1, table_rows // 10) * self.rows_each
         if len(lowest) <= few:
             return None
-        low, high = np.partition(lowest, few)[few], np.partition(highest, -few - 1)[-few - 1]
+        low = np.partition(lowest, few)[few]
+        high = np.partition(highest, -few - 1)[-few - 1]
         return (low, high) if low <= high else None
 
     def of(self, places: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from reportgen.privacy.people import FEWEST_PEOPLE, SITE_ROWS, People
 from reportgen.privacy.records import Table, are_records
 from reportgen.results.marks import MISSING, RARE, TEXT
 from reportgen.results.record import Finding, Record, Result
+from reportgen.results.register import subject_name
 from reportgen.results.shapes import Fields, Shape, categories
 from reportgen.settings import Privacy
 
@@ -55,7 +56,9 @@ class Policy:
     def _usual_rows(self) -> int:
         """The number of rows that a typical test row's person has. Training data may not say whose its rows are."""
         codes = self.datasets[0][0].people
-        return 1 if codes is None else int(np.median(np.bincount(codes)[codes]))
+        if codes is None:
+            return 1
+        return int(np.median(np.bincount(codes)[codes]))
 
     @cached_property
     def _tables(self) -> list[Table]:
@@ -89,21 +92,18 @@ class Policy:
 
     @staticmethod
     def _is_common(table: Table, feature: str, value: Any) -> bool:
-        return feature in table.names and table.people.suffice(
-            table.people.among((table.column(feature) == value).to_numpy(bool))
-        )
+        """Whether enough people have this value of a feature for it to be named."""
+        if feature not in table.names:
+            return False
+        has_value = (table.column(feature) == value).to_numpy(bool)
+        return table.people.suffice(table.people.among(has_value))
 
     def protect(self, record: R, shapes: Mapping[str, Shape], dummies: Dummies) -> R:
         """The record with safe facts and findings, and a stand-in for each table that may not be saved as it is."""
         if self.level == "exact":
             return record
         self._warn_of_large_clusters()
-        cases = record.results["cases"].tables.get("list") if "cases" in record.results else None
-        are_real = cases is not None and cases["row"].notna().any()
-        saves_cases = self.is_for_one_person or (self.level == "bands" and not are_real)
-        if are_real and not saves_cases:
-            log.warning("warning: named cases are saved only under `privacy: exact`. For one, use `reportgen explain`.")
-
+        saves_cases = self._saves_cases(record)
         shown = {
             key: {name: _shown(table, saves_cases) for name, table in (result.tables | result.stand_ins).items()}
             for key, result in record.results.items()
@@ -116,8 +116,19 @@ class Policy:
         }
         return record.model_copy(update={"results": results, "aliases": self._aliases(dummies)})
 
+    def _saves_cases(self, record: Record) -> bool:
+        """Whether the lines about cases may be saved. It warns where cases that were named are left out."""
+        if self.is_for_one_person:
+            return True
+        cases = record.results.get("cases")
+        if cases and "list" in cases.tables and cases.tables["list"]["row"].notna().any():
+            log.warning("warning: named cases are saved only under `privacy: exact`. For one, use `reportgen explain`.")
+            return False
+        return self.level == "bands"
+
     def _protected(self, result: Result, shown: dict[str, pd.DataFrame], shape: Shape, inspector: Inspector) -> Result:
-        stand_ins, withheld = {}, {}
+        stand_ins = {}
+        withheld = {}
         for name, table in shown.items():
             saved = self._saved_lines(table, shape.tables.get(name, {}), inspector)
             if saved is not result.tables.get(name):
@@ -133,6 +144,7 @@ class Policy:
         return result.model_copy(update=changes)
 
     def _saved_lines(self, table: pd.DataFrame, declared: Fields, inspector: Inspector) -> pd.DataFrame:
+        """The lines of a table that the privacy level lets be saved."""
         if self.is_for_one_person and "case" in table:
             return table
         kinds = {holds(name, declared) for name in table}
@@ -167,6 +179,7 @@ def _lines(table: pd.DataFrame, kept: pd.Series) -> pd.DataFrame:
 
 
 def _cells(result: Result, tables: dict[str, pd.DataFrame], shape: Shape) -> Iterator[Any]:
+    """Every text and number in a result that the inspector will be asked about."""
     yield from inspected_cells(result.facts, shape.facts)
     for name, table in tables.items():
         yield from inspected_cells(dict(table.items()), shape.tables.get(name, {}))
@@ -176,10 +189,12 @@ def _cells(result: Result, tables: dict[str, pd.DataFrame], shape: Shape) -> Ite
 
 
 def _subjects(finding: Finding) -> dict[str, list[list[str]]]:
-    return {"subjects": [subject.split(" / ") for subject in finding.subjects]}
+    return {"subjects": [list(parts) for parts in finding.subject_parts]}
 
 
 def _protected(finding: Finding, shape: Shape, inspector: Inspector) -> Finding:
+    """The finding with no person's own value among its values or its subjects."""
     values = inspector.values(finding.values, shape.findings.get(finding.code, {}))
-    subjects = [" / ".join(parts) for parts in inspector.values(_subjects(finding), _SUBJECTS)["subjects"]]
-    return finding.model_copy(update={"values": values, "subjects": subjects})
+    subjects = inspector.values(_subjects(finding), _SUBJECTS)["subjects"]
+    names = [subject_name(parts) for parts in subjects]
+    return finding.model_copy(update={"values": values, "subjects": names, "subject_parts": []})

@@ -67,24 +67,29 @@ def spaced_cuts(
     so subtraction would tell a few people's outcomes. `fixed` cuts are published anyway. With `groups`, the rule must
     hold in each group.
     """
-    wanted, fixed, top = list(wanted), list(fixed), int(levels.max()) + 1
+    wanted = list(wanted)
+    fixed = list(fixed)
+    top = int(levels.max()) + 1
     edges = np.unique([0, top, *wanted, *fixed])
     bands = np.repeat(np.arange(len(edges) - 1), np.diff(edges))[levels]
-    groups = np.zeros(len(levels), np.int8) if groups is None else groups
+    if groups is None:
+        groups = np.zeros(len(levels), np.int8)
     width = int(groups.max()) + 1
-    cells, size = bands * width + groups, (len(edges) - 1) * width
+    cells = bands * width + groups
+    size = (len(edges) - 1) * width
     rows = np.bincount(cells, minlength=size).reshape(-1, width)
     has_enough = people.enough(cells, size).reshape(-1, width)
 
     def is_safe(start: int, end: int) -> bool:
         first, last = edges.searchsorted([start, end])
         is_present = rows[first:last].sum(axis=0) > 0
-        if (has_enough[first:last].sum(axis=0) > 0)[is_present].all():
+        if has_enough[first:last, is_present].any(axis=0).all():
             return True
         within = (bands >= first) & (bands < last)
         return bool(people.take(within).enough(groups[within], width)[is_present].all())
 
-    cuts, kept = sorted({0, int(edges[-1]), *fixed}), []
+    cuts = sorted({0, int(edges[-1]), *fixed})
+    kept = []
     for cut in wanted:
         place = bisect_left(cuts, cut)
         if cuts[place] == cut or (is_safe(cuts[place - 1], cut) and is_safe(cut, cuts[place])):
@@ -98,7 +103,8 @@ def equal_parts(values: np.ndarray, weight: np.ndarray, most: int, people: Peopl
     some = np.arange(0, len(values), len(values) // _SAMPLE_ROWS + 1)
     order = some[np.argsort(values[some], kind="stable")]
     share = weight[order] / (weight[order].sum() or 1)
-    middles, people = np.cumsum(share) - share / 2, people.take(order)
+    middles = np.cumsum(share) - share / 2
+    people = people.take(order)
     for count in range(most, 1, -1):
         if people.enough((middles * count).astype(int).clip(max=count - 1), count).all():
             return count

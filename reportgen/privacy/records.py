@@ -25,7 +25,9 @@ class Table:
         return list(dict.fromkeys([*self.data.features, *self.beside]))
 
     def column(self, name: str) -> pd.Series:
-        return self.beside[name] if name in self.beside else self.data.column(name)
+        if name in self.beside:
+            return self.beside[name]
+        return self.data.column(name)
 
 
 @dataclass
@@ -54,7 +56,8 @@ def holders_of(tables: Sequence[Table], texts: Collection[str], numbers: Collect
         codes, distinct = pd.factorize(cells)
         is_common = table.people.take(is_wanted).enough(codes, len(distinct))
         found.common.update(distinct[is_common])
-        found.rare.update(rare := distinct[~is_common])
+        rare = distinct[~is_common]
+        found.rare.update(rare)
         if is_number and len(rare):
             values = column.to_numpy(float, na_value=np.nan)
             is_known = np.isfinite(values)
@@ -70,32 +73,39 @@ def _columns(
     tables: Sequence[Table], texts: Collection[str], numbers: Collection[float]
 ) -> Iterator[tuple[Table, pd.Series]]:
     """The columns that could hold what is wanted. A large table's are read from disk, so the others are left there."""
-    for table in tables if texts or numbers else ():
+    if not texts and not numbers:
+        return
+    for table in tables:
         types = table.data.take(np.arange(1)).X.dtypes.to_dict()
         types |= {name: column.dtype for name, column in table.beside.items()}
         for name, dtype in types.items():
-            if numbers if dtype.kind in "iuf" else texts and dtype.kind in "OM":
+            if (numbers and dtype.kind in "iuf") or (texts and dtype.kind in "OM"):
                 yield table, table.column(name)
 
 
 def are_records(tables: Sequence[Table], lines: pd.DataFrame) -> np.ndarray:
     """Marks the lines whose values, together, only a few people hold. Their columns are named as the data's are."""
-    is_held, is_common = np.zeros((2, len(lines)), bool)
-    wanted = lines.astype(object).where(lines.notna(), None)
+    is_held = np.zeros(len(lines), bool)
+    is_common = np.zeros(len(lines), bool)
     for table in tables:
-        if not set(lines) <= set(table.names):
-            continue
-        is_match = np.ones(len(table.data), bool)
-        for name, values in lines.items():
-            column = table.column(str(name))
-            is_match &= (column.isin(values.dropna()) | (column.isna() & values.hasnans)).to_numpy(bool)
-            if not is_match.any():
-                break
-        else:
-            rows = pd.DataFrame({name: table.column(name)[is_match].to_numpy(object) for name in lines}, dtype=object)
-            both = pd.concat([wanted, rows.where(rows.notna(), None)], ignore_index=True)
-            codes = both.groupby(list(lines), dropna=False, sort=False).ngroup().to_numpy()
-            counts = table.people.take(is_match).count(codes[len(lines) :], codes.max() + 1)[codes[: len(lines)]]
+        if set(lines) <= set(table.names):
+            counts = _people_holding(table, lines)
             is_held |= counts > 0
             is_common |= table.people.suffice(counts)
     return is_held & ~is_common
+
+
+def _people_holding(table: Table, lines: pd.DataFrame) -> np.ndarray:
+    """For each line, the number of people who have a row with all of its values."""
+    could_match = np.ones(len(table.data), bool)
+    for name, values in lines.items():
+        column = table.column(str(name))
+        could_match &= (column.isin(values.dropna()) | (column.isna() & values.hasnans)).to_numpy(bool)
+        if not could_match.any():
+            return np.zeros(len(lines), int)
+    rows = pd.DataFrame({name: table.column(name)[could_match].to_numpy(object) for name in lines}, dtype=object)
+    both = pd.concat([lines.astype(object), rows], ignore_index=True)
+    both = both.where(both.notna(), None)
+    codes = both.groupby(list(lines), dropna=False, sort=False).ngroup().to_numpy()
+    line_codes, row_codes = np.split(codes, [len(lines)])
+    return table.people.take(could_match).count(row_codes, codes.max() + 1)[line_codes]

@@ -24,7 +24,9 @@ def logo_asset(path: Path) -> tuple[str, bytes]:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
     try:
-        return ("logo.svg", _checked_svg(content)) if is_svg else ("logo.png", _as_png(content))
+        if is_svg:
+            return "logo.svg", _checked_svg(content)
+        return "logo.png", _as_png(content)
     except Exception:
         raise InputError(f"{path} is not a picture that can be read. Give a PNG, JPEG or SVG file.") from None
 

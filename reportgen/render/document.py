@@ -104,11 +104,11 @@ class Document:
         """The listed findings, and then those that only restate one of them."""
         every = self._listed + [raised for raised in self.record.raised if raised not in self._listed]
         found = [worded(raised, self.sections.get(raised.analysis)) for raised in every]
-        for place, (one, finding) in enumerate(zip(found, every, strict=True)):
-            one.anchor = finding_anchor(place)
-            one.standing = finding.standing
-            one.headline = headline(one.sentence)
-            one.entries = [item for item in self._register if place in item.places]
+        for place, (listed_finding, finding) in enumerate(zip(found, every, strict=True)):
+            listed_finding.anchor = finding_anchor(place)
+            listed_finding.standing = finding.standing
+            listed_finding.headline = headline(listed_finding.sentence)
+            listed_finding.entries = [item for item in self._register if place in item.places]
         return found
 
     def once(self, make: Callable[["Document"], T]) -> T:
@@ -121,7 +121,8 @@ class Document:
         """Any template, with this report as its context."""
 
         def twice() -> str:
-            loaded, first = self.env.get_template(template), Outline()
+            loaded = self.env.get_template(template)
+            first = Outline()
             loaded.render(context, findings=self.findings, outline=first)
             return loaded.render(context, findings=self.findings, outline=Outline(first))
 
@@ -154,7 +155,8 @@ class Document:
     @cached_property
     def page(self) -> Page:
         """The chosen document as it is printed, with its charts as pictures."""
-        html, specs = for_paper(self._html), self._specs
+        html = for_paper(self._html)
+        specs = self._specs
         drawn = {name: self._drawings.of(chart).svg for name, chart in specs.items() if f'src="assets/{name}"' in html}
         return Page(html, drawn, self._pictures, self.output.font, specs)
 

@@ -28,7 +28,9 @@ ALWAYS = "0123456789./•–… "
 
 def _face(font: str | Path) -> uharfbuzz.Face:
     """A style of the report's typeface, or a file as it now is."""
-    return _read(font, font.stat().st_mtime_ns) if isinstance(font, Path) else _read(FILES[font], 0)
+    if isinstance(font, Path):
+        return _read(font, font.stat().st_mtime_ns)
+    return _read(FILES[font], 0)
 
 
 @lru_cache(maxsize=8)
@@ -63,11 +65,14 @@ def remedy(letters: set[str]) -> str:
     """Which font would supply the characters."""
     scripts = {unicodedata.name(letter, "?").split()[0] for letter in letters if letter.isalpha()}
     if scripts & {"CJK", "HIRAGANA", "KATAKANA", "HANGUL"}:
-        font, package = "Noto Sans CJK SC", "fonts-noto-cjk"
+        font = "Noto Sans CJK SC"
+        package = "fonts-noto-cjk"
     elif scripts:
-        font, package = f"Noto Sans {min(scripts).title()}", "fonts-noto-core"
+        font = f"Noto Sans {min(scripts).title()}"
+        package = "fonts-noto-core"
     else:
-        font, package = "Symbola", "fonts-symbola"
+        font = "Symbola"
+        package = "fonts-symbola"
     return f"Install {font} (on Debian or Ubuntu: sudo apt install {package}), or set output.font to a font file."
 
 

@@ -36,7 +36,9 @@ _FILES = ("templates", "logo", "font", "reference")
 
 
 def _split(formats: Any) -> Any:
-    return formats.lower().replace(",", " ").split() if isinstance(formats, str) else formats
+    if not isinstance(formats, str):
+        return formats
+    return formats.lower().replace(",", " ").split()
 
 
 def _check_reference(path: Path) -> None:
@@ -90,9 +92,10 @@ class Output(Settings):
 
     @model_validator(mode="after")
     def _known_template(self) -> "Output":
-        own = (
-            [path.name.removesuffix(".html.j2") for path in self.templates.glob("*.html.j2")] if self.templates else []
-        )
+        if self.templates:
+            own = [path.name.removesuffix(".html.j2") for path in self.templates.glob("*.html.j2")]
+        else:
+            own = []
         if self.template not in (names := [*DOCUMENTS, *own]):
             problem = f"there is no document, folder or .html.j2 file {self.template!r}"
             raise InputError(f"{problem}; {suggest(self.template, names)}", key="template")

@@ -10,6 +10,7 @@ _FEWEST_POINTS = 8
 _CRAMPED = 0.2
 """The middle half of the points is hard to read within this share of an axis."""
 _GAIN = 1.5
+"""A log scale is used only if it gives that half so many times the room."""
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,16 @@ class AxisScale:
     def forward(self, values: Any) -> np.ndarray:
         """Where values lie along the axis."""
         values = np.asarray(values, dtype=float)
-        return values if self.linear_within is None else np.arcsinh(values / self.linear_within)
+        if self.linear_within is None:
+            return values
+        return np.arcsinh(values / self.linear_within)
 
     def inverse(self, places: Any) -> np.ndarray:
         """The values at places along the axis."""
         places = np.asarray(places, dtype=float)
-        return places if self.linear_within is None else np.sinh(places) * self.linear_within
+        if self.linear_within is None:
+            return places
+        return np.sinh(places) * self.linear_within
 
 
 LINEAR = AxisScale()
@@ -42,6 +47,15 @@ def scale_for(points: Iterable[float]) -> AxisScale:
     if len(distinct) < _FEWEST_POINTS:
         return LINEAR
     log = AxisScale(float(np.quantile(np.abs(distinct[distinct != 0]), 0.1)))
-    marks = np.quantile(distinct, [0, 0.25, 0.75, 1])
-    before, after = ((high - low) / (last - first) for first, low, high, last in (marks, log.forward(marks)))
-    return log if before < _CRAMPED and after > _GAIN * before else LINEAR
+    quartiles = np.quantile(distinct, [0, 0.25, 0.75, 1])
+    before = _share_of_middle_half(quartiles)
+    after = _share_of_middle_half(log.forward(quartiles))
+    if before < _CRAMPED and after > _GAIN * before:
+        return log
+    return LINEAR
+
+
+def _share_of_middle_half(quartiles: np.ndarray) -> float:
+    """The share of an axis that lies between the lower and the upper quartile."""
+    first, lower, upper, last = quartiles
+    return (upper - lower) / (last - first)

@@ -1,6 +1,7 @@
 """Reading the text that only the model's author can write, from settings and Markdown files."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -38,6 +39,7 @@ def entries(field: str, text: str) -> list[dict[str, str]]:
 
 
 def _table(field: str, given: list[Any]) -> str:
+    """The Markdown table of a list of entries."""
     names = COLUMNS[field]
     lines = [list(names), ["-"] * len(names)]
     for place, entry in enumerate(given):
@@ -64,15 +66,16 @@ def _read(location: Any, info: ValidationInfo, key: str = "") -> str:
 
 
 def _by_heading(text: str, source: Any) -> dict[str, str]:
-    """A whole card in one file, where "## Intended use" starts the field intended_use."""
+    """The fields of a card that is one file, where "## Intended use" starts the field intended_use."""
     from markdown_it import MarkdownIt
 
-    tokens, lines = MarkdownIt().parse(text), text.split("\n")
-    headings = [
-        (re.sub(r"[\s-]+", "_", tokens[place + 1].content.lower()), token.map)
-        for place, token in enumerate(tokens)
-        if token.type == "heading_open" and token.tag == "h2" and not token.level and token.map
-    ]
+    tokens = MarkdownIt().parse(text)
+    lines = text.split("\n")
+    headings = []
+    for token, following in pairwise(tokens):
+        if token.type == "heading_open" and token.tag == "h2" and not token.level and token.map:
+            name = re.sub(r"[\s-]+", "_", following.content.lower())
+            headings.append((name, token.map))
     names = [name for name, _ in headings]
     if not names or len(set(names)) < len(names):
         raise InputError(f"{source} should have one heading for each field, such as `## Intended use`.")
@@ -81,6 +84,7 @@ def _by_heading(text: str, source: Any) -> dict[str, str]:
 
 
 def _text(field: str, given: Any, info: ValidationInfo) -> str:
+    """A field's Markdown, from its text, its list or the file that it names."""
     if isinstance(given, dict) and list(given) == ["file"]:
         return _read(str(given["file"]), info, field)
     if isinstance(given, Path) or (isinstance(given, str) and _MARKDOWN_FILE.fullmatch(given)):
@@ -90,11 +94,16 @@ def _text(field: str, given: Any, info: ValidationInfo) -> str:
         if field in COLUMNS:
             return _table(field, list(items))
         raise InputError('must be text or a list of texts. Put text that holds ": " in quotes.', key=field)
-    return "\n".join(f"- {item}" for item in given) if items is given else "" if given is None else str(given)
+    if isinstance(given, list | tuple):
+        return "\n".join(f"- {item}" for item in given)
+    return "" if given is None else str(given)
 
 
 def _as_markdown(card: Any, info: ValidationInfo) -> Any:
-    """Fields of the author's own are welcome, but a near miss of a known one would leave its section empty."""
+    """The Markdown of each field that is filled in.
+
+    Fields of the author's own are welcome, but a near miss of a known one would leave its section empty.
+    """
     if isinstance(card, Path) or (isinstance(card, str) and card.endswith(".md")):
         card = _by_heading(_read(card, info), card)
     if not isinstance(card, dict):

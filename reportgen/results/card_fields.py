@@ -68,10 +68,14 @@ _SURELY_A_TYPO = 0.85
 
 def needed_by(template: str) -> list[str]:
     """The fields that a document has a place for. A user's own document is taken to be a model card."""
-    return _NEEDED[template].split() if template in _NEEDED else list(_MODEL_CARD)
+    if template in _NEEDED:
+        return _NEEDED[template].split()
+    return list(_MODEL_CARD)
 
 
 def near_miss(name: str) -> str | None:
     """The known field that a name is surely a misspelling of."""
     close = get_close_matches(str(name).lower(), PROMPTS, 1, _SURELY_A_TYPO)
-    return close[0] if close and name not in PROMPTS else None
+    if close and name not in PROMPTS:
+        return close[0]
+    return None

@@ -11,4 +11,6 @@ def result_key(analysis: str, data: Role) -> str:
 
 def split_key(key: str) -> tuple[Role, str]:
     """The data that a result's or a finding's name is about, and the rest of the name."""
-    return ("current", key.removeprefix("current.")) if key.startswith("current.") else ("test", key)
+    if key.startswith("current."):
+        return "current", key.removeprefix("current.")
+    return "test", key

@@ -7,12 +7,12 @@ import pandas as pd
 
 
 def along(items: Any, trailing: int = 0) -> np.ndarray:
-    """Labels, with their types kept, along an axis that has `trailing` more after it."""
+    """An array of labels, with their types kept, along an axis that has `trailing` more after it."""
     return np.array(list(items), dtype=object).reshape(-1, *[1] * trailing)
 
 
 def long_form(**columns: Any) -> dict[str, np.ndarray]:
-    """Arrays and single values, broadcast against each other. Nothing is copied until `stack`."""
+    """The columns of a long table: arrays and single values, broadcast against each other and not yet copied."""
     arrays = [np.asarray(cells, dtype=object if isinstance(cells, str) else None) for cells in columns.values()]
     return dict(zip(columns, np.broadcast_arrays(*arrays), strict=True))
 

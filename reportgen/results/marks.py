@@ -20,7 +20,11 @@ SMALL_GROUP = 30
 
 
 def number_text(value: float) -> str:
+    """A number as the labels of bands spell it."""
     if math.isinf(value):
-        return INFINITE[int(value > 0)]
+        negative, positive = INFINITE
+        return positive if value > 0 else negative
     # No separator below 10,000, where it would spoil years.
-    return format(value + 0.0, ",.12g" if abs(value) >= 10_000 else ".12g").replace("-", "−")
+    form = ",.12g" if abs(value) >= 10_000 else ".12g"
+    # Adding zero turns −0 into 0.
+    return format(value + 0.0, form).replace("-", "−")

@@ -3,6 +3,7 @@
 from typing import TypeVar
 
 from reportgen.results.record import Finding, Record
+from reportgen.results.register import subject_name
 
 R = TypeVar("R", bound=Record)
 
@@ -17,7 +18,7 @@ _FORMAT_1_SUBJECTS = {
 
 
 def from_format_1(record: R) -> R:
-    """With the subjects of its findings, as far as their values name them."""
+    """The record with the subjects of its findings, as far as their values name them."""
     results = {
         name: result.model_copy(update={"findings": [_with_subjects(finding) for finding in result.findings]})
         for name, result in record.results.items()
@@ -29,8 +30,10 @@ def _with_subjects(finding: Finding) -> Finding:
     values = finding.values
     for keys, codes in _FORMAT_1_SUBJECTS.items():
         if finding.code in codes.split():
-            first = " / ".join(str(values[key]) for key in keys if values.get(key) is not None)
+            first = subject_name(str(values[key]) for key in keys if values.get(key) is not None)
             others = values.get("also" if keys else "features")
-            subjects = [first, *map(str, others if isinstance(others, list) else [])]
+            subjects = [first]
+            if isinstance(others, list):
+                subjects += map(str, others)
             return finding.model_copy(update={"subjects": list(filter(None, subjects))})
     return finding

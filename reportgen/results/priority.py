@@ -6,39 +6,42 @@ from reportgen.results.keys import split_key
 
 _ORDER = (
     # Whether the evidence can be believed,
-    *(
-        "data.leak",
-        "data.shared_rows",
-        "data.shared_ids",
-        "recorded.differs_from_recorded",
-        "performance.one_class",
-        "performance.no_skill",
-        "performance.few_rows",
-        "data.resampled",
-        "cohort.few_events",
-        # what a change of model would do,
-        "baseline.total_shift",
-    ),
+    "data.leak",
+    "data.shared_rows",
+    "data.shared_ids",
+    "recorded.differs_from_recorded",
+    "performance.one_class",
+    "performance.no_skill",
+    "performance.few_rows",
+    "data.resampled",
+    "cohort.few_events",
+    # what a change of model would do,
+    "baseline.total_shift",
     # who is treated differently,
     "current_groups.selection_gap",
-    *("slices.group_is_input", "slices.group_gap", "slices.group_error", "slices.selection_gap", "slices.proxy"),
+    "slices.group_is_input",
+    "slices.group_gap",
+    "slices.group_error",
+    "slices.selection_gap",
+    "slices.proxy",
     # and where the model fails.
-    *(
-        "drift.decline",
-        "drift.drift",
-        "drift.score_drift",
-        "performance.overfitting",
-        "calibration.miscalibrated",
-        "outcomes.miscalibrated",
-        "outcomes.off_in_training",
-        "scorecard.wrong_sign",
-        "outcomes.grade_too_low",
-        "outcomes.grade_order",
-        "outcomes.miscalibrated_group",
-        "weak_spots.weak_spot",
-        "partial_dependence.imputation_spike",
-    ),
-    *("weak_spots.biased_spot", "thresholds.costly_threshold", "performance.low_recall", "performance.memorised"),
+    "drift.decline",
+    "drift.drift",
+    "drift.score_drift",
+    "performance.overfitting",
+    "calibration.miscalibrated",
+    "outcomes.miscalibrated",
+    "outcomes.off_in_training",
+    "scorecard.wrong_sign",
+    "outcomes.grade_too_low",
+    "outcomes.grade_order",
+    "outcomes.miscalibrated_group",
+    "weak_spots.weak_spot",
+    "partial_dependence.imputation_spike",
+    "weak_spots.biased_spot",
+    "thresholds.costly_threshold",
+    "performance.low_recall",
+    "performance.memorised",
 )
 
 # By (cause, symptom): the two values that must match, or None where the cause always explains the symptom.
@@ -69,15 +72,21 @@ _SYMPTOMS: dict[tuple[str, str], tuple[str, str] | None] = {
 
 
 def urgency(name: str) -> tuple[int, bool]:
-    """Lower comes first. Findings that are not listed come last, in the order of their analyses."""
+    """A finding's sort key. Those that are not listed come last, and one about now before its like about the test."""
     data, name = split_key(name)
-    return _ORDER.index(name) if name in _ORDER else len(_ORDER), data == "test"
+    place = _ORDER.index(name) if name in _ORDER else len(_ORDER)
+    return place, data == "test"
 
 
 def restates(name: str, values: Mapping[str, object], cause: str, cause_values: Mapping[str, object]) -> bool:
+    """Whether a finding says no more than another, its cause, already does."""
     if (cause, name) not in _SYMPTOMS:
         return False
     keys = _SYMPTOMS[cause, name]
+    if keys is None:
+        return True
     # A segment with a second condition, or a further subject, says more than a finding about the first.
-    says_more = values.get("other_feature") is not None or bool(values.get("also"))
-    return keys is None or (cause_values.get(keys[0]) == values.get(keys[1]) and not says_more)
+    if values.get("other_feature") is not None or values.get("also"):
+        return False
+    cause_key, own_key = keys
+    return cause_values.get(cause_key) == values.get(own_key)

@@ -58,12 +58,13 @@ class Purpose(Settings):
     def words_for(self, task: Task, own: Words, translate: Callable[[str], str]) -> Words:
         """The owner's words, with the purpose's for the row and for each pair that the owner left alone."""
         offered: dict[str, Any] = {name: _translated(word, translate) for name, word in self.words}
-        is_assumed = self.positive_is == "unfavourable"
+        assumes_bad_outcome = self.positive_is == "unfavourable"
+        is_outcome_unknown = assumes_bad_outcome and task.favourable is None
         for first, second in _PAIRS:
             # "default" would be a false name for a class that may be the repaid loans.
-            if getattr(own, first) or getattr(own, second) or (is_assumed and task.favourable is None):
+            if getattr(own, first) or getattr(own, second) or is_outcome_unknown:
                 del offered[first], offered[second]
-            elif is_assumed and task.favourable == task.positive:
+            elif assumes_bad_outcome and task.favourable == task.positive:
                 offered[first], offered[second] = offered[second], offered[first]
         return own.model_copy(update=offered | own.model_dump(exclude_none=True))
 

@@ -1,7 +1,7 @@
 """The content of a report."""
 
 from datetime import datetime
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import pandas as pd
 from pydantic import Field, InstanceOf
@@ -34,6 +34,8 @@ class Finding(Saved):
     values: Values = {}
     subjects: list[str] = []
     """What it is about, such as features, by the names that `accept` takes."""
+    subject_parts: SkipJsonSchema[list[tuple[str, ...]]] = Field(default=[], exclude=True, repr=False)
+    """The parts of each of those names. They are held only until the privacy policy has inspected them."""
     accepted: str | None = None
     """The reason that a reviewer gave for accepting it."""
 
@@ -44,20 +46,23 @@ class Finding(Saved):
 
     @property
     def standing(self) -> tuple[bool, int]:
-        """Lower for open findings, and among those for graver ones."""
+        """A sort key: lower for open findings, and among those for graver ones."""
         return self.accepted is not None, SEVERITIES.index(self.severity)
 
     def is_tracked_by(self, entry: Entry) -> bool:
         """Whether an entry of the register is about it, by code and subject."""
         if entry.title:
             return self.analysis == OWN and self.subjects == [entry.title]
-        is_named = entry.finding is not None and f".{self.name}".endswith(f".{entry.finding}")
-        return is_named and (not entry.subject or any(within(subject, entry.subject) for subject in self.subjects))
+        # An entry may give the code alone, or with its analysis.
+        if entry.finding is None or not f".{self.name}".endswith(f".{entry.finding}"):
+            return False
+        return not entry.subject or any(within(subject, entry.subject) for subject in self.subjects)
 
     def covers(self, other: "Finding") -> bool:
         """Whether it makes the other redundant. It never hides a graver one, nor a reviewer's reason."""
         hideable = other.accepted is None and self.standing <= other.standing
-        (data, name), (other_data, other_name) = split_key(self.name), split_key(other.name)
+        data, name = split_key(self.name)
+        other_data, other_name = split_key(other.name)
         return hideable and data == other_data and restates(other_name, other.values, name, self.values)
 
 
@@ -137,13 +142,14 @@ class Record(Saved):
 
     @property
     def findings(self) -> list[Finding]:
-        """The gravest first, and accepted ones last. One that only restates another is left out."""
+        """The findings to list: the gravest first, accepted ones last, and none that only restates another."""
         found = self.raised
         kept = [finding for finding in found if not any(other.covers(finding) for other in found)]
         return sorted(kept, key=lambda finding: (finding.standing, finding.analysis != OWN, urgency(finding.name)))
 
     @property
     def errored(self) -> list[str]:
+        """The names of the analyses that ended in an error."""
         return [name for name, result in self.results.items() if result.status == "errored"]
 
     @property
@@ -156,20 +162,30 @@ class Record(Saved):
         """The verdict in one word."""
         if self.errored:
             return "errored"
-        return next((gate.status for gate in self.unmet_gates), "passed" if self.gates else "no_gates")
+        if self.unmet_gates:
+            return self.unmet_gates[0].status
+        return "passed" if self.gates else "no_gates"
 
     @property
     def headline(self) -> str:
         """The `status` that a reader is shown: "critical" in place of "passed" while a serious finding is open."""
         is_serious = any(finding.severity == "critical" and not finding.accepted for finding in self.raised)
-        return "critical" if is_serious and self.status == "passed" else self.status
+        if is_serious and self.status == "passed":
+            return "critical"
+        return self.status
 
     @property
     def unmet_gates(self) -> list[GateResult]:
-        """Those that failed, then those that could not be evaluated, then those that were waived."""
+        """The gates that failed, then those that could not be evaluated, then those that were waived."""
         return [
             gate for status in ("failed", "not_evaluable", "waived") for gate in self.gates if gate.status == status
         ]
+
+    @property
+    def reference_groups(self) -> dict[str, Any]:
+        """By column, the reference group that the settings name. In any other column it is the largest."""
+        suite: Any = self.config.get("suite", {})
+        return suite.get("slices", {}).get("reference", {})
 
     @property
     def tables(self) -> list[str]:

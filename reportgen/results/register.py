@@ -1,6 +1,7 @@
 """What people have added to the computed results: the register of findings, and a meeting's decision."""
 
 import datetime
+from collections.abc import Iterable
 from typing import Literal
 
 from reportgen.results.subject import Saved
@@ -74,6 +75,11 @@ class PastDecision(Saved):
 def spelling(text: str) -> str:
     """A text as it is matched with another, whatever its case, spacing and full stop."""
     return " ".join(text.casefold().split()).rstrip(".。")
+
+
+def subject_name(parts: Iterable[str]) -> str:
+    """A subject as reports print it and `accept` takes it, such as "sex / f"."""
+    return " / ".join(parts)
 
 
 def within(subject: str, wider: str) -> bool:

@@ -62,10 +62,13 @@ def categories(**own: str) -> Fields:
 
 def _declared(common: str, own: Mapping[str, str | Column], usual: Holds, special: Mapping[str, Holds]) -> Fields:
     meanings = {name: COMMON[name] for name in common.split()} | dict(own)
-    return {
-        name: given if isinstance(given, Column) else Column(given, special.get(name, usual))
-        for name, given in meanings.items()
-    }
+    declared = {}
+    for name, given in meanings.items():
+        if isinstance(given, Column):
+            declared[name] = given
+        else:
+            declared[name] = Column(given, special.get(name, usual))
+    return declared
 
 
 @dataclass(frozen=True)

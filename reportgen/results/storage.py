@@ -33,14 +33,20 @@ def _renamed(text: str, aliases: dict[str, str]) -> str:
     """JSON with some names replaced wherever they stand, since a model's parameters and steps can quote them too."""
     if not aliases:
         return text
-    escaped = {json.dumps(name, ensure_ascii=False)[1:-1]: alias for name, alias in aliases.items() if alias != name}
+    replacements = {_in_json(name): _in_json(alias) for name, alias in aliases.items()}
     # Every name is matched, the longest first, or one that starts with a rare one would be changed.
-    every = sorted((json.dumps(name, ensure_ascii=False)[1:-1] for name in aliases), key=len, reverse=True)
-    pattern = f"(?<![^\\W_])(?:{'|'.join(map(re.escape, every))})(?!\\w)"
-    return re.sub(pattern, lambda found: escaped.get(found[0], found[0]), text)
+    names = "|".join(re.escape(name) for name in sorted(replacements, key=len, reverse=True))
+    whole_name = rf"(?<![^\W_])(?:{names})(?!\w)"
+    return re.sub(whole_name, lambda found: replacements[found[0]], text)
+
+
+def _in_json(name: str) -> str:
+    """A text as JSON spells it between its quotes."""
+    return json.dumps(name, ensure_ascii=False)[1:-1]
 
 
 def from_json(text: str | bytes, kind: type[R], source: str = "report.json") -> R:
+    """The report that a JSON text of any released format holds. `source` names it in messages."""
     try:
         content = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -70,7 +76,9 @@ def read(path: Path, kind: type[R]) -> R:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Give the report.json that a run wrote.") from None
-    return from_json(_attached(content, path) if content.startswith(b"%PDF-") else content, kind, str(path))
+    if content.startswith(b"%PDF-"):
+        content = _attached(content, path)
+    return from_json(content, kind, str(path))
 
 
 def _attached(pdf: bytes, path: Path) -> bytes:

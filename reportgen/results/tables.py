@@ -43,16 +43,20 @@ def _to_frame(table: Any) -> pd.DataFrame:
 
 
 def _cells(column: list[Any]) -> np.ndarray | pd.Series:
-    """An array, which is quicker to make, unless pandas would guess another type for it."""
-    return pd.Series(column, dtype=object) if (kind := _type_of(column)) is object else np.array(column, kind)
+    """A column's cells as an array, which is quicker to make, unless pandas would guess another type for it."""
+    if (kind := _type_of(column)) is object:
+        return pd.Series(column, dtype=object)
+    return np.array(column, kind)
 
 
 def _type_of(column: list[Any]) -> type:
-    """Never one that would change a cell, as floats would whole numbers: saving again must give the same bytes."""
+    """The narrowest type that changes no cell, as floats would whole numbers: saving again must give the same bytes."""
     kinds = set(map(type, column))
     if kinds - {type(None)} == {float}:
         return float
-    return kinds.pop() if kinds in ({int}, {bool}) and max(map(abs, column)) < 2**63 else object
+    if kinds in ({int}, {bool}) and max(map(abs, column)) < 2**63:
+        return kinds.pop()
+    return object
 
 
 Table = Annotated[

@@ -83,7 +83,9 @@ class Task(BaseModel):
         """The name of each column of a prediction."""
         if self.kind == "regression":
             return (self.target,)
-        return (self.classes[self.positive],) if self.kind == "binary" else self.classes
+        if self.kind == "binary":
+            return (self.classes[self.positive],)
+        return self.classes
 
     @property
     def sign(self) -> int:
@@ -144,6 +146,10 @@ class Task(BaseModel):
         score = predictions[..., 0]
         if self.higher_is == "safer":
             return np.where(score < self.threshold, self.positive, 1 - self.positive)
-        even_odds = self.threshold == (0.5 if self.unit == "probability" else 0)
-        positive = score > self.threshold if even_odds and self.positive == 1 else score >= self.threshold
+        even_odds = 0.5 if self.unit == "probability" else 0
+        is_even_odds = self.threshold == even_odds
+        if is_even_odds and self.positive == 1:
+            positive = score > self.threshold
+        else:
+            positive = score >= self.threshold
         return np.where(positive, self.positive, 1 - self.positive)

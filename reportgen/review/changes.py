@@ -29,6 +29,7 @@ def finding_changes(old: Record, new: Record) -> pd.DataFrame:
 
 
 def _changes(finding: Finding, other: Record, *, is_new: bool) -> Iterator[tuple[str, list[str]]]:
+    """Each way in which a finding differs from the other report's, with the subjects that do."""
     alike = [counterpart for counterpart in other.raised if counterpart.name == finding.name]
     subjects = finding.subjects or [""]
     matches = {
@@ -61,12 +62,14 @@ def _absence(finding: Finding, other: Record, *, is_new: bool) -> str:
         if any(map(finding.is_tracked_by, other.register_entries)):
             return "reopened" if is_new else "closed"
         return "new" if is_new else "removed"
-    if (result := other.results.get(finding.analysis)) and result.status == "done":
+    result = other.results.get(finding.analysis)
+    if result and result.status == "done":
         return "new" if is_new else "gone"
     return "first_checked" if is_new else "unchecked"
 
 
 def setting_changes(old: Record, new: Record) -> pd.DataFrame:
+    """A line for each setting, input, gate or version that differs, with both values."""
     return pd.DataFrame(_differing(_settings(old), _settings(new), ()), columns=["setting", "old", "new"], dtype=object)
 
 
@@ -75,7 +78,10 @@ def _settings(record: Record) -> dict[str, Any]:
     settings: dict[str, Any] = {
         name: value for name, value in record.config.items() if name not in ("output", "baseline")
     }
-    model = record.model.model_dump(include={"name", "steps", "parameters"}) if record.model else {}
+    if record.model:
+        model = record.model.model_dump(include={"name", "steps", "parameters"})
+    else:
+        model = {}
     suite = settings.get("suite", {}) | {"baseline": None}
     if "interactions" in suite:
         # The run chooses these by their importance, so they differ between any two models.
@@ -90,10 +96,13 @@ def _settings(record: Record) -> dict[str, Any]:
 
 
 def _text(value: Any) -> str | None:
-    return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if value is None or isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _differing(old: Any, new: Any, path: tuple[str, ...]) -> Iterator[tuple[str, str | None, str | None]]:
+    """The dotted name and both values of each leaf in which two nests of settings differ."""
     if isinstance(old, dict) and isinstance(new, dict):
         for name in new | old:
             yield from _differing(old.get(name), new.get(name), (*path, name))

@@ -34,21 +34,17 @@ class Pair(NamedTuple):
 def check_comparable(old: Task, new: Task, *, key: str = "") -> None:
     """Refuse two tasks with different targets or classes, whose numbers would only look comparable."""
 
-    def about(task: Task) -> tuple[str, set[str]]:
-        return task.kind, set(map(str, task.outputs)) if task.classes else set()
-
-    def words(task: Task) -> str:
-        return f"{task.target!r}" + (f" being {' or '.join(map(repr, task.outputs)):.200}" if task.classes else "")
-
-    if about(old) != about(new) or len({old.target, new.target} - {_UNNAMED}) > 1:
-        problem = f"the earlier report predicts {words(old)} ({old.kind}), and this one {words(new)} ({new.kind})"
+    targets = {old.target, new.target} - {_UNNAMED}
+    if old.kind != new.kind or _class_names(old) != _class_names(new) or len(targets) > 1:
+        problem = f"the earlier report predicts {_in_words(old)}, and this one {_in_words(new)}"
         raise InputError(f"{problem}. Compare reports with the same target and positive class.", key=key)
     if bool(old.exposure) != bool(new.exposure):
         raise InputError("only one of the reports has data.exposure, so one is of rates and one of totals.", key=key)
     if old.horizon != new.horizon:
         raise InputError("the reports differ in data.horizon, so they are about different outcomes.", key=key)
     for setting in "power", "quantile":
-        was, now = getattr(old, setting), getattr(new, setting)
+        was = getattr(old, setting)
+        now = getattr(new, setting)
         if was and now and was != now:
             problem = (
                 f"the earlier report's {setting} is {was:g} and this one's {now:g}, so their losses differ in kind"
@@ -56,12 +52,25 @@ def check_comparable(old: Task, new: Task, *, key: str = "") -> None:
             raise InputError(f"{problem}. Give the earlier model itself as the baseline.", key=key)
 
 
+def _class_names(task: Task) -> set[str]:
+    return set(map(str, task.outputs)) if task.classes else set()
+
+
+def _in_words(task: Task) -> str:
+    """What a task predicts, as in: 'default' being 1 (binary)."""
+    if not task.classes:
+        return f"{task.target!r} ({task.kind})"
+    classes = " or ".join(map(repr, task.outputs))
+    return f"{task.target!r} being {classes:.200} ({task.kind})"
+
+
 def have_same_rows(old: Record, new: Record) -> bool:
     """Whether two reports were tested on the same rows with the same weights.
 
     Models with other features have other fingerprints, so one file that is read in the same way counts too.
     """
-    was, now = old.data["test"], new.data["test"]
+    was = old.data["test"]
+    now = new.data["test"]
     if was.fingerprint and was.fingerprint == now.fingerprint:
         return True
 
@@ -75,7 +84,8 @@ def have_same_rows(old: Record, new: Record) -> bool:
 
 def compare_reports(old: Record, new: Record) -> Result:
     """The `baseline` result as far as two reports give it. With no rows to pair, its intervals are wide."""
-    before, after = (_table(side.results, "performance.metrics") for side in (old, new))
+    before = _table(old.results, "performance.metrics")
+    after = _table(new.results, "performance.metrics")
     pairs = _unpaired(before, after, new.task)
     tables, facts = side_by_side(pairs, new.task, old.results, new.results, same_unit=old.task.unit == new.task.unit)
     facts |= {
@@ -112,20 +122,28 @@ def side_by_side(
         "curve_rows": _on_both_sides("partial_dependence", "rows", old, new),
     }
     if all(facts["importance_metrics"]):
-        tables["importance"] = _importance(*(_table(side, "permutation_importance.scores") for side in (old, new)))
-    return tables | (_overlay(old, new) if same_unit else {}), facts
+        name = "permutation_importance.scores"
+        tables["importance"] = _importance(_table(old, name), _table(new, name))
+    if same_unit:
+        tables |= _overlay(old, new)
+    return tables, facts
 
 
-def _on_both_sides(analysis: str, fact: str, *sides: Results) -> list[Any]:
-    return [result.facts.get(fact) if (result := side.get(analysis)) else None for side in sides]
+def _on_both_sides(analysis: str, fact: str, old: Results, new: Results) -> list[Any]:
+    """One fact of the old and of the new results; None where a side lacks it."""
+    results = old.get(analysis), new.get(analysis)
+    return [result.facts.get(fact) if result else None for result in results]
 
 
 def _table(results: Results, name: str) -> pd.DataFrame:
     analysis, _, table = name.partition(".")
-    return result.tables.get(table, pd.DataFrame()) if (result := results.get(analysis)) else pd.DataFrame()
+    if result := results.get(analysis):
+        return result.tables.get(table, pd.DataFrame())
+    return pd.DataFrame()
 
 
 def _unpaired(old: pd.DataFrame, new: pd.DataFrame, task: Task) -> list[Pair]:
+    """The metrics that both tables have, the leading one first, compared as if their rows were unrelated."""
     if old.empty or new.empty:
         return []
     was, now = (table.set_index("metric")[["value", "low", "high"]].astype(float) for table in (old, new))
@@ -137,6 +155,7 @@ def _unpaired(old: pd.DataFrame, new: pd.DataFrame, task: Task) -> list[Pair]:
 
 
 def _verdict(pair: Pair, task: Task) -> str:
+    """What became of a metric: "same", "unclear", "better", "worse", or "changed" where neither way is better."""
     name, old, new, change = pair
     if np.isclose(new.value, old.value, rtol=1e-9, atol=0):
         return "same"
@@ -162,7 +181,9 @@ def _overall(verdicts: list[str]) -> str:
         return "same"
     if verdicts[0] == "better" and "worse" in verdicts:
         return "mixed"
-    return verdicts[0] if verdicts[0] in ("better", "worse") else "unclear"
+    if verdicts[0] not in ("better", "worse"):
+        return "unclear"
+    return verdicts[0]
 
 
 def _importance(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
@@ -171,32 +192,44 @@ def _importance(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     table = pd.concat(sides, axis=1).astype(float).rename_axis("feature")
     places = table.rank(ascending=False, method="min").add_suffix("_place")
     table = table.assign(change=table["new"].fillna(0) - table["old"].fillna(0), **places)
-    return table.loc[table[["old", "new"]].max(axis=1).sort_values(ascending=False, kind="stable").index].reset_index()
+    order = table[["old", "new"]].max(axis=1).sort_values(ascending=False, kind="stable").index
+    return table.loc[order].reset_index()
 
 
 def _overlay(old: Results, new: Results) -> dict[str, pd.DataFrame]:
-    """For each feature, both curves of the output on which they lie furthest apart."""
-    was, now = _table(old, "partial_dependence.curves"), _table(new, "partial_dependence.curves")
-    if was.empty or now.empty:
+    """The tables `effects` and `curves`: for each feature, both curves of the output where they lie furthest apart."""
+    old_curves = _table(old, "partial_dependence.curves")
+    new_curves = _table(new, "partial_dependence.curves")
+    if old_curves.empty or new_curves.empty:
         return {}
-    old_kinds, kinds = (_table(side, "partial_dependence.effects").set_index("feature")["kind"] for side in (old, new))
-    if now["output"].nunique() == 1:
-        was = was.assign(output=now["output"].iloc[0])
-    earlier = dict(list(was.groupby(["feature", was["output"].astype(str)], sort=False)))
-    widest: dict[str, tuple[dict[str, Any], pd.DataFrame]] = {}
-    for (feature, output), curve in now.groupby(["feature", "output"], sort=False):
-        if (feature, str(output)) not in earlier or old_kinds[feature] != kinds[feature]:
+    old_kinds = _table(old, "partial_dependence.effects").set_index("feature")["kind"]
+    kinds = _table(new, "partial_dependence.effects").set_index("feature")["kind"]
+    if new_curves["output"].nunique() == 1:
+        old_curves = old_curves.assign(output=new_curves["output"].iloc[0])
+    earlier = dict(list(old_curves.groupby(["feature", old_curves["output"].astype(str)], sort=False)))
+
+    effects: dict[str, dict[str, Any]] = {}
+    curves = {}
+    for (feature, output), curve in new_curves.groupby(["feature", "output"], sort=False):
+        kind = kinds[feature]
+        if (feature, str(output)) not in earlier or old_kinds[feature] != kind:
             continue
-        before = _at_values(earlier[feature, str(output)], curve["value"], kinds[feature])
-        gap = np.abs(curve["mean"].to_numpy(float) - before)
-        if np.isfinite(gap).any() and (feature not in widest or np.nanmax(gap) > widest[feature][0]["gap"]):
-            effect = {"feature": feature, "kind": kinds[feature], "output": output, "gap": np.nanmax(gap)}
-            lines = curve[["feature", "value", "output"]].assign(old=before, new=curve["mean"])
-            widest[feature] = effect | {"at": curve["value"].iloc[np.nanargmax(gap)]}, lines
-    if not widest:
+        before = _at_values(earlier[feature, str(output)], curve["value"], kind)
+        gaps = np.abs(curve["mean"].to_numpy(float) - before)
+        if not np.isfinite(gaps).any():
+            continue
+        widest = np.nanargmax(gaps)
+        if feature not in effects or gaps[widest] > effects[feature]["gap"]:
+            at = curve["value"].iloc[widest]
+            effects[feature] = {"feature": feature, "kind": kind, "output": output, "gap": gaps[widest], "at": at}
+            curves[feature] = curve[["feature", "value", "output"]].assign(old=before, new=curve["mean"])
+    if not effects:
         return {}
-    effects, curves = zip(*sorted(widest.values(), key=lambda pair: -pair[0]["gap"]), strict=True)
-    return {"effects": pd.DataFrame(effects, dtype=object), "curves": pd.concat(curves)}
+    order = sorted(effects, key=lambda feature: -effects[feature]["gap"])
+    return {
+        "effects": pd.DataFrame([effects[feature] for feature in order], dtype=object),
+        "curves": pd.concat([curves[feature] for feature in order]),
+    }
 
 
 def _at_values(curve: pd.DataFrame, values: pd.Series, kind: str) -> np.ndarray:
@@ -208,9 +241,9 @@ def _at_values(curve: pd.DataFrame, values: pd.Series, kind: str) -> np.ndarray:
         return heights
 
     def numbers(column: pd.Series) -> np.ndarray:
-        return (pd.to_datetime(column, utc=True).map(pd.Timestamp.timestamp) if kind == "date" else column).astype(
-            float
-        )
+        if kind == "date":
+            column = pd.to_datetime(column, utc=True).map(pd.Timestamp.timestamp)
+        return column.astype(float)
 
     present = (values.notna() & ~values.isin(INFINITE)).to_numpy()
     heights[present] = np.interp(numbers(values[present]), numbers(points["value"]), points["mean"], np.nan, np.nan)

@@ -23,7 +23,10 @@ def results_hash(record: Record) -> str:
 
 def check_decision(record: Record) -> None:
     """Refuse a report whose decision was taken on other results."""
-    if record.decision and record.decision.results != (found := results_hash(record)):
+    if not record.decision:
+        return
+    found = results_hash(record)
+    if record.decision.results != found:
         raise InputError(
             f"the decision was taken on other results ({record.decision.results[:12]}…) than this report's "
             f"({found[:12]}…). Give the report that the meeting saw, or decide again in this one's deck.",

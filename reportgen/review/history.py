@@ -21,33 +21,40 @@ def version_of(record: Record) -> str:
 
 
 def task_of(record: Record) -> tuple[object, ...]:
+    """What must be equal in two reports of one task: its kind, target and outputs."""
     task = record.task
     return task.kind, task.target, [*map(str, task.outputs)]
 
 
 def is_same_model(record: Record, other: Record) -> bool:
     """Whether two reports are of one task, and share their title or their model's hash."""
-    has_same_file = bool(
-        record.model and other.model and record.model.sha256 and record.model.sha256 == other.model.sha256
-    )
+    model_hash = record.model and record.model.sha256
+    other_hash = other.model and other.model.sha256
+    has_same_file = bool(model_hash) and model_hash == other_hash
     return task_of(record) == task_of(other) and (record.title == other.title or has_same_file)
 
 
 def decided_at(record: Record) -> tuple[datetime, date]:
-    """Sorts copies by how lately their decision was recorded. Formats 1 and 2 have only the day that it was taken."""
-    return (record.decision.recorded or _NEVER, record.decision.date) if record.decision else (_NEVER, date.min)
+    """When a report's decision was recorded, and its day. Formats 1 and 2 have only the day."""
+    if record.decision:
+        return record.decision.recorded or _NEVER, record.decision.date
+    return _NEVER, date.min
 
 
 def _register_age(record: Record) -> datetime:
+    """When a report's register was last written."""
     # A run that has no register of its own says nothing against an earlier copy's.
     has_own = any(not entry.carried for entry in record.register_entries)
-    return record.register_edited or (record.created if has_own else _NEVER)
+    if record.register_edited:
+        return record.register_edited
+    return record.created if has_own else _NEVER
 
 
 def reconciled(record: R, copies: Iterable[Record]) -> R:
     """The report with the latest decision and the latest register among itself and some copies of its results."""
     every: list[Record] = [record, *copies]
-    decided, registered = max(every, key=decided_at), max(every, key=_register_age)
+    decided = max(every, key=decided_at)
+    registered = max(every, key=_register_age)
     informed = max(every, key=lambda copy: (len(copy.follows), copy.created))
     changes = {
         "decision": decided.decision,
@@ -55,9 +62,16 @@ def reconciled(record: R, copies: Iterable[Record]) -> R:
         "past_decisions": informed.past_decisions,
         "follows": informed.follows,
     }
-    entries = _laid_over([entry for entry in informed.register_entries if entry.carried], registered.register_entries)
+    entries = _laid_over(_carried(informed), registered.register_entries)
     merged = record.model_copy(update=changes)
-    return merged if entries == record.register_entries else with_register(merged, entries)
+    if entries == record.register_entries:
+        return merged
+    return with_register(merged, entries)
+
+
+def _carried(record: Record) -> list[Entry]:
+    """The entries of the register that came from earlier versions."""
+    return [entry for entry in record.register_entries if entry.carried]
 
 
 def _laid_over(earlier: Iterable[Entry], later: Iterable[Entry]) -> list[Entry]:
@@ -72,7 +86,7 @@ def _laid_over(earlier: Iterable[Entry], later: Iterable[Entry]) -> list[Entry]:
 
 def with_own_register(record: R, entries: list[Entry]) -> R:
     """The report with these entries in place of those that were written for it. What it was handed stays."""
-    merged = _laid_over([entry for entry in record.register_entries if entry.carried], entries)
+    merged = _laid_over(_carried(record), entries)
     if merged == record.register_entries:
         return with_register(record, merged)
     return with_register(record.model_copy(update={"register_edited": datetime.now(UTC)}), merged)
@@ -81,17 +95,18 @@ def with_own_register(record: R, entries: list[Entry]) -> R:
 def following(record: R, earlier: Record) -> R:
     """The report with what an earlier version hands on: its decisions, and all that is open in its register."""
     decisions = list(earlier.past_decisions)
+    set_again = set()
     if earlier.decision:
         own = PastDecision(decision=earlier.decision, version=earlier.card.get("version"), created=earlier.created)
         decisions.append(own)
-    # A closure from before the earlier version's decision does not close a condition that it set again.
-    set_again = {spelling(condition.text) for condition in earlier.decision.conditions} if earlier.decision else set()
+        # A closure from before the earlier version's decision does not close a condition that it set again.
+        set_again = {spelling(condition.text) for condition in earlier.decision.conditions}
     handed = [
         entry.model_copy(update={"carried": True})
         for entry in earlier.register_entries
         if not (entry.carried and entry.condition and spelling(entry.condition) in set_again)
     ]
-    carried = _laid_over([entry for entry in record.register_entries if entry.carried], handed)
+    carried = _laid_over(_carried(record), handed)
     still_open = [entry for entry in carried if entry.condition or entry.status != "closed"]
     entries = _laid_over(still_open, [entry for entry in record.register_entries if not entry.carried])
     changes = {
@@ -99,7 +114,9 @@ def following(record: R, earlier: Record) -> R:
         "follows": list(dict.fromkeys([*record.follows, *earlier.follows, version_of(earlier)])),
     }
     informed = record.model_copy(update=changes)
-    return informed if entries == record.register_entries else with_register(informed, entries)
+    if entries == record.register_entries:
+        return informed
+    return with_register(informed, entries)
 
 
 def _to_keep(decisions: Sequence[PastDecision], entries: Iterable[Entry]) -> list[PastDecision]:
@@ -119,7 +136,8 @@ def with_history(record: R, others: Iterable[Record]) -> R:
     """The report with all that copies of its results, and other versions that are no newer, know."""
     if not (others := list(others)):
         return record
-    own, versions = version_of(record), copies_by_version(others)
+    own = version_of(record)
+    versions = copies_by_version(others)
     informed = reconciled(record, versions.pop(own, []))
     for version, copies in versions.items():
         if min(copy.created for copy in copies) <= record.created or version in informed.follows:
@@ -148,6 +166,6 @@ def histories(versions: dict[str, list[Record]]) -> list[list[str]]:
         marks |= {repr((copy.title, task_of(copy))) for copy in copies}
         related = [model for model in models if model[0] & marks]
         models = [model for model in models if model not in related]
-        members = [copy for _, some in related for copy in some]
+        members = [member for _, some in related for member in some]
         models.append((marks.union(*(known for known, _ in related)), [*members, version]))
     return [[version for version in versions if version in members] for _, members in models]

@@ -28,23 +28,30 @@ def state_of(entry: Entry, record: Record) -> str:
     raised = [finding for finding in record.raised if finding.is_tracked_by(entry)]
     if not raised:
         result = record.results.get(entry.finding.rpartition(".")[0])
-        return "not_found" if result and result.status == "done" else "unchecked"
+        if result and result.status == "done":
+            return "not_found"
+        return "unchecked"
     if all(finding.accepted for finding in raised):
         return "accepted"
-    return "still_found" if entry.status == "closed" else entry.status
+    if entry.status == "closed":
+        return "still_found"
+    return entry.status
 
 
 def conditions_of(record: Record) -> list[tuple[Condition, Decision, Entry | None]]:
     """Each condition that a report holds, with the decision that last set it and its entry in the register."""
     entries = {spelling(entry.condition): entry for entry in record.register_entries if entry.condition}
-    decisions = [past.decision for past in record.past_decisions] + ([record.decision] if record.decision else [])
+    decisions = [past.decision for past in record.past_decisions]
+    if record.decision:
+        decisions.append(record.decision)
     found = {}
     for decision in decisions:
         for condition in decision.conditions:
             entry = entries.get(spelling(condition.text))
             # What was said of it before this version's own decision was about an earlier setting of it.
-            is_outdated = entry is not None and entry.carried and decision is record.decision
-            found[spelling(condition.text)] = condition, decision, None if is_outdated else entry
+            if entry and entry.carried and decision is record.decision:
+                entry = None
+            found[spelling(condition.text)] = condition, decision, entry
     return list(found.values())
 
 
@@ -52,7 +59,10 @@ def warn_of_unknown_conditions(record: Record) -> None:
     known = {spelling(condition.text): condition.text for condition, _, _ in conditions_of(record)}
     for entry in record.register_entries:
         if entry.condition and not entry.carried and spelling(entry.condition) not in known:
-            remedy = suggest(entry.condition, known.values()) if known else "name the earlier report in `history`."
+            if known:
+                remedy = suggest(entry.condition, known.values())
+            else:
+                remedy = "name the earlier report in `history`."
             log.warning("warning: register: no decision set the condition %r; %s", entry.condition, remedy)
 
 
@@ -73,11 +83,15 @@ def with_register(record: R, entries: list[Entry]) -> R:
     """The report with these entries. Gates that count findings count again, and remember what the run found."""
     revised = record.model_copy(update={"register_entries": entries})
     gates = [recounted(gate, revised, today()) if gate.kind == "findings" else gate for gate in record.gates]
-    for entry in (entry for entry in entries if not entry.carried):
-        subjects = [
-            subject for finding in record.raised if finding.name == entry.finding for subject in finding.subjects
-        ]
-        if subjects and entry.status != "closed" and state_of(entry, record) == "not_found":
-            problem = f"{entry.finding} is not about {entry.subject!r}; {suggest(entry.subject, subjects)}"
-            log.warning("warning: register: %s", problem)
+    for entry in entries:
+        if not entry.carried and entry.status != "closed":
+            _warn_of_unknown_subject(entry, record)
     return revised.model_copy(update={"gates": gates})
+
+
+def _warn_of_unknown_subject(entry: Entry, record: Record) -> None:
+    findings = [finding for finding in record.raised if finding.name == entry.finding]
+    subjects = [subject for finding in findings for subject in finding.subjects]
+    if subjects and state_of(entry, record) == "not_found":
+        problem = f"{entry.finding} is not about {entry.subject!r}; {suggest(entry.subject, subjects)}"
+        log.warning("warning: register: %s", problem)

@@ -1,14 +1,10 @@
 """Running a suite: every analysis gets its own seed, and one that fails stops no other."""
 
 import logging
-import os
-import platform
 from collections.abc import Mapping
-from contextlib import suppress
 from copy import copy
 from dataclasses import replace
-from datetime import UTC, datetime
-from importlib import metadata
+from datetime import datetime
 from typing import Any
 
 import pandas as pd
@@ -24,7 +20,7 @@ from reportgen.errors import InputError, OutputError
 from reportgen.evaluation import evaluated
 from reportgen.inputs.bundle import Inputs
 from reportgen.inputs.dummies import dummy_columns
-from reportgen.models.libraries import unwrap
+from reportgen.models.libraries import acting_steps
 from reportgen.privacy.policy import Policy
 from reportgen.privacy.scrub import scrubbed
 from reportgen.report import Report
@@ -34,6 +30,7 @@ from reportgen.results.subject import WindowInfo
 from reportgen.review.comparison import change_in_total, check_comparable, compare_reports
 from reportgen.review.history import with_history
 from reportgen.review.register import today, with_register
+from reportgen.runner import provenance
 from reportgen.runner.findings import findings_of
 from reportgen.runner.time_budget import effort_for
 from reportgen.runtime.dask_cluster import computing
@@ -42,19 +39,17 @@ from reportgen.study import Evidence, NotApplicable, Study
 from reportgen.study.cases.choice import CaseChoice, CaseOptions, named_places
 from reportgen.study.current import current_info, known_inputs, known_parts
 from reportgen.study.study import FeatureSettings
-from reportgen.version import __version__
 
 log = logging.getLogger(__name__)
 
 _NOT_ON_CURRENT = "no_skill", "no_threshold", "selection_gap", "proxy"
 """The first few outcomes cannot show skill, and a clear loss of it is a `decline`. The threshold is a setting.
 Decisions are compared on all the current rows, by `current_groups`, and proxies on the test rows."""
-_LIBRARIES = ("numpy", "pandas", "scikit-learn", "eli5", "numba")
 
 
 def run_suite(inputs: Inputs, config: Config, progress: Progress, earlier: Record | None = None) -> Report:
-    """`earlier` is a report to compare with, in place of a baseline model."""
-    created = _now()
+    """The report of a whole run. `earlier` is a report to compare with, in place of a baseline model."""
+    created = provenance.now()
     named, found = read_history(config.history)
     if earlier:
         check_comparable(earlier.task, inputs.task, key="baseline")
@@ -69,17 +64,21 @@ def run_suite(inputs: Inputs, config: Config, progress: Progress, earlier: Recor
             with progress.step("timing the model"):
                 run.fit_budget(config.time_budget)
         results = {name: run.result(name) for name in run.plan}
-        monitored, current = plan_for_current(inputs, config.suite, config.findings, config.gates, run.plan), None
+        monitored = plan_for_current(inputs, config.suite, config.findings, config.gates, run.plan)
+        current = None
         try:
             current = run.on_current() if monitored else None
         except (Exception, SystemExit) as error:
             results[result_key(monitored[0], "current")] = run.errored("predicting the current data", error)
-        results |= current.keyed(monitored) if current else {}
-        on_parts = run.on_parts() if current else []
+        on_parts = []
+        if current:
+            results |= current.keyed(monitored)
+            on_parts = run.on_parts()
     report = run.report(results, created)
     if earlier:
         results["baseline"] = run.compared(earlier, report)
-        if current and any(gate.data == "current" and gate.analysis == "baseline" for gate in config.gates):
+        compares_current = any(gate.data == "current" and gate.analysis == "baseline" for gate in config.gates)
+        if current and compares_current:
             recent = report.model_copy(update={"results": current.results, "data": {"test": current.study.test.info}})
             results[result_key("baseline", "current")] = current.compared(earlier, recent)
         report = report.model_copy(update={"results": results})
@@ -102,7 +101,7 @@ def run_one_case(inputs: Inputs, config: Config, progress: Progress, row: Datase
     for name, result in results.items():
         if result.status != "done":
             raise OutputError(f"the case cannot be explained, since {name} failed: {result.reason}")
-    return run.protected(run.report(results, _now()))
+    return run.protected(run.report(results, provenance.now()))
 
 
 def _check_named_cases(inputs: Inputs, config: Config) -> None:
@@ -120,19 +119,23 @@ def _datasets(inputs: Inputs) -> list[tuple[Dataset, pd.DataFrame]]:
 
 def _feature_info(study: Study, name: str) -> FeatureInfo:
     given = study.feature_settings.get(name, FeatureSettings())
-    own_unit = study.profile(name).units.name if study.reference.X[name].dtype.kind in "mO" else None
+    if study.reference.X[name].dtype.kind in "mO":
+        own_unit = study.profile(name).units.name
+    else:
+        own_unit = None
     return FeatureInfo(label=given.label, unit=own_unit or given.unit)
 
 
 def _model_parts(inputs: Inputs) -> list[Any]:
-    """What is too large to send to a worker more than once."""
+    """The models and their steps, which are too large to send to a worker more than once."""
     models = filter(None, [inputs.model, inputs.baseline.model if inputs.baseline else None])
-    return [part for model in models for part in (model.call, model.estimator, *unwrap(model.estimator))]
+    return [part for model in models for part in (model.call, model.estimator, *acting_steps(model.estimator))]
 
 
 class _Run:
     def __init__(self, inputs: Inputs, config: Config, progress: Progress, policy: Policy, *, baseline: bool) -> None:
-        self.config, self.progress = config, progress
+        self.config = config
+        self.progress = progress
         self.data: Role = "test"
         self.plan = plan_for_gates(inputs, config.suite, config.findings, config.gates, baseline=baseline)
         self.results: dict[str, Result] = {}
@@ -147,12 +150,15 @@ class _Run:
             config.suite.case_choice(),
             self.finished,
         )
-        self.study.effort, self.study.plan = config.effort, self.plan
+        self.study.effort = config.effort
+        self.study.plan = self.plan
         self.study.draws = getattr(self.plan.get("performance"), "draws", self.study.draws)
 
     def report(self, results: dict[str, Result], created: datetime) -> Report:
         """The report of some results, with no gates and not yet protected."""
-        study, config, inputs = self.study, self.config, self.study.inputs
+        study = self.study
+        config = self.config
+        inputs = self.study.inputs
         data = {"test": inputs.test.info}
         if inputs.train:
             data["train"] = inputs.train.info
@@ -172,8 +178,8 @@ class _Run:
             purpose=config.purpose and config.purpose.saved,
             privacy=config.privacy,
             results=results,
-            config=self.resolved_config(),
-            versions=_versions(inputs),
+            config=provenance.settings_in_force(config, study, self.results),
+            versions=provenance.versions(inputs),
         )
 
     def protected(self, report: Report) -> Report:
@@ -207,7 +213,8 @@ class _Run:
     def _on(self, inputs: Inputs) -> "_Run":
         """The same run, with some current rows as its test data."""
         run = copy(self)
-        run.data, run.results = "current", {}
+        run.data = "current"
+        run.results = {}
         run.study = replace(self.study, inputs=inputs, case_choice=CaseChoice(), result=run.finished, parent=self.study)
         return run
 
@@ -218,15 +225,18 @@ class _Run:
         return {result_key(name, self.data): self.results[name] for name in self.plan if name in self.results}
 
     def fit_budget(self, seconds: float) -> None:
-        sampling = sum(
-            not {"rows", "samples", "background"}.isdisjoint(dict(options)) for options in self.plan.values()
-        )
-        self.study.effort = effort_for(self.study, seconds, sampling)
+        """Set the effort at which the analyses that draw samples should end in time."""
+        sampling = [options for options in self.plan.values() if {"rows", "samples", "background"} & set(dict(options))]
+        self.study.effort = effort_for(self.study, seconds, len(sampling))
 
     def finished(self, name: str) -> Result | None:
-        return result if name in self.plan and (result := self.result(name)).status == "done" else None
+        """An analysis's result, for another that builds on it; None if it is not planned or gave none."""
+        if name in self.plan and (result := self.result(name)).status == "done":
+            return result
+        return None
 
     def result(self, name: str) -> Result:
+        """An analysis's result, from running it the first time that it is asked for."""
         if name not in self.results:
             with self.progress.step(result_key(name, self.data)):
                 self.results[name] = self.attempt(name)
@@ -235,7 +245,8 @@ class _Run:
 
     def attempt(self, name: str) -> Result:
         # One analysis may run another, and each must see its own thresholds first.
-        outer, self.study.thresholds = self.study.thresholds, self.thresholds(name)
+        outer = self.study.thresholds
+        self.study.thresholds = self.thresholds(name)
         try:
             evidence = catalogue()[name].run(self.study, self.plan[name], self.study.rng(name))
             return self.result_of(name, evidence)
@@ -250,16 +261,18 @@ class _Run:
         return Result(**vars(evidence) | {"findings": self.findings(name, evidence.findings)})
 
     def thresholds(self, *analysis: str) -> dict[str, float]:
-        """By code: one analysis's own, beside those of the built-in analyses."""
+        """Each finding's threshold by its code, for the built-in analyses and any that is named."""
         rules = {code: rule for name in (*BUILT_IN, *analysis) for code, rule in self.rules[name].items()}
         return {code: rule.threshold for code, rule in rules.items() if rule.threshold is not None}
 
     def compared(self, earlier: Record, report: Record) -> Result:
+        """The `baseline` result from comparing two reports."""
         try:
             result = compare_reports(earlier, report)
             lead = result.tables["metrics"].head(1).query("verdict == 'worse'")[["metric", "old", "new"]]
             found = {"worse_than_baseline": lead.to_dict("records")}
-            if abs(change := change_in_total(result)) > self.thresholds()["total_shift"]:
+            change = change_in_total(result)
+            if abs(change) > self.thresholds()["total_shift"]:
                 found["total_shift"] = [{"change": change}]
             return result.model_copy(update={"findings": self.findings("baseline", found)})
         except Exception as error:
@@ -278,55 +291,3 @@ class _Run:
             accept = settings_for(analysis, code, self.config.findings).accept
             findings += findings_of(result_key(analysis, self.data), code, self.rules[analysis][code], values, accept)
         return findings
-
-    def resolved_config(self) -> dict[str, Any]:
-        """The settings in force, with the sizes that were chosen, and nothing of where files were or went."""
-        config, task = self.config, self.study.task
-        left_out: dict[str, Any] = {
-            "title": True,
-            "words": True,
-            "card": True,
-            "gates": True,
-            "suite": True,
-            "output": {"dir", "formats"},
-        }
-        resolved = config.model_dump(mode="json", exclude=left_out, exclude_none=True)
-        # A scheduler's address names a host, and the effort alone repeats a timed run.
-        resolved = {key: value for key, value in resolved.items() if key not in ("compute", "time_budget")}
-        if config.purpose:
-            resolved["purpose"] = config.purpose.name
-        resolved["effort"] = self.study.effort
-        resolved["data"] |= {"target": task.target, "groups": list(self.study.test.groups)}
-        if task.kind == "binary":
-            resolved["model"] |= {"positive_class": task.outputs[0], "threshold": task.threshold}
-        if not config.metrics:
-            del resolved["metrics"]
-        resolved["suite"] = {}
-        for name, options in self.plan.items():
-            facts = self.results[name].facts
-            chosen = {key: facts.get(key) if value is None else value for key, value in options.model_dump().items()}
-            if isinstance(options, CaseOptions):
-                choice = self.study.case_choice
-                count = len(choice.ids or choice.rows or choice.named) or choice.count
-                chosen["cases"] = choice.model_dump(exclude_unset=True) or count if config.privacy == "exact" else count
-            resolved["suite"][name] = {key: value for key, value in chosen.items() if value is not None}
-        return resolved
-
-
-def _now() -> datetime:
-    """The time, or SOURCE_DATE_EPOCH where a reproducible build sets it."""
-    if not (epoch := os.environ.get("SOURCE_DATE_EPOCH")):
-        return datetime.now(UTC).replace(microsecond=0)
-    try:
-        return datetime.fromtimestamp(int(epoch), UTC)
-    except (ValueError, OverflowError, OSError):
-        raise InputError(f"SOURCE_DATE_EPOCH must be whole seconds since 1970, not {epoch!r}.") from None
-
-
-def _versions(inputs: Inputs) -> dict[str, str]:
-    versions = {"reportgen": __version__, "python": platform.python_version()}
-    library = inputs.model.info.library if inputs.model else ""
-    for name in filter(None, (*_LIBRARIES, library, library and f"{library}-cpu")):
-        with suppress(metadata.PackageNotFoundError):
-            versions[name] = metadata.version(name)
-    return versions

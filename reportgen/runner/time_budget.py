@@ -8,6 +8,7 @@ from reportgen.results.rounding import significant
 from reportgen.study.study import STEP_SECONDS, Study
 
 _SHARE_FOR_SAMPLES = 0.7
+"""The rest of the budget is left for the work that no sample's size changes."""
 _TRIAL_SECONDS = 0.2
 _MOST_TRIAL_ROWS = 50_000
 
@@ -25,10 +26,13 @@ def effort_for(study: Study, seconds: float, steps: int) -> float:
 
 
 def _microseconds_per_row(study: Study) -> float:
-    """From ever larger batches, until one is long enough for the cost of a call not to count."""
-    rows, rng, count = study.rows(200).X, study.rng("time_budget"), 20
+    """The time to predict a row, from ever larger batches, until the cost of the call itself does not count."""
+    rows = study.rows(200).X
+    rng = study.rng("time_budget")
+    count = 20
     while True:
-        picks, start = rng.integers(len(rows), size=(count, rows.shape[1]), dtype=np.int32), time.monotonic()
+        picks = rng.integers(len(rows), size=(count, rows.shape[1]), dtype=np.int32)
+        start = time.monotonic()
         study.engine.predict(rows, picks)
         taken = time.monotonic() - start
         if taken > _TRIAL_SECONDS or count > _MOST_TRIAL_ROWS:

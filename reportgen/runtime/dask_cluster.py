@@ -33,14 +33,14 @@ class Compute(Settings):
 
 
 class _Cluster:
-    """`shared` are the model and its parts. Each worker gets them once, and tasks refer to them by place."""
+    """A Dask cluster. `shared` are the model and its parts: each worker gets them once, and tasks refer to them."""
 
     def __init__(self, client: Any, shared: Sequence[Any], timeout: float) -> None:
         import cloudpickle
 
-        self._client, self._timeout = client, timeout
-        places = {id(part): place for place, part in enumerate(shared)}
-        self._pickler = type("Pickler", (cloudpickle.Pickler,), {"persistent_id": lambda _, item: places.get(id(item))})
+        self._client = client
+        self._timeout = timeout
+        self._places = {id(part): place for place, part in enumerate(shared)}
         # A task and not scattered data, so that the scheduler can make it again if its worker dies.
         self.shared = self._submit("model", pickle.loads, cloudpickle.dumps(list(shared)))
 
@@ -50,9 +50,7 @@ class _Cluster:
             return self._client.submit(*call, key=f"{name}-{uuid4().hex}")
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        packed = io.BytesIO()
-        self._pickler(packed).dump(function)
-        task = partial(_apply, packed.getvalue())
+        task = partial(_apply, _pickled(function, self._places))
         ahead = _BATCHES_AHEAD * max(sum(self._client.nthreads().values()), 1)
         waiting: deque[Any] = deque()
         for item in items:
@@ -73,9 +71,28 @@ class _Cluster:
                     raise ConnectionError("the Dask cluster has no workers left") from None
 
 
+def _pickled(function: Callable[..., Any], places: dict[int, int]) -> bytes:
+    """A function's pickle, in which each shared object is only its place among them. `places` goes by `id`."""
+    import cloudpickle
+
+    class Pickler(cloudpickle.Pickler):
+        def persistent_id(self, item: Any) -> int | None:
+            return places.get(id(item))
+
+    packed = io.BytesIO()
+    Pickler(packed).dump(function)
+    return packed.getvalue()
+
+
 def _apply(packed: bytes, shared: list[Any], item: Any) -> Any:
-    unpickler = type("Unpickler", (pickle.Unpickler,), {"persistent_load": lambda _, place: shared[place]})
-    return unpickler(io.BytesIO(packed)).load()(item)
+    """What a pickled function gives for an item, on a worker that holds the shared objects."""
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, place: int) -> Any:
+            return shared[place]
+
+    function = Unpickler(io.BytesIO(packed)).load()
+    return function(item)
 
 
 _cluster: ContextVar[_Cluster | None] = ContextVar("cluster", default=None)
@@ -84,7 +101,9 @@ _cluster: ContextVar[_Cluster | None] = ContextVar("cluster", default=None)
 def spread(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map`, over the cluster if one is in use."""
     cluster = _cluster.get()
-    return map(function, items) if cluster is None else cluster.map(function, items)
+    if cluster is None:
+        return map(function, items)
+    return cluster.map(function, items)
 
 
 def spread_or_share(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
@@ -110,7 +129,8 @@ def spread_or_share(function: Callable[[T], R], items: Sequence[T]) -> Iterator[
 def computing(settings: Compute, shared: Sequence[Any]) -> Iterator[None]:
     """Use the cluster that the settings name, or the active one, for whatever `spread` is given."""
     with _client(settings) as client:
-        token = _cluster.set(_join(client, shared, settings) if client and shared else None)
+        cluster = _join(client, shared, settings) if client and shared else None
+        token = _cluster.set(cluster)
         try:
             yield
         finally:

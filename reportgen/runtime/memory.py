@@ -25,7 +25,10 @@ def _thresholds(*thresholds: int) -> Iterator[None]:
 
 @contextmanager
 def collecting_seldom() -> Iterator[None]:
-    """Imports and page layout make many small objects that live on. Searching them takes a fifth of the time."""
+    """A context with few searches for garbage.
+
+    Imports and page layout make many small objects that live on. Searching them takes a fifth of the time.
+    """
     token = _usual.set(_usual.get() or gc.get_threshold())
     try:
         with _thresholds(_NEW_OBJECTS):
@@ -36,12 +39,13 @@ def collecting_seldom() -> Iterator[None]:
 
 @contextmanager
 def collecting_as_usual() -> Iterator[None]:
-    """For wherever a model runs: one that makes cycles would fill memory under `collecting_seldom`."""
+    """A context for wherever a model runs: one that makes cycles would fill memory under `collecting_seldom`."""
     usual = _usual.get()
     if usual:
         # All that exists so far is the command's own, and lives to its end.
         gc.freeze()
-    with _thresholds(*usual or gc.get_threshold()):
+    thresholds = usual or gc.get_threshold()
+    with _thresholds(*thresholds):
         yield
 
 

@@ -25,7 +25,12 @@ def listening(listener: Callable[[float], None]) -> Iterator[None]:
 def part(share: float) -> AbstractContextManager[None]:
     """A context in which the whole of some work counts as `share` of the current step."""
     outer = _listener.get()
-    return listening(lambda done: outer(done * share) if outer else None)
+
+    def pass_on(done: float) -> None:
+        if outer:
+            outer(done * share)
+
+    return listening(pass_on)
 
 
 class Progress:

@@ -11,7 +11,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, partial
 from typing import Any, TypeVar
@@ -44,7 +44,16 @@ class Worker:
                 self._calls.submit(self._skip_banner)
         call = partial(function, *arguments)
         answer = self._calls.submit(self._ask, call)
-        return cache(lambda: call() if answer.exception() or not answer.result() else answer.result()[0])
+
+        @cache
+        def wait() -> T:
+            try:
+                (result,) = answer.result()
+            except Exception:
+                return call()
+            return result
+
+        return wait
 
     def _skip_banner(self) -> None:
         for line in self._process.stdout:
@@ -77,7 +86,8 @@ def serve() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         while True:
-            call, answer = pickle.load(sys.stdin.buffer), pickle.dumps([])
+            call = pickle.load(sys.stdin.buffer)
+            answer = pickle.dumps([])
             with suppress(Exception):
                 answer = pickle.dumps([call()])
             answers.write(answer)
@@ -92,10 +102,13 @@ _worker: ContextVar[Worker | None] = ContextVar("worker", default=None)
 @contextmanager
 def with_worker() -> Iterator[None]:
     """A context in which `prepare` may begin a second process."""
-    with ExitStack() as after:
-        after.callback(_worker.reset, _worker.set(worker := Worker()))
-        after.callback(worker.close)
+    worker = Worker()
+    token = _worker.set(worker)
+    try:
         yield
+    finally:
+        worker.close()
+        _worker.reset(token)
 
 
 def prepare(function: Callable[..., object], *arguments: Any) -> None:

@@ -32,14 +32,17 @@ class Settings(Documented):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
         known = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in given if isinstance(given, dict) else ():
+        for key in given:
             if key not in known:
                 raise InputError(f"there is no such setting; {suggest(key, known)}", key=str(key))
         return given
 
 
 def beside_config(path: Path, info: ValidationInfo) -> Path:
+    """A path that a config gives, made relative to the config's folder."""
     folder = (info.context or {}).get("folder", Path())
     return folder / Path(str(path).replace("\\", "/")).expanduser()
 
@@ -52,7 +55,9 @@ def _known_feature(name: str, info: ValidationInfo) -> str:
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str | int | float | Path) else value
+    if isinstance(value, str | int | float | Path):
+        return [value]
+    return value
 
 
 Location = Annotated[Path, AfterValidator(beside_config), PlainSerializer(lambda path: path.name, when_used="json")]
@@ -102,11 +107,14 @@ def validated(kind: type[S], values: Any, context: dict[str, Any] | None = None,
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, InputError):
         path.append(cause.key)
-    problem = cause.problem if isinstance(cause, InputError) else _in_words(error)
+        problem = cause.problem
+    else:
+        problem = _in_words(error)
     raise InputError(problem, key=".".join(filter(None, path))) from None
 
 
 def _in_words(error: Mapping[str, Any]) -> str:
+    """One of pydantic's errors, as the end of a sentence about a setting."""
     given = f"{error['input']!r:.80}"
     match error["type"]:
         case "missing":

@@ -18,7 +18,9 @@ class Documented(BaseModel):
         schema = handler(core_schema)
         properties = handler.resolve_ref_schema(schema).get("properties", {})
         for name, field in cls.model_fields.items():
-            if (text := description(cls, name)) and (key := field.alias or name) in properties:
+            key = field.alias or name
+            text = description(cls, name)
+            if text and key in properties:
                 properties[key]["description"] = text
         return schema
 

@@ -25,7 +25,8 @@ def separation(codes: np.ndarray, label: np.ndarray, labels: int, weight: np.nda
     """For each label, the ROC AUC of telling its rows from the rest; NaN where either side is empty."""
     members = _sums(codes, half, weight, label, labels)
     everyone = members.sum(axis=2, keepdims=True)
-    others, rate = everyone - members, _other_halfs_means(members, everyone)
+    others = everyone - members
+    rate = _other_halfs_means(members, everyone)
     wins = (np.sign(np.nan_to_num(rate[:, :, None] - rate[:, None])) + 1) / 2
     pairs = (members.sum(axis=1) * others.sum(axis=1)).sum(axis=0)
     return np.einsum("hil,hijl,hjl->l", members, wins, others) / np.where(pairs > 0, pairs, np.nan)
@@ -44,4 +45,6 @@ def chance_error(member: np.ndarray, design: SampleDesign) -> float:
     """The standard error of the ROC AUC of a feature that tells nothing (Mann and Whitney)."""
     effect = design.design_effect(member)
     sizes = [design.take(rows).effective_rows() / effect for rows in (member, ~member)]
-    return float(np.sqrt((sum(sizes) + 1) / (12 * sizes[0] * sizes[1]))) if all(sizes) else np.inf
+    if all(sizes):
+        return float(np.sqrt((sum(sizes) + 1) / (12 * sizes[0] * sizes[1])))
+    return np.inf

@@ -21,7 +21,7 @@ def totals(codes: np.ndarray, size: int, weight: np.ndarray, term: np.ndarray) -
 
 
 def bin_codes(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """What `np.searchsorted` gives. For many values and few edges, comparing with each edge is much quicker."""
+    """Each value's bin, as `np.searchsorted` gives it. For many values and few edges, comparing is much quicker."""
     if len(edges) > _FEW_EDGES or len(values) < 2000:
         return np.searchsorted(edges, values)
     codes = np.empty(len(values), np.intp)
@@ -43,7 +43,8 @@ def weighted_quantiles(values: np.ndarray, weight: np.ndarray, shares: Any) -> n
         places = quantile_places(weight, shares)
         return np.sort(values)[places]
     order = np.argsort(values)
-    order = order if weight.all() else order[weight[order] > 0]
+    if not weight.all():
+        order = order[weight[order] > 0]
     return values[order[quantile_places(weight[order], shares)]]
 
 
@@ -53,13 +54,18 @@ def equal_bins(values: np.ndarray, weight: np.ndarray, most: int, *, rows: int) 
     edges = np.unique(weighted_quantiles(values, weight, np.arange(1, count + 1) / count))[:-1]
     codes = bin_codes(edges, values)
     sizes = np.bincount(codes) if weight.all() else np.bincount(codes, weight > 0)
-    merged, place, held = [], 0, 0
+    merged = []
+    place = 0
+    held = 0
     for size, left in zip(sizes, sizes.sum() - sizes.cumsum(), strict=True):
         merged.append(place)
         held += size
         if held >= rows and left >= rows:
-            place, held = place + 1, 0
-    return codes if merged[-1] == len(merged) - 1 else np.array(merged)[codes]
+            place += 1
+            held = 0
+    if merged[-1] == len(merged) - 1:
+        return codes
+    return np.array(merged)[codes]
 
 
 def narrowed(codes: np.ndarray) -> np.ndarray:

@@ -15,14 +15,17 @@ BIN_ROWS = 10
 _DRAWS = 400
 _HALVINGS = 20
 _SUREST = 1e-10
-_STEPS, _LONGEST_STEP = 60, 1.5
+_STEPS = 60
+_LONGEST_STEP = 1.5
+"""The furthest that one step of Newton's method may move a coefficient."""
 
 
 def calibration(
     predicted: np.ndarray, happened: np.ndarray, design: SampleDesign, codes: np.ndarray, rng: np.random.Generator
 ) -> tuple[pd.DataFrame, Estimate]:
     """Each bin's mean probability and observed rate, and the calibration error: the mean gap between the two."""
-    lines, sizes = [], []
+    lines = []
+    sizes = []
     bins = [rows for _, rows in rows_by_code(codes)]
     for rows in bins:
         part = design.take(rows)
@@ -43,25 +46,32 @@ def _error(curve: pd.DataFrame, size: np.ndarray, noise: np.ndarray) -> Estimate
     Noise alone gives an error above zero, so a bootstrap's interval would never reach a perfect model's. Instead
     the gaps are scaled up and down, and each bin's outcomes drawn afresh, with (draws, bins) standard normal `noise`.
     """
-    share, predicted, observed = (curve[name].to_numpy() for name in ("share", "predicted", "observed"))
+    share, predicted, observed = curve[["share", "predicted", "observed"]].to_numpy().T
     gap = observed - predicted
     value = float(share @ np.abs(gap))
     even = np.where(gap < 0, -1.0, 1.0)
 
     def seen(gaps: np.ndarray | float, quantile: float) -> float:
+        """A quantile of the error that samples would show, were these the true gaps."""
         rate = np.clip(predicted + gaps, 0.5 / size, 1 - 0.5 / size)
         return float(np.quantile(np.abs(gaps + noise * np.sqrt(rate * (1 - rate) / size)) @ share, quantile))
 
     def bound(quantile: float, shape: np.ndarray, error: float) -> float:
-        low, high = 0.0, error + 2 / np.sqrt(size.min())
+        """The true error, spread over the bins as `shape` is, for which `error` is that quantile of what is seen."""
+        low = 0.0
+        high = error + 2 / np.sqrt(size.min())
         for _ in range(_HALVINGS):
             middle = (low + high) / 2
-            low, high = (middle, high) if seen(middle * shape, quantile) < error else (low, middle)
+            if seen(middle * shape, quantile) < error:
+                low = middle
+            else:
+                high = middle
         return low
 
     # Noise adds least to gaps of one size, so those allow the highest true error.
     # An error below a perfect model's usual one is luck, and must not buy a tighter limit.
-    low, high = bound(0.975, gap / value if value else even, value), bound(0.025, even, max(value, seen(0, 0.5)))
+    low = bound(0.975, gap / value if value else even, value)
+    high = bound(0.025, even, max(value, seen(0, 0.5)))
     return Estimate(value, min(low, value), min(max(high, value), 1))
 
 
@@ -86,7 +96,7 @@ def _last_coefficient(
     happened: np.ndarray,
     design: SampleDesign,
 ) -> Estimate:
-    """That of a logistic regression, by Newton's method, with a sandwich interval; NaN where there is no best fit.
+    """A logistic regression's last coefficient, with a sandwich interval; NaN where Newton's method finds no best fit.
 
     `model` gives the (columns, rows) and the offset for some rows' log-odds.
     """
@@ -95,14 +105,16 @@ def _last_coefficient(
     def parts(coefficients: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """For each block of rows: its columns, and its weighted variances and residuals."""
         for rows in blocks(len(log_odds)):
-            (X, offset), weight = model(log_odds[rows]), design.weight[rows]
+            X, offset = model(log_odds[rows])
+            weight = design.weight[rows]
             fitted = expit(offset + coefficients @ X)
             yield X, weight * fitted * (1 - fitted), weight * (happened[rows] - fitted)
 
     coefficients = np.zeros(len(model(log_odds[:1])[0]))
     for _ in range(_STEPS):
         sums = [((X * variance) @ X.T, X @ residual) for X, variance, residual in parts(coefficients)]
-        curvature, gradient = (np.sum(each, axis=0) for each in zip(*sums, strict=True))
+        curvature = np.sum([block for block, _ in sums], axis=0)
+        gradient = np.sum([block for _, block in sums], axis=0)
         if np.linalg.eigvalsh(curvature)[0] <= 1e-12 * design.weight.sum():
             break
         inverse = np.linalg.inv(curvature)
@@ -120,5 +132,6 @@ def log_odds_shift(chances: np.ndarray, weight: np.ndarray, mean: float) -> floa
     from scipy.optimize import brentq
     from scipy.special import expit, logit
 
-    log_odds, mean = logit(chances.clip(_SUREST, 1 - _SUREST)), np.clip(mean, _SUREST, 1 - _SUREST)
+    log_odds = logit(chances.clip(_SUREST, 1 - _SUREST))
+    mean = np.clip(mean, _SUREST, 1 - _SUREST)
     return brentq(lambda shift: np.average(expit(log_odds + shift), weights=weight) - mean, -60, 60, xtol=1e-4)

@@ -7,7 +7,9 @@ import numpy as np
 from reportgen.stats.intervals import effective_rows, student_factor
 
 _FEWEST = 1.5
+"""With no more effective clusters than this, nothing can be learnt of how they differ."""
 _BANDS = 30
+"""The commonest bands that keep a column of their own. The others share as many again."""
 
 
 class Clusters:
@@ -15,8 +17,10 @@ class Clusters:
 
     def __init__(self, codes: np.ndarray, weight: np.ndarray) -> None:
         self._share = np.bincount(codes, weight) / (weight.sum() or 1)
-        self.codes, self.count = codes, len(self._share)
-        self._weight, self._rows = weight, effective_rows(weight)
+        self.codes = codes
+        self.count = len(self._share)
+        self._weight = weight
+        self._rows = effective_rows(weight)
 
     @cached_property
     def effective_count(self) -> float:
@@ -51,7 +55,8 @@ class Clusters:
 
         It is at least 1, and leaves at least one row. Where the data cannot tell, each cluster counts as one row.
         """
-        apart, together = ((values**2).sum(axis=0) for values in (influence, self.totals(influence)))
+        apart = (influence**2).sum(axis=0)
+        together = (self.totals(influence) ** 2).sum(axis=0)
         is_known = (apart > 0) & (self.effective_count > _FEWEST)
         found = self.correction**2 * together / np.where(is_known, apart, 1)
         return np.where(is_known, found, self._rows / self.effective_count).clip(1, max(self._rows, 1))
@@ -62,10 +67,12 @@ class Clusters:
         This is Rao and Scott's (1981) second-order correction. `unit` is each row's cluster, or a union of some.
         """
         rank = np.argsort(np.argsort(-np.bincount(codes, self._weight), kind="stable"))
-        band, width = np.where(rank < _BANDS, rank, _BANDS + rank % _BANDS)[codes], 2 * _BANDS
+        band = np.where(rank < _BANDS, rank, _BANDS + rank % _BANDS)[codes]
+        width = 2 * _BANDS
         cells = np.bincount(unit * width + band, self._weight, (unit.max() + 1) * width).reshape(-1, width)
         cells = cells[:, cells.any(axis=0)] / cells.sum()
-        share, freedom = cells.sum(axis=0), len(cells.T) - 1
+        share = cells.sum(axis=0)
+        freedom = len(cells.T) - 1
         if not freedom or self.effective_count <= _FEWEST:
             return self._rows / self.effective_count, 1
         excess = cells - np.outer(cells.sum(axis=1), share)
@@ -73,11 +80,13 @@ class Clusters:
         residual = excess / np.sqrt(np.maximum(share - excess, share / 2))
         own = (residual**2).sum(axis=1)
         # Only products of different clusters are summed, or noise would pass for unequal effects.
-        squares, squared = ((residual.T @ residual) ** 2).sum() - own @ own, own.sum() ** 2 - own @ own
+        squares = ((residual.T @ residual) ** 2).sum() - own @ own
+        squared = own.sum() ** 2 - own @ own
         unequal = float(np.clip(freedom * squares / squared, 1, freedom)) if squared > 0 else 1.0
         effect = self.correction**2 * own.sum() * self._rows / freedom * unequal
         # The more of the effect is real, the more it rests on the few largest clusters (Carter et al. 2017).
         largest = 1 / self.effective_count**2 / (self._share**4).sum()
-        excess = max(effect - self.correction**2 * unequal, 0)
-        effect += excess * ((student_factor(max(largest, 2)) / student_factor(self.freedom)) ** 2 - 1)
-        return float(np.clip(effect, 1, self._rows)), unequal if effect > unequal else max(effect, 1)
+        real_effect = max(effect - self.correction**2 * unequal, 0)
+        effect += real_effect * ((student_factor(max(largest, 2)) / student_factor(self.freedom)) ** 2 - 1)
+        on_freedom = unequal if effect > unequal else max(effect, 1)
+        return float(np.clip(effect, 1, self._rows)), on_freedom

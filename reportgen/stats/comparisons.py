@@ -45,7 +45,8 @@ def differences(estimates: np.ndarray, correlation: np.ndarray | float = 0.0) ->
     right (Newcombe 1998; Zou and Donner 2008). Transposed, they are the errors on the high side.
     """
     value, low, high = estimates.T
-    down, up = (value - low)[:, None], high - value
+    down = (value - low)[:, None]
+    up = high - value
     return value[:, None] - value, np.sqrt((down**2 + up**2 - 2 * correlation * down * up).clip(0)) / Z95
 
 

@@ -13,6 +13,7 @@ from reportgen.stats.bins import totals
 from reportgen.stats.clusters import Clusters
 from reportgen.stats.comparisons import Dependence
 from reportgen.stats.intervals import (
+    Z95,
     Estimate,
     effective_rows,
     normal_interval,
@@ -29,8 +30,10 @@ from reportgen.stats.shift import Shares
 DRAWS = 1000
 
 _MOST_UNITS = 2000
+"""The most units that are resampled."""
 _DRAWS_AT_ONCE = 50
 _FEW_EVENTS = 30
+"""With fewer hits or misses than this, a share gets Wilson's interval in place of the bootstrap's."""
 _FUNCTION_DRAWS = 30, 100
 """The fewest and the most resamples on which an owner's function is called."""
 _ROWS_TO_RESAMPLE = 20_000_000
@@ -76,7 +79,10 @@ class SampleDesign:
     ) -> None:
         self.widening = widening
         """A factor on every standard error, for noise that resampling these rows does not show."""
-        self.weight, self.clusters, self._rng, self._draws = weight, clusters, rng or np.random.default_rng(0), draws
+        self.weight = weight
+        self.clusters = clusters
+        self._rng = rng or np.random.default_rng(0)
+        self._draws = draws
         self._last_confusion: tuple[weakref.ref, _Confusion] | None = None
 
     @classmethod
@@ -98,18 +104,25 @@ class SampleDesign:
 
         Without values, the rows of a cluster are taken to be unrelated.
         """
-        return self._kish_rows / self.widening**2 / (1 if values is None else self.design_effect(values))
+        rows = self._kish_rows / self.widening**2
+        if values is None:
+            return rows
+        return rows / self.design_effect(values)
 
     def shares(self, codes: np.ndarray, bands: int) -> Shares:
         """Each band's share of the weight, and what a chi-square test of the shares must allow for."""
-        effect, unequal = self._clusters.band_effects(codes, self._unit) if self._clusters else (1, 1)
         shares = np.bincount(codes, self.weight, bands) / self.weight.sum()
-        lone = self._clusters.sole_holders(codes, bands) if self._clusters else np.bincount(codes, minlength=bands) == 1
+        if not self._clusters:
+            return Shares(shares, self.effective_rows(), 1, np.bincount(codes, minlength=bands) == 1)
+        effect, unequal = self._clusters.band_effects(codes, self._unit)
+        lone = self._clusters.sole_holders(codes, bands)
         return Shares(shares, self.effective_rows() / effect, 1 / unequal, lone)
 
     def design_effect(self, values: np.ndarray) -> Any:
         """How many times the clusters raise the variance of a mean of (rows, ...) values (Korn and Graubard 1998)."""
-        return self._clusters.design_effect(self._mean(values)[1])[()] if self._clusters and self.weight.any() else 1
+        if self._clusters and self.weight.any():
+            return self._clusters.design_effect(self._mean(values)[1])[()]
+        return 1
 
     def error(self, influence: np.ndarray) -> Any:
         """The standard error of statistics on which the rows have this (rows, ...) influence.
@@ -172,24 +185,40 @@ class SampleDesign:
         `event` is what one would add to the total of numbers that are all zero. `signed` ones may be below zero.
         """
         share = self.weight / self.weight.sum()
-        actual, predicted = float(share @ outcomes), float(share @ predictions)
+        actual = float(share @ outcomes)
+        predicted = float(share @ predictions)
         if signed:
-            level = level_of_number(predicted, actual, self.mean_and_error(outcomes - predictions)[1])
+            _, error = self.mean_and_error(outcomes - predictions)
+            level = level_of_number(predicted, actual, error)
         else:
-            influence = predictions * (actual / predicted) if predicted > 0 else np.full(len(share), actual)
+            # A ratio's influence: each outcome less its prediction, once the predictions are scaled to the right total.
+            if predicted > 0:
+                influence = predictions * (actual / predicted)
+            else:
+                influence = np.full(len(share), actual)
             np.subtract(outcomes, influence, out=influence)
             influence *= share
             variance = self.error(influence) ** 2
             if outcomes.dtype == bool:
-                # Two more rows of the rarer kind, or where there are none the variance would be zero.
-                rarer, usual, rate = share[outcomes == (actual < 0.5)], share @ share, min(actual, 1)
-                step = (rarer @ rarer + usual**2) / (rarer.sum() + usual)
-                rows = (rate * (1 - rate) + 2 * step) / (variance + 2 * step**2 * self.design_effect(outcomes))
-                level = level_of_rate(min(predicted, 1), rate, rows)
+                rows = self._binomial_rows(outcomes, share, actual, variance)
+                level = level_of_rate(min(predicted, 1), min(actual, 1), rows)
             else:
                 step = max(influence.max(), 0) if actual else event / self.weight.sum()
                 level = level_of_amount(predicted, actual, variance, step)
-        return with_long_tails(level, self._clusters.freedom) if self._clusters else level
+        if not self._clusters:
+            return level
+        return with_long_tails(level, self._clusters.freedom)
+
+    def _binomial_rows(self, marks: np.ndarray, share: np.ndarray, rate: float, variance: float) -> float:
+        """The number of independent rows n at which a rate p has this variance: n = p(1 − p) / variance.
+
+        Two rows of the rarer kind are added above and below the line, or where there are none it would be 0/0.
+        """
+        rarer = share[marks] if rate < 0.5 else share[~marks]
+        usual = share @ share
+        step = (rarer @ rarer + usual**2) / (rarer.sum() + usual)
+        rate = min(rate, 1)
+        return (rate * (1 - rate) + 2 * step) / (variance + 2 * step**2 * self.design_effect(marks))
 
     def halves(self) -> np.ndarray:
         """0 or 1 for each row, at random, in equal numbers of whole clusters."""
@@ -205,7 +234,9 @@ class SampleDesign:
         draws = np.log(draws[draws > 0])
         if not value or len(draws) < 2:
             return Estimate(value, value, value)
-        factor = np.exp(normal_interval(0, self._correction() * np.ptp(np.quantile(draws, [0.1587, 0.8413])) / 2).high)
+        # These quantiles lie one standard deviation to each side, and one wild resample does not move them.
+        error = self._correction() * np.ptp(np.quantile(draws, [0.1587, 0.8413])) / 2
+        factor = np.exp(Z95 * error)
         return Estimate(value, value / factor, value * factor)
 
     def estimate(self, metric: Metric, scored: Scored) -> Estimate:
@@ -223,9 +254,11 @@ class SampleDesign:
             return estimate
         if metric.bounds != (0, 1):
             estimate = self._widened(estimate, metric.of_sums, sums, metric, scored)
-        # Resampling 12 hits out of 12 would claim certainty.
-        elif min(value, 1 - value) * (size := self._trials(metric, scored, value, draws)) < _FEW_EVENTS:
-            estimate = wilson(value, size)
+        else:
+            trials = self._trials(metric, scored, value, draws)
+            # Resampling 12 hits out of 12 would claim certainty.
+            if min(value, 1 - value) * trials < _FEW_EVENTS:
+                estimate = wilson(value, trials)
         return Estimate(*np.clip(estimate, *metric.bounds).tolist())
 
     def difference(self, metric: Metric, old: Scored, new: Scored) -> Estimate:
@@ -280,9 +313,11 @@ class SampleDesign:
 
     @cached_property
     def _clusters(self) -> Clusters | None:
-        """None where every row stands alone."""
-        clusters = None if self.clusters is None else Clusters(pd.factorize(self.clusters)[0], self.weight)
-        return clusters if clusters and clusters.count < len(self.weight) else None
+        """The rows' clusters; None where every row stands alone."""
+        if self.clusters is None:
+            return None
+        clusters = Clusters(pd.factorize(self.clusters)[0], self.weight)
+        return clusters if clusters.count < len(self.weight) else None
 
     def _support(self, metric: Metric, scored: Scored) -> Clusters | None:
         """The clusters, weighted by how much the metric rests on each row."""
@@ -294,26 +329,36 @@ class SampleDesign:
         return Clusters(self._clusters.codes, self.weight / np.bincount(scored.y, self.weight).clip(1e-300)[scored.y])
 
     def _correction(self) -> float:
+        """The factor on a standard error, for refitting and for few clusters."""
         return self.widening * (self._clusters.correction if self._clusters else 1)
 
     def _metric_effect(self, metric: Metric, scored: Scored) -> float:
         """The design effect of a metric."""
         clusters = self._support(metric, scored)
-        return float(clusters.design_effect(influence(metric, scored)[1])) if clusters else 1
+        if not clusters:
+            return 1
+        return float(clusters.design_effect(influence(metric, scored)[1]))
 
     def _stretched(self, value: float, draws: np.ndarray, metric: Metric, scored: Scored) -> np.ndarray:
         """A metric's resamples, spread out by the `widening` and the correction for few clusters."""
         clusters = self._support(metric, scored)
         factor = self.widening * (clusters.correction if clusters else 1)
-        return draws if factor == 1 else value + (draws - value) * factor
+        if factor == 1:
+            return draws
+        return value + (draws - value) * factor
 
     def _for_rows(self, values: np.ndarray) -> np.ndarray:
         """Values for each of (..., rows), from values for each of what was sampled."""
-        return values[..., self._clusters.codes] if self._clusters else values
+        if not self._clusters:
+            return values
+        return values[..., self._clusters.codes]
 
     @property
     def _sampled(self) -> int:
-        return self._clusters.count if self._clusters else len(self.weight)
+        """The number of things that were sampled: clusters, or else rows."""
+        if self._clusters:
+            return self._clusters.count
+        return len(self.weight)
 
     @property
     def _units(self) -> int:
@@ -322,10 +367,9 @@ class SampleDesign:
     @cached_property
     def _unit(self) -> np.ndarray:
         """Each row's unit: its cluster or itself, or where those are too many, one drawn at random."""
-        count, units = self._sampled, self._units
-        return self._for_rows(
-            np.arange(count) if count == units else self._rng.integers(units, size=count, dtype=np.int32)
-        )
+        if self._sampled == self._units:
+            return self._for_rows(np.arange(self._sampled))
+        return self._for_rows(self._rng.integers(self._units, size=self._sampled, dtype=np.int32))
 
     @cached_property
     def _counts(self) -> np.ndarray:
@@ -344,9 +388,7 @@ class SampleDesign:
     def _sums(self, metric: Metric, *sides: Scored) -> np.ndarray:
         """The metric's weighted terms for one model or two, as (units, terms)."""
         if _reads_cells(metric, sides[0]):
-            return np.hstack(
-                [self._confusion(scored_side).sums @ _cell_terms(metric, scored_side) for scored_side in sides]
-            )
+            return np.hstack([self._confusion(side).sums @ _cell_terms(metric, side) for side in sides])
         summed = partial(totals, self._unit, self._units, self.weight)
         return np.array([sums for scored in sides for sums in map(summed, metric.terms(scored))]).T
 
@@ -354,11 +396,13 @@ class SampleDesign:
         """`_redrawn` for a metric's `_sums`. Those that follow from a confusion matrix share one product."""
         if not _reads_cells(metric, scored):
             return self._redrawn(sums)
-        if (cells := self._confusion(scored)).resampled is None:
+        cells = self._confusion(scored)
+        if cells.resampled is None:
             cells.resampled = self._redrawn(cells.sums)
         return cells.resampled @ _cell_terms(metric, scored)
 
     def _confusion(self, scored: Scored) -> _Confusion:
+        """The sums in a binary task's four cells. Those of the rows that were last asked about are kept."""
         if not self._last_confusion or self._last_confusion[0]() is not scored:
             cell = scored.confusion_cell
             sums = totals(4 * self._unit + cell, 4 * self._units, self.weight, np.ones(len(cell), bool))
@@ -370,21 +414,21 @@ class SampleDesign:
         self, estimate: Estimate, statistic: Callable, sums: np.ndarray, metric: Metric, *sides: Scored
     ) -> Estimate:
         """The interval widened by pseudo-observations, each of which stands for as many rows as vary together."""
-        pseudo, copies = (
-            np.hstack([pseudo_sums(metric, scored_side, side) for side, scored_side in enumerate(sides)]),
-            1.0,
-        )
+        pseudo = np.hstack([pseudo_sums(metric, scored, side) for side, scored in enumerate(sides)])
+        copies = 1.0
         if clusters := self._support(metric, sides[-1]):
             sums = SampleDesign(self.weight)._sums(metric, *sides)
             copies = max(self._metric_effect(metric, sides[-1]) / clusters.correction**2, 1)
-        events = int(np.count_nonzero(sides[-1].y)) if sides[-1].task.family else len(self.weight)
-        tail = TAIL_OF_COSTS if sides[-1].task.family and not metric.is_squared else ANY_TAIL
+        are_costs = sides[-1].task.family is not None
+        events = int(np.count_nonzero(sides[-1].y)) if are_costs else len(self.weight)
+        tail = TAIL_OF_COSTS if are_costs and not metric.is_squared else ANY_TAIL
         return widened(estimate, statistic, sums, pseudo, copies, events, tail)
 
     def _trials(self, metric: Metric, scored: Scored, value: float, draws: np.ndarray) -> float:
         """How many tosses of a coin would give a share as steady as this metric."""
         if metric.is_rate and _reads_cells(metric, scored) and not self._clusters:
-            cells, base = self._confusion(scored), _cell_terms(metric, scored)[:, 1]
+            cells = self._confusion(scored)
+            base = _cell_terms(metric, scored)[:, 1]
             return (cells.sums @ base).sum() ** 2 / (cells.squares @ base) / self.widening**2
         if metric.is_rate:
             hits, base = metric.terms(scored)
@@ -393,8 +437,11 @@ class SampleDesign:
             return among.effective_rows(hits)
         # What a mean over the classes rests on. It stands in where the resamples hardly vary.
         sizes = _class_sizes(scored) / self._metric_effect(metric, scored) / self.widening**2
-        balanced, variance = len(sizes) ** 2 / (1 / sizes).sum(), np.nanvar(draws)
-        return min(value * (1 - value) / variance, 1.5 * balanced) if 0 < value < 1 and variance > 0 else balanced
+        balanced = len(sizes) ** 2 / (1 / sizes).sum()
+        variance = np.nanvar(draws)
+        if 0 < value < 1 and variance > 0:
+            return min(value * (1 - value) / variance, 1.5 * balanced)
+        return balanced
 
 
 def _in_blocks(counts: np.ndarray) -> list[np.ndarray]:

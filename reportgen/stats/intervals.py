@@ -17,7 +17,9 @@ class Estimate(NamedTuple):
 
 def effective_rows(weight: np.ndarray) -> float:
     """How many equally weighted rows would give as steady a mean (Kish)."""
-    return float(weight.sum() ** 2 / (weight @ weight)) if weight.any() else 0.0
+    if not weight.any():
+        return 0.0
+    return float(weight.sum() ** 2 / (weight @ weight))
 
 
 def wilson(rate: float, rows: float) -> Estimate:

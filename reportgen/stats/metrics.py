@@ -70,9 +70,11 @@ def own_value(function: Callable[..., Any], scored: Scored) -> float:
     """
     task = scored.task
     if task.kind == "multiclass":
-        y, predictions = np.asarray(task.classes)[scored.y], scored.predictions
+        y = np.asarray(task.classes)[scored.y]
+        predictions = scored.predictions
     else:
-        y, predictions = scored.truth().astype(int if task.classes else float), scored.predictions[:, 0]
+        y = scored.truth().astype(int if task.classes else float)
+        predictions = scored.predictions[:, 0]
     weights = {"sample_weight": scored.weight.copy()} if takes_weights(function) else {}
     with warnings.catch_warnings(action="ignore"):
         value = float(function(y, predictions.copy(), **weights))
@@ -90,7 +92,9 @@ def _mean(loss: Callable[[Scored], np.ndarray]) -> Callable[[Scored], Iterable[n
 
 def _rate(pair: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]], better: int = 1) -> Metric:
     """A binary rate. `pair` takes who is positive and who is called so, and gives the hits and the base."""
-    return Metric(lambda s: pair(s.truth(), s.decided == s.task.positive), better=better, is_rate=True)
+    return Metric(
+        lambda scored: pair(scored.truth(), scored.decided == scored.task.positive), better=better, is_rate=True
+    )
 
 
 def _mean_over_classes(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
@@ -104,7 +108,8 @@ def _by_class(sums: np.ndarray, terms: int) -> np.ndarray:
 
 def _confusion_terms(scored: Scored) -> Iterator[np.ndarray]:
     for label in range(len(scored.task.classes)):
-        actual, called = scored.y == label, scored.decided == label
+        actual = scored.y == label
+        called = scored.decided == label
         yield from (actual & called, actual, called)
 
 
@@ -116,14 +121,22 @@ def _macro(kind: str, sums: np.ndarray) -> np.ndarray:
 
 
 def _f1_terms(scored: Scored) -> Iterable[np.ndarray]:
-    actual, called = scored.truth(), scored.decided == scored.task.positive
+    actual = scored.truth()
+    called = scored.decided == scored.task.positive
     return 2.0 * (actual & called), actual.astype(float) + called
 
 
 def _auc_terms(scored: Scored) -> Iterator[np.ndarray]:
+    """Four terms for each output: the positive rows' placements, those rows, and the same for the negative rows.
+
+    A placement is the share of the other side that a row is rightly ranked against. Each side's mean placement is the
+    AUC (DeLong 1988), so half of the AUC is taken off each, and the two means add up to it.
+    """
     for output in range(scored.predictions.shape[1]):
-        ranking, (positive, negative) = scored.ranking(output), scored.sides(output)
-        positives, negatives = ranking.positives, ranking.negatives
+        ranking = scored.ranking(output)
+        positive, negative = scored.sides(output)
+        positives = ranking.positives
+        negatives = ranking.negatives
         outranks = _share_below(negatives)
         half = positives @ outranks / (positives.sum() or 1) / 2
         yield _at_rows(outranks, ranking.level, positive, less=half)
@@ -154,7 +167,13 @@ def _auc(sums: np.ndarray) -> np.ndarray:
 
 
 def _average_precision_terms(scored: Scored) -> Iterable[np.ndarray]:
-    ranking, positive = scored.ranking(), scored.truth()
+    """Each row's first-order share of the sum of precisions, and the positive rows by which that sum is divided.
+
+    A positive row adds the precision at its own score, and raises the precision of every positive row below it. Any row
+    lowers those.
+    """
+    ranking = scored.ranking()
+    positive = scored.truth()
     # In place, since there may be as many levels as rows.
     called = from_the_top(ranking.positives + ranking.negatives)
     np.maximum(called, np.finfo(float).tiny, out=called)
@@ -192,7 +211,8 @@ def _r2(sums: np.ndarray) -> np.ndarray:
 
 def _deviance(y: np.ndarray, predicted: np.ndarray, power: float) -> np.ndarray:
     """Tweedie's unit deviance. A prediction of zero or less counts as barely above it, as in log loss."""
-    predicted, above_zero = np.maximum(predicted, _EPSILON), np.where(y > 0, y, 1.0)
+    predicted = np.maximum(predicted, _EPSILON)
+    above_zero = np.where(y > 0, y, 1.0)
     if power == 1:
         return 2 * (y * np.log(above_zero / predicted) - y + predicted)
     if power == 2:
@@ -203,9 +223,10 @@ def _deviance(y: np.ndarray, predicted: np.ndarray, power: float) -> np.ndarray:
 
 def own_loss(scored: Scored) -> np.ndarray:
     """Each row's pinball loss or deviance, whichever the task has."""
-    task, predicted = scored.task, scored.predictions[:, 0]
+    task = scored.task
+    predicted = scored.predictions[:, 0]
     if task.quantile:
-        return (scored.y - predicted) * (task.quantile - (scored.y < predicted))
+        return (scored.y - predicted) * np.where(scored.y < predicted, task.quantile - 1, task.quantile)
     assert task.power
     return _deviance(scored.y, predicted, task.power)
 
@@ -214,7 +235,8 @@ def _d2_terms(scored: Scored) -> Iterable[np.ndarray]:
     # The best constant is a minimum of the loss, so holding it fixed over resamples is right to first order.
     counted = scored.y[scored.weight > 0]
     varies = len(counted) > 0 and np.ptp(counted) > 0
-    return own_loss(scored), own_loss(scored.without_skill()) if varies else np.zeros(len(scored))
+    of_constant = own_loss(scored.without_skill()) if varies else np.zeros(len(scored))
+    return own_loss(scored), of_constant
 
 
 def _macro_metric(kind: str) -> Metric:
@@ -225,7 +247,7 @@ _LOSS = partial(Metric, better=-1, bounds=(0, np.inf), reads="values")
 
 _CLASSES = {
     "roc_auc": Metric(_auc_terms, _auc, reads="ranks", terms_per_class=4),
-    "accuracy": Metric(_mean(lambda s: s.decided == s.y), is_rate=True),
+    "accuracy": Metric(_mean(lambda scored: scored.decided == scored.y), is_rate=True),
     "balanced_accuracy": _macro_metric("recall"),
 }
 _BINARY = {
@@ -237,23 +259,25 @@ _BINARY = {
     "selection_rate": _rate(lambda actual, called: (called, np.ones_like(called)), better=0),
     "average_precision": Metric(_average_precision_terms, reads="ranks"),
 }
-_FAVOURABLE = {"favourable_rate": Metric(_mean(lambda s: s.decided == s.task.favourable), better=0, is_rate=True)}
+_FAVOURABLE = {
+    "favourable_rate": Metric(_mean(lambda scored: scored.decided == scored.task.favourable), better=0, is_rate=True)
+}
 _MULTICLASS = {kind: _macro_metric(kind) for kind in ("recall", "precision", "f1")}
 _PROBABILITIES = {
-    "log_loss": _LOSS(_mean(lambda s: -np.log(np.clip(s.chance_of_truth, _EPSILON, 1 - _EPSILON)))),
+    "log_loss": _LOSS(_mean(lambda scored: -np.log(np.clip(scored.chance_of_truth, _EPSILON, 1 - _EPSILON)))),
     "brier": _LOSS(_mean(_squared_miss)),
 }
 _REGRESSION = {
     "r2": Metric(_r2_terms, _r2, bounds=(-np.inf, 1), reads="values", is_squared=True),
-    "rmse": _LOSS(_mean(lambda s: _error(s) ** 2), lambda sums: np.sqrt(_ratio(sums)), is_squared=True),
-    "mae": _LOSS(_mean(lambda s: np.abs(_error(s)))),
+    "rmse": _LOSS(_mean(lambda scored: _error(scored) ** 2), lambda sums: np.sqrt(_ratio(sums)), is_squared=True),
+    "mae": _LOSS(_mean(lambda scored: np.abs(_error(scored)))),
     "bias": Metric(_mean(_error), better=0, bounds=(-np.inf, np.inf), reads="values"),
 }
-_LEVEL = {"observed_over_expected": _LOSS(lambda s: (s.truth(), s.expected[:, 0]), better=0, ideal=1)}
+_LEVEL = {"observed_over_expected": _LOSS(lambda scored: (scored.truth(), scored.expected[:, 0]), better=0, ideal=1)}
 _RATES = {"gini": Metric(_auc_terms, lambda sums: 2 * _auc(sums) - 1, bounds=(-1, 1), reads="ranks"), **_LEVEL}
 _D2 = Metric(_d2_terms, lambda sums: 1 - _ratio(sums), bounds=(-np.inf, 1), reads="values")
 _FAMILY = {"deviance": _LOSS(_mean(own_loss)), "d2": _D2, **_RATES}
-_COVERAGE = Metric(_mean(lambda s: s.y <= s.predictions[:, 0]), better=0, is_rate=True, reads="values")
+_COVERAGE = Metric(_mean(lambda scored: scored.y <= scored.predictions[:, 0]), better=0, is_rate=True, reads="values")
 _QUANTILE = {"pinball": _LOSS(_mean(own_loss)), "d2": _D2, "coverage": _COVERAGE}
 
 ALL_METRICS = {
@@ -288,17 +312,31 @@ def _built_in(task: Task) -> dict[str, Metric]:
     if task.quantile:
         return {**_QUANTILE, "coverage": replace(_COVERAGE, ideal=task.quantile), **_REGRESSION}
     if task.kind == "regression":
-        return _FAMILY | _REGRESSION if task.family else _REGRESSION | (_RATES if task.exposure else {})
-    particular, of_probabilities = (_BINARY, _LEVEL) if task.kind == "binary" else (_MULTICLASS, {})
+        if task.family:
+            return _FAMILY | _REGRESSION
+        return _REGRESSION | (_RATES if task.exposure else {})
+    if task.kind == "binary":
+        particular = _BINARY
+        of_probabilities = _LEVEL
+    else:
+        particular = _MULTICLASS
+        of_probabilities = {}
     metrics = _CLASSES | particular
     if task.gives_probabilities:
         metrics |= _PROBABILITIES | of_probabilities
-    return metrics if task.favourable is None else metrics | _FAVOURABLE
+    if task.favourable is None:
+        return metrics
+    return metrics | _FAVOURABLE
 
 
 def influence(metric: Metric, scored: Scored) -> tuple[float, np.ndarray]:
-    """The metric, and each row's influence on it. The influences' squares add up to its variance."""
-    remaining, values, total = iter(metric.terms(scored)), [], np.zeros(len(scored))
+    """The metric, and each row's influence on it. The influences' squares add up to its variance.
+
+    A row's influence is its weighted terms times the metric's slope in each sum, which is found by central differences.
+    """
+    remaining = iter(metric.terms(scored))
+    values = []
+    total = np.zeros(len(scored))
     while part := list(islice(remaining, metric.terms_per_class)):
         terms = np.array(part, dtype=float) * scored.weight
         sums = terms.sum(axis=1)
@@ -307,5 +345,9 @@ def influence(metric: Metric, scored: Scored) -> tuple[float, np.ndarray]:
             above, below = metric.combine(np.array([sums + steps, sums - steps]))
             slopes = (above - below) / (2 * steps.diagonal())
         total += np.where(np.isfinite(slopes), slopes, 0) @ terms
-        values += [value] if np.isfinite(value := metric.of_sums(sums)) else []
-    return (float(np.mean(values)), total / len(values)) if values else (np.nan, total)
+        value = metric.of_sums(sums)
+        if np.isfinite(value):
+            values.append(value)
+    if values:
+        return (float(np.mean(values)), total / len(values))
+    return np.nan, total

@@ -40,7 +40,10 @@ def pseudo_sums(metric: Metric, scored: Scored, side: int = 0) -> np.ndarray:
     if scored.task.kind == "regression":
         return _with_event(metric, scored)
     weight, squares = scored.class_weights
-    rows = _discordant(scored, weight, side) if metric.reads == "decisions" else _relabelled(scored)
+    if metric.reads == "decisions":
+        rows = _discordant(scored, weight, side)
+    else:
+        rows = _relabelled(scored)
     # A rank is a place among the real rows.
     among = joined([scored, rows]) if metric.reads == "ranks" else rows
     usual = np.divide(squares, weight, out=np.full(len(weight), squares.sum() / weight.sum()), where=weight > 0)
@@ -49,9 +52,13 @@ def pseudo_sums(metric: Metric, scored: Scored, side: int = 0) -> np.ndarray:
 
 def _with_event(metric: Metric, scored: Scored) -> np.ndarray:
     """The weighted terms of some rows, were each to have one event; none unless events are counted and few."""
-    task, totals = scored.task, scored.weight * scored.y
+    task = scored.task
+    totals = scored.weight * scored.y
     events = totals[totals != 0]
-    is_few = len(events) < (_FEW_EVENTS if task.family == "poisson" else bool(task.family or task.exposure))
+    if task.family == "poisson":
+        is_few = len(events) < _FEW_EVENTS
+    else:
+        is_few = bool(task.family or task.exposure) and not len(events)
     if task.quantile or not is_few:
         return np.zeros((0, len(list(metric.terms(scored.take(np.arange(1)))))))
     # With no cost to go by, one event might be all that is expected of the rows.
@@ -107,8 +114,13 @@ def widened(
     Without such rows the outcome is a number and has no bound, so the units' tail is extrapolated. `events` is
     how many rows have a count or a cost; for other outcomes, all of them.
     """
-    total, value, count, ends = sums.sum(axis=0), estimate.value, Z95**2 * copies, []
-    seen, unseen = (np.nan_to_num(statistic(total + added) - value) for added in (sums, count * pseudo))
+    total = sums.sum(axis=0)
+    value = estimate.value
+    count = Z95**2 * copies
+    ends = []
+    # How far the statistic moves with one more copy of each unit, and with z² of each pseudo-row.
+    seen = np.nan_to_num(statistic(total + sums) - value)
+    unseen = np.nan_to_num(statistic(total + count * pseudo) - value)
     for sign, end in (-1, estimate.low), (1, estimate.high):
         moves = (sign * unseen).clip(0)
         factor = 1 if len(pseudo) else _tail_factor(sign * seen, events, tail)

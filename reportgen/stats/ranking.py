@@ -18,10 +18,13 @@ _KS_CRITICAL = 1.48
 
 def ks(scored: Scored) -> Estimate:
     """The widest gap between the classes' score distributions. A maximum runs high, so its interval is moved down."""
-    ranking, truth = scored.ranking(), scored.truth()
+    ranking = scored.ranking()
+    truth = scored.truth()
     place = _widest_place(ranking)
     below = np.array([np.cumsum(side[: place + 1])[-1] / side.sum() for side in (ranking.positives, ranking.negatives)])
-    value, design, effect = float(abs(below[0] - below[1])), SampleDesign.of(scored), 1.0
+    value = float(abs(below[0] - below[1]))
+    design = SampleDesign.of(scored)
+    effect = 1.0
     sizes = np.array([design.take(rows).effective_rows() for rows in (truth, ~truth)])
     if design.clusters is not None:
         side = np.where(truth, 1 / ranking.positives.sum(), -1 / ranking.negatives.sum())
@@ -29,7 +32,8 @@ def ks(scored: Scored) -> Estimate:
     sizes /= effect
     # One more row on each side of the cut, or classes that do not overlap would claim certainty.
     shares = (below * sizes + 1) / (sizes + 2)
-    half_width, size = Z95 * np.sqrt((shares * (1 - shares) / (sizes + 2)).sum()), 1 / (1 / sizes).sum()
+    half_width = Z95 * np.sqrt((shares * (1 - shares) / (sizes + 2)).sum())
+    size = 1 / (1 / sizes).sum()
     # With few distinct scores, there are few places where noise could raise the gap.
     bias = _KS_BIAS * size ** (-2 / 3) if len(ranking.scores) > _KS_FEW_SCORES else 0
     low = value - bias - half_width if value * np.sqrt(size) > _KS_CRITICAL else 0
@@ -47,12 +51,18 @@ def _widest_place(ranking: Ranking) -> int:
 def lift(scored: Scored, count: int) -> pd.DataFrame:
     """The lift in `count` equal parts of the rows, from the highest score down. Rows that tie are shared out."""
     ranking = scored.ranking()
-    everyone, positives = _reached(ranking.positives + ranking.negatives), _reached(ranking.positives)
+    everyone = _reached(ranking.positives + ranking.negatives)
+    positives = _reached(ranking.positives)
     reached = np.arange(1, count + 1) / count
     found = np.interp(reached, everyone, positives)
-    design, truth, rates = SampleDesign.of(scored), scored.truth(), []
-    lifts, overall = np.diff(found, prepend=0) * count, ranking.positives.sum() / scored.weight.sum()
-    size, edges, effect = design.effective_rows() / count, everyone[::-1], 1.0
+    design = SampleDesign.of(scored)
+    truth = scored.truth()
+    rates = []
+    lifts = np.diff(found, prepend=0) * count
+    overall = ranking.positives.sum() / scored.weight.sum()
+    size = design.effective_rows() / count
+    edges = everyone[::-1]
+    effect = 1.0
     for end, rate in zip(reached, (lifts * overall).clip(0, 1), strict=True):
         if design.clusters is not None:
             rows = ((edges[1:] < end) & (edges[:-1] > end - 1 / count))[ranking.level]
@@ -72,8 +82,10 @@ def _reached(weights: np.ndarray) -> np.ndarray:
 
 def lorenz(scored: Scored, steps: int) -> pd.DataFrame:
     """The share of the target's total in each share of the exposure, from the lowest predictions up."""
-    ranking, reached = scored.ranking(), np.linspace(0, 1, steps + 1)
-    exposure, outcome = (np.append(0, np.cumsum(side)) / side.sum() for side in (ranking.negatives, ranking.positives))
+    ranking = scored.ranking()
+    reached = np.linspace(0, 1, steps + 1)
+    exposure = np.append(0, np.cumsum(ranking.negatives)) / ranking.negatives.sum()
+    outcome = np.append(0, np.cumsum(ranking.positives)) / ranking.positives.sum()
     return pd.DataFrame({"exposure": reached, "outcome": np.interp(reached, exposure, outcome)})
 
 
@@ -85,7 +97,8 @@ def rates_by_band(scored: Scored, bands: np.ndarray, rng: np.random.Generator, *
     lines = []
     for band, rows in rows_by_code(bands):
         part = scored.take(rows)
-        columns = {"observed": part.y, "predicted": part.predictions[:, 0]} | {k: v[rows] for k, v in others.items()}
+        columns = {"observed": part.y, "predicted": part.predictions[:, 0]}
+        columns |= {name: values[rows] for name, values in others.items()}
         means = {name: np.average(values, weights=part.weight) for name, values in columns.items()}
         ratio = SampleDesign.of(part, rng).estimate(ALL_METRICS["observed_over_expected"], part)
         ends = {"low": ratio.low * means["predicted"], "high": ratio.high * means["predicted"]}

@@ -34,7 +34,8 @@ def rate_ratios(own: Rates, reference: Rates) -> dict[str, np.ndarray]:
 
 def _score(ratio: np.ndarray, own: Rates, reference: Rates) -> np.ndarray:
     """The standard errors by which the rates exceed this ratio. The errors are those of the likeliest such rates."""
-    hits, reference_hits = own.rate * own.rows, reference.rate * reference.rows
+    hits = own.rate * own.rows
+    reference_hits = reference.rate * reference.rows
     a = (own.rows + reference.rows) * ratio
     b = own.rows * ratio + hits + reference.rows + reference_hits * ratio
     c = hits + reference_hits
@@ -47,7 +48,8 @@ def _score(ratio: np.ndarray, own: Rates, reference: Rates) -> np.ndarray:
 
 def _ratio_with_score(score: float, own: Rates, reference: Rates) -> np.ndarray:
     """The ratio that has this score, by bisection: the score falls as the ratio rises."""
-    below, above = np.full(len(own.rate), -_FURTHEST), np.full(len(own.rate), _FURTHEST)
+    below = np.full(len(own.rate), -_FURTHEST)
+    above = np.full(len(own.rate), _FURTHEST)
     for _ in range(_HALVINGS):
         middle = (below + above) / 2
         is_too_low = _score(np.exp(middle), own, reference) > score

@@ -36,7 +36,8 @@ def level_of_rate(predicted: float, rate: float, rows: float) -> Level:
     """The rate among some independent rows, with Jeffreys' interval and the binomial mid-p-value."""
     from scipy.special import betainc, betaincinv
 
-    hits, misses = rate * rows, (1 - rate) * rows
+    hits = rate * rows
+    misses = (1 - rate) * rows
     low, high = betaincinv(hits + 0.5, misses + 0.5, _TAILS).tolist()
 
     def as_many(some: float, others: float, chance: float) -> float:
@@ -62,10 +63,13 @@ def level_of_amount(predicted: float, mean: float, variance: float, step: float)
     if not mean + step:
         return Level(predicted, mean, 0.0, np.nan, np.nan)
     shape, scale = gamma(mean + step, variance + step**2)
-    low, high, tail = 0.0, gammaincinv(shape, _TAILS[1]) * scale, gammaincc(shape, max(predicted, 0) / scale)
+    low = 0.0
+    high = gammaincinv(shape, _TAILS[1]) * scale
+    tail = gammaincc(shape, max(predicted, 0) / scale)
     if mean:
         shape, scale = gamma(mean, variance)
-        low, tail = gammaincinv(shape, _TAILS[0]) * scale, min(tail, gammainc(shape, max(predicted, 0) / scale))
+        low = gammaincinv(shape, _TAILS[0]) * scale
+        tail = min(tail, gammainc(shape, max(predicted, 0) / scale))
     return Level(predicted, mean, float(low), float(high), float(min(2 * tail, 1)))
 
 
@@ -73,7 +77,9 @@ def shortfall_test(predicted: float, mean: float, variance: float) -> float:
     """The two-sided p-value of so low a mean, were it a gamma variable with the predicted mean and this variance."""
     from scipy.special import gammainc
 
-    return float(min(2 * gammainc(predicted**2 / variance, mean * predicted / variance), 1)) if variance else 0.0
+    if not variance:
+        return 0.0
+    return float(min(2 * gammainc(predicted**2 / variance, mean * predicted / variance), 1))
 
 
 def level_of_number(predicted: float, mean: float, error: float) -> Level:

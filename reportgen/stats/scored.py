@@ -77,7 +77,9 @@ class Scored:
         part = replace(
             self, y=self.y[rows], predictions=self.predictions[rows], weight=self.weight[rows], clusters=clusters
         )
-        return part if self.recorded is None else part.as_recorded(self.recorded[rows])
+        if self.recorded is None:
+            return part
+        return part.as_recorded(self.recorded[rows])
 
     def as_recorded(self, decisions: np.ndarray | None) -> Self:
         """The same rows, decided as these places in `task.classes` say and not by their predictions."""
@@ -97,7 +99,10 @@ class Scored:
 
     def with_decisions(self, y: np.ndarray, decided: np.ndarray) -> Self:
         """Weightless rows of the same task, with these classes and these decisions."""
-        outputs = [self.task.positive] if self.task.kind == "binary" else np.arange(len(self.task.classes))
+        if self.task.kind == "binary":
+            outputs = np.array([self.task.positive])
+        else:
+            outputs = np.arange(len(self.task.classes))
         predictions = self.task.sign * np.where(decided[:, None] == outputs, np.inf, -np.inf)
         return replace(self, y=y, predictions=predictions, weight=np.zeros(len(y)), clusters=None)
 
@@ -121,12 +126,16 @@ class Scored:
         """What a perfect model would predict for one output: a class's members, or the target."""
         if self.task.kind == "regression":
             return self.y
-        return self.y == (self.task.positive if self.task.kind == "binary" else output)
+        if self.task.kind == "binary":
+            return self.y == self.task.positive
+        return self.y == output
 
     def sides(self, output: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """What each row adds to the two sides of a ranking: a class and the rest, or the target and the exposure."""
         truth = self.truth(output)
-        return truth, np.ones(len(self), bool) if self.task.kind == "regression" else ~truth
+        if self.task.kind == "regression":
+            return truth, np.ones(len(self), bool)
+        return truth, ~truth
 
     @cached_property
     def expected(self) -> np.ndarray:
@@ -155,7 +164,9 @@ class Scored:
         return np.bincount(self.y, self.weight, size), totals(self.y, size, self.weight, self.weight)
 
     def ranking(self, output: int = 0) -> Ranking:
-        return self._rank(output) if self.task.kind == "multiclass" else self._only_ranking
+        if self.task.kind == "multiclass":
+            return self._rank(output)
+        return self._only_ranking
 
     @cached_property
     def _only_ranking(self) -> Ranking:
@@ -183,7 +194,7 @@ class Scored:
     def without_skill(self) -> Self:
         """The same rows, all given the best constant: the class shares and commonest class, the mean or a quantile."""
         task = self.task
-        average = np.array([np.average(self.truth(k), weights=self.weight) for k in range(len(task.outputs))])
+        average = np.array([np.average(self.truth(output), weights=self.weight) for output in range(len(task.outputs))])
         if task.quantile:
             average = weighted_quantiles(self.y, self.weight, [task.quantile])
         return replace(self, task=self._at_even_odds(), predictions=np.broadcast_to(average, self.predictions.shape))
@@ -194,16 +205,17 @@ def _levels(predictions: np.ndarray, sign: int) -> tuple[np.ndarray, np.ndarray]
     order = np.argsort(predictions)[::sign].astype(np.int32)
     scores = predictions[order]
     is_new = np.append(True, scores[1:] != scores[:-1])[: len(scores)]
-    scores, level = scores[is_new], np.empty(len(order), np.int32)
+    scores = scores[is_new]
+    level = np.empty(len(order), np.int32)
     level[order] = np.cumsum(is_new, dtype=np.int32) - 1
     return scores if sign > 0 else -scores, level
 
 
 def joined(parts: Sequence[Scored]) -> Scored:
     """The rows of all the parts, in order. No cluster reaches from one part into another."""
-    y, predictions, weight = (
-        np.concatenate([getattr(part, name) for part in parts]) for name in ("y", "predictions", "weight")
-    )
+    y = np.concatenate([part.y for part in parts])
+    predictions = np.concatenate([part.predictions for part in parts])
+    weight = np.concatenate([part.weight for part in parts])
     clusters = None
     if any(part.clusters is not None for part in parts):
         codes = [np.arange(len(part)) if part.clusters is None else part.clusters.astype(np.int64) for part in parts]

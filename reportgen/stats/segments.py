@@ -30,7 +30,9 @@ class Banded:
 
     def members(self, segment: Segment) -> np.ndarray:
         """Which rows meet every condition."""
-        return np.logical_and.reduce([self.choices[f][choice][self.codes[f]] for f, choice in segment])
+        return np.logical_and.reduce(
+            [self.choices[feature][choice][self.codes[feature]] for feature, choice in segment]
+        )
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ class Search:
 
     def _best(self, feature: int, rows: np.ndarray, terms: np.ndarray) -> tuple[float, Condition]:
         """The squared z-score of the feature's best condition within some rows, whose `terms` are given."""
-        choices, codes = self.banded.choices[feature], self.banded.codes[feature][rows].astype(np.intp)
+        choices = self.banded.choices[feature]
+        codes = self.banded.codes[feature][rows].astype(np.intp)
         count, share, total, variance = [np.bincount(codes, term, choices.shape[1]) for term in terms] @ choices.T
         usable = (count >= self.fewest) & (share <= _MOST_SHARE) & (variance > 0) & (self.either_sign | (total > 0))
         scores = np.divide(total**2, variance * (1 - share), out=np.zeros(len(choices)), where=usable)
@@ -53,7 +56,8 @@ class Search:
 
     def candidates(self, most: int) -> list[Segment]:
         """The strongest segments that overlap little, by a beam search."""
-        weight, features = self.weight, range(len(self.banded.codes))
+        weight = self.weight
+        features = range(len(self.banded.codes))
         terms = np.array(
             [np.ones(len(weight)), weight / weight.sum(), weight * self.residual, weight**2 * self.variance]
         )
@@ -62,11 +66,10 @@ class Search:
         for _, first in singles[:_BEAM]:
             rows = np.flatnonzero(self.banded.members((first,)))
             within = terms[:, rows]
-            for feature in [
-                single.feature for _, single in singles[:_PAIRED_FEATURES] if single.feature != first.feature
-            ]:
-                score, second = self._best(feature, rows, within)
-                scored.append((score - _SECOND_CONDITION, (first, second)))
+            for _, other in singles[:_PAIRED_FEATURES]:
+                if other.feature != first.feature:
+                    score, second = self._best(other.feature, rows, within)
+                    scored.append((score - _SECOND_CONDITION, (first, second)))
 
         chosen: list[Segment] = []
         taken = np.zeros(len(weight), dtype=bool)

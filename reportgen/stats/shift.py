@@ -9,8 +9,11 @@ from reportgen.stats.intervals import Z95
 
 _FEWEST_EXPECTED = 5
 _ONE_SIDED = 1e-4
+"""The chance, over all bands, below which a thin band's split between the sides is no accident."""
 _CLEARLY = 4.5
+"""The standard errors by which new categories must have grown to be a band of their own."""
 _USUAL_BANDS = 21
+"""The most bands that a number has. The noise of any beyond these is taken off the index."""
 _MOST_ALIGNED = 1.25
 
 
@@ -54,12 +57,14 @@ def _rare_categories(rows: np.ndarray, lone: np.ndarray, totals: np.ndarray) -> 
 def pooled(before: Shares, after: Shares, *, ordered: bool) -> tuple[Shares, Shares]:
     """The shares with thin bands joined: rare categories to each other, and what is still thin to the next band."""
     totals = np.array([before.rows, after.rows])
-    rows, later = np.array([before.shares, after.shares]) * totals[:, None], after.rows / totals.sum()
+    rows = np.array([before.shares, after.shares]) * totals[:, None]
+    later = after.rows / totals.sum()
     is_thin = partial(_is_thin, later=later, bands=rows.shape[1])
     if not ordered:
         thin = is_thin(*rows)
         rows = np.hstack([_rare_categories(rows[:, thin], before.lone[thin], totals), rows[:, ~thin]])
-    bands, held = [], np.zeros(2)
+    bands = []
+    held = np.zeros(2)
     for band, is_enough in zip(rows.T, ~is_thin(*rows), strict=True):
         held = held + band
         if is_enough or not is_thin(*held):
@@ -83,15 +88,15 @@ def shift(before: Shares, after: Shares) -> Shift:
 
     both = (before.shares * before.rows + after.shares * after.rows) / (before.rows + after.rows)
     used = both > 0
-    freedom, size = used.sum() - 1.0, 1 / (1 / before.rows + 1 / after.rows)
+    freedom = used.sum() - 1.0
+    size = 1 / (1 / before.rows + 1 / after.rows)
     if not freedom:
         return Shift(0.0, 0.0, 0.0, 1.0)
     left = min(before.freedom, after.freedom)
     freedom = max(freedom * left, 1)
     pearson = size * ((after.shares - before.shares)[used] ** 2 / both[used]).sum()
-    old, new = (
-        np.where(side.shares > 0, side.shares, np.minimum(0.5 / side.rows, both))[used] for side in (before, after)
-    )
+    old = np.where(before.shares > 0, before.shares, np.minimum(0.5 / before.rows, both))[used]
+    new = np.where(after.shares > 0, after.shares, np.minimum(0.5 / after.rows, both))[used]
     psi = float((new - old) @ np.log(new / old))
 
     def variance(own: np.ndarray, other: np.ndarray, rows: float) -> float:

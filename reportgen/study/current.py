@@ -1,6 +1,6 @@
 """The current rows: those that count as now, and those whose outcome is known as inputs of their own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from reportgen.data.dataset import Dataset
 from reportgen.evaluation.censoring import NotReached, by_horizon
 from reportgen.inputs.bundle import Inputs
+from reportgen.privacy.differencing import kept_apart
 from reportgen.results.subject import DataInfo, EvaluationInfo, WindowInfo
 from reportgen.stats.scored import Scored
 from reportgen.study.periods import MOST_PERIODS, Timeline, timeline_of
@@ -32,7 +33,9 @@ def part_of(data: Dataset, places: np.ndarray, **changes: Any) -> Dataset:
 def current_predictions(study: Study) -> np.ndarray | None:
     """The predictions for every current row. Ask through `study.once`."""
     data = study.inputs.current
-    return study.predictions(data) if data and study.can_predict(data) else None
+    if data and study.can_predict(data):
+        return study.predictions(data)
+    return None
 
 
 def current_window(study: Study) -> Window:
@@ -57,7 +60,8 @@ def outcome_window(study: Study) -> Window:
     Outcomes come late. So with no `data.window` these are all rows, and where the window has too few outcomes they are
     the latest rows that have enough, on which no gate passes.
     """
-    window, length = study.once(current_window), study.inputs.window
+    window = study.once(current_window)
+    length = study.inputs.window
     if length is None:
         return replace(window, first=None)
     known = window.eligible & is_known(study.inputs)
@@ -74,7 +78,8 @@ def pending_outcomes(study: Study, stretch: Stretch) -> int:
 def current_info(study: Study) -> DataInfo:
     """What the report says of the current data, with its windows."""
     assert study.inputs.current is not None
-    now, of_outcomes = study.once(current_window), study.once(outcome_window)
+    now = study.once(current_window)
+    of_outcomes = study.once(outcome_window)
     with_outcome = replace(of_outcomes, eligible=of_outcomes.eligible & is_known(study.inputs)).whole
     rows = with_outcome._replace(places=of_outcomes.whole.places)
     windows = {
@@ -98,6 +103,25 @@ def known_inputs(study: Study) -> Inputs | None:
     return _inputs_among(study, study.once(outcome_window).whole.places)
 
 
+def window_to_describe(study: Study, groups: Sequence[np.ndarray] = ()) -> np.ndarray:
+    """The places of the current rows whose totals may be saved beside those of the rows with an outcome.
+
+    They are the window's, unless the two differ by only a few people, in all or in one of some `groups`: subtraction
+    would then tell those people's predictions. Each of `groups` has a code for every current row.
+    """
+    current = study.inputs.current
+    assert current is not None
+    places = study.once(current_window).whole.places
+    known = study.once(known_inputs)
+    if known is None:
+        return places
+    in_window = np.zeros(len(current), bool)
+    in_window[places] = True
+    is_judged = current.X.index.isin(known.test.X.index)
+    codings = [np.zeros(len(current), int), *groups]
+    return np.flatnonzero(kept_apart(in_window, is_judged, codings, study.policy.people(current)))
+
+
 def known_parts(study: Study) -> Iterator[tuple[WindowInfo, Inputs]]:
     """Each part of `known_inputs` in which a failure could hide behind the average, with its own inputs."""
     window = study.once(outcome_window)
@@ -107,7 +131,8 @@ def known_parts(study: Study) -> Iterator[tuple[WindowInfo, Inputs]]:
         parts.append(window.whole)
     for part in [*parts, *window.parts()]:
         if inputs := _inputs_among(study, part.places):
-            yield _described(study, part, undated=0 if part.since else len(part.places)), inputs
+            undated = 0 if part.since else len(part.places)
+            yield _described(study, part, undated), inputs
 
 
 def _has_enough_outcomes(study: Study, places: np.ndarray) -> bool:
@@ -136,7 +161,8 @@ def _inputs_among(study: Study, places: np.ndarray) -> Inputs | None:
     if not _has_enough_outcomes(study, places):
         return None
     is_among = np.isin(inputs.current_outcomes.places, places)
-    known, y = inputs.current_outcomes.places[is_among], inputs.current_outcomes.y[is_among]
+    known = inputs.current_outcomes.places[is_among]
+    y = inputs.current_outcomes.y[is_among]
     baseline = None
     if inputs.baseline and inputs.baseline.current:
         baseline = replace(inputs.baseline, test=part_of(inputs.baseline.current, known, y=y), fold_models={})

@@ -41,8 +41,9 @@ class Trace:
 
 
 def traces(study: Study, data: Dataset, features: list[str], size: int) -> Iterator[Trace]:
-    """One for each feature that has values to try; free text and identifiers have none."""
-    key, latest = (data.X.index.to_numpy().tobytes(), size, *features), study.once(_latest)
+    """The ICE curves of each feature that has values to try; free text and identifiers have none."""
+    key = (data.X.index.to_numpy().tobytes(), size, *features)
+    latest = study.once(_latest)
     if key in latest:
         yield from latest[key]
         advance(1)
@@ -53,16 +54,21 @@ def traces(study: Study, data: Dataset, features: list[str], size: int) -> Itera
     if not grids:
         raise NotApplicable("no_values")
     varied = study.engine.vary(data.X, (Change(grid.to_frame()) for grid in grids.values()))
-    kept, is_small = [], len(data) * sum(map(len, grids.values())) * len(study.task.outputs) <= _MOST_KEPT
+    kept = []
+    is_small = len(data) * sum(map(len, grids.values())) * len(study.task.outputs) <= _MOST_KEPT
     for (name, grid), predictions in zip(grids.items(), varied, strict=True):
         if not study.profile(name).is_ordered:
             order = reading_order(study.profile(name), grid, np.tensordot(data.weight, predictions, 1))
-            grid, predictions = grid.iloc[order].reset_index(drop=True), predictions[:, order]
-        yield (trace := Trace(name, grid, predictions))
-        kept += [trace] if is_small else []
+            grid = grid.iloc[order].reset_index(drop=True)
+            predictions = predictions[:, order]
+        trace = Trace(name, grid, predictions)
+        yield trace
+        if is_small:
+            kept.append(trace)
         advance(1 / len(grids))
     latest.clear()
-    latest |= {key: kept} if is_small else {}
+    if is_small:
+        latest[key] = kept
 
 
 def _latest(study: Study) -> dict[tuple, list[Trace]]:
@@ -75,10 +81,15 @@ def grid_of(study: Study, feature: str, size: int, *, infinite: bool = False) ->
     profile = study.profile(feature)
     if not _has_more_levels(profile, size):
         return profile.grid(size, infinite=infinite)
-    levels, means = profile.commonest(MOST_LEVELS), _try_levels(study, [feature])[feature]
-    rising, each_end = np.argsort(_widest(means), kind="stable"), max(size // 6, 1)
+    levels = profile.commonest(MOST_LEVELS)
+    means = _try_levels(study, [feature])[feature]
+    rising = np.argsort(_widest(means), kind="stable")
+    each_end = max(size // 6, 1)
     places = pd.unique(np.concatenate([rising[:each_end], rising[-each_end:], np.arange(len(levels))]))[:size]
-    return profile.typed([*profile.in_order([levels[place] for place in places]), *[None] * profile.has_missing])
+    values = profile.in_order([levels[place] for place in places])
+    if profile.has_missing:
+        values.append(None)
+    return profile.typed(values)
 
 
 def _has_more_levels(profile: Profile, size: int) -> bool:
@@ -86,7 +97,7 @@ def _has_more_levels(profile: Profile, size: int) -> bool:
 
 
 def _try_levels(study: Study, features: list[str]) -> dict[str, np.ndarray]:
-    """By feature, these among them: the (levels, outputs) mean predictions of its categories over a few rows."""
+    """The (levels, outputs) mean predictions over a few rows of each category, for these features and earlier ones."""
     known = study.once(_level_means)
     # Features that are tried on the same rows share a call to the encoder.
     by_rows: dict[int, dict[str, Change]] = defaultdict(dict)
@@ -112,10 +123,14 @@ def _widest(curves: np.ndarray) -> np.ndarray:
 
 def reading_order(profile: Profile, grid: pd.Series, curves: np.ndarray) -> np.ndarray:
     """The grid's places as they are drawn: in the values' own order, or else by rising effect. Missing stays last."""
-    order, levels = np.arange(len(grid)), grid.dropna()
+    order = np.arange(len(grid))
+    levels = grid.dropna()
     if not profile.is_ordered:
         own = own_order(profile.commonest(MOST_LEVELS), profile.column.dtype)
-        keys = _widest(curves[: len(levels)]) if own is None else level_places(pd.Index(own, dtype=object), levels)
+        if own is None:
+            keys = _widest(curves[: len(levels)])
+        else:
+            keys = level_places(pd.Index(own, dtype=object), levels)
         order[: len(levels)] = np.argsort(keys, kind="stable")
     return order
 
@@ -127,7 +142,8 @@ def distribution(study: Study, grids: dict[str, pd.Series]) -> pd.DataFrame:
     for name, grid in grids.items():
         profile = study.profile(name)
         if profile.is_ordered:
-            points, numbers = profile.numbers(grid), profile.numbers(profile.column)
+            points = profile.numbers(grid)
+            numbers = profile.numbers(profile.column)
             if np.isfinite(points).any():
                 edges = _histogram_edges(profile, points[np.isfinite(points)])
                 shares, _ = np.histogram(numbers, edges, weights=weight)
@@ -149,7 +165,9 @@ def distribution(study: Study, grids: dict[str, pd.Series]) -> pd.DataFrame:
 
 
 def _histogram_edges(profile: Profile, grid: np.ndarray) -> np.ndarray:
-    low, high, scale = grid[0], grid[-1], scale_for(grid if profile.kind == "number" else ())
+    low = grid[0]
+    high = grid[-1]
+    scale = scale_for(grid if profile.kind == "number" else ())
     start, end = scale.forward([low, high])
     even = scale.inverse(np.linspace(start, end, _HISTOGRAM_BARS + 1))
     even[[0, -1]] = low, high

@@ -36,7 +36,8 @@ class Timeline:
     def later_half(self) -> np.ndarray:
         """Marks the rows after the median day, in the timeline of one dataset."""
         numbers = self.days.astype(int)
-        later = numbers > min(np.median(numbers), numbers[numbers < numbers.max()].max(initial=numbers.min()))
+        last_but_one = numbers[numbers < numbers.max()].max(initial=numbers.min())
+        later = numbers > min(np.median(numbers), last_but_one)
         # A few people who are cut off from their period stay with the rest of it.
         counts = self.people.count(2 * self.codes + later, 2 * len(self.starts)).reshape(-1, 2)
         can_be_cut = self.people.suffice(counts.min(axis=1))
@@ -54,7 +55,7 @@ def latest_periods(codes: np.ndarray) -> np.ndarray:
 def calendars(days: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     """The first day of each day's period, from the shortest period to the longest."""
     yield "day", days
-    yield "week", days - (days.astype(int) + 3) % 7
+    yield "week", days - (days.astype(int) + 3) % 7  # day 0 was a Thursday
     months = days.astype("datetime64[M]")
     yield "month", months.astype(days.dtype)
     yield "quarter", (months - months.astype(int) % 3).astype(days.dtype)
@@ -84,7 +85,8 @@ def timeline_of(datasets: Sequence[Dataset], most: int, policy: Policy) -> Timel
     Where a dataset has too few people in a period, they join the nearest in which it has enough.
     """
     own_places, own_days, people = zip(*(_dated(data, policy.people(data)) for data in datasets), strict=True)
-    places, days = np.concatenate(own_places), np.concatenate(own_days)
+    places = np.concatenate(own_places)
+    days = np.concatenate(own_days)
     parts = np.repeat(np.arange(len(datasets), dtype=np.int8), list(map(len, own_days)))
     day, distinct = pd.factorize(days)
     for period, firsts in calendars(distinct):  # noqa: B007
@@ -95,13 +97,14 @@ def timeline_of(datasets: Sequence[Dataset], most: int, policy: Policy) -> Timel
             break
     periods = place[day]
     enough = np.array([own.enough(periods[parts == part], len(starts)) for part, own in enumerate(people)])
-    used, kept = enough.any(axis=0), np.isin(parts, np.flatnonzero(enough.any(axis=1)))
+    used = enough.any(axis=0)
+    kept = np.isin(parts, np.flatnonzero(enough.any(axis=1)))
     nearest = np.zeros(enough.shape, dtype=int)
     for part in np.flatnonzero(enough.any(axis=1)):
-        nearest[part] = np.flatnonzero(enough[part][used])[
-            np.abs(starts[:, None] - starts[enough[part]]).argmin(axis=1)
-        ]
+        distance = np.abs(starts[:, None] - starts[enough[part]])
+        nearest[part] = np.flatnonzero(enough[part][used])[distance.argmin(axis=1)]
     first = int(enough.any(axis=1).argmax())
-    first_people, names = people[first].take(kept[parts == first]), list(map(str, starts[used]))
+    first_people = people[first].take(kept[parts == first])
+    names = list(map(str, starts[used]))
     codes = nearest[parts[kept], periods[kept]]
     return Timeline(parts[kept], places[kept], days[kept], first_people, period, names, codes)

@@ -59,7 +59,10 @@ class FeatureSettings(Settings):
 
 @dataclass
 class Study:
-    """Shared things come from the seed and their own name, so no analysis can change another's result."""
+    """What an analysis is given: the inputs, and whatever several analyses share.
+
+    Shared samples come from the seed and their own name, so no analysis can change another's result.
+    """
 
     inputs: Inputs
     seed: int
@@ -132,14 +135,19 @@ class Study:
 
     @property
     def background_source(self) -> str:
-        return "train" if self.inputs.train or self.inputs.evaluation.folds else "test"
+        if self.inputs.train or self.inputs.evaluation.folds:
+            return "train"
+        return "test"
 
     @cached_property
     def reference(self) -> Dataset:
         return self.rows(REFERENCE_ROWS)
 
     def affordable(self, calls_per_row: float, *, most: int, least: int) -> int:
-        """A default sample size, from the model's kind and size and never from the clock."""
+        """A default number of rows, between `least` and `most`, that the model can score in about `STEP_SECONDS`.
+
+        It follows from the model's kind and size and never from the clock, so a run repeats exactly.
+        """
         rows = self.effort * STEP_SECONDS * 1e6 / max(calls_per_row * self.engine.row_cost, 1e-9)
         # Every answer holds a number for each class, so very many classes leave room for fewer rows.
         most = min(most, max(least, most * _ROOMY_OUTPUTS // len(self.task.outputs)))
@@ -188,7 +196,7 @@ class Study:
         return replace(self, inputs=self.inputs.of_baseline(), result=lambda name: None)
 
     def held_out_engine(self, sample: Dataset) -> Engine | OutOfFold:
-        """For measuring what changes to some test rows do to a metric. It asks no model about its own training rows."""
+        """An engine that asks no model about its own training rows, for measuring what changes do to a metric."""
         if sample.out_of_fold is None or self.inputs.model is None:
             return self.engine
         if not self.inputs.fold_models:
@@ -198,7 +206,8 @@ class Study:
 
     @cached_property
     def _fold_engines(self) -> dict[Any, Engine]:
-        rows, others = self.reference.X, [self._to_probe(self.test)]
+        rows = self.reference.X
+        others = [self._to_probe(self.test)]
         return {fold: choose_engine(model, rows, others=others) for fold, model in self.inputs.fold_models.items()}
 
     @cached_property
@@ -222,7 +231,7 @@ class Study:
     def profile_of(
         self, column: pd.Series, data: Dataset, *, kind: ColumnKind | None = None, strict: bool = False
     ) -> Profile:
-        """How a column that has a value for each row of `data` is spread. No privacy level changes a `strict` one."""
+        """The profile of a column that has a value for each row of `data`. No privacy level changes a `strict` one."""
         people = self.policy.people(data)
         return Profile(column, data.weight, kind=kind, people=people.strict if strict else people)
 
@@ -246,7 +255,10 @@ class Study:
 
     @cached_property
     def importance(self) -> dict[str, float]:
-        """How far the prediction moves when each feature is swapped, from 0 to 1: a quick guide to what to look at."""
+        """The mean absolute change in the prediction when each feature is swapped, as a share of the largest.
+
+        It is a quick guide to which features to look at, and is never printed.
+        """
         data = self.rows(self.affordable(10 * len(self.features), most=1000, least=50))
         picks = self.rng("ranking").integers(len(data), size=(len(data), 1))
         changes = [Change(data.X[[name]], picks) for name in self.features]
@@ -263,7 +275,9 @@ class Study:
 
     def leading(self, count: int) -> list[str]:
         """All the features, in their own order, or if there are more than `count` the first of `ranking`."""
-        return self.features if len(self.features) <= count else self.ranking[:count]
+        if len(self.features) <= count:
+            return self.features
+        return self.ranking[:count]
 
     @cached_property
     def cases(self) -> Cases:

@@ -43,7 +43,9 @@ class Window:
     @property
     def undated(self) -> int:
         """How many of its rows are there only because they have no date."""
-        return 0 if self.first is None else int(np.count_nonzero(self.eligible & np.isnat(self.days)))
+        if self.first is None:
+            return 0
+        return int(np.count_nonzero(self.eligible & np.isnat(self.days)))
 
     def parts(self) -> Iterator[Stretch]:
         """Its months from the latest back, and its undated rows, as far as they hold enough rows to judge."""
@@ -120,7 +122,10 @@ def window_of(days: np.ndarray, eligible: np.ndarray, length: str | None) -> Win
     if length is None:
         return Window(days, eligible, _start_of_latest_periods(dated))
     count, unit = length.split()
-    offset = {"months": 3 * int(count)} if unit.startswith("quarter") else {unit.removesuffix("s") + "s": int(count)}
+    if unit.startswith("quarter"):
+        offset = {"months": 3 * int(count)}
+    else:
+        offset = {unit.removesuffix("s") + "s": int(count)}
     day_before = pd.Timestamp(dated.max()) - pd.DateOffset(**offset)
     first = day_before.to_datetime64().astype(days.dtype) + 1
     # Too few rows to judge are joined by earlier ones.

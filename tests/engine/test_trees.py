@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from reportgen.engine import Change, choose_engine
 from reportgen.engine.trees import engine as tree_engine
 from reportgen.engine.trees import shapley, threads
-from reportgen.models.libraries import adapter_for, unwrap
+from reportgen.models.libraries import acting_steps, adapter_for
 from reportgen.runtime import progress
 from tests.engine.support import (
     assert_exact_shapley,
@@ -65,7 +65,7 @@ def slack(model):
 def beside_splits(estimator, rows, seed):
     """Rows whose numbers lie on split points, or one single- or double-precision step to either side."""
     rng = np.random.default_rng(seed)
-    (final,) = unwrap(estimator)
+    (final,) = acting_steps(estimator)
     read = adapter_for(final).trees(final)
     inputs = np.arange(rows.shape[1]) if read.inputs is None else read.inputs
     rows = rows.copy()
@@ -83,7 +83,7 @@ def beside_splits(estimator, rows, seed):
 def assert_exact(estimator, X, y, *, scale=None, seed=0, **settings):
     model, rows, engine = opened(estimator, X, y, **settings)
     assert (engine.info.name, engine.info.reason, engine.exact) == ("tree", "", True)
-    if len(unwrap(estimator)) == 1:
+    if len(acting_steps(estimator)) == 1:
         rows = pd.concat([rows, beside_splits(estimator, rows, seed)], ignore_index=True)
     assert_predicts_as_the_model(engine, model, rows, within=slack(model), seed=seed)
     found = assert_exact_shapley(engine, model, rows, within=5 * slack(model), seed=seed)

@@ -73,7 +73,9 @@ class Options(Settings):
 
 
 @dataclass(frozen=True)
-class _Steps:
+class _Path:
+    """The points that a feature is stepped through, and where each row lies among them."""
+
     grid: pd.Series
     position: np.ndarray
     """Each row's place along the grid, which can lie between two points; NaN if it is not on it."""
@@ -89,27 +91,28 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     data = study.rows(options.rows or study.affordable(10 * len(features), most=2000, least=200))
     codes, design = banded(study, features)
     share = design.weight / design.weight.sum()
-    steps = {name: found for name in features if (found := _steps(study, data, name, options.bins, codes, share))}
-    if not steps:
+    found = {name: _path(study, data, name, options.bins, codes, share) for name in features}
+    paths = {name: path for name, path in found.items() if path}
+    if not paths:
         raise NotApplicable("no_steps")
 
-    changes = (
-        Change(feature_steps.grid.to_frame(), feature_steps.step[:, None] + np.arange(2))
-        for feature_steps in steps.values()
-    )
-    curves, lines, by_feature = [], [], {}
-    for (name, feature_steps), answers in zip(steps.items(), study.engine.vary(data.X, changes), strict=True):
-        effect, low, high = _accumulated(feature_steps, answers[:, 1] - answers[:, 0], SampleDesign.of(data))
-        order = reading_order(study.profile(name), feature_steps.grid, effect)
+    changes = (Change(path.grid.to_frame(), path.step[:, None] + np.arange(2)) for path in paths.values())
+    curves = []
+    lines = []
+    by_feature = {}
+    for (name, path), answers in zip(paths.items(), study.engine.vary(data.X, changes), strict=True):
+        effect, low, high = _accumulated(path, answers[:, 1] - answers[:, 0], SampleDesign.of(data))
+        order = reading_order(study.profile(name), path.grid, effect)
         keys = {
             "feature": name,
-            "value": along(study.profile(name).saved(feature_steps.grid.iloc[order]), 1),
+            "value": along(study.profile(name).saved(path.grid.iloc[order]), 1),
             "output": along(study.task.outputs),
         }
         curves.append(long_form(**keys, effect=effect[order], low=low[order], high=high[order], step=order[:, None]))
-        output = by_feature[name] = int(np.ptp(effect, axis=0).argmax())
+        output = int(np.ptp(effect, axis=0).argmax())
+        by_feature[name] = output
         lines.append((name, study.profile(name).kind, study.task.outputs[output], np.ptp(effect[:, output])))
-        advance(1 / len(steps))
+        advance(1 / len(paths))
 
     ties = outside(features, codes, design)
     ties["tied"] = ties["share"] >= study.thresholds["correlated_features"]
@@ -117,44 +120,52 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     effects = effects.sort_values("range", ascending=False, kind="stable")
     influential = effects.loc[effects["range"] > _MATTERS * effects["range"].max(), ["feature"]]
     tied = influential.merge(ties[ties["tied"]])
-    drawn = list(steps)[:12] if options.features else list(tied["feature"][:2])
+    drawn = list(paths)[:12] if options.features else list(tied["feature"][:2])
     tables = {"curves": stack(curves), "effects": effects, "outside": ties}
     if drawn:
-        tables["dependence"] = _dependence(study, data, {name: steps[name] for name in drawn}, by_feature)
-        tables["distribution"] = distribution(study, {name: steps[name].grid for name in drawn})
+        tables["dependence"] = _dependence(study, data, {name: paths[name] for name in drawn}, by_feature)
+        tables["distribution"] = distribution(study, {name: paths[name].grid for name in drawn})
     facts = {
         "rows": len(data),
         "drawn": drawn,
         "tied": list(tied["feature"]),
-        "left_out": [name for name in options.features or () if name not in steps],
+        "left_out": [name for name in options.features or () if name not in paths],
     }
     return Evidence(tables, facts, {"correlated_features": tied[["feature", "partner", "share"]].to_dict("records")})
 
 
-def _steps(
+def _path(
     study: Study, data: Dataset, feature: str, bins: int, codes: dict[str, np.ndarray], share: np.ndarray
-) -> _Steps | None:
+) -> _Path | None:
     """The grid and each row's place on it; None if no two values have rows enough to step between."""
-    profile, column, counted = study.profile(feature), data.X[feature], data.weight > 0
+    profile = study.profile(feature)
+    column = data.X[feature]
+    counted = data.weight > 0
     grid = grid_of(study, feature, bins + 1).dropna()
     if len(grid) < 2:
         return None
     if profile.is_ordered:
-        numbers, edges = profile.numbers(column), profile.numbers(grid)
+        numbers = profile.numbers(column)
+        edges = profile.numbers(grid)
         below = np.searchsorted(np.sort(numbers[counted & (numbers >= edges[0])]), edges, side="right")
-        kept, passed = [0], 0
+        kept = [0]
+        passed = 0
         for place in range(1, len(edges)):
             if below[place] - passed >= _FEWEST_IN_STEP:
-                kept, passed = [*kept, place], below[place]
+                kept.append(place)
+                passed = below[place]
         grid = grid.iloc[kept]
         position = np.interp(numbers, edges[kept], np.arange(len(kept)), left=np.nan, right=np.nan)
     else:
         grid = grid.iloc[_order_by_similarity(study, feature, grid, codes, share)]
-        grid = grid[
-            np.bincount(level_places(grid, column)[counted] + 1, minlength=len(grid) + 1)[1:] >= _FEWEST_IN_STEP
-        ]
-        position = np.where((places := level_places(grid, column)) < 0, np.nan, places)
-    return _Steps(grid, np.where(counted, position, np.nan)) if len(grid) > 1 else None
+        # Rows at no point of the grid have the place −1.
+        counts = np.bincount(level_places(grid, column)[counted] + 1, minlength=len(grid) + 1)[1:]
+        grid = grid[counts >= _FEWEST_IN_STEP]
+        places = level_places(grid, column)
+        position = np.where(places < 0, np.nan, places)
+    if len(grid) > 1:
+        return _Path(grid, np.where(counted, position, np.nan))
+    return None
 
 
 def _order_by_similarity(
@@ -166,7 +177,9 @@ def _order_by_similarity(
     place = level_places(levels, study.rows(len(share)).X[feature])
     place = np.append(np.where(place < 0, len(levels), place), len(levels))
     spreads = []
-    for name in (name for name in codes if name != feature):
+    for name in codes:
+        if name == feature:
+            continue
         table = cross_table(place, np.append(codes[name], 0), np.append(share, 0))[:-1]
         table = table / table.sum(axis=1, keepdims=True).clip(1e-300)
         spreads.append(table.cumsum(axis=1) if study.profile(name).is_ordered else table)
@@ -175,23 +188,30 @@ def _order_by_similarity(
     return np.argsort(axis if axis[0] <= axis[-1] else -axis, kind="stable")
 
 
-def _masses(steps: _Steps, weight: np.ndarray) -> np.ndarray:
+def _masses(path: _Path, weight: np.ndarray) -> np.ndarray:
     """Each grid point's share of the rows; one between two points is split between them."""
-    on = ~np.isnan(steps.position)
-    step, size = steps.step[on], len(steps.grid)
-    upper = (steps.position[on] - step) * weight[on]
+    on = ~np.isnan(path.position)
+    step = path.step[on]
+    size = len(path.grid)
+    upper = (path.position[on] - step) * weight[on]
     return (np.bincount(step, weight[on] - upper, size) + np.bincount(step + 1, upper, size)) / weight[on].sum()
 
 
-def _accumulated(steps: _Steps, differences: np.ndarray, design: SampleDesign) -> Estimate:
+def _accumulated(path: _Path, differences: np.ndarray, design: SampleDesign) -> Estimate:
     """The (points, outputs) curve, centred on the rows' average, and its interval."""
-    on, step, count = ~np.isnan(steps.position), steps.step, len(steps.grid) - 1
-    means, influence = [], np.zeros(differences.shape)
-    for rows in (on & (step == place) for place in range(count)):
+    on = ~np.isnan(path.position)
+    step = path.step
+    count = len(path.grid) - 1
+    means = []
+    influence = np.zeros(differences.shape)
+    for place in range(count):
+        rows = on & (step == place)
         share = design.weight[rows] / design.weight[rows].sum()
         means.append(share @ differences[rows])
         influence[rows] = share[:, None] * (differences[rows] - means[-1]) / np.sqrt(max(1 - share @ share, 0.5))
-    masses, adding = _masses(steps, design.weight), np.tri(count + 1, count, -1)
+    masses = _masses(path, design.weight)
+    # Each point is the sum of the steps before it, less the rows' average of such sums.
+    adding = np.tri(count + 1, count, -1)
     adding -= masses @ adding
     effect = adding @ np.array(means)
     of_steps = np.array([design.error(point[step, None] * influence) for point in adding])
@@ -200,14 +220,13 @@ def _accumulated(steps: _Steps, differences: np.ndarray, design: SampleDesign) -
     return normal_interval(effect, np.hypot(of_steps, of_centre))
 
 
-def _dependence(study: Study, data: Dataset, steps: dict[str, _Steps], outputs: dict[str, int]) -> pd.DataFrame:
+def _dependence(study: Study, data: Dataset, paths: dict[str, _Path], outputs: dict[str, int]) -> pd.DataFrame:
     """Partial dependence at the same points and centred alike, to draw beside each curve."""
-    sample, parts = study.rows(min(len(data), _COMPARED_ROWS)), []
-    varied = study.engine.vary(sample.X, (Change(feature_steps.grid.to_frame()) for feature_steps in steps.values()))
-    for (name, feature_steps), answers in zip(steps.items(), varied, strict=True):
+    sample = study.rows(min(len(data), _COMPARED_ROWS))
+    parts = []
+    varied = study.engine.vary(sample.X, (Change(path.grid.to_frame()) for path in paths.values()))
+    for (name, path), answers in zip(paths.items(), varied, strict=True):
         mean = np.average(answers[:, :, outputs[name]], axis=0, weights=sample.weight)
-        centred = mean - _masses(feature_steps, data.weight) @ mean
-        parts.append(
-            long_form(feature=name, value=along(study.profile(name).saved(feature_steps.grid)), effect=centred)
-        )
+        centred = mean - _masses(path, data.weight) @ mean
+        parts.append(long_form(feature=name, value=along(study.profile(name).saved(path.grid)), effect=centred))
     return stack(parts)

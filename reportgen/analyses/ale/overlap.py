@@ -33,20 +33,25 @@ def banded(study: Study, features: list[str]) -> tuple[dict[str, np.ndarray], Sa
 
 
 def cross_table(first: np.ndarray, second: np.ndarray, share: np.ndarray) -> np.ndarray:
-    height, width = first.max() + 1, second.max() + 1
+    """The sum of `share` in each cell of two codings of the same rows."""
+    height = first.max() + 1
+    width = second.max() + 1
     return np.bincount(first * width + second, share, height * width).reshape(height, width)
 
 
 def outside(features: list[str], codes: dict[str, np.ndarray], design: SampleDesign) -> pd.DataFrame:
     """For each feature, the `partner` that it is most tied to and the `share` of shuffled rows that fall outside."""
-    share, rows = design.weight / design.weight.sum(), (design.weight > 0).astype(float)
+    share = design.weight / design.weight.sum()
+    rows = (design.weight > 0).astype(float)
     kish = design.effective_rows()
     sizes = {name: design.shares(bands, bands.max() + 1).rows for name, bands in codes.items()}
     counts = {name: np.bincount(bands, rows) for name, bands in codes.items()}
 
     def beyond(first: str, second: str) -> float:
+        """The share of shuffled rows that land in cells of two features which real rows hardly reach."""
         size = max(sizes[first], sizes[second])
-        least, real = _FEWEST_EXPECTED / size, cross_table(codes[first], codes[second], share)
+        least = _FEWEST_EXPECTED / size
+        real = cross_table(codes[first], codes[second], share)
         shuffled = np.outer(real.sum(axis=1), real.sum(axis=0))
         is_small = (shuffled > 0) & (shuffled < least)
         expected = np.outer(counts[first], counts[second])[is_small] / rows.sum() * size / kish
@@ -57,7 +62,8 @@ def outside(features: list[str], codes: dict[str, np.ndarray], design: SampleDes
     for name in features:
         shares = {other: beyond(name, other) for other in codes if other != name}
         most = max(shares.values(), default=0.0)
-        lines.append((name, max(shares, key=shares.__getitem__) if most else None, most))
+        partner = max(shares, key=lambda other: shares[other]) if most else None
+        lines.append((name, partner, most))
     return pd.DataFrame(lines, columns=["feature", "partner", "share"])
 
 
@@ -65,4 +71,6 @@ def _empty_beyond_chance(share: np.ndarray, is_empty: np.ndarray, expected_rows:
     """The part of some small cells' share that no row could be in. One cell tells nothing, but many together do."""
     chance = np.exp(-expected_rows)
     excess = share @ (is_empty - chance) - _ERRORS * np.sqrt(share**2 @ (chance * (1 - chance)))
-    return share.sum() * excess / (share @ (1 - chance)) if excess > 0 else 0.0
+    if excess > 0:
+        return share.sum() * excess / (share @ (1 - chance))
+    return 0.0

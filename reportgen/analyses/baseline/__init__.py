@@ -49,14 +49,14 @@ SHAPE = Shape(
         threshold="Its threshold.",
         importance_metrics="Each side's importance metric.",
         importance_rows="Each side's rows for it.",
-        curve_rows="And for curves.",
+        curve_rows="Each side's rows for partial dependence.",
         flipped="The share of decisions that differ.",
         flipped_rows="Their number.",
         mended="The share that are now right.",
         broken="The share that are now wrong.",
         moved="The mean change in prediction.",
         raised="For counts and costs, the share of the exposure whose prediction is over a fifth higher.",
-        lowered="And over a fifth lower.",
+        lowered="The share whose prediction is over a fifth lower.",
         extremes="The change in the total of the rows whose predictions fall most and rise most, and their shares.",
         swapped_rates="The share of positives among the rows that are newly flagged, and newly cleared.",
     ),
@@ -64,7 +64,12 @@ SHAPE = Shape(
         "metrics": _SIDES
         | statistics("metric low high", change="New less old.", verdict="better, worse, changed, same or unclear."),
         "importance": _SIDES
-        | statistics("feature", change="The change in its share.", old_place="Its old rank.", new_place="Its new one."),
+        | statistics(
+            "feature",
+            change="The change in its share.",
+            old_place="Its rank in the baseline.",
+            new_place="Its rank now.",
+        ),
         "effects": statistics(
             "feature kind output", gap="The widest gap between the curves.", at=Column("Where that is.", "name")
         ),
@@ -92,7 +97,8 @@ def by_default(inputs: Inputs) -> bool:
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if (earlier := study.baseline) is None:
         raise NotApplicable("no_baseline")
-    old, new = earlier.scored, study.scored
+    old = earlier.scored
+    new = study.scored
     results = {name: study.result(name) for name in ("permutation_importance", "partial_dependence")}
     tables, facts = side_by_side(
         _paired(old, new, SampleDesign.of(new, rng, options.draws)),
@@ -112,7 +118,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         moved = np.abs(new.predictions - old.predictions)[:, 0]
         facts["moved"] = np.average(moved, weights=new.weight)
         if "gini" in metrics_for(study.task):
-            was, now = old.predictions[:, 0], new.predictions[:, 0]
+            was = old.predictions[:, 0]
+            now = new.predictions[:, 0]
             # Rounded, or a tariff that is a multiple of the other would be cut into bands by its last digit.
             order = np.log(now.clip(_TINY) / was.clip(_TINY)).round(5)
             tables["double_lift"] = rates_by_band(new, performance.lift_bands(study, order), rng, old=was)
@@ -126,7 +133,10 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         tables["flips"] = _flips(old, new)
     tables["groups"] = _by_group(study, moved)
     lead = tables["metrics"].iloc[0]
-    found = {"worse_than_baseline": dict(lead[["metric", "old", "new"]])} if lead["verdict"] == "worse" else {}
+    if lead["verdict"] == "worse":
+        found = {"worse_than_baseline": dict(lead[["metric", "old", "new"]])}
+    else:
+        found = {}
     if impact.have_totals(old, new):
         tables["impact"] = impact.totals(study, old, new)
         tables["changes"], extremes = impact.single_changes(study, old, new)
@@ -141,6 +151,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
 
 def _paired(old: Scored, new: Scored, design: SampleDesign) -> list[Pair]:
+    """Each metric that both models have, with its difference from the same resamples."""
     return [
         Pair(name, design.estimate(metric, old), design.estimate(metric, new), design.difference(metric, old, new))
         for name, metric in metrics_for(new.task).items()
@@ -157,11 +168,10 @@ def _importance(earlier: Study, study: Study) -> Result | None:
     options = permutation_importance.Options.model_validate(
         {key: own.facts[key] for key in ("metric", "rows", "repeats", "groups")}
     )
-    groups = {
-        group: kept
-        for group, members in options.groups.items()
-        if (kept := [member for member in members if member in earlier.features])
-    }
+    groups = {}
+    for group, members in options.groups.items():
+        if kept := [member for member in members if member in earlier.features]:
+            groups[group] = kept
     evidence = permutation_importance.run(earlier, options.model_copy(update={"groups": groups}), study.rng(name))
     return Result(facts=evidence.facts, tables=evidence.tables)
 
@@ -175,10 +185,10 @@ def _curves(earlier: Study, study: Study) -> Result | None:
     if not drawn:
         return None
     given: dict[str, Any] = {"rows": own.facts["rows"], "grid": own.facts["grid"]}
-    given["features"] = drawn[: None if own.facts["named"] else partial_dependence.affordable_curves(earlier, **given)]
-    evidence = partial_dependence.run(
-        earlier, partial_dependence.Options.model_validate(given), study.rng("partial_dependence")
-    )
+    if not own.facts["named"]:
+        drawn = drawn[: partial_dependence.affordable_curves(earlier, **given)]
+    options = partial_dependence.Options.model_validate(given | {"features": drawn})
+    evidence = partial_dependence.run(earlier, options, study.rng("partial_dependence"))
     return Result(facts=evidence.facts, tables=evidence.tables)
 
 
@@ -186,20 +196,21 @@ def _flips(old: Scored, new: Scored) -> pd.DataFrame:
     """Each way in which a decision changed, the commonest first."""
     classes = new.task.classes
     moves = old.decided * len(classes) + new.decided
-    rows, shares = np.bincount(moves), np.bincount(moves, new.weight / new.weight.sum())
-    lines = [
-        (*(classes[place] for place in divmod(move, len(classes))), rows[move], shares[move])
-        for move in np.argsort(-shares, kind="stable")
-        if rows[move] and move % (len(classes) + 1)
-    ]
-    return pd.DataFrame(lines, columns=["old", "new", "rows", "share"], dtype=object).astype(
-        {"rows": int, "share": float}
-    )
+    rows = np.bincount(moves)
+    shares = np.bincount(moves, new.weight / new.weight.sum())
+    lines = []
+    for move in np.argsort(-shares, kind="stable"):
+        was, now = divmod(move, len(classes))
+        if rows[move] and was != now:
+            lines.append((classes[was], classes[now], rows[move], shares[move]))
+    table = pd.DataFrame(lines, columns=["old", "new", "rows", "share"], dtype=object)
+    return table.astype({"rows": int, "share": float})
 
 
 def _by_group(study: Study, moved: np.ndarray) -> pd.DataFrame:
     """Each group's share of changed decisions, or the mean size of its change in prediction."""
-    lines, weight = [], study.scored.weight
+    lines = []
+    weight = study.scored.weight
     for column in study.test.groups:
         partition = groups_of(study, column)
         for place, rows in rows_by_code(partition.codes):

@@ -17,12 +17,12 @@ IMPACT = statistics(
     "column group",
     rows="Its rows.",
     old="The baseline's predicted total.",
-    new="The model's.",
+    new="The model's predicted total.",
     change="New over old, less 1.",
 )
 CHANGES = statistics(
     above="The rows' predictions change by more than this share; empty for the lowest band.",
-    up_to="And by at most this; empty for the highest.",
+    up_to="They change by at most this share; empty for the highest band.",
     rows="Their number.",
     share="Their share of the weight.",
 )
@@ -56,7 +56,8 @@ def _groups(study: Study) -> Iterator[tuple[str, str, np.ndarray | slice]]:
 
 def _change(old: Scored, new: Scored, rows: np.ndarray | slice) -> dict[str, float]:
     weight = new.weight[rows]
-    was, now = weight @ old.expected[rows, 0], weight @ new.expected[rows, 0]
+    was = weight @ old.expected[rows, 0]
+    now = weight @ new.expected[rows, 0]
     return {"rows": len(weight), "old": was, "new": now, "change": now / was - 1 if was > 0 else np.nan}
 
 
@@ -79,7 +80,8 @@ def single_changes(study: Study, old: Scored, new: Scored) -> tuple[pd.DataFrame
     change = (new.expected[:, 0].clip(0) / old.expected[:, 0].clip(_TINY) - 1).round(9)
     bands = np.searchsorted(_EDGES, change)
     pools = merged(bands, study.people)
-    edges, lines = [np.nan, *_EDGES, np.nan], []
+    edges = [np.nan, *_EDGES, np.nan]
+    lines = []
     for _, rows in rows_by_code(pools):
         ends = {"above": edges[bands[rows].min()], "up_to": edges[bands[rows].max() + 1]}
         lines.append(ends | {"rows": len(rows), "share": new.weight[rows].sum() / new.weight.sum()})
@@ -96,7 +98,7 @@ def swaps(study: Study, old: Scored, new: Scored) -> tuple[pd.DataFrame, dict[st
     """Who is flagged by only one of two classifiers when both flag as many, and the share of positives among them."""
     is_flagged = new.decided == new.task.positive
     chance = _chance_of_flag(old, new.weight @ is_flagged)
-    sides = {"newly_flagged": is_flagged * (1 - chance), "newly_cleared": ~is_flagged * chance}
+    sides = {"newly_flagged": np.where(is_flagged, 1 - chance, 0), "newly_cleared": np.where(is_flagged, 0, chance)}
     lines = []
     for column, group, rows in _groups(study):
         shares = {name: np.average(side[rows], weights=new.weight[rows]) for name, side in sides.items()}

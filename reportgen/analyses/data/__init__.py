@@ -59,21 +59,25 @@ RULES = {
 }
 
 _APART = 3
+"""A leak is so many times nearer to perfect than the next feature."""
 _QUARTILE_ROWS = 20
+_DETAILED_FEATURES = 3
+"""With so many features that are nearly always different, two people do not have the same row by chance."""
 _COMMON_PATTERN = 20
+"""A detailed row with more copies than this is a default, such as that of an empty form."""
 
 _FEATURES = statistics(
     "feature kind",
     levels="Its distinct values.",
     first="Where its middle half begins.",
-    last="Where that ends.",
+    last="Where its middle half ends.",
     missing="Its missing share of the test rows.",
-    train_missing="And of the training rows.",
+    train_missing="Its missing share of the training rows.",
     infinite="Its infinite share of the test rows.",
     alone="How well it tells the target alone: ROC AUC, or R² of ranks. Empty for identifiers.",
 )
 _CLASSES = statistics(
-    "label", rows="Its test rows.", share="Its share of them.", train_share="And of the training rows."
+    "label", rows="Its test rows.", share="Its share of them.", train_share="Its share of the training rows."
 )
 SHAPE = Shape(
     statistics(
@@ -109,9 +113,13 @@ class Options(Settings):
 
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
-    test, train = study.test, study.inputs.train
+    test = study.test
+    train = study.inputs.train
     missing, infinite, keys = _scan(test, study.features)
-    train_missing, _, train_keys = _scan(train, study.features) if train else (np.nan, None, None)
+    train_missing: list[float] | float = np.nan
+    train_keys = None
+    if train:
+        train_missing, _, train_keys = _scan(train, study.features)
     alone, words = _strengths(study, rng)
     features = pd.DataFrame(
         [_describe(study.profile(name)) for name in study.features], columns=["kind", "levels", "first", "last"]
@@ -137,12 +145,17 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
 def _scan(data: Dataset, features: list[str]) -> tuple[list[float], list[float], np.ndarray]:
     """Each feature's missing share and infinite share, and each row's hash, from one pass over the columns."""
-    missing, infinite = [], []
-    keys, total = np.zeros(len(data), dtype=np.uint64), data.weight.sum()
+    missing = []
+    infinite = []
+    keys = np.zeros(len(data), dtype=np.uint64)
+    total = data.weight.sum()
     for name in features:
         column = data.column(name)
         missing.append(data.weight[column.isna().to_numpy()].sum() / total)
-        is_infinite = np.isinf(column.to_numpy(float, na_value=np.nan)) if column.dtype.kind == "f" else []
+        if column.dtype.kind == "f":
+            is_infinite = np.isinf(column.to_numpy(float, na_value=np.nan))
+        else:
+            is_infinite = []
         infinite.append(data.weight[is_infinite].sum() / total)
         mix_in(keys, column)
         advance(0.4 / len(features))
@@ -153,7 +166,8 @@ def _describe(profile: Profile) -> tuple[str, int, str | None, str | None]:
     """Its kind, its distinct values, and the ends of the middle half of a number or date."""
     levels = profile.column.nunique()
     if levels < 2:
-        return "constant" if levels else "empty", levels, None, None
+        kind = "constant" if levels else "empty"
+        return kind, levels, None, None
     if not profile.is_ordered:
         return profile.kind, levels, None, None
     numbers = profile.numbers(profile.column)
@@ -162,9 +176,12 @@ def _describe(profile: Profile) -> tuple[str, int, str | None, str | None]:
         return profile.kind, levels, None, None
     ends = weighted_quantiles(numbers[counted], np.ones(counted.sum()), [0.25, 0.75])
     ends = ends.clip(*profile.printable_range)
-    ends = np.floor(ends) if profile.kind == "date" and np.ptp(ends) > 2 else profile.units.printable(ends)
-    first, *_, last = [profile.units.text(end) for end in ends] * 2
-    return profile.kind, levels, first, last
+    if profile.kind == "date" and np.ptp(ends) > 2:
+        ends = np.floor(ends)
+    else:
+        ends = profile.units.printable(ends)
+    # Rounding may have made one value of the two.
+    return profile.kind, levels, profile.units.text(ends[0]), profile.units.text(ends[-1])
 
 
 def _strengths(study: Study, rng: np.random.Generator) -> tuple[list[float], dict[str, str]]:
@@ -174,7 +191,8 @@ def _strengths(study: Study, rng: np.random.Generator) -> tuple[list[float], dic
     """
     sample = study.reference
     assert sample.y is not None
-    half, classes = SampleDesign.of(sample, rng).halves(), len(study.task.classes)
+    half = SampleDesign.of(sample, rng).halves()
+    classes = len(study.task.classes)
     ranks = pd.Series(sample.y).rank().to_numpy()
     strengths: list[float] = []
     words: dict[str, str] = {}
@@ -182,7 +200,8 @@ def _strengths(study: Study, rng: np.random.Generator) -> tuple[list[float], dic
         if study.profile(name).kind == "text":
             strength, word = _strength_of_words(study, name)
             strengths.append(strength)
-            words |= {name: word} if word else {}
+            if word:
+                words[name] = word
             continue
         codes = safe_bands(study.profile(name), max(20, min(2 * classes, 100)), levels=100).codes(sample.X[name])
         if classes:
@@ -195,7 +214,8 @@ def _strengths(study: Study, rng: np.random.Generator) -> tuple[list[float], dic
 
 def _strength_of_words(study: Study, feature: str) -> tuple[float, str | None]:
     """A free text's strength, which is NaN if its rows share no words, and its most telling word."""
-    task, rows = study.task, study.rows(TEXT_ROWS)
+    task = study.task
+    rows = study.rows(TEXT_ROWS)
     assert rows.y is not None
     y = rows.y if task.classes else pd.Series(rows.y).rank().to_numpy()
     # The words' predictions are scores for the positive class, whichever way the model's own run.
@@ -213,7 +233,9 @@ def _classes(study: Study) -> pd.DataFrame:
     size = len(study.task.classes)
 
     def shares(data: Dataset | None) -> np.ndarray | float:
-        return np.nan if data is None or data.y is None else np.bincount(data.y, data.weight, size) / data.weight.sum()
+        if data is None or data.y is None:
+            return np.nan
+        return np.bincount(data.y, data.weight, size) / data.weight.sum()
 
     counts = {"rows": np.bincount(study.scored.y, minlength=size), "share": shares(study.test)}
     return stack([long_form(label=along(study.task.classes), **counts, train_share=shares(study.inputs.train))])
@@ -228,8 +250,9 @@ def _shared(study: Study, train: Dataset, keys: np.ndarray, train_keys: np.ndarr
     patterns, pattern, copies = np.unique(train_keys, return_inverse=True, return_counts=True)
     is_shared = pd.Series(keys, copy=False).isin(patterns).to_numpy()
     distinct = max(len(np.unique(keys[: len(study.reference)])), 100)
-    detailed = sum(study.reference.X[name].nunique() > distinct / 2 for name in study.features) >= 3
-    is_repeated = copies[pattern] > (_COMMON_PATTERN if detailed else 1)
+    fine_features = [name for name in study.features if study.reference.X[name].nunique() > distinct / 2]
+    most_copies = _COMMON_PATTERN if len(fine_features) >= _DETAILED_FEATURES else 1
+    is_repeated = copies[pattern] > most_copies
     share, low, _ = SampleDesign(np.ones(len(keys)), study.test.clusters).rate(is_shared)
     chance, _, high = SampleDesign(np.ones(len(train_keys)), train.clusters).rate(is_repeated)
     is_clear = share - chance > critical_z(2) * np.hypot(share - low, 1.5 * (high - chance)) / 2
@@ -247,20 +270,25 @@ def _shared_ids(study: Study) -> dict | None:
 
 def _leaks(study: Study, features: pd.DataFrame) -> pd.DataFrame:
     """Features that are nearly perfect alone, and far ahead of the rest: in an easy task many are strong."""
-    sample, ranked = study.reference, features[features["alone"].notna()]
+    sample = study.reference
+    ranked = features[features["alone"].notna()]
     assert sample.y is not None
     if study.task.classes:
-        no_skill, error = 0.5, chance_error(sample.y == np.bincount(sample.y).argmax(), SampleDesign.of(sample))
+        no_skill = 0.5
+        error = chance_error(sample.y == np.bincount(sample.y).argmax(), SampleDesign.of(sample))
     else:
-        no_skill, error = 0.0, 1 / np.sqrt(SampleDesign.of(sample).effective_rows(sample.y))
+        no_skill = 0.0
+        error = 1 / np.sqrt(SampleDesign.of(sample).effective_rows(sample.y))
     strength = ranked["alone"].to_numpy()
     strong = strength > max(study.thresholds["leak"], no_skill + critical_z(len(ranked)) * error)
-    apart = 1 - np.append(strength, no_skill)[1:] > _APART * (1 - strength)
+    next_strength = np.append(strength, no_skill)[1:]
+    apart = 1 - next_strength > _APART * (1 - strength)
     return ranked.iloc[: np.flatnonzero(strong & apart).max(initial=-1) + 1]
 
 
 def _findings(study: Study, tables: dict[str, pd.DataFrame], facts: dict, words: dict[str, str]) -> dict[str, Any]:
-    features, shared = tables["features"], facts["shared"]
+    features = tables["features"]
+    shared = facts["shared"]
     found: dict[str, Any] = {}
     # Without the model, nothing says which of the table's columns it was given.
     if study.inputs.model:
@@ -274,11 +302,13 @@ def _findings(study: Study, tables: dict[str, pd.DataFrame], facts: dict, words:
         found["shared_rows"] = {key: shared[key] for key in ("rows", "share", "chance")}
     # A row that is in both has its id in both.
     explained = found.get("shared_rows", {}).get("share", 0)
-    if (ids := facts["shared_ids"]) and ids["share"] - explained > study.thresholds["shared_ids"]:
+    ids = facts["shared_ids"]
+    if ids and ids["share"] - explained > study.thresholds["shared_ids"]:
         found["shared_ids"] = ids
     if values := resampling(study, study.thresholds["resampled"]):
         found["resampled"] = values
-    if (classes := tables.get("classes")) is not None:
+    if "classes" in tables:
+        classes = tables["classes"]
         rare = classes[classes["rows"] < study.thresholds["rare_class"]].sort_values("rows", kind="stable")
         found["rare_class"] = rare[["label", "rows"]].to_dict("records")
     return found

@@ -6,6 +6,7 @@ from reportgen.stats.calibration import log_odds_shift
 from reportgen.study import Study
 
 _MOSTLY = 0.7
+"""The share of the excess in log-odds that the training data must account for."""
 
 
 def resampling(study: Study, threshold: float) -> dict[str, float] | None:

@@ -31,6 +31,7 @@ from reportgen.study.current import (
     pending_outcomes,
     scored_by_part,
     timeline,
+    window_to_describe,
 )
 from reportgen.study.periods import MOST_PERIODS, PERIOD_ROWS, latest_periods, timeline_of
 from reportgen.study.study import REFERENCE_ROWS
@@ -69,7 +70,7 @@ _SCORE = _SHIFT | statistics(
     before="The earlier data.",
     after="The later data.",
     mean_before="The earlier mean prediction.",
-    mean_after="The later one.",
+    mean_after="The later mean prediction.",
 )
 _ESTIMATE = statistics("metric value low high", rows="The rows with an outcome.")
 _SUBJECT = statistics(
@@ -114,7 +115,7 @@ SHAPE = Shape(
         | statistics(predictions="Whether these shifted too."),
         "score_drift": only(_SCORE, "output psi mean_before mean_after") | _WHEN,
         "decline": statistics(
-            "metric", part="current, latest or later.", before="The earlier value.", after="The later one."
+            "metric", part="current, latest or later.", before="The earlier value.", after="The later value."
         ),
     },
 )
@@ -136,12 +137,14 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if not by_default(inputs):
         raise NotApplicable("nothing_to_compare")
     calendar = None
-    before, after = Side(study, inputs.train or inputs.test), Side(study, inputs.test)
+    before = Side(study, inputs.train or inputs.test)
+    after = Side(study, inputs.test)
     if inputs.current:
         calendar = timeline_of([inputs.current], options.periods, study.policy)
         after = Side(study, inputs.current, calendar, study.once(current_window))
     compared = before.data is not after.data
-    of_features, of_score = _Lines(), _Lines()
+    of_features = _Lines()
+    of_score = _Lines()
     if compared:
         _compare_features(study, before, after, options.bands, of_features)
     _compare_predictions(study, after, options.bands, of_score)
@@ -204,23 +207,31 @@ def _compare_features(study: Study, before: Side, after: Side, most: int, lines:
 
 
 def _compare_predictions(study: Study, after: Side, most: int, lines: _Lines) -> None:
-    """Current rows are set against test rows, since a model answers for its training rows with more confidence."""
+    """Add the lines on the predictions' shift.
+
+    Current rows are set against test rows, since a model answers for its training rows with more confidence.
+    """
     if (current := study.once(current_predictions)) is not None:
         roles = {"before": "test", "after": "current"}
-        sides, predictions = (Side(study, study.test), after), (study.scored.predictions, current)
+        sides = (Side(study, study.test), after)
+        predictions = (study.scored.predictions, current)
+        described = window_to_describe(study)
     elif study.inputs.train and not study.inputs.current and study.training_predictions:
         sample, on_training = study.training_predictions
         roles = {"before": "train", "after": "test"}
-        sides, predictions = (Side(study, sample), Side(study, study.test)), (on_training, study.scored.predictions)
+        sides = (Side(study, sample), Side(study, study.test))
+        predictions = (on_training, study.scored.predictions)
+        described = np.arange(len(study.test))
     else:
         return
     for place, output in enumerate(study.task.outputs):
         columns = [pd.Series(predicted[:, place]) for predicted in predictions]
         step = len(columns[0]) // REFERENCE_ROWS + 1
         profile = Profile(columns[0][::step], sides[0].data.weight[::step])
+        earlier, later = predictions
         means = {
-            name: np.average(predicted[side.now.places, place], weights=side.now.design.weight)
-            for name, predicted, side in zip(("mean_before", "mean_after"), predictions, sides, strict=True)
+            "mean_before": np.average(earlier[:, place], weights=sides[0].data.weight),
+            "mean_after": np.average(later[described, place], weights=sides[1].data.weight[described]),
         }
         shifts = ColumnShift(profile, most, sides, columns)
         lines.add(shifts, {"output": str(output)}, output=output, **roles, **means)
@@ -233,7 +244,10 @@ def _dated(study: Study) -> Scored:
 
 
 def _periods(study: Study, rng: np.random.Generator) -> pd.DataFrame:
-    lines, line, scored = [], study.once(timeline), _dated(study)
+    """Every metric in each period of the timeline."""
+    lines = []
+    line = study.once(timeline)
+    scored = _dated(study)
     for place, rows in rows_by_code(line.codes):
         part = scored.take(rows)
         design = SampleDesign.of(part, rng)
@@ -244,23 +258,40 @@ def _periods(study: Study, rng: np.random.Generator) -> pd.DataFrame:
 
 def _change(study: Study, rng: np.random.Generator) -> pd.DataFrame:
     """One metric on test rows, current ones and the latest of those; or else on each half of the test rows."""
-    parts, line = {}, study.once(timeline)
+    parts = _earlier_and_later(study)
+    lines = []
+    name = yardstick(study.task).over_time
+    for part, scored in parts.items():
+        # These are resampled as `performance` resamples them, so that one number has one interval.
+        if part == "test":
+            design = study.design
+        elif part == "current":
+            design = SampleDesign.of(scored, study.rng("performance"), study.draws)
+        else:
+            design = SampleDesign.of(scored, rng, study.draws)
+        lines.append((part, len(scored), name, *design.estimate(metrics_for(study.task)[name], scored)))
+    return pd.DataFrame(lines, columns=["part", "rows", "metric", "value", "low", "high"])
+
+
+def _earlier_and_later(study: Study) -> dict[str, Scored]:
+    """The rows of each part that `_change` compares, the earliest first; none if one has too few."""
+    parts = {}
+    line = study.once(timeline)
     _, *with_outcomes = scored_by_part(study)
     if with_outcomes:
         current = with_outcomes[0]
-        parts, own = {"test": study.scored, "current": current}, line.parts == 1
-        if own.any() and not (latest := latest_periods(line.codes[own])).all():
-            parts["latest"] = current.take(line.places[own][latest])
+        parts = {"test": study.scored, "current": current}
+        own = line.parts == 1
+        if own.any():
+            latest = latest_periods(line.codes[own])
+            if not latest.all():
+                parts["latest"] = current.take(line.places[own][latest])
     elif len(line.days):
         later = line.later_half()
         parts = {"earlier": study.scored.take(line.places[~later]), "later": study.scored.take(line.places[later])}
-    lines, name = [], yardstick(study.task).over_time
-    for part, scored in parts.items() if min(map(len, parts.values()), default=0) >= PERIOD_ROWS else ():
-        # These are resampled as `performance` resamples them, so that one number has one interval.
-        own_rng = study.rng("performance") if part == "current" else rng
-        design = study.design if part == "test" else SampleDesign.of(scored, own_rng, study.draws)
-        lines.append((part, len(scored), name, *design.estimate(metrics_for(study.task)[name], scored)))
-    return pd.DataFrame(lines, columns=["part", "rows", "metric", "value", "low", "high"])
+    if any(len(scored) < PERIOD_ROWS for scored in parts.values()):
+        return {}
+    return parts
 
 
 def _shifted(now: pd.DataFrame, peaks: pd.DataFrame, key: str, threshold: float, since: str | None) -> list[dict]:
@@ -291,7 +322,8 @@ def _decline(study: Study, change: pd.DataFrame) -> dict[str, Any]:
     """The finding `decline`, for the first part of `change` that is clearly and much worse than the earliest."""
     fall, error = differences(change[["value", "low", "high"]].to_numpy(dtype=float))
     for place in range(1, len(change)):
-        before, (metric, part, after) = change["value"].iloc[0], change.iloc[place][["metric", "part", "value"]]
+        before = change["value"].iloc[0]
+        metric, part, after = change.iloc[place][["metric", "part", "value"]]
         is_clear = fall[0, place] > critical_z(len(change) - 1) * error[0, place]
         if is_clear and has_fallen(metric, before, after, study.thresholds["decline"]):
             return {"decline": {"metric": metric, "part": part, "before": before, "after": after}}

@@ -33,8 +33,10 @@ class Side:
     def __init__(
         self, study: Study, data: Dataset, timeline: Timeline | None = None, window: Window | None = None
     ) -> None:
-        self.data, self._timeline = data, timeline
-        self._design, self._people = SampleDesign.of(data), study.policy.people(data)
+        self.data = data
+        self._timeline = timeline
+        self._design = SampleDesign.of(data)
+        self._people = study.policy.people(data)
         self.now = self._select(slice(None))
         self.since: str | None = None
         """The window's first day, where it leaves out earlier rows."""
@@ -42,7 +44,8 @@ class Side:
         if window:
             whole = window.whole
             if len(whole.places) < np.count_nonzero(window.eligible):
-                self.now, self.since = self._select(whole.places), whole.since
+                self.now = self._select(whole.places)
+                self.since = whole.since
             self.parts = [(part, self._select(part.places)) for part in window.parts()]
 
     def _select(self, places: Any) -> Selection:
@@ -62,22 +65,26 @@ def _every_category(*sides: pd.Series) -> tuple[list[np.ndarray], list[Any]]:
     each = [pd.factorize(column) for column in sides]
     places, levels = pd.factorize(np.concatenate([np.asarray(distinct, dtype=object) for _, distinct in each]))
     own = np.split(places, [len(each[0][1])])
-    return [np.append(place, len(levels))[codes] for place, (codes, _) in zip(own, each, strict=True)], [*levels, None]
+    # A missing value has the code −1, which picks the place that is appended.
+    shared_codes = [np.append(place, len(levels))[codes] for place, (codes, _) in zip(own, each, strict=True)]
+    return shared_codes, [*levels, None]
 
 
 class ColumnShift:
     """One column on both sides, in up to `most` bands. A band of too few people is not named."""
 
     def __init__(self, profile: Profile, most: int, sides: tuple[Side, Side], columns: list[pd.Series]) -> None:
-        self._profile, self._after = profile, sides[1]
+        self._profile = profile
+        self._after = sides[1]
         if profile.is_ordered:
             bands = safe_bands(profile, most, levels=0)
-            codes, self._names = list(map(bands.codes, columns)), [*bands.labels, *INFINITE]
+            codes = list(map(bands.codes, columns))
+            self._names = [*bands.labels, *INFINITE]
             # Infinite values have bands of their own, as missing ones do, even if the earlier rows had none.
             for own, column in zip(codes, columns, strict=True):
                 numbers = profile.numbers(column)
                 is_infinite = np.isinf(numbers)
-                own[is_infinite] = len(bands.labels) + (numbers[is_infinite] > 0)
+                own[is_infinite] = len(bands.labels) + np.where(numbers[is_infinite] > 0, 1, 0)
         else:
             codes, self._names = _every_category(*columns)
         earlier_codes, self._codes = codes
@@ -94,7 +101,7 @@ class ColumnShift:
         if not self._after.parts:
             return None
         shifts = [self._shift(rows) for _, rows in self._after.parts]
-        place = int(np.argmax([shift_line["low"] for shift_line in shifts]))
+        place = int(np.argmax([line["low"] for line in shifts]))
         part, rows = self._after.parts[place]
         days = {"since": part.since, "until": part.until, "rows": len(part.places)}
         return days | shifts[place] | self._most_moved(rows)
@@ -110,17 +117,24 @@ class ColumnShift:
         return shift(*pooled(self._before, self._shares(rows), ordered=self._profile.is_ordered))._asdict()
 
     def _most_moved(self, rows: Selection) -> dict[str, Any]:
-        profile, names = self._profile, self._names
+        """The `band` whose share changed most, with that share `before` and `after`."""
+        profile = self._profile
+        names = self._names
         nameable = self._was_common | rows.people.enough(self._codes[rows.places], len(names))
         if profile.kind == "text":
             nameable[:-1] = False
-        # The bands that may not be named are shown as one, last.
-        old, new = (
-            np.append(side.shares * nameable, side.shares @ ~nameable) for side in (self._before, self._shares(rows))
-        )
+        old = _with_unnamed_last(self._before.shares, nameable)
+        new = _with_unnamed_last(self._shares(rows).shares, nameable)
         moved = int(np.where(np.append(nameable, True), np.abs(new - old), -1).argmax())
         if moved == len(names):
             band = TEXT if profile.kind == "text" else RARE
+        elif profile.is_ordered:
+            band = names[moved]
         else:
-            band = names[moved] if profile.is_ordered else profile.text(names[moved])
+            band = profile.text(names[moved])
         return {"band": band, "before": old[moved], "after": new[moved]}
+
+
+def _with_unnamed_last(shares: np.ndarray, nameable: np.ndarray) -> np.ndarray:
+    """The shares with zero for the bands that may not be named, and then the sum of those."""
+    return np.append(np.where(nameable, shares, 0), shares[~nameable].sum())

@@ -27,8 +27,10 @@ RULES = {
 }
 
 _STABLE = 0.7
+"""The least share of an explanation that another seed must pick too."""
 _MOST_OUTPUTS = 10
 _BY_CHANCE = 3
+"""A weight within so many standard deviations of zero may be chance."""
 
 _COUNTS = statistics(cases="The number of cases.", unreliable="Those whose explanation is unreliable.")
 _TERM = statistics(
@@ -58,7 +60,7 @@ SHAPE = Shape(
         bins="Bands of each number.",
         kernel_width="How far from the case rows count.",
         least_fit="The R² that is reliable.",
-        least_stability="The stability that is.",
+        least_stability="The stability that is reliable.",
     ),
     {
         "weights": CASE | _TERM,
@@ -109,12 +111,14 @@ class Options(CaseOptions):
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     _ = study.model  # without one, that is the reason to skip
-    cases, features = study.cases, study.features
+    cases = study.cases
+    features = study.features
     if not len(cases):
         raise NotApplicable("no_cases")
     method: Local | Quartiles
     if options.is_local:
-        method, samples = Local(options.width or WIDTH), options.samples or study.affordable(6, most=2000, least=500)
+        method = Local(options.width or WIDTH)
+        samples = options.samples or study.affordable(6, most=2000, least=500)
     else:
         method = Quartiles(options.bins or 4, options.kernel_width or 0.75 * np.sqrt(len(features)))
         samples = options.samples or 5000
@@ -124,21 +128,28 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
 
     def fitted(near: Neighbourhood, outputs: np.ndarray) -> list[Surrogate]:
         every = replace(near.samples, answers=near.answers[:, outputs])
-        seen, unseen = every.take(slice(-fresh)), every.take(slice(-fresh, None))
+        seen = every.take(slice(-fresh))
+        unseen = every.take(slice(-fresh, None))
         return fit_surrogates(seen, unseen, near.features, size=options.features, ridge=method.ridge, redraws=redraws)
 
-    weights, fits, spreads = [], [], []
+    weights = []
+    fits = []
+    spreads = []
     for case, near in enumerate(neighbourhoods):
         outputs = np.sort(np.argsort(-near.answers[0], kind="stable")[:_MOST_OUTPUTS])
-        found, first = fitted(near, outputs), int(near.answers[0, outputs].argmax())
+        found = fitted(near, outputs)
+        first = int(near.answers[0, outputs].argmax())
         spreads.append(near.answers[:, cases.outputs[case]].std())
         # In copies where a switch has changed, the other features act as they would for some other case. The fresh
         # copies stay as they were drawn, so the fit still falls where features act on each other.
-        if options.is_local and len(switches := near.switches(case, found[first], outputs[first])):
+        switches = near.switches(case, found[first], outputs[first]) if options.is_local else np.zeros(0, int)
+        if len(switches):
             apart = neighbourhoods.set_apart(case, near, switches, samples)
+            refitted = fitted(apart, outputs)
             # If no change tells by itself, those that tell together are still worth showing.
-            if len((refitted := fitted(apart, outputs))[first].terms):
-                near, found = apart, refitted
+            if len(refitted[first].terms):
+                near = apart
+                found = refitted
         for output, surrogate in zip(outputs, found, strict=True):
             key = {"case": case, "output": study.task.outputs[output]}
             leading = output == cases.outputs[case]
@@ -146,7 +157,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
             if leading and options.is_local:
                 effects = neighbourhoods.tried_alone(case, near, effects, output)
             for effect in effects:
-                name, sampler = features[effect.feature], neighbourhoods.samplers[effect.feature]
+                name = features[effect.feature]
+                sampler = neighbourhoods.samplers[effect.feature]
                 possible = _down_to_zero(effect, sampler.profile, cases.X[name].iloc[[case]])
                 weights.append(key | _line(possible, name, sampler.bands[case], sampler.profile.is_ordered, leading))
             own = surrogate.intercept + near.samples.columns[0, surrogate.terms] @ surrogate.weights
@@ -157,7 +169,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "weights": cases.keyed(pd.DataFrame(weights, columns=["case", *_TERM])),
         "fits": cases.keyed(pd.DataFrame(fits)),
     }
-    counts = {"unreliable": sum(fit["leading"] and not fit["reliable"] for fit in fits), "cases": len(cases)}
+    unreliable = [fit for fit in fits if fit["leading"] and not fit["reliable"]]
+    counts = {"unreliable": len(unreliable), "cases": len(cases)}
     facts = asdict(method) | counts
     facts |= {
         "neighbourhood": "local" if options.is_local else "quartiles",
@@ -179,7 +192,8 @@ def _down_to_zero(effect: Effect, profile: Profile, own: pd.Series) -> Effect:
     value = float(profile.numbers(own)[0])
     if not 0 < value < step or (profile.numbers(profile.column) < 0).any():
         return effect
-    share, term = value / step, replace(effect.term, step=value)
+    share = value / step
+    term = replace(effect.term, step=value)
     return replace(effect, term=term, weight=share * effect.weight, std=share * effect.std, alone=share * effect.alone)
 
 
@@ -208,8 +222,10 @@ def _variation(study: Study, spreads: np.ndarray) -> float | None:
     """How much predictions vary around the median case beside the whole data, to one figure."""
     outputs, places = np.unique(study.cases.outputs, return_inverse=True)
     data = study.rows(study.affordable(20, most=2000, least=200))
-    columns, weight = study.engine.predict(data.X).T[outputs], data.weight
-    whole = np.sqrt(
-        [weight @ (term_values - np.average(term_values, 0, weight)) ** 2 / weight.sum() for term_values in columns]
-    )[places]
-    return significant(np.median(spreads / whole), 1) if whole.all() else None
+    columns = study.engine.predict(data.X).T[outputs]
+    means = np.average(columns, axis=1, weights=data.weight, keepdims=True)
+    deviations = np.sqrt(np.average((columns - means) ** 2, axis=1, weights=data.weight))
+    whole = deviations[places]
+    if not whole.all():
+        return None
+    return significant(np.median(spreads / whole), 1)

@@ -16,8 +16,11 @@ WIDTH = 0.15
 _CELLS_AT_ONCE = 2_000_000
 _TRIED_ALONE = 100
 _SURE = 4
-_OF_LARGEST, _OF_OWN = 0.1, 0.5
-"""A switch shifts another's weight by `_SURE` standard errors, and by one of these shares of the weights."""
+"""A switch is a feature whose change shifts another's weight by so many standard errors,"""
+_OF_LARGEST = 0.1
+"""and by this share of the largest weight,"""
+_OF_OWN = 0.5
+"""or this share of that weight itself."""
 _OF_MISSES = 0.9
 """Or else its samples hold this share of the fit's squared error."""
 
@@ -38,7 +41,7 @@ class Quartiles:
 
 @dataclass(frozen=True)
 class Neighbourhood:
-    """The first sample is the case itself."""
+    """One case's made-up rows and the model's answers for them. The first sample is the case itself."""
 
     changes: list[Changes]
     """For each feature that was changed."""
@@ -48,7 +51,7 @@ class Neighbourhood:
     @cached_property
     def features(self) -> np.ndarray:
         """The place in `changes` of each column of `samples`."""
-        return np.repeat(np.arange(len(self.changes)), [len(change.terms) for change in self.changes])
+        return np.repeat(np.arange(len(self.changes)), [len(changes.terms) for changes in self.changes])
 
     @cached_property
     def samples(self) -> Samples:
@@ -65,7 +68,8 @@ class Neighbourhood:
     def switches(self, case: int, surrogate: Surrogate, output: int) -> np.ndarray:
         """The features whose changing in the same samples clearly shifts another's weight, or would drown that out."""
         changed = np.array([change.cells != case for change in self.changes])
-        terms, owners = self.samples.columns[1:, surrogate.terms], self.features[surrogate.terms]
+        terms = self.samples.columns[1:, surrogate.terms]
+        owners = self.features[surrogate.terms]
         residuals = self.answers[1:, output] - terms @ surrogate.weights
         shifts, errors = weight_shifts(terms, residuals, changed)
         sizes = np.abs(surrogate.weights)
@@ -77,13 +81,15 @@ class Neighbourhood:
 
     def effects(self, surrogate: Surrogate) -> list[Effect]:
         """The surrogate's terms as they are told, the largest first."""
-        features, effects = self.features[surrogate.terms], []
+        features = self.features[surrogate.terms]
+        effects = []
         for feature in np.unique(features).tolist():
             own = features == feature
             chosen = surrogate.terms[own]
             terms, matrix = self.changes[feature].disjoint((chosen - self.features.searchsorted(feature)).tolist())
             columns = np.linalg.inv(matrix) @ self.samples.columns[1:, chosen].T
-            weights, stds = surrogate.weights[own] @ matrix, (surrogate.replicates[:, own] @ matrix).std(axis=0, ddof=1)
+            weights = surrogate.weights[own] @ matrix
+            stds = (surrogate.replicates[:, own] @ matrix).std(axis=0, ddof=1)
             lines = zip(terms, columns, weights, stds, strict=True)
             effects += [Effect(feature, *line) for line in lines if abs(line[2]) > 1e-6 * np.abs(weights).max()]
         return sorted(effects, key=lambda effect: -abs(effect.weight))
@@ -106,7 +112,7 @@ class Neighbourhood:
 
 
 class Neighbourhoods:
-    """Those of each row of `cases` in turn. Only `features` are changed."""
+    """The neighbourhood of each row of `cases` in turn. Only `features` are changed."""
 
     def __init__(
         self,
@@ -117,7 +123,10 @@ class Neighbourhoods:
         samples: int,
         rng: np.random.Generator,
     ) -> None:
-        self._study, self._count, self._method, self._size = study, len(cases), method, samples
+        self._study = study
+        self._count = len(cases)
+        self._method = method
+        self._size = samples
         self._table = pd.concat([cases, study.pool.X], ignore_index=True)
         self._predict = study.engine.mixer(self._table)
         self._places = self._table.columns.get_indexer(pd.Index(features))
@@ -130,7 +139,9 @@ class Neighbourhoods:
         if isinstance(self._method, Quartiles):
             return BandSampler(*given, self._method.bins)
         is_stepped = profile.is_ordered and not profile.has_few_values
-        return NumberSampler(*given, self._method.width) if is_stepped else CategorySampler(*given)
+        if is_stepped:
+            return NumberSampler(*given, self._method.width)
+        return CategorySampler(*given)
 
     def tried_alone(self, case: int, near: Neighbourhood, effects: list[Effect], output: int) -> list[Effect]:
         """The effects, each checked against what its change does to the case when nothing else changes."""
@@ -152,7 +163,8 @@ class Neighbourhoods:
         changed = np.array([near.changes[feature].cells != case for feature in switches])
         changed[:, count:] = False
         turns = (np.arange(len(switches))[:, None] + np.arange(self._size)) % len(switches)
-        alone, kept = changed.any(axis=0), switches[np.argmax(changed * (1 + turns), axis=0)]
+        alone = changed.any(axis=0)
+        kept = switches[np.argmax(changed * (1 + turns), axis=0)]
         changes = [change.only_in(~alone | (kept == feature), case) for feature, change in enumerate(near.changes)]
         picks = np.full((alone.sum(), self._table.shape[1]), case)
         picks[:, self._places] = np.column_stack([change.cells[alone] for change in changes])
@@ -169,15 +181,23 @@ class Neighbourhoods:
         for start in range(0, self._count, at_once):
             cases = np.arange(start, min(start + at_once, self._count))
             changes = [[sampler.around(case) for sampler in self.samplers] for case in cases.tolist()]
-            asked = cases[: int(shared is None)] if are_shared else cases
-            picks = np.tile(np.append(cases, np.repeat(asked, self._size)), (width, 1))
-            for number, place in enumerate(self._places if len(asked) else ()):
-                picks[place, len(cases) :] = np.concatenate(
-                    [case_changes[number].cells for case_changes in changes[: len(asked)]]
-                )
-            own, answers = np.split(self._predict(picks.T), [len(cases)])
-            if are_shared and shared is None:
-                shared = answers
-            for number, change in enumerate(changes):
-                around = answers[number * self._size : (number + 1) * self._size] if shared is None else shared
-                yield Neighbourhood(change, np.vstack([own[number], around]), self._method)
+            if not are_shared:
+                own, around = self._answers(cases, changes)
+            elif shared is None:
+                own, (shared,) = self._answers(cases, changes[:1])
+            else:
+                own, _ = self._answers(cases, [])
+            for number, of_case in enumerate(changes):
+                answers = around[number] if shared is None else shared
+                yield Neighbourhood(of_case, np.vstack([own[number], answers]), self._method)
+
+    def _answers(self, cases: np.ndarray, changes: list[list[Changes]]) -> tuple[np.ndarray, np.ndarray]:
+        """From one call to the model: its answers for the cases, and for the samples of those that have `changes`."""
+        sources = np.append(cases, np.repeat(cases[: len(changes)], self._size))
+        picks = np.tile(sources, (self._table.shape[1], 1))
+        for number, of_case in enumerate(changes):
+            start = len(cases) + number * self._size
+            for place, of_feature in zip(self._places, of_case, strict=True):
+                picks[place, start : start + self._size] = of_feature.cells
+        own, around = np.split(self._predict(picks.T), [len(cases)])
+        return own, around.reshape(len(changes), self._size, own.shape[1])

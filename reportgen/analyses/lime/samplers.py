@@ -68,7 +68,8 @@ class Sampler(ABC):
 
     def _drawn(self, weight: np.ndarray, samples: np.ndarray | slice = slice(None)) -> np.ndarray:
         """A row for each of the samples, by weight."""
-        chance, rows = self.chance[1, samples], np.flatnonzero(weight)
+        chance = self.chance[1, samples]
+        rows = np.flatnonzero(weight)
         if not np.ptp(weight[rows]):  # the same rows, without a search
             return rows[(chance * len(rows)).astype(int)]
         reached = np.cumsum(weight)
@@ -87,7 +88,9 @@ class BandSampler(Sampler):
 
     @cached_property
     def _codes(self) -> np.ndarray:
-        return self.profile.bands(self.bins).codes(self.column) if self.profile.is_ordered else self._values
+        if self.profile.is_ordered:
+            return self.profile.bands(self.bins).codes(self.column)
+        return self._values
 
     @cached_property
     def bands(self) -> list[str]:
@@ -111,15 +114,18 @@ class CategorySampler(Sampler):
         return bands.labels, bands.codes(self.column)
 
     def around(self, case: int) -> Changes:
-        (labels, bands), others = self._bands, self.weight * (self._values != self._values[case])
+        labels, bands = self._bands
+        others = np.where(self._values != self._values[case], self.weight, 0)
         if not others.any():
             return Changes(np.full(self.chance.shape[1], case), [], [])
         differing = others.sum()
         changed = self.chance[0] < _rate(differing)
         # A rare category has no band, and so no neighbours.
         if getattr(self.column.dtype, "ordered", False) and labels[bands[case]] not in (MISSING, RARE, TEXT):
-            near = others * ((np.abs(bands - bands[case]) == 1) & (bands < len(labels) - 2) | (self._values < 0))
-            others = near if near.any() else others
+            is_next = (np.abs(bands - bands[case]) == 1) & (bands < len(labels) - 2)
+            near = np.where(is_next | (self._values < 0), others, 0)
+            if near.any():
+                others = near
         cells = np.full(len(changed), case)
         cells[changed] = self._drawn(others, changed)
         shares = np.bincount(bands, others, len(labels))
@@ -148,7 +154,7 @@ class NumberSampler(CategorySampler):
 
     @cached_property
     def _gaps(self) -> np.ndarray:
-        return self.weight * np.isnan(self._numbers)
+        return np.where(np.isnan(self._numbers), self.weight, 0)
 
     @cached_property
     def _distinct(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -169,53 +175,73 @@ class NumberSampler(CategorySampler):
         apart = np.abs(self._bands[1][rows] - band)
         inside = apart == apart.min()
         away = distinct.clip(*bounds) - weighted_quantiles(distinct, weight * inside, 0.5).clip(*bounds)
-        sides = {sign: side for sign in (1, -1) if (side := weight * (sign * away > 0)).any()}
+        sides = {sign: np.where(sign * away > 0, weight, 0) for sign in (1, -1)}
+        sides = {sign: side for sign, side in sides.items() if side.any()}
         if not sides:
             return None
         step = np.mean([_passing(np.abs(away), side, self.width * weight.sum()) for side in sides.values()])
         unit, length = self.profile.units.unit_for(float(step))
         size = significant(step / length, 2)
-        size = float(max(round(size), 1)) if self.profile.is_whole else size
+        if self.profile.is_whole:
+            size = float(max(round(size), 1))
         # Where many rows share the highest value, it is a limit, and a step up may mean nothing.
         is_top = 1 not in sides or (inside[-1] and weight[-1] >= COMMON_SHARE)
         up: Change = "later" if self.profile.kind == "date" else "higher"
         return size * length, Term(_OPPOSITE[up] if is_top else up, None, size, unit, both_ways=len(sides) == 2)
 
     def around(self, case: int) -> Changes:
-        own, band = self._numbers[case], self._bands[1][case]
-        if np.isfinite(own) and band not in self._steps:
-            self._steps[band] = self._step(band)
-        if not np.isfinite(own) or not (found := self._steps[band]):
+        own = self._numbers[case]
+        band = self._bands[1][case]
+        if not np.isfinite(own):
             return super().around(case)
-        (step, either), missing = found, self._gaps.sum()
+        if band not in self._steps:
+            self._steps[band] = self._step(band)
+        found = self._steps[band]
+        if not found:
+            return super().around(case)
+        step, either = found
+        missing = self._gaps.sum()
         cells = self._moved(case, step)
         if missing:
             cells = np.where(self.chance[0] > 1 - _rate(missing) / 2, self._gaps.argmax(), cells)
-        numbers, (distinct, weight, _) = self._numbers[cells], self._distinct
-        step *= 1 if either.change in ("higher", "later") else -1
+        numbers = self._numbers[cells]
+        distinct, weight, _ = self._distinct
+        if either.change in ("lower", "earlier"):
+            step = -step
         steps = np.where(np.isnan(numbers), 0, (numbers - own) / step).astype(np.float32)
         away = ((distinct - own) / step).clip(-_FARTHEST, _FARTHEST)
-        terms, columns, to_average, covered = [either], [steps], {0: weight @ away}, {}
+        terms = [either]
+        columns = [steps]
+        to_average = {0: weight @ away}
+        covered = {}
         if either.both_ways:
             one_way = replace(either, both_ways=False)
             terms += [one_way, replace(one_way, change=_OPPOSITE[either.change])]
             columns += [np.maximum(steps, 0), np.maximum(-steps, 0)]
-            to_average, covered = {1: weight @ np.maximum(away, 0), 2: weight @ np.maximum(-away, 0)}, {1: 1, 2: -1}
+            to_average = {1: weight @ np.maximum(away, 0), 2: weight @ np.maximum(-away, 0)}
+            covered = {1: 1, 2: -1}
         if missing:
             to_average[len(terms)] = missing
-            terms, columns = [*terms, Term("to", MISSING)], [*columns, np.isnan(numbers)]
+            terms.append(Term("to", MISSING))
+            columns.append(np.isnan(numbers))
         return Changes(cells, terms, columns, to_average, covered)
 
     def _moved(self, case: int, step: float) -> np.ndarray:
         """For each sample, the case itself or a row whose value is about a step from its own."""
-        (distinct, weight, rows), own = self._distinct, self._numbers[case]
+        distinct, weight, rows = self._distinct
+        own = self._numbers[case]
         other = distinct != own
         changed = self.chance[0] < _rate(weight @ other / weight.sum())
         # A case far from all others must still reach a few of them.
-        count = int(np.clip(len(distinct) // 10, 1, _NEIGHBOURS)) if weight @ ~other < COMMON_SHARE else 1
+        if weight @ ~other < COMMON_SHARE:
+            count = int(np.clip(len(distinct) // 10, 1, _NEIGHBOURS))
+        else:
+            count = 1
         reach = max(step, np.partition(np.abs(distinct[other] - own), count - 1)[count - 1])
         place = np.searchsorted(distinct[other], own)
-        values, rows = np.insert(distinct[other], place, own), np.insert(rows[other], place, case)
+        values = np.insert(distinct[other], place, own)
+        rows = np.insert(rows[other], place, case)
+        # One random number gives both the side and the jitter.
         side, part = np.divmod(2 * self.chance[1, changed], 1)
         aims = own + reach * (2 * side - 1) * (1 + _JITTER * (2 * part - 1))
         cells = np.full(len(changed), case)

@@ -49,22 +49,28 @@ def fit_surrogates(
     `features` codes the feature of each column. `redraws` is (replicates, draws): how often each replicate counts
     each draw.
     """
-    candidates, centre = _screen(samples, max(_MOST_CANDIDATES, 3 * size)), samples.answers.mean(axis=0)
+    candidates = _screen(samples, max(_MOST_CANDIDATES, 3 * size))
+    centre = samples.answers.mean(axis=0)
     design = _design(samples.columns[:, candidates], samples.answers - centre, samples.kernel)
     by_draw = np.array([part.T @ part for part in np.array_split(design, redraws.shape[1])])
     means, products = _centred(np.tensordot(np.vstack([np.ones(redraws.shape[1]), redraws]), by_draw, 1))
 
-    count, is_flat = len(candidates), _is_flat(samples.answers)
+    count = len(candidates)
+    is_flat = _is_flat(samples.answers)
     gram = products[:, :count, :count]
     surrogates = []
     for output in range(samples.answers.shape[1]):
-        cross, total = products[:, :count, count + output], products[0, count + output, count + output]
+        cross = products[:, :count, count + output]
+        total = products[0, count + output, count + output]
         picked, gains = _forward(gram, cross, 0 if is_flat[output] else min(size, count))
         terms = picked[0, gains[0] > _ROUNDING * total]
         fitted = _ridge(gram[:, terms][:, :, terms], cross[:, terms, None], ridge)[:, :, 0]
-        weights, sizes = fitted[0], np.abs(fitted[0])
+        weights = fitted[0]
+        sizes = np.abs(fitted[0])
         intercept = float(centre[output] + means[0, count + output] - weights @ means[0, terms])
-        kept = (features[candidates[picked[1:]]][:, :, None] == features[candidates[terms]]).any(axis=1).mean(axis=0)
+        # For each term, the share of the replicates that pick its feature too.
+        picked_again = features[candidates[picked[1:]]]
+        kept = (picked_again[:, :, None] == features[candidates[terms]]).any(axis=1).mean(axis=0)
         imitated = intercept + fresh.columns[:, candidates[terms]] @ weights
         r2 = _r2(fresh.answers[:, output], imitated, fresh.kernel)
         stability = float(kept @ sizes / sizes.sum()) if sizes.any() else 1.0
@@ -88,7 +94,8 @@ def weight_shifts(columns: np.ndarray, residuals: np.ndarray, groups: np.ndarray
     columns = columns - columns.mean(axis=0, dtype=float)
     # Each sample's pull on the weights is its residual times this.
     levers = columns @ np.linalg.pinv(columns.T @ columns)
-    groups, sizes = groups.astype(float), groups.sum(axis=1, keepdims=True)
+    sizes = groups.sum(axis=1, keepdims=True)
+    groups = groups.astype(float)
     levels = groups @ residuals[:, None] / sizes.clip(1)
     apart = groups * (residuals - levels)
     rest = 1 - sizes / len(residuals)
@@ -104,7 +111,9 @@ def _r2(answers: np.ndarray, imitated: np.ndarray, kernel: np.ndarray) -> float:
     if _is_flat(answers) or not kernel.any():
         return np.nan
     total = kernel @ (answers - np.average(answers, weights=kernel)) ** 2
-    return max(0.0, float(1 - kernel @ (answers - imitated) ** 2 / total)) if total else 0.0
+    if not total:
+        return 0.0
+    return max(0.0, float(1 - kernel @ (answers - imitated) ** 2 / total))
 
 
 def _design(columns: np.ndarray, answers: np.ndarray, kernel: np.ndarray) -> np.ndarray:
@@ -123,7 +132,8 @@ def _ridge(gram: np.ndarray, cross: np.ndarray, ridge: float) -> np.ndarray:
 
 def _screen(samples: Samples, most: int) -> np.ndarray:
     """The columns worth trying. Features are drawn independently, so each column's worth alone is a sound guide."""
-    columns, answers = samples.columns, samples.answers
+    columns = samples.columns
+    answers = samples.answers
     if columns.shape[1] <= most:
         return np.arange(columns.shape[1])
     share = samples.kernel / (samples.kernel.sum() or 1)
@@ -137,19 +147,24 @@ def _screen(samples: Samples, most: int) -> np.ndarray:
 def _forward(gram: np.ndarray, cross: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Both (replicates, size): the columns that in turn explain most of what is left, and how much each explains."""
     each = np.arange(len(gram))
-    cross, spread = cross.copy(), gram.diagonal(axis1=1, axis2=2).copy()
+    cross = cross.copy()
+    spread = gram.diagonal(axis1=1, axis2=2).copy()
     least = np.maximum(1e-8 * spread, 1e-9)
-    picked, gains = np.zeros((len(gram), size), dtype=int), np.zeros((len(gram), size))
+    picked = np.zeros((len(gram), size), dtype=int)
+    gains = np.zeros((len(gram), size))
     directions = np.zeros((len(gram), size, gram.shape[1]))
     for step in range(size):
         left = np.where(spread > least, spread, np.inf)
         gain = cross**2 / left
         gain[each[:, None], picked[:, :step]] = -1
         # The first of equals, whatever the rounding.
-        best = picked[:, step] = (gain >= (1 - 1e-7) * gain.max(axis=1, keepdims=True)).argmax(axis=1)
-        gains[:, step], length = gain[each, best], np.sqrt(left[each, best])[:, None]
+        best = (gain >= (1 - 1e-7) * gain.max(axis=1, keepdims=True)).argmax(axis=1)
+        picked[:, step] = best
+        gains[:, step] = gain[each, best]
+        length = np.sqrt(left[each, best])[:, None]
         known = np.einsum("rs,rsf->rf", directions[each, :, best], directions)
-        direction = directions[:, step] = (gram[each, best] - known) / length
+        direction = (gram[each, best] - known) / length
+        directions[:, step] = direction
         cross -= direction * (cross[each, best][:, None] / length)
         spread -= direction**2
     return picked, gains

@@ -31,7 +31,9 @@ class Term:
             return f"{feature} {band}" if is_bare else f"{feature} = {band}"
         if self.change == "to":
             return f"{feature} {self.to} instead of {band}"
-        return f"{feature} {'anything else instead of' if self.change == 'rest' else 'other than'} {band}"
+        if self.change == "rest":
+            return f"{feature} anything else instead of {band}"
+        return f"{feature} other than {band}"
 
 
 @dataclass(frozen=True)
@@ -57,13 +59,16 @@ class Changes:
 
     def disjoint(self, chosen: list[int]) -> tuple[list[Term], np.ndarray]:
         """Terms that say what the chosen ones do and cover no change twice, and the matrix that gives their weights."""
-        terms, matrix = [self.terms[place] for place in chosen], np.eye(len(chosen))
+        terms = [self.terms[place] for place in chosen]
+        matrix = np.eye(len(chosen))
         if 0 not in chosen:
             return terms, matrix
-        first, left = chosen.index(0), [place for place in self.covered if place not in chosen]
+        first = chosen.index(0)
+        left = [place for place in self.covered if place not in chosen]
         matrix[first] += [self.covered.get(place, 0) for place in chosen]
         if len(left) == 1 and not self.has_rest:
-            terms[first], matrix[first, first] = self.terms[left[0]], self.covered[left[0]]
+            terms[first] = self.terms[left[0]]
+            matrix[first, first] = self.covered[left[0]]
         elif len(left) < len(self.covered):
             terms[first] = replace(terms[first], change="rest")
         return terms, matrix
@@ -86,10 +91,15 @@ class Effect:
     def checked(self, samples: np.ndarray, moves: np.ndarray) -> "Effect":
         """The effect, told how far the prediction `moves` when only this feature is changed as in some `samples`."""
         column = self.column[samples].round(6)
-        forth, back = (
-            float(column[side] @ moves[side] / (column[side] @ column[side])) if side.any() else np.nan
-            for side in (column > 0, column < 0)
-        )
+        forth = _slope(column[column > 0], moves[column > 0])
+        back = _slope(column[column < 0], moves[column < 0])
         # Near a probability of one, say, a step that lowers it has no opposite that raises it.
         term = replace(self.term, both_ways=False) if back / self.weight < 0.5 else self.term
         return replace(self, term=term, alone=back if np.isnan(forth) else forth)
+
+
+def _slope(steps: np.ndarray, moves: np.ndarray) -> float:
+    """The least-squares slope through zero; NaN with no steps."""
+    if not len(steps):
+        return np.nan
+    return float(steps @ moves / (steps @ steps))

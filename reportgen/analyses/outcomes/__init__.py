@@ -140,35 +140,54 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     tables, period = _tables(study, levels, Levels(graded) if options.grade_rates else levels, options)
     tables["overall"] = overall
 
-    # Each column gets an equal part of the chance of a false alarm, so that a long one costs a short one no power.
-    columns = tables["groups"]["column"].nunique() + sum(len(tables[name]) > 1 for name in ("bands", "periods"))
-    for name in "groups", "bands", "periods", "grades":
-        lines = tables[name]
-        tries = lines.groupby("column")["rows"].transform("size") if name == "groups" else len(lines)
-        chance = FALSE_ALARMS / np.maximum(tries * (1 if name == "grades" else columns), 1)
-        is_clear = lines["p_value"] < chance
-        is_large = levels.are_off(
-            lines, study.thresholds["grade_too_low" if name == "grades" else "miscalibrated_group"]
-        )
-        stands_out = lines["p_value_beyond"] < chance
-        if name != "grades" and not is_total_off:
-            # An overall error that is allowed is in every part, and must not tip the one that chance moved furthest.
-            is_clear &= stands_out
-        if name == "bands" and not is_total_off:
-            is_large &= levels.are_off(lines, study.thresholds["miscalibrated_group"], beyond_overall=True)
-        is_off = is_clear & is_large & (lines["rows"] >= SMALL_GROUP)
-        tables[name] = lines.assign(off=is_off, stands_out=stands_out)
+    columns = tables["groups"]["column"].nunique()
+    columns += len([name for name in ("bands", "periods") if len(tables[name]) > 1])
+    for name in "groups", "bands", "periods":
+        tables[name] = _judged_parts(study, levels, tables[name], columns, name, is_total_off=is_total_off)
+    tables["grades"] = _judged_grades(study, levels, tables["grades"])
 
     facts: dict[str, Any] = {"period": period, "grades": None, "concentration": None, "ordered": None}
-    facts["master_scale"] = ("grades" if has_own else "all") if options.grade_rates else None
+    if options.grade_rates:
+        facts["master_scale"] = "grades" if has_own else "all"
+    else:
+        facts["master_scale"] = None
     found = _level_findings(study, levels, tables, period)
     found["off_in_training"] = _off_in_training(study) if has_own else []
-    if len(grades := tables["grades"][~tables["grades"]["grade"].isin([*_POOLS, MISSING])]):
+    grades = tables["grades"][~tables["grades"]["grade"].isin([*_POOLS, MISSING])]
+    if len(grades):
         concentration = float(((grades["share"] / grades["share"].sum()) ** 2).sum())
         facts |= {"grades": options.grades, "concentration": concentration}
         facts["ordered"] = grades["actual"].is_monotonic_increasing
         found |= _grade_findings(study, grades)
     return Evidence({name: tables[name][list(columns)] for name, columns in SHAPE.tables.items()}, facts, found)
+
+
+def _judged_parts(
+    study: Study, levels: Levels, lines: pd.DataFrame, columns: int, table: str, *, is_total_off: bool
+) -> pd.DataFrame:
+    """The lines of groups, bands or periods, marked as `off` and as parts that `stands_out` from the total."""
+    if table == "groups":
+        parts = lines.groupby("column")["rows"].transform("size")
+    else:
+        parts = len(lines)
+    # Each of the `columns` gets an equal part of the chance of a false alarm, so a long one costs a short one no power.
+    chance = FALSE_ALARMS / np.maximum(parts * columns, 1)
+    threshold = study.thresholds["miscalibrated_group"]
+    stands_out = lines["p_value_beyond"] < chance
+    is_off = (lines["p_value"] < chance) & levels.are_off(lines, threshold) & (lines["rows"] >= SMALL_GROUP)
+    if not is_total_off:
+        # An overall error that is allowed is in every part, and must not tip the one that chance moved furthest.
+        is_off &= stands_out
+        if table == "bands":
+            is_off &= levels.are_off(lines, threshold, beyond_overall=True)
+    return lines.assign(off=is_off, stands_out=stands_out)
+
+
+def _judged_grades(study: Study, levels: Levels, grades: pd.DataFrame) -> pd.DataFrame:
+    """The lines of the grades, marked as `off` where clearly and much too few outcomes were predicted."""
+    is_clear = grades["p_value"] < FALSE_ALARMS / max(len(grades), 1)
+    is_large = levels.are_off(grades, study.thresholds["grade_too_low"])
+    return grades.assign(off=is_clear & is_large & (grades["rows"] >= SMALL_GROUP))
 
 
 def _off_in_training(study: Study) -> list[dict[str, Any]]:
@@ -189,7 +208,8 @@ def _beside_baseline(study: Study, partition: Partition | None, lines: pd.DataFr
     lines = lines.assign(exposure=lines["share"] * study.scored.weight.sum(), baseline_ratio=np.nan)
     if not (partition and study.baseline and by_default(study.baseline.inputs)) or len(study.task.outputs) > 1:
         return lines
-    old, size = study.baseline.scored, len(partition.labels)
+    old = study.baseline.scored
+    size = len(partition.labels)
     expected = pd.Series(np.bincount(partition.codes, old.weight * old.expected[:, 0], size), partition.labels)
     expected = expected.groupby(level=0).sum()
     ratio = lines["observed"] / lines["group"].map(expected.where(expected > 0))
@@ -200,11 +220,12 @@ def _tables(
     study: Study, levels: Levels, of_grades: Levels, options: Options
 ) -> tuple[dict[str, pd.DataFrame], str | None]:
     """The totals by each partition, and the periods' length. With several classes, only by the columns named."""
-    published, is_single = list(map(narrowed, breakdowns.published_elsewhere(study))), len(study.task.outputs) == 1
+    published = list(map(narrowed, breakdowns.published_elsewhere(study)))
+    is_single = len(study.task.outputs) == 1
 
     def totals(partition: Partition | None, name: str) -> pd.DataFrame:
         if partition:
-            partition = set_apart(partition, published, study.people)
+            partition = set_apart(partition, published, study.people, named_by_first=name == "start")
             published.append(narrowed(partition.codes))
         lines = of_grades.by(partition, one_sided=True) if name == "grade" else levels.by(partition)
         lines = lines.rename(columns={"part": name})
@@ -217,17 +238,23 @@ def _tables(
     named = list(dict.fromkeys([*study.test.groups, *options.by]))
     groups = [totals(breakdowns.by_column(study, name), "group").assign(column=name, leading=False) for name in named]
     calendar, period = breakdowns.by_period(study) if is_single else (None, None)
-    periods = totals(calendar, "start").query("start != @MISSING")
-    grades = breakdowns.by_grade(study, of_grades.scored, options.grades) if options.grades and is_single else None
+    periods = totals(calendar, "start")
+    if options.grades and is_single:
+        grades = breakdowns.by_grade(study, of_grades.scored, options.grades)
+    else:
+        grades = None
     tables = {
-        "periods": periods.assign(start=[label.partition(" + ")[0] for label in periods["start"]]),
+        "periods": periods[periods["start"] != MISSING],
         "grades": totals(grades, "grade"),
         "bands": totals(breakdowns.by_prediction(study, levels.scored, options.bands) if is_single else None, "band"),
     }
     has_features = study.inputs.model and is_single and options.features
     leading = (study.parent or study).leading(options.features) if has_features else []
-    for name in (name for name in leading if name not in (*named, options.grades)):
-        if len(lines := totals(breakdowns.by_feature(study, name), "group")) > 1:
+    for name in leading:
+        if name in (*named, options.grades):
+            continue
+        lines = totals(breakdowns.by_feature(study, name), "group")
+        if len(lines) > 1:
             groups.append(lines.assign(column=name, leading=True))
         advance(0.7 / len(leading))
     groups = [lines for lines in groups if len(lines)] or [totals(None, "group").assign(column="", leading=False)]
@@ -235,6 +262,7 @@ def _tables(
 
 
 def _clearest(lines: pd.DataFrame, *names: str) -> list[dict[str, Any]]:
+    """The finding's values, and some more `names`, of each line that is off, the clearest first."""
     off = lines[lines["off"].astype(bool)].sort_values("p_value", kind="stable")
     return off[[*names, *_FOUND]].to_dict("records")
 
@@ -243,7 +271,8 @@ def _level_findings(
     study: Study, levels: Levels, tables: dict[str, pd.DataFrame], period: str | None
 ) -> dict[str, Any]:
     overall = _clearest(tables["overall"].assign(band=None), "band")
-    groups, periods = tables["groups"], tables["periods"]
+    groups = tables["groups"]
+    periods = tables["periods"]
     parts = [groups[~groups["group"].isin(_POOLS)].assign(period=None)]
     if len(periods) > 1:
         parts.append(periods.rename(columns={"start": "group"}).assign(column="period", period=period, leading=False))
@@ -264,7 +293,8 @@ def _grade_findings(study: Study, grades: pd.DataFrame) -> dict[str, Any]:
     gap, error = differences(judged[["actual", "actual_low", "actual_high"]].to_numpy(float))
     sureness = np.triu(gap / np.maximum(error, 1e-300))
     for later in np.flatnonzero((sureness > critical_z(len(judged) * (len(judged) - 1) // 2)).any(axis=0)):
-        line, other = judged.iloc[later], judged.iloc[sureness[:, later].argmax()]
+        line = judged.iloc[later]
+        other = judged.iloc[sureness[:, later].argmax()]
         values = {"other": other["grade"], "other_actual": other["actual"]}
         found["grade_order"].append(dict(line[["grade", "actual"]]) | values)
     largest = grades.loc[grades["share"].idxmax()]

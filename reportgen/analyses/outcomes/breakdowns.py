@@ -19,7 +19,8 @@ from reportgen.study.study import Study
 
 MOST_GROUPS = 1000
 _MOST_GRADES = 50
-_FEATURE_BANDS, _FEATURE_LEVELS = 5, 25
+_FEATURE_BANDS = 5
+_FEATURE_LEVELS = 25
 
 
 def column_of(inputs: Inputs, name: str) -> pd.Series | None:
@@ -27,7 +28,9 @@ def column_of(inputs: Inputs, name: str) -> pd.Series | None:
     for table in inputs.test.groups, inputs.breakdowns.get("test", pd.DataFrame()):
         if name in table:
             return table[name]
-    return inputs.test.column(name) if name in inputs.test.features else None
+    if name not in inputs.test.features:
+        return None
+    return inputs.test.column(name)
 
 
 def by_column(study: Study, name: str) -> Partition | None:
@@ -49,9 +52,8 @@ def by_grade(study: Study, scored: Scored, name: str) -> Partition | None:
     kind: ColumnKind | None = "category" if column.nunique() <= _MOST_GRADES else None
     grades = partition_of(study, column, kind, _MOST_GRADES)
     size = len(grades.labels)
-    totals, weights = (
-        np.bincount(grades.codes, scored.weight * factor, size) for factor in (scored.predictions[:, 0], 1)
-    )
+    totals = np.bincount(grades.codes, scored.weight * scored.predictions[:, 0], size)
+    weights = np.bincount(grades.codes, scored.weight, size)
     order = np.lexsort((totals / weights.clip(1e-300), [label in (RARE, MISSING) for label in grades.labels]))
     return pooled(Partition([grades.labels[place] for place in order], np.argsort(order)[grades.codes]), study.people)
 
@@ -69,7 +71,8 @@ def by_prediction(study: Study, scored: Scored, most: int) -> Partition:
 
 def _periods(study: Study) -> tuple[Timeline, np.ndarray, np.ndarray]:
     """The timeline, which of its rows are this study's, and their places among the study's own."""
-    line, part = (study.parent or study).once(timeline), int(study.parent is not None)
+    line = (study.parent or study).once(timeline)
+    part = 0 if study.parent is None else 1
     return line, line.parts == part, line.places[line.parts == part]
 
 
@@ -88,10 +91,8 @@ def published_elsewhere(study: Study) -> Iterator[np.ndarray]:
     if slices := study.plan.get("slices"):
         columns = {name: partition for name in study.test.groups if (partition := by_column(study, name))}
         yield from (partition.codes for partition in columns.values())
-        yield from (
-            partition.codes
-            for _, _, partition, _ in crossings(study, columns, getattr(slices, "most_groups", MOST_GROUPS))
-        )
+        for _, _, crossing, _ in crossings(study, columns, getattr(slices, "most_groups", MOST_GROUPS)):
+            yield crossing.codes
     if periods := by_period(study)[0]:
         yield periods.codes
         line, own, places = _periods(study)

@@ -19,7 +19,7 @@ LEVEL = statistics(
     rows="The rows.",
     share="Their share of the weight.",
     observed="The weighted total of their outcomes.",
-    expected="That of their predictions.",
+    expected="The weighted total of their predictions.",
     ratio="Observed over expected; empty where outcomes can be negative.",
     low="The lower end of the ratio's 95% interval.",
     high="Its upper end.",
@@ -40,10 +40,12 @@ _LEAST_REST = 0.05
 
 
 class Levels:
-    """Of every output, or with very many classes of the commonest."""
+    """Observed against expected for every output, or with very many classes for the commonest."""
 
     def __init__(self, scored: Scored) -> None:
-        self.scored, self._task, self._weight = scored, scored.task, scored.weight.sum()
+        self.scored = scored
+        self._task = scored.task
+        self._weight = scored.weight.sum()
         self._places = np.arange(len(scored.task.outputs))
         if len(self._places) > _MOST_CLASSES:
             self._places = np.sort(np.argsort(-np.bincount(scored.y, scored.weight), kind="stable")[:_MOST_CLASSES])
@@ -55,12 +57,12 @@ class Levels:
 
     def by(self, partition: Partition | None, *, one_sided: bool = False) -> pd.DataFrame:
         """A line for each output and `part`. `one_sided` tests only that too few were predicted, as Jeffreys' does."""
-        lines = [
-            (partition.labels[place], *line)
-            for place, rows in (rows_by_code(partition.codes) if partition else ())
-            if partition and (part := self.scored.take(rows)).weight.any()
-            for line in self._lines(part, one_sided=one_sided)
-        ]
+        lines = []
+        if partition:
+            for place, rows in rows_by_code(partition.codes):
+                part = self.scored.take(rows)
+                if part.weight.any():
+                    lines += [(partition.labels[place], *line) for line in self._lines(part, one_sided=one_sided)]
         return pd.DataFrame(lines, columns=["part", *LEVEL])
 
     def p_values_beyond_overall(self, partition: Partition | None) -> np.ndarray:
@@ -84,7 +86,8 @@ class Levels:
     @cached_property
     def _without_overall(self) -> list["Levels"]:
         """The levels of predictions whose total is made right, in each way in which the error may be even."""
-        scored, predictions = self.scored, self.scored.predictions
+        scored = self.scored
+        predictions = self.scored.predictions
         outputs = range(predictions.shape[1])
         actual = np.array([np.average(scored.truth(output), weights=scored.weight) for output in outputs])
         predicted = np.average(predictions, axis=0, weights=scored.weight)
@@ -100,9 +103,12 @@ class Levels:
         return [Levels(replace(scored, predictions=predictions)) for predictions in corrected]
 
     def _lines(self, part: Scored, *, one_sided: bool = False) -> list[tuple]:
-        design, weight, lines = SampleDesign.of(part), part.weight.sum(), []
+        design = SampleDesign.of(part)
+        weight = part.weight.sum()
+        lines = []
         for place in self._places.tolist():
-            truth, predicted = part.truth(place), part.predictions[:, place]
+            truth = part.truth(place)
+            predicted = part.predictions[:, place]
             level = design.level(truth, predicted, event=self._event, signed=not self.has_ratio)
             if self.has_ratio and not self._task.classes and level.actual < level.predicted:
                 # A part that happens to lack large costs also shows too small a variance, so all rows' is tried too.
@@ -112,14 +118,17 @@ class Levels:
             if one_sided:
                 level = level._replace(p_value=self._too_few(level, design, truth))
             totals = part.weight @ truth, part.weight @ predicted
-            ratios = level.ratios() if self.has_ratio else (np.nan,) * 3
+            ratios = level.ratios() if self.has_ratio else (np.nan, np.nan, np.nan)
             lines.append((self._task.outputs[place], len(part), weight / self._weight, *totals, *ratios, *level))
         return lines
 
     def _too_few(self, level: Level, design: SampleDesign, truth: np.ndarray) -> float:
+        """The one-sided p-value that too few outcomes were predicted."""
         if self._task.classes:
             return jeffreys_test(level.actual, level.predicted, design.effective_rows(truth))
-        return level.p_value / 2 if level.actual > level.predicted else 1 - level.p_value / 2
+        if level.actual > level.predicted:
+            return level.p_value / 2
+        return 1 - level.p_value / 2
 
     def _spread(self, part: Scored) -> float:
         """The variance of a part's total under the model, but for the dispersion. More exposure steadies a rate."""
@@ -128,7 +137,9 @@ class Levels:
 
     @cached_property
     def _dispersion(self) -> float:
-        scored, predicted = self.scored, self.scored.predictions[:, 0]
+        """Pearson's estimate of how many times as much outcomes vary as `_spread` alone would have them."""
+        scored = self.scored
+        predicted = self.scored.predictions[:, 0]
         ratio = scored.weight @ scored.y / (scored.weight @ predicted or 1)
         residual = scored.weight * (scored.y - ratio * predicted)
         return float(residual @ residual / (self._spread(scored) or 1))
@@ -143,7 +154,9 @@ class Levels:
 
     @cached_property
     def _deviation(self) -> float:
-        y, weight = self.scored.y, self.scored.weight
+        """The outcomes' standard deviation; infinite where they are all the same."""
+        y = self.scored.y
+        weight = self.scored.weight
         return float(np.sqrt(np.average((y - np.average(y, weights=weight)) ** 2, weights=weight))) or np.inf
 
     def _of_all(self, lines: pd.DataFrame, column: str) -> np.ndarray:
@@ -165,8 +178,10 @@ class Levels:
             size = np.maximum(np.minimum(predicted, 1 - predicted), _NEGLIGIBLE * np.minimum(usual, 1 - usual))
         elif self._task.family or self._task.exposure:
             size = np.maximum(predicted, _NEGLIGIBLE * usual)
+        elif self.has_ratio:
+            size = np.minimum(np.maximum(predicted, usual), self._deviation)
         else:
-            size = np.minimum(np.maximum(predicted, usual) if self.has_ratio else np.inf, self._deviation)
+            size = np.full(len(lines), self._deviation)
 
         def is_beyond(gap: np.ndarray, limit: float) -> np.ndarray:
             return np.abs(gap) > size * np.where(side * gap > 0, limit, limit / (1 + limit))
@@ -180,7 +195,9 @@ class Levels:
             return predicted + actual - usual
         with np.errstate(divide="ignore", invalid="ignore"):
             scaled = predicted * actual / usual
-            return scaled / (scaled + (1 - predicted) * (1 - actual) / (1 - usual)) if self._task.classes else scaled
+            if not self._task.classes:
+                return scaled
+            return scaled / (scaled + (1 - predicted) * (1 - actual) / (1 - usual))
 
 
 def _with_odds_scaled(chances: np.ndarray, weight: np.ndarray, means: np.ndarray) -> np.ndarray:

@@ -55,9 +55,9 @@ SHAPE = Shape(
             shape="flat, rises, falls or mixed.",
             range="The curve's range.",
             low_at=Column("Where it is lowest.", "name"),
-            low="Its height there.",
+            low="Its height at `low_at`.",
             high_at=Column("Where it is highest.", "name"),
-            high="Its height there.",
+            high="Its height at `high_at`.",
             tried="Values tried.",
             untried="Categories not tried.",
         ),
@@ -100,10 +100,16 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     data = study.rows(options.rows or study.affordable(len(leading) * options.grid, most=1000, least=30))
     leading = list(dict.fromkeys([*leading, *options.also, *options.whole_range]))
     # Further features get the time that is left, so that they cost the leading ones no rows.
-    further = [] if options.features else study.leading(affordable_curves(study, len(data), options.grid))
+    if options.features:
+        further = []
+    else:
+        further = study.leading(affordable_curves(study, len(data), options.grid))
     features = list(dict.fromkeys([*leading, *further]))
 
-    curves, effects, reversals, grids = [], [], [], {}
+    curves = []
+    effects = []
+    reversals = []
+    grids = {}
     for trace in traces(study, data, features, options.grid):
         if trace.feature in options.whole_range and study.profile(trace.feature).is_ordered:
             lines, trace = find_reversals(study, data, trace)
@@ -131,9 +137,10 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "rows": len(data),
         "grid": options.grid,
         "named": bool(options.features),
-        "left_out": [f for f in features if f not in grids],
+        "left_out": [name for name in features if name not in grids],
     }
-    if not (spikes := find_spikes(study, leading, study.thresholds["imputation_spike"])):
+    spikes = find_spikes(study, leading, study.thresholds["imputation_spike"])
+    if not spikes:
         return Evidence(tables, facts)
     tables |= _spike_tables(study, spikes)
     return Evidence(tables, facts, {"imputation_spike": tables["spikes"].to_dict("records")})
@@ -145,6 +152,7 @@ def affordable_curves(study: Study, rows: int, grid: int) -> int:
 
 
 def _interacting(study: Study) -> list[tuple[str, str]]:
+    """The two strongest pairs among those whose interaction matters."""
     if not (interactions := study.result("interactions")):
         return []
     pairs = interactions.tables["pairs"]
@@ -164,19 +172,25 @@ def _spike_tables(study: Study, spikes: list[Spike]) -> dict[str, pd.DataFrame]:
 
 def _effect(study: Study, feature: str, values: list, mean: np.ndarray) -> dict:
     """A curve in brief, for the output that it moves most: its kind, shape, and lowest and highest points."""
-    present = len(values) - (values[-1] is None)
+    present = len(values) - 1 if values[-1] is None else len(values)
     output = int(np.ptp(mean[:present], axis=0).argmax())
     curve = mean[:present, output]
-    low, high, span = int(curve.argmin()), int(curve.argmax()), float(np.ptp(curve))
+    low = int(curve.argmin())
+    high = int(curve.argmax())
+    span = float(np.ptp(curve))
     profile = study.profile(feature)
     tried = present if profile.is_ordered else len(profile.commonest(max(MOST_LEVELS, present)))
     shape = "flat" if span <= 1e-12 * np.abs(curve).max() else "mixed"
     if shape == "mixed" and profile.is_ordered:
         # Monotone in the main: never giving back more than a tenth of the whole movement.
         if (np.maximum.accumulate(curve) - curve).max() <= 0.1 * span:
-            shape, low, high = "rises", 0, present - 1
+            shape = "rises"
+            low = 0
+            high = present - 1
         elif (curve - np.minimum.accumulate(curve)).max() <= 0.1 * span:
-            shape, low, high = "falls", present - 1, 0
+            shape = "falls"
+            low = present - 1
+            high = 0
     return {
         "feature": feature,
         "kind": profile.kind,
@@ -196,10 +210,12 @@ def _widest_surfaces(pairs: pd.DataFrame) -> pd.DataFrame:
     """For each pair, the output that it moves most, and that output's range."""
     keys = ["feature", "other_feature"]
     ranges = pairs.groupby([*keys, "output"], sort=False)["mean"].agg(low="min", high="max").reset_index()
-    return ranges.loc[(ranges["high"] - ranges["low"]).groupby([ranges[key] for key in keys], sort=False).idxmax()]
+    widths = ranges["high"] - ranges["low"]
+    return ranges.loc[widths.groupby([ranges[key] for key in keys], sort=False).idxmax()]
 
 
 def _pair(study: Study, data: Dataset, pair: tuple[str, str], size: int) -> dict[str, np.ndarray] | None:
+    """The long form of a pair's mean predictions on a grid; None if either feature has no value to try."""
     first, second = (grid_of(study, name, size, infinite=True) for name in pair)
     if not (first.notna().any() and second.notna().any()):
         return None

@@ -19,7 +19,7 @@ REVERSALS = statistics(
     start_at="Where the largest such move among the values that may be shown begins.",
     end_at="Where it ends.",
     start="The mean prediction at its beginning.",
-    end="And at its end.",
+    end="The mean prediction at its end.",
     at_extremes="Whether a larger one reaches the few most extreme values, which are not shown.",
     tried="The values tried, from the lowest in any table to the highest.",
 )
@@ -50,13 +50,19 @@ def _largest_fall(curve: np.ndarray) -> _Setback:
 
 
 def _share(setback: _Setback, span: float) -> float:
-    """The span is the usual curve's, since one outlier can stretch the whole range until no reversal counts."""
-    return setback.size and setback.size / max(span, setback.size)
+    """A setback as a share of the drawn curve's `span`, and at most 1.
+
+    The span is not that of all values tried, since one outlier can stretch that until no reversal counts.
+    """
+    if not setback.size:
+        return 0.0
+    return setback.size / max(span, setback.size)
 
 
 def _outer_values(study: Study, feature: str, inner: np.ndarray) -> np.ndarray:
     """The rising values, in any table, that lie below or above those of `inner`."""
-    profile, inputs = study.profile(feature), study.inputs
+    profile = study.profile(feature)
+    inputs = study.inputs
     tables = filter(None, (inputs.test, inputs.train, inputs.current))
     numbers = np.concatenate([profile.numbers(data.column(feature)) for data in tables])
     ends = []
@@ -80,16 +86,19 @@ def find_reversals(study: Study, data: Dataset, usual: Trace) -> tuple[list[dict
     if len(values) < 2:
         return [], usual
     means = np.average(_traced(study, data, profile.typed(values)).predictions, axis=0, weights=data.weight)
-    is_inner, is_drawn = np.isin(values, inner), np.isin(values, drawn)
+    is_inner = np.isin(values, inner)
+    is_drawn = np.isin(values, drawn)
     printed = profile.saved(profile.typed(inner))
 
-    lines, missed = [], []
+    lines = []
+    missed = []
     for output, curve in zip(study.task.outputs, means.T, strict=True):
         span = float(np.ptp(curve[is_drawn]))
         for direction, sign in _SIGNS.items():
             line = {"feature": usual.feature, "output": output, "direction": direction, "tried": len(values)}
             shown = _largest_fall(sign * curve[is_inner])
-            share, overall = _share(shown, span), _share(_largest_fall(sign * curve), span)
+            share = _share(shown, span)
+            overall = _share(_largest_fall(sign * curve), span)
             if shown.size:
                 line |= {"start_at": printed[shown.start], "start": curve[is_inner][shown.start]}
                 line |= {"end_at": printed[shown.end], "end": curve[is_inner][shown.end]}
@@ -101,4 +110,7 @@ def find_reversals(study: Study, data: Dataset, usual: Trace) -> tuple[list[dict
             lines.append(line)
     if not missed:
         return lines, usual
-    return lines, _traced(study, data, profile.typed([*np.union1d(drawn, missed), *[None] * profile.has_missing]))
+    grid = list(np.union1d(drawn, missed))
+    if profile.has_missing:
+        grid.append(None)
+    return lines, _traced(study, data, profile.typed(grid))

@@ -27,8 +27,11 @@ _CURVE_POINTS = 33
 _SIDE = 2
 """The sides of a point are this many steps along the curve, so about 6% of the rows away."""
 _ALIKE_WITHIN = 0.1
+"""A missing value must predict like the spike's value, to within this share of the jump."""
 _TIMES_ROUGHNESS = 2
+"""The jump must be so many times the 90th percentile of those elsewhere on the curve,"""
 _ERRORS = 4
+"""and so many standard errors."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,8 @@ def _with_blank(study: Study, feature: str, numbers: np.ndarray) -> Change:
 def _guesses(study: Study, feature: str) -> np.ndarray:
     """Values to try: what imputers fill in, what that may have been in unseen training data, and the whole range."""
     whole = study.profile(feature).numbers((study.inputs.train or study.test).column(feature))
-    whole, known = whole[np.isfinite(whole)], _known(study, feature)
+    whole = whole[np.isfinite(whole)]
+    known = _known(study, feature)
     distinct, counts = np.unique(known, return_counts=True)
     errors = np.linspace(-4, 4, _TRIES) / np.sqrt(len(known))
     guesses = [
@@ -97,19 +101,20 @@ def _guesses(study: Study, feature: str) -> np.ndarray:
 
 def _fill_values(study: Study, features: list[str]) -> dict[str, float]:
     """For each feature, the value that predicts most like a missing one. The search closes in on its best guess."""
-    rows, best = study.rows(_SEARCH_ROWS).X, {}
+    rows = study.rows(_SEARCH_ROWS).X
+    best = {}
     tries = {name: _guesses(study, name) for name in features}
     for _ in range(1 + _ZOOMS):
         varied = study.engine.vary(rows, [_with_blank(study, name, values) for name, values in tries.items()])
         closer = {}
         for (name, values), answers in zip(tries.items(), varied, strict=True):
             gaps = np.abs(answers[:, :-1] - answers[:, -1:]).sum(axis=(0, 2))
-            best[name] = value = values[gaps.argmin()]
+            value = values[gaps.argmin()]
+            best[name] = value
             if gaps.min() > 0:
                 ordered = np.unique(values)
-                ends = ordered.take(
-                    np.searchsorted(ordered, value) + np.array([-_ZOOM_HALF_WIDTH, _ZOOM_HALF_WIDTH]), mode="clip"
-                )
+                place = np.searchsorted(ordered, value)
+                ends = ordered.take([place - _ZOOM_HALF_WIDTH, place + _ZOOM_HALF_WIDTH], mode="clip")
                 closer[name] = np.append(value, np.linspace(ends[0], ends[1], _TRIES))
         tries = closer
     return best
@@ -130,6 +135,7 @@ def _around(study: Study, feature: str, value: float) -> tuple[np.ndarray, int]:
 
 
 def _spike(study: Study, data: Dataset, feature: str, grid: np.ndarray, at: int, answers: np.ndarray) -> Spike | None:
+    """The spike at place `at` of the grid, from (rows, grid + missing, outputs) answers; None if it is not clear."""
     if not _SIDE <= at < len(grid) - _SIDE:
         return None
     curves = np.average(answers[:, :-1], axis=0, weights=data.weight)
@@ -137,7 +143,8 @@ def _spike(study: Study, data: Dataset, feature: str, grid: np.ndarray, at: int,
     middle = curves[_SIDE:-_SIDE]
     jumps = np.median([middle - curves[: -2 * _SIDE], middle - curves[2 * _SIDE :], 0 * middle], axis=0)
     output = int(np.abs(jumps[at - _SIDE]).argmax())
-    curve, own = curves[:, output], answers[:, at, output]
+    curve = curves[:, output]
+    own = answers[:, at, output]
     side = min(at - _SIDE, at + _SIDE, key=lambda place: abs(curve[place] - curve[at]))
     jump = jumps[at - _SIDE, output]
     _, error = SampleDesign.of(data).mean_and_error(own - answers[:, side, output])

@@ -58,8 +58,8 @@ _SCORES = statistics(
     std="Its spread over shuffles.",
     share="Its share of all importance.",
     best="The best rank that the data allows.",
-    worst="The worst.",
-    tied="Whether these differ.",
+    worst="The worst rank that the data allows.",
+    tied="Whether `best` and `worst` differ.",
 )
 SHAPE = Shape(
     statistics(
@@ -118,21 +118,24 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         raise NotApplicable("undefined_metric")
 
     design = SampleDesign.of(scored, rng)
-    drops, influences, moved = [], [], []
+    drops = []
+    influences = []
+    moved = []
     for predictions in varied:
-        moved.append(
-            not all(np.allclose(repeat, scored.predictions, 1e-10, 0) for repeat in predictions.swapaxes(0, 1))
-        )
-        scores, row_influence = (
-            _shuffled(measure, scored, predictions, donors, own_influence) if moved[-1] else ([own], None)
-        )
+        repeats = predictions.swapaxes(0, 1)
+        is_used = not all(np.allclose(repeat, scored.predictions, rtol=1e-10, atol=0) for repeat in repeats)
+        moved.append(is_used)
+        if is_used:
+            scores, row_influence = _shuffled(measure, scored, predictions, donors, own_influence)
+        else:
+            scores = [own]
+            row_influence = None
         drops.append(np.broadcast_to(own - np.array(scores), options.repeats))
         influences.append(design.unit_influence(np.zeros(len(data)) if row_influence is None else row_influence))
         advance(1 / len(feature_sets))
 
-    scores_table = _summary(
-        list(feature_sets), np.array(drops), None if own_influence is None else np.array(influences)
-    )
+    known_influences = None if own_influence is None else np.array(influences)
+    scores_table = _summary(list(feature_sets), np.array(drops), known_influences)
     facts = {
         "metric": _SAME.get(metric, metric),
         "rows": len(data),
@@ -168,7 +171,8 @@ def _measure(name: str, scored: Scored) -> Measure:
 
 def _donors(weight: np.ndarray, repeats: int, rng: np.random.Generator) -> np.ndarray:
     """Whose value each row takes, as (rows, repeats). Rows donate in proportion to weight: once, if unweighted."""
-    rows, total = len(weight), np.cumsum(weight)
+    rows = len(weight)
+    total = np.cumsum(weight)
 
     def shuffles() -> Iterator[np.ndarray]:
         for _ in range(repeats):
@@ -185,7 +189,8 @@ def _shuffled(
 
     A row counts twice, as itself and as a donor; leaving the second out can halve the interval.
     """
-    scores, total = [], np.zeros(len(scored))
+    scores = []
+    total = np.zeros(len(scored))
     for repeat in range(donors.shape[1]):
         score, row_influence = measure(replace(scored, predictions=np.ascontiguousarray(predictions[:, repeat])))
         scores.append(score)
@@ -219,7 +224,8 @@ def _summary(names: list[str], drops: np.ndarray, influences: np.ndarray | None)
             "share": mean.clip(0) / (mean.clip(0).sum() or 1),
         }
     )
-    best, worst = 1 + clearly_above.sum(axis=0), len(mean) - clearly_above.sum(axis=1)
+    best = 1 + clearly_above.sum(axis=0)
+    worst = len(mean) - clearly_above.sum(axis=1)
     return table.assign(best=best, worst=worst, tied=worst > best).sort_values("mean", ascending=False, kind="stable")
 
 

@@ -18,22 +18,32 @@ def sklearn_scorer(name: str, task: Task) -> Callable[[Scored], float]:
     scorer = get_scorer(name)
 
     def labels(places: np.ndarray) -> np.ndarray:
-        return (places == task.positive).astype(int) if task.kind == "binary" else places
+        if task.kind != "binary":
+            return places
+        return (places == task.positive).astype(int)
 
     def predict(scored: Scored) -> np.ndarray:
-        return scored.predictions[:, 0] if task.kind == "regression" else labels(scored.decided)
+        if task.kind == "regression":
+            return scored.predictions[:, 0]
+        return labels(scored.decided)
 
     def predict_proba(scored: Scored) -> np.ndarray:
-        return np.hstack([1 - scored.predictions, scored.predictions]) if task.kind == "binary" else scored.predictions
+        if task.kind == "binary":
+            return np.hstack([1 - scored.predictions, scored.predictions])
+        return scored.predictions
 
     def decision_function(scored: Scored) -> np.ndarray:
         return task.sign * scored.predictions.squeeze()
 
     # A scorer wants an estimator to call, so it gets one that reads its answers off its input.
-    answers = type("Answers", (RegressorMixin if task.kind == "regression" else ClassifierMixin, BaseEstimator), {})()
+    mixin = RegressorMixin if task.kind == "regression" else ClassifierMixin
+    answers = type("Answers", (mixin, BaseEstimator), {})()
     answers.classes_ = np.arange(len(task.classes))
-    for method in predict, {"probability": predict_proba, "score": decision_function, "target": predict}[task.unit]:
-        setattr(answers, method.__name__, method)
+    answers.predict = predict
+    if task.unit == "probability":
+        answers.predict_proba = predict_proba
+    elif task.unit == "score":
+        answers.decision_function = decision_function
 
     def score(scored: Scored) -> float:
         weights = {"sample_weight": scored.weight} if np.ptp(scored.weight) else {}
@@ -50,7 +60,8 @@ def check_scorer(name: str, task: Task, *, others: list[str]) -> None:
     if name not in get_scorer_names():
         raise InputError(f"{name!r} is no metric of this model; {suggest(name, [*others, *get_scorer_names()])}")
     if task.kind == "regression":
-        y, predictions = np.array([0.5, 1.5, 2.5]), np.array([[0.7], [1.2], [2.1]])
+        y = np.array([0.5, 1.5, 2.5])
+        predictions = np.array([[0.7], [1.2], [2.1]])
     else:
         y = np.arange(2 * len(task.classes)) % len(task.classes)
         predictions = np.full((len(y), len(task.outputs)), 1 / len(task.classes))

@@ -35,7 +35,7 @@ _MOST_REFUSED = 2000
 _REASONS = CASE | statistics(
     "feature low high",
     band=OWN_VALUE,
-    rank="From 1.",
+    rank="Its place among the case's reasons, from 1.",
     effect="The Shapley value.",
     tied="Whether another feature's effect is the same, within their errors.",
 )
@@ -111,7 +111,8 @@ class _Reference:
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     _ = study.model  # without one, that is the reason to skip
-    explainer, tables = Explainer(study), {}
+    explainer = Explainer(study)
+    tables = {}
     is_counted = study.task.favourable is not None and options.refused != 0
     if not len(study.cases) and not options.export and not is_counted:
         raise NotApplicable("no_cases")
@@ -119,27 +120,30 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         references = _references(study, explainer, options, rng)
     if len(study.cases):
         tables = {name: _of_cases(study, reference, options.count) for name, reference in references.items()}
-        if study.task.kind != "regression" and (free := changeable(study)):
+        free = changeable(study) if study.task.classes else []
+        if free:
             tables |= _flip_tables(study, find_counterfactuals(study, free))
-    background, approved = references["principal"].background, references.get("against_approved")
+    background = references["principal"].background
+    approved = references.get("against_approved")
     facts = {
         "background": len(background.data),
         "background_total": background.total,
         "background_source": study.background_source,
-        "exact": all(explainer.are_cases_exact(reference_group.background) for reference_group in references.values()),
+        "exact": all(explainer.are_cases_exact(reference.background) for reference in references.values()),
         "approved": approved and approved.background.total,
         "scale": study.engine.scale,
         "most_changes": MOST_CHANGES,
         "any_fixed": any(given.fixed for given in study.feature_settings.values()),
         "exported": options.export,
     }
-    if is_counted and (
-        refused := refused_rows(study, options.refused or explainer.affordable_rows(background, _MOST_REFUSED))
-    ):
+    refused = None
+    if is_counted:
+        refused = refused_rows(study, options.refused or explainer.affordable_rows(background, _MOST_REFUSED))
+    if refused:
         facts["refused"] = len(refused)
-        tables["counts"], facts["citing_groups"] = reason_counts(
-            study, explainer, background, refused, options.count, options.codes
-        )
+        counts, citing_groups = reason_counts(study, explainer, background, refused, options.count, options.codes)
+        tables["counts"] = counts
+        facts["citing_groups"] = citing_groups
     exports = {}
     if options.export:
         exports["reasons"] = pd.concat(_every_row(study, explainer, references, options, rng))
@@ -152,7 +156,8 @@ def _references(
     """What rows are compared with, by the name of its table."""
 
     def compared(background: Background, is_for_refused: bool, known: Effects | None = None) -> _Reference:
-        cases, places = study.cases, _compared(study, study.cases.predictions, is_for_refused)
+        cases = study.cases
+        places = _compared(study, study.cases.predictions, is_for_refused)
         if not len(places):
             known = Effects(*np.zeros((2, 0, len(study.features))))
         if known is None:
@@ -200,7 +205,10 @@ def _of_cases(study: Study, reference: _Reference, count: int) -> pd.DataFrame:
 
 def _flip_tables(study: Study, flips: Counterfactuals) -> dict[str, pd.DataFrame]:
     """Each change in words, with the decision that follows, and as the values themselves."""
-    task, cases, worded, values = study.task, study.cases, [], []
+    task = study.task
+    cases = study.cases
+    worded = []
+    values = []
     for case, distances in enumerate(flips.distances):
         after = flips.predictions[case]
         outcome = task.classes[int(task.decide(after))], after.max()
@@ -208,7 +216,12 @@ def _flip_tables(study: Study, flips: Counterfactuals) -> dict[str, pd.DataFrame
             profile = study.case_profile(name)
             both = pd.concat([cases.X[name].iloc[[case]], flips.rows[name].iloc[[case]]])
             rise = np.diff(profile.numbers(both))[0] if profile.is_ordered else np.nan
-            direction = "up" if rise > 0 else "down" if rise < 0 else "other"
+            if rise > 0:
+                direction = "up"
+            elif rise < 0:
+                direction = "down"
+            else:
+                direction = "other"
             worded.append((case, name, *study.profile(name).case_texts(both), direction, *outcome, profile.kind))
             values.append((case, name, *profile.saved(both), distance))
     columns = ["case", "feature", "band", "new_band", "direction", "decided", "prediction", "kind"]
@@ -226,14 +239,13 @@ def _every_row(
 ) -> Iterator[pd.DataFrame]:
     """One line for each test row, in parts that keep memory bounded."""
     count = options.count
-    task, labels = study.task, {name: _label(study, name) for name in study.features}
+    task = study.task
+    labels = {name: _label(study, name) for name in study.features}
     size = max(_VALUES_AT_ONCE // (len(study.features) * len(task.outputs)), 1)
     for start in range(0, len(study.test), size):
         data = study.test.take(np.arange(start, min(start + size, len(study.test))))
-        scored, table = (
-            study.explained.take(study.places_of(data)),
-            pd.DataFrame({"row": data.X.index}, index=data.X.index),
-        )
+        scored = study.explained.take(study.places_of(data))
+        table = pd.DataFrame({"row": data.X.index}, index=data.X.index)
         if data.ids is not None:
             table["id"] = data.ids.to_numpy()
         table["prediction"] = scored.predictions.max(axis=1)
@@ -241,7 +253,8 @@ def _every_row(
             table["decision"] = np.array(task.classes, dtype=object)[scored.decided]
         for prefix, reference in zip(("", "approved_"), references.values(), strict=False):
             places = _compared(study, scored.predictions, reference.is_for_refused)
-            X, predictions = data.X.iloc[places], scored.predictions[places]
+            X = data.X.iloc[places]
+            predictions = scored.predictions[places]
             with progress.part(0.9 * len(data) / len(study.test) / len(references)):
                 effects = _all_effects(study, explainer, reference, X, predictions, rng)
             reasons = principal_reasons(study, predictions, effects, count)
@@ -252,7 +265,8 @@ def _every_row(
                 table[f"{prefix}reason_{rank}"] = lines["feature"].map(labels)
                 if options.codes:
                     table[f"{prefix}code_{rank}"] = lines["feature"].map(options.codes)
-                table[f"{prefix}value_{rank}"], table[f"{prefix}effect_{rank}"] = lines["band"], lines["effect"]
+                table[f"{prefix}value_{rank}"] = lines["band"]
+                table[f"{prefix}effect_{rank}"] = lines["effect"]
             table = table.assign(**{f"{prefix}tied_{rank}": lines["tied"] for rank, lines in ranks.items()})
         yield table
 
@@ -279,4 +293,6 @@ def _all_effects(
 def _label(study: Study, feature: str) -> str:
     given = study.feature_settings.get(feature)
     name = (given and given.label) or feature
-    return f"{name} ({given.unit})" if given and given.unit else name
+    if given and given.unit:
+        return f"{name} ({given.unit})"
+    return name

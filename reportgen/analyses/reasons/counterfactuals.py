@@ -46,6 +46,7 @@ def changeable(study: Study) -> list[str]:
 
 
 def find_counterfactuals(study: Study, features: list[str]) -> Counterfactuals:
+    """For each case, up to three changes to `features` that the user's own model confirms to flip it."""
     search = _Search(study, features)
     for _ in range(MOST_CHANGES):
         search.add_a_change()
@@ -63,7 +64,8 @@ def find_counterfactuals(study: Study, features: list[str]) -> Counterfactuals:
 
 def _choices(study: Study, feature: str, count: int) -> _Choices:
     """Values that can be printed in full, so that what is printed is what was tried."""
-    profile, own = study.case_profile(feature), study.cases.X[feature]
+    profile = study.case_profile(feature)
+    own = study.cases.X[feature]
     values = profile.round_values(count)
     if not profile.is_ordered:
         return _Choices(values, np.full((len(own), len(values)), _OTHER_CATEGORY))
@@ -72,10 +74,11 @@ def _choices(study: Study, feature: str, count: int) -> _Choices:
 
 
 class _Search:
-    """All the cases at once, since a call to the model costs more than the rows in it."""
+    """The search for all the cases at once, since a call to the model costs more than the rows in it."""
 
     def __init__(self, study: Study, features: list[str]) -> None:
-        self.study, self.decided = study, study.task.decide(study.cases.predictions)
+        self.study = study
+        self.decided = study.task.decide(study.cases.predictions)
         count = study.affordable(25 * len(self.decided) * len(features), most=300, least=20)
         choices = {name: _choices(study, name, count) for name in features}
         self.choices = {name: choice for name, choice in choices.items() if len(choice.values)}
@@ -92,12 +95,13 @@ class _Search:
         return rows
 
     def add_a_change(self) -> None:
-        """The nearest change that flips each case; failing that, the one that takes it closest to flipping."""
+        """Make the nearest change that flips each case; failing that, the one that takes it closest to flipping."""
         if self.flipped.all():
             return
         best: dict[int, tuple[tuple[float, float], str, int]] = {}
         for name, flips, lead in self._tried(list(self.choices)):
-            distance, hold = self.choices[name].distance, np.where(flips, -np.inf, lead)
+            distance = self.choices[name].distance
+            hold = np.where(flips, -np.inf, lead)
             for case in np.flatnonzero(~self.flipped).tolist():
                 place = int(np.lexsort((distance[case], hold[case]))[0])
                 merit = hold[case, place], distance[case, place]
@@ -108,22 +112,29 @@ class _Search:
             self.flipped[case] = merit[0] == -np.inf
 
     def take_back(self, turn: int) -> None:
-        """An early change went as far as it could; undo all or part of it, if the later ones allow."""
-        names = {case: list(made)[turn] for case, made in enumerate(self.made) if turn < len(made) - 1}
-        if not (names := {case: name for case, name in names.items() if self.flipped[case]}):
+        """Undo all or part of an early change, which went as far as it could, if the later ones allow."""
+        names = {}
+        for case, made in enumerate(self.made):
+            if self.flipped[case] and turn < len(made) - 1:
+                names[case] = list(made)[turn]
+        if not names:
             return
         places = {case: self.made[case].pop(name) for case, name in names.items()}
         needed = self.study.task.decide(self.study.engine.predict(self.rows())) == self.decided
         for name, flips, _ in self._tried(list(dict.fromkeys(names.values()))):
             distance = np.where(flips, self.choices[name].distance, np.inf)
-            for case in (case for case in names if names[case] == name and needed[case]):
+            for case in names:
+                if names[case] != name or not needed[case]:
+                    continue
+                place = int(distance[case].argmin()) if flips[case].any() else places[case]
                 changes = list(self.made[case].items())
-                changes.insert(turn, (name, int(distance[case].argmin()) if flips[case].any() else places[case]))
+                changes.insert(turn, (name, place))
                 self.made[case] = dict(changes)
 
     def _tried(self, features: list[str]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
         """For each feature, (cases, values): whether the decision is another, and how far the first one leads."""
-        task, decided = self.study.task, self.decided[:, None]
+        task = self.study.task
+        decided = self.decided[:, None]
         varied = self.study.engine.vary(
             self.rows(), (Change(self.choices[name].values.to_frame()) for name in features)
         )
@@ -132,5 +143,5 @@ class _Search:
                 lead = np.where(decided == task.positive, 1, -1) * task.sign * answers[..., 0]
             else:
                 own = np.arange(answers.shape[2]) == decided[..., None]
-                lead = (answers * own).sum(axis=2) - np.where(own, -np.inf, answers).max(axis=2)
+                lead = np.where(own, answers, 0).sum(axis=2) - np.where(own, -np.inf, answers).max(axis=2)
             yield name, task.decide(answers) != decided, lead

@@ -29,7 +29,9 @@ def refused_rows(study: Study, most: int) -> Dataset | None:
     places = np.flatnonzero((study.explained.decided != study.task.favourable) & (study.test.weight > 0))
     places = np.sort(study.rng("refused").choice(places, min(most, len(places)), replace=False))
     people = study.people.take(places)
-    return study.test.take(places) if people.suffice(people.among(np.ones(len(places), bool))) else None
+    if not people.suffice(people.among(np.ones(len(places), bool))):
+        return None
+    return study.test.take(places)
 
 
 def reason_counts(
@@ -68,12 +70,16 @@ def _usually_helps(study: Study, values: pd.Series) -> np.ndarray | None:
     profile = study.case_profile(str(values.name))
     if not profile.is_ordered or profile.column.isna().all():
         return None
-    ranks, rows = profile.ranks(profile.column), study.background(_TRIAL_ROWS).X
+    ranks = profile.ranks(profile.column)
+    rows = study.background(_TRIAL_ROWS).X
     quartiles = [np.nanargmin(np.abs(ranks - share)) for share in (_QUARTER, 1 - _QUARTER)]
     change = Change(study.pool.X[[values.name]].iloc[quartiles], np.tile([0, 1], (len(rows), 1)))
     (answers,) = study.engine.vary(rows, [change])
     towards_positive = study.task.sign * (answers[:, 1, 0] - answers[:, 0, 0])
-    gain = towards_positive if study.task.favourable == study.task.positive else -towards_positive
+    if study.task.favourable == study.task.positive:
+        gain = towards_positive
+    else:
+        gain = -towards_positive
     if gain.clip(0).sum() > _NEARLY_ALL * np.abs(gain).sum():
         return profile.ranks(values) > 1 - _QUARTER
     if -gain.clip(max=0).sum() > _NEARLY_ALL * np.abs(gain).sum():

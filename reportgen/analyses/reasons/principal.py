@@ -27,7 +27,8 @@ class Effects(NamedTuple):
 
 def effects_of(shapley: Shapley, predictions: np.ndarray) -> Effects:
     """Some rows' values for the class predicted, where there are several."""
-    each, outputs = np.arange(len(predictions)), predictions.argmax(axis=1)
+    each = np.arange(len(predictions))
+    outputs = predictions.argmax(axis=1)
     values = shapley.values[each, :, outputs]
     return Effects(values, np.zeros_like(values) if shapley.error is None else shapley.error[each, :, outputs])
 
@@ -37,13 +38,17 @@ def principal_reasons(study: Study, predictions: np.ndarray, effects: Effects, c
 
     A reason is tied if its interval meets another feature's, listed or not, so that the two could change places.
     """
-    task, (values, errors) = study.task, effects
+    task = study.task
+    values, errors = effects
     if task.kind == "regression":
         upward = values.sum(axis=1) >= 0
+    elif task.kind == "multiclass":
+        upward = np.ones(len(values), bool)
     else:
         is_positive = task.decide(predictions) == task.positive
-        upward = (is_positive == (task.sign > 0)) | (task.kind == "multiclass")
-    push, largest = np.where(upward[:, None], values, -values), np.abs(values).max(axis=1, keepdims=True)
+        upward = is_positive if task.sign > 0 else ~is_positive
+    push = np.where(upward[:, None], values, -values)
+    largest = np.abs(values).max(axis=1, keepdims=True)
     leading = np.argsort(-push, axis=1, kind="stable")[:, :count]
     place, rank = np.nonzero(np.take_along_axis(push, leading, axis=1) > _SLIGHT * largest)
     feature = leading[place, rank]
@@ -73,7 +78,8 @@ def with_values(reasons: pd.DataFrame, X: pd.DataFrame, spell: Callable[[pd.Seri
 
 def just_approved(study: Study, data: Dataset, share: float) -> Dataset | None:
     """The `share` of the rows with the favourable decision that lie nearest the threshold; None if too few have it."""
-    task, starts = study.task, range(0, len(data), _ROWS_AT_ONCE)
+    task = study.task
+    starts = range(0, len(data), _ROWS_AT_ONCE)
     predictions = np.concatenate([study.engine.predict(data.X.iloc[start : start + _ROWS_AT_ONCE]) for start in starts])
     approved = np.flatnonzero(task.decide(predictions) == task.favourable)
     if not len(approved):
@@ -85,4 +91,6 @@ def just_approved(study: Study, data: Dataset, share: float) -> Dataset | None:
     )
     nearest = data.take(approved[margin <= furthest])
     people = study.policy.people(nearest).strict
-    return nearest if people.suffice(people.among(nearest.weight > 0)) else None
+    if people.suffice(people.among(nearest.weight > 0)):
+        return nearest
+    return None

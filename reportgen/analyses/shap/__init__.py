@@ -86,11 +86,14 @@ class Options(CaseOptions):
 
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
-    features, outputs, as_predicted = study.features, study.task.outputs, options.scale == "probability"
+    features = study.features
+    outputs = study.task.outputs
+    as_predicted = options.scale == "probability"
     explainer = Explainer(study, as_predicted=as_predicted, tolerance=options.tolerance)
     background = explainer.background(options.background)
     most = int(np.clip(_MOST_VALUES // (len(features) * len(outputs)), 50, 1000))
-    cases, sample = study.cases, _sample(study, options.rows or explainer.affordable_rows(background, most))
+    cases = study.cases
+    sample = _sample(study, options.rows or explainer.affordable_rows(background, most))
 
     rows = pd.concat([cases.X, sample.X])
     is_case = np.arange(len(rows)) < len(cases)
@@ -99,8 +102,11 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     gap = _check_sum(shapley, np.concatenate([cases.predictions, study.predictions(sample)]))
 
     # A blend is no row of the data, so it counts in no average.
-    real = np.argsort(rows.index)[len(cases) * cases.are_blends :]
-    of_rows, design = replace(shapley, values=shapley.values[real]), _design(study, sample, real)
+    real = np.argsort(rows.index)
+    if cases.are_blends:
+        real = real[len(cases) :]
+    of_rows = replace(shapley, values=shapley.values[real])
+    design = _design(study, sample, real)
     ranking = _ranking(study, of_rows, design)
     values = long_form(
         case=np.where(is_case, np.arange(len(rows)) + 1, np.nan)[real, None, None],
@@ -140,13 +146,17 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         "cases_error": _relative(error[is_case], shapley.values[is_case]),
         "largest_gap": significant(gap, 1),
     }
-    stand_ins = {"values": tables["cases"].drop(columns="band").assign(shown=True)} if cases.are_blends else {}
+    if cases.are_blends:
+        stand_ins = {"values": tables["cases"].drop(columns="band").assign(shown=True)}
+    else:
+        stand_ins = {}
     return Evidence(tables, facts, stand_ins=stand_ins)
 
 
 def _sample(study: Study, count: int) -> Dataset:
     """The test rows that make up `count` with the real cases."""
-    sample, cases = study.rows(count), study.cases
+    sample = study.rows(count)
+    cases = study.cases
     if cases.are_blends:
         return sample
     others = np.flatnonzero(~sample.X.index.isin(cases.X.index))
@@ -158,7 +168,8 @@ def _design(study: Study, sample: Dataset, real: np.ndarray) -> SampleDesign:
 
     Real cases are picked for being unusual, so each stands for itself alone, and the sample for all the rest.
     """
-    test, cases = study.test, study.cases
+    test = study.test
+    cases = study.cases
     if cases.are_blends:
         return SampleDesign.of(replace(sample, weight=sample.weight / sample.weight.sum()))
     if not len(sample):
@@ -174,10 +185,12 @@ def _relative(error: np.ndarray, values: np.ndarray) -> float:
 
 
 def _check_sum(shapley: Shapley, predictions: np.ndarray) -> float:
+    """The most by which the values miss a prediction. Raises ArithmeticError if that is more than rounding."""
     totals = shapley.baseline + shapley.values.sum(axis=1)
     # A step of an isotonic calibration magnifies the totals' own rounding.
-    slack = 1e-5 * np.abs(totals).max() * isinstance(shapley.scale, Link)
-    low, high = (to_prediction(totals + move, shapley.scale) for move in (-slack, slack))
+    slack = 1e-5 * np.abs(totals).max() if isinstance(shapley.scale, Link) else 0
+    low = to_prediction(totals - slack, shapley.scale)
+    high = to_prediction(totals + slack, shapley.scale)
     gap = float(np.abs(predictions.clip(low, high) - predictions).max())
     size = max(np.abs(predictions).max(), np.abs(to_prediction(shapley.baseline, shapley.scale)).max())
     if not gap <= _ADDS_UP_WITHIN * size:
@@ -215,10 +228,9 @@ def _points(
         )
         for name in features
     }
-    return stack(
-        [
-            long_form(feature=name, kind=study.profile(name).kind, output=along([output]), **next(found[name]))
-            for output in (study.task.outputs[place] for place in drawn)
-            for name in features
-        ]
-    )
+    parts = []
+    for place in drawn:
+        output = along([study.task.outputs[place]])
+        for name in features:
+            parts.append(long_form(feature=name, kind=study.profile(name).kind, output=output, **next(found[name])))
+    return stack(parts)

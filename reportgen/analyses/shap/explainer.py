@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from math import ceil
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -17,21 +18,27 @@ from reportgen.runtime import progress
 from reportgen.stats.intervals import student_factor
 from reportgen.study.study import STEP_SECONDS, Study
 
-_MOST_ROWS, _MOST_CELLS = 1_000_000, 50_000_000
+_MOST_ROWS = 1_000_000
+_MOST_CELLS = 50_000_000
 """The largest background that is held whole."""
 _EXACT_STEPS = 4
 """How many analyses' time the cases may take to be exact."""
 
-_CASE, _FINE, _USUAL, _ROUGH = 0.02, 0.03, 0.08, 0.1
-"""Tolerances of an engine that samples."""
+# The relative errors at which an engine that samples stops.
+_CASE = 0.02
+_FINE = 0.03  # against a small background
+_USUAL = 0.08
+_ROUGH = 0.1  # for a slow model
 _AIM = 0.015
 """The relative error that a closed form is given enough background rows for."""
 _SMALL_BACKGROUND = 200
 """Every round can take each of so few rows, which leaves only the orders to chance."""
 _ENOUGH_ROWS = 200
 _FOLDS = 10
-_FIRST_ROWS, _SAMPLED_ROWS = 4000, 10_000
-"""The background rows that are tried first for rows other than the cases, and those left where all cost too much."""
+_FIRST_ROWS = 4000
+"""The background rows that are tried first, for rows other than the cases."""
+_SAMPLED_ROWS = 10_000
+"""The background rows that are left where all of them cost too much."""
 _ROUNDING = 1e-12
 
 
@@ -61,10 +68,12 @@ class Background:
 
 
 class Explainer:
-    """Every error is against all the rows that the background stands for."""
+    """Chooses between exact and sampled values. Every error is against all the rows that the background stands for."""
 
     def __init__(self, study: Study, *, as_predicted: bool = False, tolerance: float | None = None) -> None:
-        self._study, self._engine, self._as_predicted = study, study.engine, as_predicted
+        self._study = study
+        self._engine = study.engine
+        self._as_predicted = as_predicted
         self.is_closed = study.engine.exact and (not as_predicted or study.engine.scale == study.task.unit)
         """Whether the values have a closed form."""
         self._seconds = study.effort * STEP_SECONDS
@@ -75,7 +84,9 @@ class Explainer:
         size = len(background.data)
         usual = _FINE if size <= _SMALL_BACKGROUND else _USUAL
         is_slow = self._study.affordable(self._calls(usual, size), most=_ENOUGH_ROWS, least=1) < _ENOUGH_ROWS
-        return self._given_tolerance or (_ROUGH if is_slow else usual)
+        if self._given_tolerance:
+            return self._given_tolerance
+        return _ROUGH if is_slow else usual
 
     def background(self, size: int | Literal["all"], among: Dataset | None = None, thinned: float = 1) -> Background:
         """So many of the training rows, or else of the test rows. Weightless rows never count.
@@ -125,7 +136,8 @@ class Explainer:
                 others = self._against(rows[~first], background, rng, self.tolerance(background))
         values, error = np.zeros((2, len(rows), *cases.values.shape[1:]))
         for marks, part in (first, cases), (~first, others):
-            values[marks], error[marks] = part.values, 0 if part.error is None else part.error
+            values[marks] = part.values
+            error[marks] = 0 if part.error is None else part.error
         is_exact = cases.error is None and others.error is None
         return Shapley(values, cases.baseline, cases.scale, None if is_exact else error)
 
@@ -143,13 +155,13 @@ class Explainer:
 
     def _calls(self, tolerance: float, background: float) -> float:
         """Roughly the calls to the model for one row: each order goes there and back."""
-        return (
-            2
-            * len(self._study.features)
-            * min(1.2 / tolerance**2, 2 * background + 64 if background <= _SMALL_BACKGROUND else np.inf)
-        )
+        orders = 1.2 / tolerance**2
+        if background <= _SMALL_BACKGROUND:
+            orders = min(orders, 2 * background + 64)
+        return 2 * len(self._study.features) * orders
 
     def _most_background(self, total: int) -> int:
+        """The rows to use for a background of `all`, of `total` that there are."""
         most = min(_MOST_ROWS, _MOST_CELLS // len(self._study.features))
         rows = total if total <= most else min(most, POOL_ROWS)
         if not self.is_closed:
@@ -164,9 +176,9 @@ class Explainer:
         if self.is_closed:
             return self._engine.shapley_cost(rows, background) / 1e6
         features = len(self._study.features)
-        return (
-            rows * background * 2**features * (self._engine.row_cost + 0.05) / 1e6 if features <= ENUMERATED else np.inf
-        )
+        if features <= ENUMERATED:
+            return rows * background * 2**features * (self._engine.row_cost + 0.05) / 1e6
+        return np.inf
 
     def _cost_in_folds(self, rows: int, background: int) -> float:
         return _FOLDS * self._cost(rows, background // _FOLDS + 1)
@@ -177,12 +189,14 @@ class Explainer:
         return min(extra, self._cost_in_folds(rows, _FIRST_ROWS))
 
     def _is_exact_for(self, rows: int, background: int) -> bool:
+        """Whether exact values for so many rows cost little, or no more than sampling would."""
         if not self.is_closed:
             return self._cost(rows, background) <= self._seconds / 10
         sampling = self._cost(1, background) + 2 * self._cost_in_folds(rows, _FIRST_ROWS)
         return self._cost(rows, background) <= max(self._seconds / 3, sampling)
 
     def _cases(self, rows: pd.DataFrame, background: Background, rng: np.random.Generator) -> Shapley:
+        """Values for the cases: exact, or else finer than those of the other rows."""
         # They get up to a tenth of a step's time, to be finer than the other rows.
         affordable = np.sqrt(self._calls(1, np.inf) * len(rows) * self._engine.row_cost / (1e5 * self._seconds))
         tolerance = min(self.tolerance(background), max(_CASE, affordable))
@@ -198,14 +212,18 @@ class Explainer:
             return _without_noise(_in_parts(solve, data) if self.is_closed else solve(data.X, data.weight))
 
         def with_spread(data: Dataset) -> Shapley:
-            return self._in_folds(rows, data, rng) if self.is_closed else solve(data.X, data.weight)
+            if self.is_closed:
+                return self._in_folds(rows, data, rng)
+            return solve(data.X, data.weight)
 
         with progress.part(0.5 if background.spare else 1):
             found = _without_noise(with_spread(data))
             spread = with_spread(background.spare).spread if background.spare else found.spread
         assert spread is not None
         variance = spread**2 * _sampling_share(data, background.total)
-        return replace(found, error=np.sqrt(variance + (0 if found.error is None else found.error**2)))
+        if found.error is not None:
+            variance = variance + found.error**2
+        return replace(found, error=np.sqrt(variance))
 
     def _in_folds(self, rows: pd.DataFrame, data: Dataset, rng: np.random.Generator) -> Shapley:
         """A closed form's values, with the spread that shows between random parts of the background."""
@@ -225,13 +243,15 @@ class Explainer:
         self, rows: pd.DataFrame, whole: Dataset, baseline: np.ndarray, rng: np.random.Generator
     ) -> Shapley:
         """A closed form's values from as many background rows as bring their error within the aim."""
-        size, spent = _FIRST_ROWS, 0.0
+        size = _FIRST_ROWS
+        spent = 0.0
         while size < len(whole) and self._cost_in_folds(len(rows), size) < self._cost(len(rows), len(whole)):
             with progress.part((1 - spent) / 2):
                 found = self._against(rows, Background(whole.sample(size, rng), len(whole)), rng, 0)
             spent += (1 - spent) / 2
             assert found.error is not None
-            error, allowed = np.linalg.norm(found.error), _AIM * np.linalg.norm(found.values)
+            error = np.linalg.norm(found.error)
+            allowed = _AIM * np.linalg.norm(found.values)
             if error <= allowed:
                 return adding_up(found, found.baseline + found.values.sum(axis=1), baseline)
             size = int(size * min(1.5 * (error / allowed) ** 2, len(whole)))
@@ -244,11 +264,14 @@ def _in_parts(solve: Callable[[pd.DataFrame, np.ndarray], Shapley], data: Datase
     values: Any = 0.0
     baseline: Any = 0.0
     # An engine holds several copies of a part.
-    for places in np.array_split(np.arange(len(data)), -(-len(data) // part_rows(2 * len(data.features)))):
+    count = ceil(len(data) / part_rows(2 * len(data.features)))
+    for places in np.array_split(np.arange(len(data)), count):
         part = data.take(places)
         with progress.part(len(part) / len(data)):
-            found, share = solve(part.X, part.weight), part.weight.sum() / data.weight.sum()
-        values, baseline = values + share * found.values, baseline + share * found.baseline
+            found = solve(part.X, part.weight)
+            share = part.weight.sum() / data.weight.sum()
+        values = values + share * found.values
+        baseline = baseline + share * found.baseline
     return replace(found, values=values, baseline=baseline)
 
 

@@ -24,12 +24,19 @@ _LEVELS = 8
 def quantile_points(profile: Profile, column: pd.Series, weight: np.ndarray, numbers: np.ndarray) -> Iterator[dict]:
     """For each column of (rows, columns) numbers: where each dot is `at`, its `level` from 0 to 1, and its `value`."""
     # An outlier's dot would stand alone, and for a linear model give its value away.
-    if profile.is_ordered and (usual := weight * ~profile.is_extreme(column)).any():
-        weight = usual / usual.sum()
-    band, labels = _bands(profile, column) if profile.is_ordered else _levels(profile, column, weight, numbers[:, 0])
+    if profile.is_ordered:
+        usual = np.where(profile.is_extreme(column), 0, weight)
+        if usual.any():
+            weight = usual / usual.sum()
+        band, labels = _bands(profile, column)
+    else:
+        band, labels = _levels(profile, column, weight, numbers[:, 0])
     shares = np.bincount(band, weight, len(labels))
     counts = np.ceil(shares * min(_MOST_DOTS, len(weight)) - 1e-9).astype(int)
-    level = (np.cumsum(shares) - shares / 2) / (shares[:-1].sum() or 1) if profile.is_ordered else shares * np.nan
+    if profile.is_ordered:
+        level = (np.cumsum(shares) - shares / 2) / (shares[:-1].sum() or 1)
+    else:
+        level = np.full(len(shares), np.nan)
     level[-1] = np.nan
     own = np.repeat(np.arange(len(labels)), counts)
     # With the rows in order of band and then of number, one running total of weight holds every band's quantiles.
@@ -45,7 +52,8 @@ def quantile_points(profile: Profile, column: pd.Series, weight: np.ndarray, num
 def _bands(profile: Profile, column: pd.Series) -> tuple[np.ndarray, list]:
     """Each row's band, and where each band is drawn. The last is the missing values."""
     grid = profile.grid(_GRID, infinite=True).dropna()
-    positions, numbers = profile.numbers(grid), profile.numbers(column)
+    positions = profile.numbers(grid)
+    numbers = profile.numbers(column)
     # An infinite position becomes the largest float, so that only infinite values are nearest to it.
     halves = np.nan_to_num(positions) / 2
     band = np.searchsorted(halves[1:] + halves[:-1], numbers)
@@ -56,7 +64,8 @@ def _levels(profile: Profile, column: pd.Series, weight: np.ndarray, values: np.
     """Each row's band, and the bands' names: the most extreme and commonest categories, the others, and missing."""
     levels = pd.Index(profile.commonest(MOST_LEVELS), dtype=object)
     place = level_places(levels, column, other=len(levels)) + 1
-    shares, totals = (np.bincount(place, by, len(levels) + 2)[1:] for by in (weight, weight * values))
+    shares = np.bincount(place, weight, len(levels) + 2)[1:]
+    totals = np.bincount(place, weight * values, len(levels) + 2)[1:]
     kept = np.flatnonzero(shares[:-1] > 0)
     means = totals / np.where(shares > 0, shares, 1)
     if np.count_nonzero(shares) > _LEVELS:

@@ -11,7 +11,8 @@ _NAMED = 6
 
 def case_values(study: Study, values: np.ndarray, errors: np.ndarray) -> pd.DataFrame:
     """Every feature's value for each case, for the output that the case is explained for."""
-    cases, each = study.cases, np.arange(len(study.cases))
+    cases = study.cases
+    each = np.arange(len(study.cases))
     columns = long_form(
         case=each[:, None],
         feature=along(study.features),
@@ -28,7 +29,8 @@ def case_steps(study: Study, values: pd.DataFrame, baseline: np.ndarray) -> pd.D
     lines = []
     for case, (_, own) in enumerate(values.groupby("case")):
         output = study.cases.outputs[case]
-        order, end = np.argsort(-own["value"].abs().to_numpy(), kind="stable"), baseline[output]
+        order = np.argsort(-own["value"].abs().to_numpy(), kind="stable")
+        end = baseline[output]
         for places in np.split(order, range(1, min(_NAMED + 1, len(order)))):
             step = own.iloc[places]
             feature, band = step[["feature", "band"]].iloc[0] if len(step) == 1 else (None, None)

@@ -102,11 +102,11 @@ SHAPE = Shape(
             "column metric low high",
             gap="The highest group's value less the lowest's.",
             ratio="The lowest over the highest.",
-            lowest_group=Column("The lowest.", "name"),
-            highest_group=Column("The highest.", "name"),
+            lowest_group=Column("The group with the lowest value.", "name"),
+            highest_group=Column("The group with the highest value.", "name"),
             small="Whether either is small.",
             impact_ratio="The ratio of the favourable decision's rates; if that is not known, the lower of both.",
-            impact_class="That decision.",
+            impact_class="The decision that `impact_ratio` is of.",
         ),
         "intersections": statistics(
             "column group",
@@ -166,9 +166,10 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     columns = {name: pooled(partition, study.people) for name, partition in judged.items()}
     measured = {name: _measure(study, name, partition, options) for name, partition in columns.items()}
     crossed = []
-    for first, second, partition, pairs in (
-        crossings(study, columns, options.most_groups) if options.intersections and not only_for_gates else ()
-    ):
+    intersections = []
+    if options.intersections and not only_for_gates:
+        intersections = list(crossings(study, columns, options.most_groups))
+    for first, second, partition, pairs in intersections:
         if pairs:
             name = f"{first} × {second}"
             measured[name] = _measure(study, name, partition, options)
@@ -210,18 +211,23 @@ def _metrics_and_gaps(study: Study, measured: dict[str, pd.DataFrame]) -> dict[s
 
 
 def _measure(study: Study, column: str, partition: Partition, options: Options) -> pd.DataFrame:
-    """A group of very few rows is counted, but its metrics would tell those people's outcomes."""
-    lines, rng = [], study.rng(f"slices.{column}")
+    """A line for each group and metric. A group of very few rows is counted, but given no values."""
+    lines = []
+    rng = study.rng(f"slices.{column}")
     metrics = metrics_for(study.task)
     if study.gated_metrics is not None:
         metrics = {name: metric for name, metric in metrics.items() if name in study.gated_metrics}
     for place, rows in rows_by_code(partition.codes):
         scored = study.scored.take(rows)
-        design, counted = SampleDesign.of(scored, rng), np.count_nonzero(scored.weight)
+        design = SampleDesign.of(scored, rng)
+        counted = np.count_nonzero(scored.weight)
         for name, metric in metrics.items():
-            estimate, basis, is_measurable = Estimate(np.nan, np.nan, np.nan), np.nan, False
+            estimate = Estimate(np.nan, np.nan, np.nan)
+            basis = np.nan
+            is_measurable = False
             if study.people.suffice(counted):
-                estimate, basis = design.estimate(metric, scored), _basis(name, scored)
+                estimate = design.estimate(metric, scored)
+                basis = _basis(name, scored)
                 is_measurable = not np.isnan(estimate.value) or not np.isnan(metric(scored.without_error()))
             line = column, partition.labels[place], len(rows), name, *estimate, counted < options.small
             lines.append((*line, basis, is_measurable, rows))
@@ -233,8 +239,13 @@ def _basis(metric: str, scored: Scored) -> int:
     """The number of rows in a rate's denominator; for any other metric, of all rows."""
     if scored.task.kind != "binary" or metric not in ("recall", "precision", "specificity", "false_positive_rate"):
         return len(scored.y)
-    is_positive = (scored.decided if metric == "precision" else scored.y) == scored.task.positive
-    return int(np.count_nonzero((is_positive == (metric in ("recall", "precision"))) & (scored.weight > 0)))
+    if metric == "precision":
+        is_counted = scored.decided == scored.task.positive
+    elif metric == "recall":
+        is_counted = scored.y == scored.task.positive
+    else:
+        is_counted = scored.y != scored.task.positive
+    return int(np.count_nonzero(is_counted & (scored.weight > 0)))
 
 
 def _estimates(lines: pd.DataFrame) -> np.ndarray:
@@ -255,18 +266,36 @@ def _outermost(lines: pd.DataFrame) -> pd.DataFrame:
 
 def _decision_rates(study: Study, lines: pd.DataFrame) -> Iterator[tuple[Label, np.ndarray]]:
     """Each group's (value, low, high) rate of the favourable decision, or of each decision if that is not known."""
-    task, rates = study.task, _estimates(lines)
-    for place in (task.positive, 1 - task.positive) if task.favourable is None else (task.favourable,):
-        yield task.classes[place], rates if place == task.positive else 1 - rates[:, [0, 2, 1]]
+    task = study.task
+    rates = _estimates(lines)
+    negative = 1 - task.positive
+    if task.favourable != negative:
+        yield task.classes[task.positive], rates
+    if task.favourable != task.positive:
+        # The ends of the interval change places.
+        yield task.classes[negative], 1 - rates[:, [0, 2, 1]]
+
+
+def _impact(study: Study, lines: pd.DataFrame) -> dict:
+    """The `impact_ratio`, the lowest rate of a decision over the highest, and that decision as `impact_class`."""
+    impacts = []
+    for label, estimates in _decision_rates(study, lines):
+        rates = estimates[:, 0]
+        if rates.any():
+            impacts.append({"impact_ratio": rates.min() / rates.max(), "impact_class": label})
+    return min(impacts, key=lambda impact: impact["impact_ratio"], default={})
 
 
 def _gaps(study: Study, metrics: pd.DataFrame) -> pd.DataFrame:
     """A line for every column and metric; it is empty where fewer than two groups have a value."""
     gaps = []
     for (column, metric), every in metrics.groupby(["column", "metric"], sort=False):
-        line, lines = {"column": column, "metric": metric, "small": False}, _outermost(every[every["value"].notna()])
+        line = {"column": column, "metric": metric, "small": False}
+        lines = _outermost(every[every["value"].notna()])
         if len(lines) > 1:
-            lowest, highest = (lines.iloc[place] for place in lines["value"].to_numpy().argsort(kind="stable")[[0, -1]])
+            order = lines["value"].to_numpy().argsort(kind="stable")
+            lowest = lines.iloc[order[0]]
+            highest = lines.iloc[order[-1]]
             gap = widest_gap(_estimates(lines), _dependence(study, metric, lines))
             line |= dict(zip(("gap", "low", "high"), gap, strict=True))
             line |= {
@@ -276,13 +305,7 @@ def _gaps(study: Study, metrics: pd.DataFrame) -> pd.DataFrame:
                 "small": bool(lowest["small"] or highest["small"]),
             }
         if len(lines) > 1 and metric == "selection_rate":
-            rates = [
-                (label, rates_with_ends[:, 0])
-                for label, rates_with_ends in _decision_rates(study, lines)
-                if rates_with_ends[:, 0].any()
-            ]
-            ratios = [{"impact_ratio": rate.min() / rate.max(), "impact_class": label} for label, rate in rates]
-            line |= min(ratios, key=lambda ratio: ratio["impact_ratio"], default={})
+            line |= _impact(study, lines)
         gaps.append(line)
     names = [
         "column",
@@ -302,23 +325,28 @@ def _gaps(study: Study, metrics: pd.DataFrame) -> pd.DataFrame:
 
 def _proxies(study: Study, columns: dict[str, Partition], small: int, rng: np.random.Generator) -> pd.DataFrame:
     """For each column, the features that best tell one of its groups from the rest."""
-    sample, lines = study.reference, []
+    sample = study.reference
+    lines = []
     design = SampleDesign.of(sample, rng)
-    places, half = study.places_of(sample), design.halves()
+    places = study.places_of(sample)
+    half = design.halves()
     features = study.features if study.inputs.model and study.gated_metrics is None else []
     codes = {name: safe_bands(study.profile(name), 10, levels=100).codes(sample.X[name]) for name in features}
     for column, partition in columns.items():
-        group, size = partition.codes[places], len(partition.labels)
+        group = partition.codes[places]
+        size = len(partition.labels)
         rows = np.bincount(group, minlength=size)
         judged = [
             place
             for place, label in enumerate(partition.labels)
             if small <= rows[place] <= len(group) - small and label not in (RARE, MISSING)
         ]
+        if not judged:
+            continue
         error = np.array([chance_error(group == place, design) for place in judged])
         noise = 0.5 + critical_z(len(codes) * len(judged) * len(columns)) * error
         among_judged = pd.Index(judged).get_indexer(group) + 1
-        for feature in codes.keys() - study.inputs.group_features[column] if judged else ():
+        for feature in codes.keys() - study.inputs.group_features[column]:
             areas = separation(codes[feature], among_judged, len(judged) + 1, sample.weight, half)[1:]
             areas = np.nan_to_num(areas, nan=0.5)
             # Of two groups each is told apart as well as the other, so name the smaller.
@@ -337,26 +365,33 @@ def _clear_gaps(study: Study, metrics: pd.DataFrame) -> Iterator[tuple[str, floa
     compared = list(metrics[watched & ~metrics["small"] & (metrics["group"] != RARE)].groupby(["column", "metric"]))
     tries = sum(len(lines) * (len(lines) - 1) for _, lines in compared)
     for (column, metric), every in compared:
-        lines, code = _outermost(every), _GAP_CODES.get(metric, "group_gap")
-        groups, limit = lines["group"].to_numpy(), study.thresholds[code]
+        lines = _outermost(every)
+        code = _GAP_CODES.get(metric, "group_gap")
+        groups = lines["group"].to_numpy()
+        limit = study.thresholds[code]
         dependence = _dependence(study, metric, lines)
-        for label, estimates in (
-            _decision_rates(study, lines) if code == "selection_gap" else [(None, _estimates(lines))]
-        ):
-            value, (gap, error) = estimates[:, 0], differences(estimates, dependence.correlation)
+        by_decision: list[tuple[Label | None, np.ndarray]] = [(None, _estimates(lines))]
+        if code == "selection_gap":
+            by_decision = list(_decision_rates(study, lines))
+        for label, estimates in by_decision:
+            value = estimates[:, 0]
+            gap, error = differences(estimates, dependence.correlation)
             # Each line is a group that may be worse off, and each column one that it is set against.
             if code != "group_error" and metrics_for(study.task)[metric].better >= 0:
-                gap, error = gap.T, error.T
+                gap = gap.T
+                error = error.T
             with np.errstate(divide="ignore", invalid="ignore"):
                 ratio = value[:, None] / value
             large = {"selection_gap": ratio < limit, "group_error": ratio > limit, "group_gap": gap > limit}[code]
             sureness = np.where(large, gap / np.maximum(error, 1e-12), 0)
-            clear = gap * (sureness > dependence.critical_z(tries))
+            clear = np.where(sureness > dependence.critical_z(tries), gap, 0)
             for worse in np.argsort(-clear.max(axis=1), kind="stable")[: clear.any(axis=1).sum()]:
                 other = clear[worse].argmax()
                 values = {"column": column, "metric": metric, "group": groups[worse], "value": value[worse]}
                 values |= {"other": groups[other], "other_value": value[other]}
-                yield code, sureness.max(), values | ({} if label is None else {"label": label})
+                if label is not None:
+                    values["label"] = label
+                yield code, sureness.max(), values
 
 
 def _findings(study: Study, tables: dict[str, pd.DataFrame]) -> dict[str, list[dict]]:

@@ -21,11 +21,11 @@ RATIOS = statistics(
     reference=_REFERENCE,
     rows="Its rows.",
     rate="The share of them that gets the favourable decision.",
-    reference_rate="That of the reference group.",
-    ratio="The first over the second.",
+    reference_rate="The share of the reference group that gets it.",
+    ratio="`rate` over `reference_rate`.",
     positives="The share of its rows whose outcome is positive.",
-    reference_positives="That of the reference group.",
-    baseline_ratio="The same for the baseline's decisions.",
+    reference_positives="The reference group's share of positive outcomes.",
+    baseline_ratio="`ratio` for the baseline's decisions.",
     baseline_low="The lower end of its 95% interval.",
     baseline_high="The upper end.",
 )
@@ -37,7 +37,8 @@ INFLUENCE = statistics(
     moved="The mean size of that difference.",
     flipped="The share of them whose decision would change.",
 )
-_TRIED_ROWS, _FEWEST_TRIED = 4000, 20
+_TRIED_ROWS = 4000
+_FEWEST_TRIED = 20
 _ROUNDING = 1e-9
 
 
@@ -71,7 +72,8 @@ def ratios(study: Study, columns: Mapping[str, Partition], named: Mapping[str, s
     """A line of `RATIOS` for each group but the reference; none unless it is known which decision is favourable."""
     tables = []
     for column, partition in columns.items():
-        if study.task.favourable is None or (reference := reference_of(study, column, named, partition)) is None:
+        reference = None if study.task.favourable is None else reference_of(study, column, named, partition)
+        if reference is None:
             continue
         members = {code: rows for code, rows in rows_by_code(partition.codes) if study.scored.weight[rows].any()}
         if reference not in members or len(members) < 2:
@@ -81,7 +83,8 @@ def ratios(study: Study, columns: Mapping[str, Partition], named: Mapping[str, s
         table["reference"] = partition.labels[reference]
         table["rows"] = [len(rows) for rows in members.values()]
         table = table.assign(**_against(study.scored, list(members.values()), base))
-        truth, weight = study.scored.truth(), study.scored.weight
+        truth = study.scored.truth()
+        weight = study.scored.weight
         table["positives"] = [np.average(truth[rows], weights=weight[rows]) for rows in members.values()]
         table["reference_positives"] = np.average(truth[base], weights=weight[base])
         if study.baseline:
@@ -92,12 +95,14 @@ def ratios(study: Study, columns: Mapping[str, Partition], named: Mapping[str, s
 
 
 def _against(scored: Scored, groups: list[np.ndarray], reference: np.ndarray) -> dict[str, np.ndarray]:
-    own, base = _favourable_rates(scored, groups), _favourable_rates(scored, [reference])
+    own = _favourable_rates(scored, groups)
+    base = _favourable_rates(scored, [reference])
     return {"rate": own.rate, "reference_rate": base.rate.repeat(len(groups)), **rate_ratios(own, base)}
 
 
 def _favourable_rates(scored: Scored, groups: list[np.ndarray]) -> Rates:
-    rates, sizes = [], []
+    rates = []
+    sizes = []
     for rows in groups:
         part = scored.take(rows)
         is_favoured = part.decided == scored.task.favourable
@@ -115,9 +120,12 @@ def influence(
     """
     lines = []
     # What the model does with a group is the same for the current rows.
-    for column, partition in columns.items() if study.inputs.model and not study.parent else ():
+    if study.parent or not study.inputs.model:
+        columns = {}
+    for column, partition in columns.items():
         features = study.inputs.group_features[column]
-        if not features or (reference := reference_of(study, column, named, partition)) is None:
+        reference = reference_of(study, column, named, partition) if features else None
+        if reference is None:
             continue
         places = _from_each_group(study, partition, reference, rng)
         if not len(places):
@@ -125,7 +133,8 @@ def influence(
         rows = study.test.take(places)
         donors = study.test.take(rng.choice(np.flatnonzero(partition.codes == reference), len(places)))
         as_reference = rows.X.assign(**{name: donors.X[name].set_axis(rows.X.index) for name in features})
-        own, other = study.explained.predictions[places], study.model.unchecked(as_reference)
+        own = study.explained.predictions[places]
+        other = study.model.unchecked(as_reference)
         for code, part in rows_by_code(partition.codes[places]):
             if effect := _effect(study, own[part], other[part], rows.weight[part]):
                 names = {"column": column, "group": partition.labels[code], "reference": partition.labels[reference]}

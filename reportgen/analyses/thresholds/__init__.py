@@ -100,7 +100,8 @@ def by_default(inputs: Inputs) -> bool:
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if not by_default(study.inputs):
         raise NotApplicable("not_binary")
-    scored, costs = study.scored, options.costs
+    scored = study.scored
+    costs = options.costs
     if not (scored.ranking().positives.any() and scored.ranking().negatives.any()):
         raise NotApplicable("one_class")
     if len(scored) < _FEWEST_ROWS:
@@ -127,7 +128,8 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     }
     found = {}
     if costs and _saving_holds(scored, costs, rng):
-        (now,), (best,) = (table.loc[table[mark], "cost"] for mark in ("in_use", "cheapest"))
+        now = table.loc[table["in_use"], "cost"].item()
+        best = table.loc[table["cheapest"], "cost"].item()
         if best < (1 - study.thresholds["costly_threshold"]) * now:
             found["costly_threshold"] = {"threshold": cheapest, "saving": 1 - best / now}
     return Evidence(tables, {"rows": len(scored), "priced": costs.model_dump() if costs else None}, found)
@@ -141,7 +143,9 @@ def _apart(study: Study, wanted: list[float], fixed: set[float]) -> list[float]:
     """The wanted thresholds that have enough people between them, and between them and the fixed ones."""
     ranking = study.scored.ranking()
     cuts = {value: ranking.left_out(_at(study.scored, value).task) for value in (*wanted, *fixed)}
-    kept = spaced_cuts(ranking.level, map(cuts.__getitem__, wanted), study.people, fixed=map(cuts.__getitem__, fixed))
+    wanted_cuts = [cuts[value] for value in wanted]
+    fixed_cuts = [cuts[value] for value in fixed]
+    kept = spaced_cuts(ranking.level, wanted_cuts, study.people, fixed=fixed_cuts)
     return [value for value in wanted if cuts[value] in kept]
 
 
@@ -149,7 +153,9 @@ def _round_thresholds(scored: Scored) -> list[float]:
     ranking = scored.ranking()
     cuts = ranking.quantiles(1 - np.array(_SELECTED))
     decimals = 1 - int(np.floor(np.log10(np.ptp(cuts) or 1)))
-    step = 10.0**-decimals * next((size for size in (5, 2) if 10 * size <= np.ptp(cuts) * 10.0**decimals), 1)
+    # The coarsest of 5, 2 and 1 in the last decimal that still gives ten steps.
+    units = np.ptp(cuts) * 10.0**decimals
+    step = 10.0**-decimals * next((size for size in (5, 2) if 10 * size <= units), 1)
 
     def rounded(cut: float) -> float:
         """A round number near the cut. Near an end it keeps more digits, or it would pick every row or none."""
@@ -162,35 +168,41 @@ def _round_thresholds(scored: Scored) -> list[float]:
 
 
 def _row_costs(scored: Scored, costs: Costs) -> np.ndarray:
-    return (scored.decided != scored.y) * np.where(scored.truth(), costs.false_negative, costs.false_positive)
+    if_wrong = np.where(scored.truth(), costs.false_negative, costs.false_positive)
+    return np.where(scored.decided != scored.y, if_wrong, 0.0)
 
 
 def _line(scored: Scored, design: SampleDesign, costs: Costs | None) -> dict:
-    line, metrics = {"threshold": scored.task.threshold}, metrics_for(scored.task)
+    """The rates, the net benefit and the cost at the rows' own threshold."""
+    line = {"threshold": scored.task.threshold}
+    metrics = metrics_for(scored.task)
     for name in _RATES:
         rate = design.estimate(metrics[name], scored)
         line |= dict(zip((name, f"{name}_low", f"{name}_high"), rate, strict=True))
     line |= _net_benefit(scored, design)
-    return line | {
-        "cost": design.mean_by_cell(scored, _row_costs(scored.confusion_cells, costs)).value if costs else np.nan
-    }
+    line["cost"] = np.nan
+    if costs:
+        line["cost"] = design.mean_by_cell(scored, _row_costs(scored.confusion_cells, costs)).value
+    return line
 
 
 def _net_benefit(scored: Scored, design: SampleDesign) -> dict[str, float]:
     """True positives less false ones weighted by the threshold's odds, for each row (Vickers and Elkin 2006)."""
-    names, threshold = list(_NET_BENEFIT), scored.task.threshold
+    names = list(_NET_BENEFIT)
+    threshold = scored.task.threshold
     if scored.task.unit != "probability" or threshold is None or not 0 <= threshold < 1:
         return dict.fromkeys(names, np.nan)
     cells = scored.confusion_cells
     worth = np.where(cells.truth(), 1, -threshold / (1 - threshold))
-    own = design.mean_by_cell(scored, worth * (cells.decided == scored.task.positive))
+    own = design.mean_by_cell(scored, np.where(cells.decided == scored.task.positive, worth, 0))
     return dict(zip(names, (*own, design.mean_by_cell(scored, worth).value), strict=True))
 
 
 def _cheapest(scored: Scored, costs: Costs) -> float:
     """The roundest number in the gap between scores where the total cost is least, of those that there is room for."""
     ranking = scored.ranking()
-    missed, alarms = np.append(0, np.cumsum(ranking.positives)), np.append(from_the_top(ranking.negatives), 0)
+    missed = np.append(0, np.cumsum(ranking.positives))
+    alarms = np.append(from_the_top(ranking.negatives), 0)
     totals = costs.false_negative * missed + costs.false_positive * alarms
     if scored.task.flag_share:
         picked = alarms + missed[-1] - missed
@@ -201,7 +213,8 @@ def _cheapest(scored: Scored, costs: Costs) -> float:
 def _saving_holds(scored: Scored, costs: Costs, rng: np.random.Generator) -> bool:
     """Whether a threshold chosen on each half of the rows saves more than chance would on the other half."""
     design = SampleDesign.of(scored, rng)
-    half, saving = design.halves(), _row_costs(scored, costs).astype(float)
+    half = design.halves()
+    saving = _row_costs(scored, costs).astype(float)
     for rows in half == 0, half == 1:
         saving[rows] -= _row_costs(_at(scored.take(rows), _cheapest(scored.take(~rows), costs)), costs)
     mean, error = design.mean_and_error(saving)

@@ -44,7 +44,8 @@ GAPS = statistics(
     highest_basis="Those that the value rests on.",
 )
 
-_FEWEST_STEPS, _MOST_STEPS = 25, 100
+_FEWEST_STEPS = 25
+_MOST_STEPS = 100
 _ONE_POINT = 0.01
 _SELECTED = (0.002, 0.005, 0.01, 0.03, 0.07, 0.15, 0.3, 0.5, 0.7, 0.9)
 _MOST_TRIED = 20
@@ -52,10 +53,11 @@ _MOST_GROUPS = 1000
 
 
 class Steps:
-    """`tried` are the thresholds whose results are saved anyway, the one in use among them."""
+    """The slider's steps. `tried` are the thresholds whose results are saved anyway, the one in use among them."""
 
     def __init__(self, study: Study, tried: Sequence[float]) -> None:
-        self._study, self._ranking = study, study.scored.ranking()
+        self._study = study
+        self._ranking = study.scored.ranking()
         assert study.task.threshold is not None
         self._in_use = study.task.threshold
         wanted = self._outwards(tried)[:_MOST_TRIED]
@@ -79,11 +81,13 @@ class Steps:
         sign = self._study.task.sign
         lowest, highest = sorted(sign * self._ranking.scores[[0, -1]])
         cuts = sign * self._ranking.quantiles(1 - np.array([*_SELECTED, 0.998]))
-        if not (span := float(np.ptp(cuts))):
+        span = float(np.ptp(cuts))
+        if not span:
             return []
         is_probability = self._study.task.unit == "probability"
         if is_probability and span >= _FEWEST_STEPS * _ONE_POINT:
-            start, step = 0.0, _ONE_POINT
+            start = 0.0
+            step = _ONE_POINT
         else:
             start, end = round_range(float(cuts.min()), span / (_FEWEST_STEPS if is_probability else _MOST_STEPS))
             step = significant(end - start, 3)
@@ -93,10 +97,15 @@ class Steps:
 
     def _apart(self, wanted: list[float], fixed: Iterable[float], groups: np.ndarray | None = None) -> list[float]:
         """Those thresholds that can be saved beside the `fixed` ones, each in its turn. A group of -1 is left out."""
-        cuts, fixed_cuts = ([self._cuts[value] for value in some] for some in (wanted, fixed))
-        bands, people = self._bands, self._study.people
-        if groups is not None and not (is_kept := groups >= 0).all():
-            bands, people, groups = bands[is_kept], people.take(is_kept), groups[is_kept]
+        cuts = [self._cuts[value] for value in wanted]
+        fixed_cuts = [self._cuts[value] for value in fixed]
+        bands = self._bands
+        people = self._study.people
+        if groups is not None and (groups < 0).any():
+            is_kept = groups >= 0
+            bands = bands[is_kept]
+            people = people.take(is_kept)
+            groups = groups[is_kept]
         kept = spaced_cuts(bands, cuts, people, fixed=fixed_cuts, groups=groups)
         return [threshold for threshold in wanted if self._cuts[threshold] in kept]
 
@@ -105,8 +114,10 @@ class Steps:
         rows = np.bincount(2 * self._bands + self._study.scored.truth(), minlength=2 * self._size).reshape(-1, 2)
         lines = []
         for threshold in self.thresholds:
-            left, picked = (part.sum(axis=0) for part in np.split(rows, [self._cuts[threshold]]))
-            counts = picked[1], left[1], picked[0], left[0]
+            cut = self._cuts[threshold]
+            true_negatives, false_negatives = rows[:cut].sum(axis=0)
+            false_positives, true_positives = rows[cut:].sum(axis=0)
+            counts = true_positives, false_negatives, false_positives, true_negatives
             lines.append(measure(threshold) | dict(zip(COUNTS, counts, strict=True)))
         return pd.DataFrame(lines).assign(in_use=[threshold == self._in_use for threshold in self.thresholds])
 
@@ -116,18 +127,16 @@ class Steps:
 
     def _gaps(self, partition: Partition) -> Iterator[tuple]:
         """A line of `GAPS`, but for its column, for each rate and each threshold that these groups allow."""
-        study, truth = self._study, self._study.scored.truth()
+        study = self._study
+        truth = self._study.scored.truth()
         members = [(code, rows) for code, rows in rows_by_code(partition.codes) if len(rows) >= SMALL_GROUP]
         if len(members) < 2:
             return
         is_kept = np.isin(partition.codes, [code for code, _ in members])
         codes = np.where(is_kept, partition.codes.astype(int), -1)
         thresholds = sorted(self._apart(self._outwards(self.thresholds), [self._in_use], codes))
-        for metric, base in {
-            "selection_rate": np.ones_like(truth),
-            "recall": truth,
-            "false_positive_rate": ~truth,
-        }.items():
+        bases = {"selection_rate": np.ones_like(truth), "recall": truth, "false_positive_rate": ~truth}
+        for metric, base in bases.items():
             counted = base & (study.scored.weight > 0)
             present = [(code, rows) for code, rows in members if counted[rows].any()]
             if len(present) < 2:
@@ -140,10 +149,12 @@ class Steps:
             freedom = study.design.dependence(ALL_METRICS[metric], study.scored, places).freedom
             sizes = [(len(rows), int(counted[rows].sum())) for _, rows in present]
             for threshold, estimates in zip(thresholds, rates.swapaxes(0, 1), strict=True):
-                gap, values = np.array(widest_gap(estimates, Dependence(freedom=freedom))), estimates[:, 0]
+                gap = np.array(widest_gap(estimates, Dependence(freedom=freedom)))
+                values = estimates[:, 0]
                 ends = values.argsort(kind="stable")[[0, -1]]
                 if hides_ends and threshold != self._in_use:
-                    gap, values = gap.round(3), np.full(len(values), np.nan)
+                    gap = gap.round(3)
+                    values = np.full(len(values), np.nan)
                 line = [metric, threshold, *gap]
                 for end in ends:
                     line += [partition.labels[present[end][0]], values[end], *sizes[end]]
@@ -151,7 +162,9 @@ class Steps:
 
     def _rates(self, rows: np.ndarray, thresholds: list[float]) -> list[Estimate]:
         """The share of some rows that each threshold picks, with Wilson's interval."""
-        design, bands = SampleDesign.of(self._study.design.take(rows)), self._bands[rows]
-        picked, size = from_the_top(np.bincount(bands, design.weight, self._size + 1)), design.effective_rows()
+        design = SampleDesign.of(self._study.design.take(rows))
+        bands = self._bands[rows]
+        picked = from_the_top(np.bincount(bands, design.weight, self._size + 1))
+        size = design.effective_rows()
         cuts = [self._cuts[threshold] for threshold in thresholds]
         return [wilson(picked[cut] / picked[0], size / design.design_effect(bands >= cut)) for cut in cuts]

@@ -23,7 +23,7 @@ from reportgen.analyses.weights.shapes import shape_tables
 from reportgen.analyses.weights.tree_rules import rules
 from reportgen.engine.pipeline import SplitModel, split_model
 from reportgen.models.forest import Unsupported
-from reportgen.models.libraries import adapter_for, stock_adapter, unwrap
+from reportgen.models.libraries import acting_steps, adapter_for, stock_adapter
 from reportgen.settings import Settings
 from reportgen.study import Column, Evidence, NotApplicable, Shape, Study, statistics
 from reportgen.study.cases import CASE
@@ -93,16 +93,18 @@ class Options(Settings):
 
 
 def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
-    final = unwrap(study.model.estimator)[-1]
-    members, is_fit = _members(study, final), is_statsmodels_fit(final)
-    if not (is_fit or all(has_weights(unwrap(member)[-1]) for member, _ in members)):
+    final = acting_steps(study.model.estimator)[-1]
+    members = _members(study, final)
+    is_fit = is_statsmodels_fit(final)
+    if not (is_fit or all(has_weights(acting_steps(member)[-1]) for member, _ in members)):
         raise NotApplicable("no_weights")
     parts = split_model(study.model, study.pool.X.head(20))
     if is_fit:
         return _of_one_model(study, parts, *design_weights(study, parts), options)
-    outer, found = None, []
+    outer = None
+    found = []
     for member, places in members:
-        *steps, last = unwrap(member)
+        *steps, last = acting_steps(member)
         if steps:
             seen = encoded(study, replace(parts, rest=(*parts.rest, *steps), final=last))
         else:
@@ -119,9 +121,10 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
         evidence = _of_one_model(study, seen.parts, *found[0], options)
     else:
         evidence = _evidence(study, found, options, getattr(final, "_weights_not_none", None))
-    evidence.facts["members"] = len(members) * (last is not final)
+    evidence.facts["members"] = 0 if last is final else len(members)
     if hasattr(final, "tree_"):
-        evidence.tables["rules"], evidence.facts["leaves"] = rules(study, seen, options.top), final.get_n_leaves()
+        evidence.tables["rules"] = rules(study, seen, options.top)
+        evidence.facts["leaves"] = final.get_n_leaves()
     return evidence
 
 
@@ -141,11 +144,16 @@ def _of_one_model(
     linear = Linear(parts.final, partial(design_columns, parts) if is_fit else parts.before_final, coefficients)
     link, constant = link_of(study, linear)
     try:
-        covariance = own_covariance(parts, study.pool.X.head(20)) if is_fit else from_training(study, linear, link)
-        source, half = covariance.source, covariance.half_widths(np.eye(coefficients.shape[1]))[1:]
+        if is_fit:
+            covariance = own_covariance(parts, study.pool.X.head(20))
+        else:
+            covariance = from_training(study, linear, link)
+        source = covariance.source
+        half = covariance.half_widths(np.eye(coefficients.shape[1]))[1:]
         columns = columns.assign(low=coefficients[0, 1:] - half, high=coefficients[0, 1:] + half)
     except NoIntervals as reason:
-        covariance, source = None, str(reason)
+        covariance = None
+        source = reason.code
     evidence = _evidence(study, [(columns, weights)], options)
     evidence.tables["equation"], parameters = equation(study, linear, columns, constant, covariance)
     evidence.facts.update(link=link, intervals=source, parameters=parameters, rows=len(study.pool))
@@ -155,12 +163,15 @@ def _of_one_model(
 def _sign(study: Study) -> int:
     """What a model's own sum is multiplied by, to speak of the positive class. Points stay as they are."""
     task = study.task
-    return -1 if task.kind == "binary" and task.positive == 0 and task.higher_is != "safer" else 1
+    if task.kind == "binary" and task.positive == 0 and task.higher_is != "safer":
+        return -1
+    return 1
 
 
 def _constraints(study: Study, model: Any, columns: pd.DataFrame) -> pd.DataFrame:
     """The features with which the prediction may only rise or only fall."""
-    given, lines = adapter_for(model).monotone_constraints(model), []
+    given = adapter_for(model).monotone_constraints(model)
+    lines = []
     for place, column in enumerate(columns.to_dict("records")):
         direction = given.get(column["name"], given.get(str(place), 0)) * column["trend"] * _sign(study)
         if direction and column["feature"] and not column["detail"]:
@@ -177,7 +188,7 @@ def _members(study: Study, model: Any) -> list[tuple[Any, np.ndarray | None]]:
     except Unsupported:
         ensemble = None
     is_stacked = hasattr(model, "final_estimator_")
-    if not ensemble or is_stacked or len({type(unwrap(member.estimator)[-1]) for member in ensemble.members}) > 1:
+    if not ensemble or is_stacked or len({type(acting_steps(member.estimator)[-1]) for member in ensemble.members}) > 1:
         return [(model, None)]
     return [(member.estimator, member.columns) for member in ensemble.members]
 
@@ -185,9 +196,11 @@ def _members(study: Study, model: Any) -> list[tuple[Any, np.ndarray | None]]:
 def _evidence(study: Study, found: list[tuple[pd.DataFrame, Weights]], options: Options, votes: Any = None) -> Evidence:
     """From each member's columns and weights, which are averaged by the members' votes."""
     votes = np.ones(len(found)) if votes is None else np.array(votes, float)
-    task, first = study.task, found[0][1]
+    task = study.task
+    first = found[0][1]
     outputs = [None] if first.measure else task.outputs
-    lines, intercepts = [], np.zeros(len(outputs))
+    lines = []
+    intercepts = np.zeros(len(outputs))
     for (columns, weights), share in zip(found, votes / votes.sum(), strict=True):
         if len(weights.values) != len(outputs):
             raise NotApplicable("no_weights")
@@ -223,7 +236,7 @@ def _evidence(study: Study, found: list[tuple[pd.DataFrame, Weights]], options: 
 
 def _multiplies(study: Study) -> bool:
     """Whether the prediction is a product of one factor for each column."""
-    final = unwrap(study.model.estimator)[-1]
+    final = acting_steps(study.model.estimator)[-1]
     return study.task.kind == "regression" and stock_adapter(final).objective(final).link == "log"
 
 
@@ -248,7 +261,8 @@ def _for_saving(table: pd.DataFrame) -> pd.DataFrame:
 
 def _highlights(study: Study, coefficients: pd.DataFrame) -> pd.DataFrame:
     """Each case's text in pieces, with the weight of those that are words of the model's."""
-    cases, lines = study.cases, []
+    cases = study.cases
+    lines = []
     for case, output in enumerate(cases.outputs):
         words = coefficients[coefficients["is_word"] & (coefficients["output"] == study.task.outputs[output])]
         for feature, terms in words.groupby("feature"):

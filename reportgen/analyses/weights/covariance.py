@@ -21,7 +21,11 @@ _SINGULAR = 1e-11
 
 
 class NoIntervals(Exception):
-    """The argument is a code for the reason, which the template puts into words."""
+    """The coefficients get no intervals. `code` is the reason, which the template puts into words."""
+
+    def __init__(self, code: str) -> None:
+        super().__init__(code)
+        self.code = code
 
 
 @dataclass(frozen=True)
@@ -63,24 +67,32 @@ def from_training(study: Study, linear: Linear, link: str | None) -> Covariance:
     if link is None:
         raise NoIntervals("unknown_form")
     inputs = study.inputs
-    data, followed = (
-        (inputs.test, inputs.followed) if inputs.evaluation.folds else (inputs.train, inputs.followed_in_training)
-    )
-    data = followed or data
+    if inputs.evaluation.folds:
+        data: Dataset | None = inputs.followed or inputs.test
+    else:
+        data = inputs.followed_in_training or inputs.train
     if data is None or data.y is None:
         raise NoIntervals("no_training")
     for weight in _possible_weights(data):
-        fit = _cox(study, linear, data, weight) if link == "log_hazard" else _glm(study, linear, link, data, weight)
+        if link == "log_hazard":
+            fit = _cox(study, linear, data, weight)
+        else:
+            fit = _glm(study, linear, link, data, weight)
         covariance, step = _inverted(fit, len(data))
         if (np.abs(step) <= _NEAR_OPTIMUM * np.sqrt(covariance.matrix.diagonal().clip(0))).all():
             return covariance
     raise NoIntervals("other_rows")
 
 
+def _plain_weight(data: Dataset) -> np.ndarray:
+    """The rows' weights less any sampling weight: their exposure, or else one."""
+    return np.ones(len(data)) if data.exposure is None else data.exposure
+
+
 def _possible_weights(data: Dataset) -> Iterator[np.ndarray]:
-    """A model may have been fitted without the weights that it is judged with."""
+    """The weights that a model may have been fitted with: those that it is judged with, and then none."""
     yield data.weight
-    plain = np.ones(len(data)) if data.exposure is None else data.exposure
+    plain = _plain_weight(data)
     if not np.array_equal(plain, data.weight):
         yield plain
 
@@ -121,16 +133,23 @@ def _glm(study: Study, linear: Linear, link: str, data: Dataset, weight: np.ndar
     y = data.y == study.task.positive if study.task.classes else data.y
     power = stock_adapter(linear.estimator).objective(linear.estimator).power or 0
     size = linear.coefficients.shape[1]
-    information, squares, score, pearson = np.zeros((size, size)), np.zeros((size, size)), np.zeros(size), 0.0
+    information = np.zeros((size, size))
+    squares = np.zeros((size, size))
+    score = np.zeros(size)
+    pearson = 0.0
     by_cluster = None if data.clusters is None else np.zeros((data.clusters.max() + 1, size))
     for rows, design in _designs(linear, data):
         sums = design @ linear.coefficients[0]
         if link == "log_odds":
             mean = expit(sums)
             slope = variance = (mean * (1 - mean)).clip(1e-300)
+        elif link == "log":
+            mean = np.exp(sums)
+            slope = mean
+            variance = mean**power
         else:
-            mean = np.exp(sums) if link == "log" else sums
-            slope = mean if link == "log" else np.ones(len(mean))
+            mean = sums
+            slope = np.ones(len(mean))
             variance = mean**power
         residual = y[rows] - mean
         information += design.T @ (design * (weight[rows] * slope * (slope / variance))[:, None])
@@ -145,7 +164,7 @@ def _glm(study: Study, linear: Linear, link: str, data: Dataset, weight: np.ndar
     if by_cluster is not None:
         correction = len(by_cluster) / max(len(by_cluster) - 1, 1)
         return _Fit(information, score, score_variance=correction * by_cluster.T @ by_cluster)
-    if not np.array_equal(weight, np.ones(len(data)) if data.exposure is None else data.exposure):
+    if not np.array_equal(weight, _plain_weight(data)):
         return _Fit(information, score, score_variance=squares)
     dispersion = pearson / len(data)
     is_fixed = link == "log_odds" or (power == 1 and 1 / _OVERDISPERSED < dispersion < _OVERDISPERSED)
@@ -158,7 +177,8 @@ def _cox(study: Study, linear: Linear, data: Dataset, weight: np.ndarray) -> _Fi
         raise NoIntervals("unknown_form")
     design = np.concatenate([part for _, part in _designs(linear, data)])
     design -= design.mean(axis=0)
-    has_event, risk = np.asarray(data.y == study.task.positive), np.exp(design @ linear.coefficients[0])
+    has_event = np.asarray(data.y == study.task.positive)
+    risk = np.exp(design @ linear.coefficients[0])
     time = np.unique(data.times, return_inverse=True)[1]
     events = np.bincount(time, has_event)
 

@@ -12,7 +12,7 @@ import pandas as pd
 from reportgen.engine.pipeline import SplitModel
 from reportgen.engine.sources.probing import trace_columns
 from reportgen.models.calling import Call, Table, is_sparse
-from reportgen.models.libraries import unwrap
+from reportgen.models.libraries import acting_steps
 from reportgen.privacy.people import People
 from reportgen.study.study import Study
 
@@ -39,8 +39,9 @@ def encoded(study: Study, parts: SplitModel) -> Encoded:
     given = study.model.call.prepare.inputs if isinstance(study.model.call, Call) else None
     inputs = study.features if given is None else list(map(str, given))
     names = _names((*parts.encoder, *parts.rest), inputs, table.shape[1])
-    is_whole_model = parts.rest and parts.final is unwrap(study.model.estimator)[-1]
-    if not is_whole_model or (sources := study.engine.probed_sources) is None:
+    is_whole_model = parts.rest and parts.final is acting_steps(study.model.estimator)[-1]
+    sources = study.engine.probed_sources if is_whole_model else None
+    if sources is None:
         sources = trace_columns(parts, study.pool.X).sources
     features = [study.features[source] if source >= 0 else None for source in sources]
     steps = _step_names((*parts.encoder, *parts.rest))
@@ -65,7 +66,8 @@ def described(
     columns["is_word"] = [
         bool(detail and is_text.get(feature)) for detail, feature in zip(details, features, strict=True)
     ]
-    people, shown = study.policy.people(study.pool), np.ones(len(columns), bool)
+    people = study.policy.people(study.pool)
+    shown = np.ones(len(columns), bool)
     if people.are_protected:
         named = np.flatnonzero(columns["detail"] != "")
         shown[named] = _are_common(table, named, people)
@@ -89,9 +91,9 @@ def _names(steps: tuple[Any, ...], features: list[str], width: int) -> list[str]
             names = step.get_feature_names_out(getattr(step, "feature_names_in_", names))
         except (AttributeError, ValueError, TypeError):
             names = None
-    return (
-        [f"#{place + 1}" for place in range(width)] if names is None or len(names) != width else list(map(str, names))
-    )
+    if names is None or len(names) != width:
+        return [f"#{place + 1}" for place in range(width)]
+    return list(map(str, names))
 
 
 def _step_names(steps: tuple[Any, ...]) -> set[str]:
@@ -107,7 +109,9 @@ def _step_names(steps: tuple[Any, ...]) -> set[str]:
 
 def _without_steps(name: str, steps: Collection[str]) -> str:
     step, _, rest = name.partition("__")
-    return _without_steps(rest, steps) if rest and step in steps else name
+    if rest and step in steps:
+        return _without_steps(rest, steps)
+    return name
 
 
 def _detail(name: str, feature: str) -> str:
@@ -126,7 +130,10 @@ def _trends(study: Study, table: Any, columns: pd.DataFrame) -> list[int]:
         if column.feature is None or column.is_word:
             trends.append(1)
             continue
-        cells = table[:, [place]].toarray().ravel() if is_sparse(table) else table.iloc[:, place].to_numpy()
+        if is_sparse(table):
+            cells = table[:, [place]].toarray().ravel()
+        else:
+            cells = table.iloc[:, place].to_numpy()
         values = pd.to_numeric(cells, errors="coerce").astype(float)
         profile = study.profile(column.feature)
         if column.detail and len(pd.unique(values)) <= 2:
@@ -141,7 +148,8 @@ def _trends(study: Study, table: Any, columns: pd.DataFrame) -> list[int]:
 def _trend(feature: np.ndarray, column: np.ndarray) -> int:
     is_known = np.isfinite(feature) & np.isfinite(column)
     steps = np.diff(column[is_known][np.argsort(feature[is_known])])
-    rises, falls = (steps > 0).any(), (steps < 0).any()
+    rises = (steps > 0).any()
+    falls = (steps < 0).any()
     if rises == falls:
         return 0
     return 1 if rises else -1
@@ -165,7 +173,8 @@ def _are_common(table: Any, places: np.ndarray, people: People) -> np.ndarray:
     if is_sparse(table):
         rows, columns = table.tocsc()[:, places].nonzero()
         return people.take(rows).enough(columns, len(places))
-    frame, counts = pd.DataFrame(table), []
+    frame = pd.DataFrame(table)
+    counts = []
     for place in places:
         codes = pd.factorize(frame.iloc[:, place])[0] + 1
         counts.append(people.among(codes != np.bincount(codes).argmax()))

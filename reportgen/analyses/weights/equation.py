@@ -57,7 +57,8 @@ def equation(
     terms = list(_terms(study, linear, columns.reset_index(drop=True), design))
     intercept = np.eye(design.shape[1])[0] + sum(term.at_zero for term in terms)
     contrasts = np.array([intercept, *(term.contrast for term in terms)])
-    lines = [(None, "intercept", "", True, 1)] + [(t.feature, t.form, t.term, t.shown, t.trend) for t in terms]
+    lines: list[tuple] = [(None, "intercept", "", True, 1)]
+    lines += [(term.feature, term.form, term.term, term.shown, term.trend) for term in terms]
     table = pd.DataFrame(lines, columns=["feature", "form", "term", "shown", "trend"])
     table["vif"] = [np.nan, *_variance_inflation(terms, study.pool.weight)]
     half = covariance.half_widths(contrasts) if covariance else np.full(len(table), np.nan)
@@ -73,7 +74,7 @@ def equation(
 
 
 def _terms(study: Study, linear: Linear, columns: pd.DataFrame, design: np.ndarray) -> Iterator[_Term]:
-    """Feature by feature, and last the columns that belong to no one feature."""
+    """The equation's terms, feature by feature, and last the columns that belong to no one feature."""
     of_feature = columns.groupby("feature").indices
     for feature in (name for name in study.features if name in of_feature):
         places = of_feature[feature] + 1
@@ -100,8 +101,12 @@ def _slope(study: Study, feature: str, design: np.ndarray, place: int) -> _Term 
     if profile.kind != "number":
         return None
     numbers = profile.numbers(study.pool.X[feature])
-    numbers, cells = numbers[np.isfinite(numbers)], design[np.isfinite(numbers), place]
-    for name, formula in _FORMULAS.items() if len(cells) and np.ptp(cells) else ():
+    is_known = np.isfinite(numbers)
+    numbers = numbers[is_known]
+    cells = design[is_known, place]
+    if not len(cells) or not np.ptp(cells):
+        return None
+    for name, formula in _FORMULAS.items():
         with np.errstate(all="ignore"):
             own = formula(numbers)
             scale = (cells[own.argmax()] - cells[own.argmin()]) / np.ptp(own)
@@ -113,7 +118,9 @@ def _slope(study: Study, feature: str, design: np.ndarray, place: int) -> _Term 
 
 
 def _encoded(columns: pd.DataFrame, design: np.ndarray, place: int) -> _Term:
-    column, cells, unit = columns.iloc[place - 1], design[:, place], _unit(design.shape[1], place)
+    column = columns.iloc[place - 1]
+    cells = design[:, place]
+    unit = _unit(design.shape[1], place)
     feature = None if pd.isna(column["feature"]) else column["feature"]
     # A flag beside a slope, such as one for missing values, is for being set.
     if feature and column["detail"] and len(np.unique(cells)) == 2:
@@ -133,11 +140,15 @@ def _levels(
         """A number that tells apart the rows whose columns differ."""
         return (cells[:, places] * mixture).sum(axis=1)
 
-    levels, people = level_of(design), study.policy.people(study.pool)
+    levels = level_of(design)
+    people = study.policy.people(study.pool)
     without_column = np.flatnonzero((design[:, places] == design[:, places].min(axis=0)).all(axis=1))
     is_common = people.suffice(people.among(np.isin(np.arange(len(levels)), without_column)))
     commonest = pd.Series(study.pool.weight).groupby(levels).sum().idxmax()
-    base = without_column[0] if are_flags and is_common else np.flatnonzero(levels == commonest)[0]
+    if are_flags and is_common:
+        base = without_column[0]
+    else:
+        base = np.flatnonzero(levels == commonest)[0]
     own = np.isin(np.arange(design.shape[1]), places)
     anchored = Anchored(lambda rows: level_of(linear.design(rows)), study.pool.X.iloc[[base]])
     profile = study.case_profile(feature)
@@ -148,9 +159,11 @@ def _levels(
     for number, (name, rows) in enumerate(bins):
         level = levels[rows[0]]
         form = "base" if level == levels[base] else "level"
-        contrast = own * (design[rows[0]] - design[base])
+        contrast = np.where(own, design[rows[0]] - design[base], 0)
         shown = bool(people.suffice(people.among(levels == level)))
-        yield _Term(feature, form, name, contrast, levels == level, own * design[base] if number == 0 else 0, shown)
+        # The intercept takes the base level over once, with the first term.
+        at_zero = np.where(own, design[base], 0) if number == 0 else 0
+        yield _Term(feature, form, name, contrast, levels == level, at_zero, shown)
 
 
 def _variance_inflation(terms: list[_Term], weight: np.ndarray) -> list[float]:

@@ -38,7 +38,8 @@ def design_columns(parts: SplitModel, rows: pd.DataFrame) -> np.ndarray:
 
 def own_covariance(parts: SplitModel, rows: pd.DataFrame) -> Covariance:
     """The fit's covariance, as its summary has it. Raises NoIntervals if it has none."""
-    fit, width = parts.final, _design_matrix(parts, rows).shape[1]
+    fit = parts.final
+    width = _design_matrix(parts, rows).shape[1]
     if np.ndim(fit.params) > 1:
         raise NoIntervals("unknown_form")
     # A regularised fit has no covariance, or one that ignores the penalty.
@@ -58,19 +59,26 @@ def design_weights(study: Study, parts: SplitModel) -> tuple[pd.DataFrame, Weigh
     """The design matrix's columns, less the intercept's, and their coefficients."""
     fit = parts.final
     table = _design_matrix(parts, study.pool.X)
-    slopes, width = np.asarray(getattr(fit, "fe_params", fit.params), float), table.shape[1]
+    slopes = np.asarray(getattr(fit, "fe_params", fit.params), float)
+    width = table.shape[1]
     # One more parameter is a dispersion. More than that, or one for excess zeros, and the model is not one sum.
     if len(table) != len(study.pool) or not 0 <= len(slopes) - width <= 1 or hasattr(fit.model, "k_inflate"):
         raise NotApplicable("no_weights")
     if slopes.ndim > 1:  # a multinomial fit sets each class against the first
         slopes = np.column_stack([np.zeros(len(slopes)), slopes])
-    slopes, labels = slopes[:width].reshape(width, -1).T, np.array(fit.model.data.xnames[:width], dtype=object)
+    slopes = slopes[:width].reshape(width, -1).T
+    labels = np.array(fit.model.data.xnames[:width], dtype=object)
     varies = _varies(fit, width)
-    names, features = [], []
+    names = []
+    features = []
     for label in map(str, labels[varies]):
         level = _LEVEL.fullmatch(label)
-        feature = level[1] or level[2] if level else label
-        names.append(f"{feature}_{level[3]}" if level else label)
+        if level:
+            feature = level[1] or level[2]
+            names.append(f"{feature}_{level[3]}")
+        else:
+            feature = label
+            names.append(label)
         features.append(feature if feature in study.features else None)
     weights = Weights(slopes[:, varies], intercepts=slopes[:, ~varies].sum(axis=1))
     return described(study, table[:, varies], names, features), weights

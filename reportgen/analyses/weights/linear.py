@@ -44,13 +44,17 @@ def link_of(study: Study, linear: Linear) -> tuple[str | None, float]:
     if len(linear.coefficients) > 1:
         return None, 0.0
     rows = study.pool.X.head(_TRIAL_ROWS)
-    sums, predictions = linear.design(rows) @ linear.coefficients[0], study.model.unchecked(rows)[:, 0]
+    sums = linear.design(rows) @ linear.coefficients[0]
+    predictions = study.model.unchecked(rows)[:, 0]
     if study.task.unit == "probability":
         is_usable = np.minimum(predictions, 1 - predictions) > _SUREST
-        sums, predictions = sums[is_usable], predictions[is_usable]
+        sums = sums[is_usable]
+        predictions = predictions[is_usable]
+    if len(sums) <= 2 or not sums.any():
+        return None, 0.0
     # Single precision, as some models use, leaves about seven digits.
-    tolerance = 1e-4 * np.ptp(sums) + 1e-6 * np.abs(sums).max() if len(sums) > 2 else -1
-    for name, link in _LINKS.items() if tolerance > 0 else ():
+    tolerance = 1e-4 * np.ptp(sums) + 1e-6 * np.abs(sums).max()
+    for name, link in _LINKS.items():
         with np.errstate(divide="ignore", invalid="ignore"):
             rest = link(predictions) - sums
         if np.isfinite(rest).all() and np.ptp(rest) <= tolerance:

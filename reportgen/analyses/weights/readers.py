@@ -51,10 +51,14 @@ def read_weights(model: Any, width: int, *, is_regression: bool, with_eli5: bool
         if is_asked and (found := _explained(model, width, is_regression)):
             return found
         return Weights(_shares(model.feature_importances_), adapter.importance or "impurity")
-    forest, gains = adapter.trees(model), np.zeros(width)
+    forest = adapter.trees(model)
+    gains = np.zeros(width)
     for tree in forest.trees:
         splits = tree.left >= 0
-        columns = tree.column[splits] if forest.inputs is None else forest.inputs[tree.column[splits]]
+        if forest.inputs is None:
+            columns = tree.column[splits]
+        else:
+            columns = forest.inputs[tree.column[splits]]
         gains += np.bincount(columns, None if tree.gain is None else tree.gain[splits], width)
     return Weights(_shares(gains), "splits" if forest.trees[0].gain is None else "gain")
 
@@ -92,11 +96,13 @@ def _explained(model: Any, width: int, is_regression: bool) -> Weights | None:
     """What eli5 finds, if it knows the model. Columns are named by place: the user's text never passes through it."""
     with warnings.catch_warnings(action="ignore"):
         eli5 = import_eli5(*adapter_for(model).packages[:1])
-        explain, linear = eli5.explain_weights, eli5.sklearn
+        explain = eli5.explain_weights
+        linear = eli5.sklearn
         if hasattr(model, "coef_"):
-            explain = (
-                linear.explain_linear_regressor_weights if is_regression else linear.explain_linear_classifier_weights
-            )
+            if is_regression:
+                explain = linear.explain_linear_regressor_weights
+            else:
+                explain = linear.explain_linear_classifier_weights
         explanation = explain(model, top=None, feature_names=[str(place) for place in range(width)])
     if explanation.targets:
         values = np.zeros((len(explanation.targets), width + 1))
@@ -106,7 +112,9 @@ def _explained(model: Any, width: int, is_regression: bool) -> Weights | None:
         return Weights(values[:, :-1], intercepts=values[:, -1], by_eli5=True)
     if not explanation.feature_importances:
         return None
-    shares, std = np.zeros((1, width)), np.full(width, np.nan)
+    shares = np.zeros((1, width))
+    std = np.full(width, np.nan)
     for item in explanation.feature_importances.importances:
-        shares[0, int(item.feature)], std[int(item.feature)] = item.weight, item.std
+        shares[0, int(item.feature)] = item.weight
+        std[int(item.feature)] = item.std
     return Weights(shares, adapter_for(model).importance or "impurity", std=std, by_eli5=True)

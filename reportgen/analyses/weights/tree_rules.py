@@ -39,9 +39,11 @@ def _leaves(tree: Tree, codes: dict[int, frozenset[int]]) -> Iterator[tuple[int,
         so_far = path.get(column, _Allowed(codes=codes.get(column)))
         if so_far.codes is not None and node in tree.categories:
             named = set(tree.categories[node].tolist())
-            left, right = replace(so_far, codes=so_far.codes & named), replace(so_far, codes=so_far.codes - named)
+            left = replace(so_far, codes=so_far.codes & named)
+            right = replace(so_far, codes=so_far.codes - named)
         else:
-            left, right = replace(so_far, up_to=tree.threshold[node]), replace(so_far, above=tree.threshold[node])
+            left = replace(so_far, up_to=tree.threshold[node])
+            right = replace(so_far, above=tree.threshold[node])
         gaps_left = bool(tree.missing_left[node])
         waiting.append((tree.right[node], path | {column: replace(right, missing=so_far.missing and not gaps_left)}))
         waiting.append((tree.left[node], path | {column: replace(left, missing=so_far.missing and gaps_left)}))
@@ -49,8 +51,11 @@ def _leaves(tree: Tree, codes: dict[int, frozenset[int]]) -> Iterator[tuple[int,
 
 def rules(study: Study, encoded: Encoded, top: int) -> pd.DataFrame:
     """One line for each condition, or for each category that a condition lists."""
-    task, columns, model = study.task, encoded.columns, encoded.parts.final
-    forest, sizes = adapter_for(model).trees(model), model.tree_.n_node_samples
+    task = study.task
+    columns = encoded.columns
+    model = encoded.parts.final
+    forest = adapter_for(model).trees(model)
+    sizes = model.tree_.n_node_samples
     (tree,) = forest.trees
     used = np.unique(tree.column[tree.left >= 0])
     numbers = dict(zip(used.tolist(), forest.numbers(encoded.table, used).T, strict=True))
@@ -85,11 +90,15 @@ def rules(study: Study, encoded: Encoded, top: int) -> pd.DataFrame:
                 continue
             is_flag = bool(detail and feature and not is_word and 0.5 in (allowed.above, allowed.up_to))
             # A split at infinity sets the missing values apart.
-            test = "missing" if allowed.above == np.inf else "flag" if is_flag else "range"
+            if allowed.above == np.inf:
+                test = "missing"
+            elif is_flag:
+                test = "flag"
+            else:
+                test = "range"
             limits = significant(allowed.above, 6), significant(allowed.up_to, 6)
-            lines.append(
-                (*outcome, feature, detail, test, *limits, None, has_gaps and allowed.missing and test != "missing")
-            )
+            or_missing = has_gaps and allowed.missing and test != "missing"
+            lines.append((*outcome, feature, detail, test, *limits, None, or_missing))
     return pd.DataFrame(lines, columns=_OUTCOME + _CONDITION)
 
 
@@ -105,10 +114,16 @@ def _level_names(study: Study, feature: str | None, codes: np.ndarray) -> dict[i
 
 def _listed(allowed: _Allowed, every: frozenset[int], names: dict[int, str], has_gaps: bool) -> tuple[str, list[str]]:
     """The categories that are let through, or those that are not if all of them can be named and they are fewer."""
-    inside, outside = sorted(allowed.codes or ()), sorted(every - (allowed.codes or set()))
+    inside = sorted(allowed.codes or ())
+    outside = sorted(every - (allowed.codes or set()))
     if 0 < len(outside) < len(inside) - 2 and names.keys() >= set(outside):
-        return "not_in", [names[code] for code in outside] + [MISSING] * (has_gaps and not allowed.missing)
+        levels = [names[code] for code in outside]
+        if has_gaps and not allowed.missing:
+            levels.append(MISSING)
+        return "not_in", levels
     levels = [names[code] for code in inside if code in names]
-    return "in", levels + [RARE] * (len(levels) < len(inside)) + [MISSING] * (
-        allowed.missing and (has_gaps or not inside)
-    )
+    if len(levels) < len(inside):
+        levels.append(RARE)
+    if allowed.missing and (has_gaps or not inside):
+        levels.append(MISSING)
+    return "in", levels

@@ -54,7 +54,9 @@ def share_known(cells: pd.Series, levels: Sequence[Any]) -> float:
     """The share of a column's first values that stand for one of the levels."""
     counts = cells.head(_LOOKED_AT).value_counts().drop("", errors="ignore")
     known = Levels(levels)
-    return float(sum(n for value, n in counts.items() if known.candidates(value)) / counts.sum()) if counts.any() else 1
+    if not counts.any():
+        return 1
+    return float(sum(rows for value, rows in counts.items() if known.candidates(value)) / counts.sum())
 
 
 def settle(expected: Expected, columns: Sequence[tuple[pd.Series, Table]], spec: DataSpec) -> Expected:
@@ -80,20 +82,23 @@ def settle(expected: Expected, columns: Sequence[tuple[pd.Series, Table]], spec:
         return replace(expected, kind="date")
     typed_text = any(is_text(cells) for cells, table in columns if not table.spelled)
     # A column of nothing but "NA" and "None" is text; one of empty cells is numbers, as pandas reads it.
-    only_words = all(_only_missing(cells) for cells, _ in spelled) and any(
-        cells.str.contains(r"\S", na=False).any() for cells, _ in spelled
-    )
-    numeric = not (typed_text or only_words) and all(
-        # Leading zeros mark a code, such as a postcode.
-        not cells.str.match(r"\s*0\d+\s*$").any() and try_numbers(cells, table, decimal=spec.decimal) is not None
-        for cells, table in spelled
-    )
-    numeric = numeric and not are_codes(pd.concat([cells for cells, _ in spelled]))
-    return replace(expected, kind="number") if numeric else expected
+    only_words = _only_missing(spelled) and any(cells.str.contains(r"\S", na=False).any() for cells, _ in spelled)
+    if typed_text or only_words or not all(_spells_numbers(cells, table, spec) for cells, table in spelled):
+        return expected
+    if are_codes(pd.concat([cells for cells, _ in spelled])):
+        return expected
+    return replace(expected, kind="number")
 
 
-def _only_missing(cells: pd.Series) -> bool:
-    return all(fold(text) in MISSING for text in cells.dropna().unique())
+def _only_missing(columns: Sequence[tuple[pd.Series, Table]]) -> bool:
+    return all(fold(text) in MISSING for cells, _ in columns for text in cells.dropna().unique())
+
+
+def _spells_numbers(cells: pd.Series, table: Table, spec: DataSpec) -> bool:
+    # Leading zeros mark a code, such as a postcode.
+    if cells.str.match(r"\s*0\d+\s*$").any():
+        return False
+    return try_numbers(cells, table, decimal=spec.decimal) is not None
 
 
 def _levels_by_code(expected: Expected, columns: Sequence[tuple[pd.Series, Table]], spec: DataSpec) -> Expected:
@@ -109,6 +114,7 @@ def _levels_by_code(expected: Expected, columns: Sequence[tuple[pd.Series, Table
 
 
 def _garble(levels: Sequence[Any]) -> tuple[bytes, ...]:
+    """Levels as XGBoost 3.1 and 3.2 keep them: see `Expected.garbled`."""
     joined = "".join(map(str, levels)).encode()
     cuts = accumulate((len(str(level)) for level in levels), initial=0)
     return tuple(joined[start:end] for start, end in pairwise(cuts))
@@ -132,7 +138,9 @@ def convert(cells: pd.Series, expected: Expected, table: Table, spec: DataSpec, 
         return cells
     if expected.kind == "text":
         return as_text(cells).fillna("")
-    return cells.where(cells.str.strip() != "") if is_text(cells) else cells
+    if not is_text(cells):
+        return cells
+    return cells.where(cells.str.strip() != "")
 
 
 def _numbers(cells: pd.Series, table: Table, spec: DataSpec, key: str) -> pd.Series:
@@ -161,11 +169,15 @@ def _on_percent_scale(cells: pd.Series, table: Table, spec: DataSpec) -> pd.Seri
 
 
 def _levels(cells: pd.Series, expected: Expected, table: Table, spec: DataSpec) -> pd.Series:
+    """A column with each value spelled as the level that it stands for. Unknown values stay as they are."""
     levels = known_levels(expected)
     if levels and all(isinstance(level, np.datetime64 | datetime) for level in levels):
         return read_dates(cells, table, date_format=spec.date_format)
     textual = any(isinstance(level, str) for level in levels)
-    values = cells.cat.categories.to_series() if isinstance(cells.dtype, pd.CategoricalDtype) else cells
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        values = cells.cat.categories.to_series()
+    else:
+        values = cells
     is_mixed = types.infer_dtype(values, skipna=True) not in ("string", "integer", "floating", "boolean")
     as_fitted = not table.spelled and (is_text(values) == textual or (values.dtype == object and is_mixed))
     if as_fitted and (not table.file or None not in expected.levels):
@@ -174,8 +186,9 @@ def _levels(cells: pd.Series, expected: Expected, table: Table, spec: DataSpec) 
     unseen = places == UNSEEN
     codes, others = pd.factorize(as_text(cells[unseen]).str.strip() if unseen.any() else cells[unseen])
     places[unseen] = len(levels) + codes
-    if not textual and len(others) and (numbers := try_numbers(pd.Series(others), table, decimal=None)) is not None:
-        others = pd.Index(numbers)
+    if not textual and len(others):
+        numbers = try_numbers(pd.Series(others), table, decimal=None)
+        others = others if numbers is None else pd.Index(numbers)
     choices = [*levels, *others.tolist()]
     if (places == ABSENT).any():
         # scikit-learn's encoders tell None from NaN.
@@ -211,7 +224,9 @@ def as_type(cells: pd.Series, dtype: Any) -> pd.Series:
     if isinstance(dtype, pd.CategoricalDtype) and isinstance(cells.dtype, pd.CategoricalDtype):
         # `astype` would keep the old order of the same categories.
         return cells.cat.set_categories(dtype.categories, ordered=dtype.ordered)
-    return in_type(cells, dtype) if isinstance(cells.dtype, pd.DatetimeTZDtype) else cells.astype(dtype)
+    if isinstance(cells.dtype, pd.DatetimeTZDtype):
+        return in_type(cells, dtype)
+    return cells.astype(dtype)
 
 
 def unseen_in(cells: pd.Series, expected: Expected) -> np.ndarray:

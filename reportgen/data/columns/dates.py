@@ -72,25 +72,33 @@ def _filled(cells: pd.Series) -> pd.Series:
 def _on_24_hours(time: re.Match[str]) -> str:
     if int(time[1]) > 12:
         return time[0]
-    return f"{int(time[1]) % 12 + 12 * (time[3] in 'pP'):02}{time[2] or ':00'}"
+    hour = int(time[1]) % 12
+    if time[3].lower() == "p":
+        hour += 12
+    return f"{hour:02}{time[2] or ':00'}"
 
 
 def _readings(text: pd.Series, date_format: str | None) -> list[pd.Series]:
     """The column under each format that its first cell could be in."""
     first = text.iloc[0]
     iso = _parse(text, "ISO8601")
-    if not iso.hasnans and not (date_format and not _parse(text, date_format).hasnans):
-        return [iso]
     if date_format:
-        return [_parse(text, date_format)]
-    if (days := pd.to_numeric(text, errors="coerce")).between(*_SPREADSHEET_DAYS).all():
+        as_told = _parse(text, date_format)
+        return [iso] if as_told.hasnans and not iso.hasnans else [as_told]
+    if not iso.hasnans:
+        return [iso]
+    days = pd.to_numeric(text, errors="coerce")
+    if days.between(*_SPREADSHEET_DAYS).all():
         return [pd.to_datetime(days, unit="D", origin="1899-12-30").dt.round("s").dt.as_unit("us")]
     with warnings.catch_warnings(action="ignore"):
         # Nobody writes year, day, month.
         orders = (False,) if re.match(r"\d{4}", first) else (False, True)
         formats = [guess_datetime_format(first.title(), dayfirst=order) for order in orders]
     if short := re.fullmatch(r"\d\d?([./-])\d\d?\1\d\d(?:(,? )\d\d?:\d\d(:\d\d)?)?", first):
-        time = f"{short[2]}%H:%M{':%S' if short[3] else ''}" if short[2] else ""
+        if short[2]:
+            time = f"{short[2]}%H:%M{':%S' if short[3] else ''}"
+        else:
+            time = ""
         formats = [order.format(short[1]) + time for order in _DAY_ORDERS]
     found = [date_format for date_format in dict.fromkeys(formats) if date_format] or list(_OTHER_FORMATS)
     # "May" is both a full and a short name.

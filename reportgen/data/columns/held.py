@@ -22,7 +22,8 @@ class HeldColumns:
     """Some rows' columns, by name. With `packs` they take less room, and each comes back exactly as it was given."""
 
     def __init__(self, index: pd.Index, *, packs: bool) -> None:
-        self.index, self.packs = index, packs
+        self.index = index
+        self.packs = packs
         self._columns: dict[str, _Column] = {}
 
     def __len__(self) -> int:
@@ -38,7 +39,9 @@ class HeldColumns:
 
     def __getitem__(self, name: str) -> pd.Series:
         values, codes = self._columns[name]
-        return values if codes is None else _picked(values, codes, self.index)
+        if codes is None:
+            return values
+        return _picked(values, codes, self.index)
 
     def items(self) -> Iterator[tuple[str, pd.Series]]:
         return ((name, self[name]) for name in self._columns)
@@ -69,7 +72,8 @@ def _packed(cells: pd.Series) -> _Column:
         return _Column(cells)
     # Numbers are told apart by their bits, or -0.0 would become 0.0.
     keys = cells.to_numpy().view(f"u{cells.dtype.itemsize}") if is_number else cells.array
-    if len(pd.unique(first := keys[:_LOOKED_AT])) > 0.9 * len(first):
+    first = keys[:_LOOKED_AT]
+    if len(pd.unique(first)) > 0.9 * len(first):
         return _Column(cells)
     codes, distinct = pd.factorize(keys, use_na_sentinel=False, size_hint=_LOOKED_AT)
     if 4 * len(distinct) > len(cells):

@@ -35,7 +35,9 @@ def feature_kind(column: pd.Series, expected: Expected | None = None, declared: 
     if len(counts) <= _FEW_LEVELS:
         return "category"
     is_prose = expected.kind == "text" and counts.index[:200].astype(str).str.count(" ").to_numpy().mean() >= 5
-    return "category" if _repeated_share(counts) >= (0.95 if is_prose else 0.2) else "text"
+    if _repeated_share(counts) >= (0.95 if is_prose else 0.2):
+        return "category"
+    return "text"
 
 
 def group_kind(
@@ -56,7 +58,9 @@ def group_kind(
         return kind
     values = pd.to_numeric(counts.index, errors="coerce")
     are_codes = (values % 1 == 0).all() and _repeated_share(counts) >= 0.5
-    return "category" if are_codes and (is_gated or not _are_ages(values)) else "number"
+    if are_codes and (is_gated or not _are_ages(values)):
+        return "category"
+    return "number"
 
 
 def _are_ages(values: pd.Index) -> bool:
@@ -73,9 +77,12 @@ def _is_encoded(column: pd.Series, expected: Expected) -> bool:
 
 def _counts(column: pd.Series) -> pd.Series:
     """The rows that hold each value, among a random choice of them: a table may be sorted by this column."""
-    counts = (column.sample(_LOOKED_AT, random_state=0) if len(column) > _LOOKED_AT else column).value_counts()
+    if len(column) > _LOOKED_AT:
+        column = column.sample(_LOOKED_AT, random_state=0)
+    counts = column.value_counts()
     return counts[counts > 0]
 
 
 def _repeated_share(counts: pd.Series) -> float:
+    """The share of the rows whose value several others have too."""
     return float(counts[counts >= _REPEATS].sum() / (counts.sum() or 1))

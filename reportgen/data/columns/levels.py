@@ -60,8 +60,12 @@ class Levels:
             if len(found) > 1:
                 choices = " or ".join(repr(self.levels[place]) for place in found[:3])
                 raise table.fault(cells, codes == code, f"could be {choices}. Write it as the model knows it.", key=key)
-            absent = isinstance(value, str) and fold(value) in MISSING
-            places.append(found[0] if found else ABSENT if absent else UNSEEN)
+            if found:
+                places.append(found[0])
+            elif isinstance(value, str) and fold(value) in MISSING:
+                places.append(ABSENT)
+            else:
+                places.append(UNSEEN)
         if table.guessed_encoding:
             self._check_garbled(cells, distinct[np.array(places) == UNSEEN], table)
         return np.array([*places, ABSENT])[codes]

@@ -21,7 +21,9 @@ _LOOKED_AT = 1_000
 
 def check_levels(cells: pd.Series, unseen: np.ndarray, expected: Expected, table: Table, spec: DataSpec) -> None:
     """Raise if `unseen` marks over half of the filled cells, unless new values are meant or the column names rows."""
-    name, levels, filled = str(cells.name), known_levels(expected), int(cells.count())
+    name = str(cells.name)
+    levels = known_levels(expected)
+    filled = int(cells.count())
     meant = [fold_name(column_name) for column_name in (*spec.new_levels, spec.id, spec.cluster) if column_name]
     # A single level is a constant, or only an imputer's mark for a missing value.
     if 2 * unseen.sum() <= filled or len(levels) < 2 or fold_name(name) in meant:

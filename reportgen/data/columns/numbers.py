@@ -27,7 +27,8 @@ _MOST_CODES = 1_000
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    mark, group = re.escape(decimal), f"[{thousands} '’]"
+    mark = re.escape(decimal)
+    group = f"[{thousands} '’]"
     whole = rf"[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}|\d+"
     return re.compile(rf"[+-]?(?:(?:(?:{whole})(?:{mark}\d*)?|{mark}\d+)(?:e[+-]?\d+)?|inf|infinity)", re.ASCII)
 
@@ -38,10 +39,13 @@ _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 def spelled_number(text: str, decimal: str) -> float | None:
     """The number that text spells with this decimal mark: NaN for a missing one, None if it is no number."""
     bare = _CURRENCY.sub(r"\1", text, count=1)
-    is_money, text = bare != text, fold(bare).replace("−", "-")
+    is_money = bare != text
+    text = fold(bare).replace("−", "-")
     if text in MISSING:
         # Accounts write zero as "$ -".
-        return np.nan if not is_money else 0.0 if text == "-" else None
+        if not is_money:
+            return np.nan
+        return 0.0 if text == "-" else None
     if is_percentage := text.endswith(("%", "%)")):
         text = re.sub(r" ?%(\)?)$", r"\1", text)
     if text.startswith("(") and text.endswith(")"):
@@ -108,20 +112,21 @@ def try_numbers(cells: pd.Series, table: Table, *, decimal: str | None) -> pd.Se
     if all(fold(text) in TRUTH or fold(text) in MISSING for text in spellings):
         values = np.array([TRUTH.get(fold(text), np.nan) for text in spellings] + [np.nan])[codes]
         return pd.Series(values if np.isnan(values).any() else values.astype(bool), cells.index, name=cells.name)
-    readings = {mark: reading for mark in decimal or ".," if (reading := _reading(spellings, mark)) is not None}
+    tried = {mark: _reading(spellings, mark) for mark in decimal or ".,"}
+    readings = {mark: reading for mark, reading in tried.items() if reading is not None}
     if not readings:
         return None
     mark = next(iter(readings))
     if len(readings) == 2 and not np.array_equal(readings["."], readings[","], equal_nan=True):
-        if not (settled := _file_decimal(table) or table.decimal):
+        settled = _file_decimal(table) or table.decimal
+        if not settled:
             unclear = np.abs(readings["."] - readings[","]) > 0
             problem = "could hold a decimal mark or a thousands separator. Set data.decimal to '.' or ','."
             raise table.fault(cells, np.append(unclear, False)[codes], problem, key="data.decimal")
         mark = settled
     values = np.append(readings[mark], np.nan)[codes]
-    whole = not any(mark in text or "%" in text for text in spellings) and np.all(
-        (np.abs(values) < 2**53) & (values == values.round())
-    )
+    has_fractions = any(mark in text or "%" in text for text in spellings)
+    whole = not has_fractions and np.all((np.abs(values) < 2**53) & (values == values.round()))
     return pd.Series(values.astype(np.int64) if whole else values, cells.index, name=cells.name)
 
 
@@ -137,7 +142,8 @@ def _plain_numbers(cells: pd.Series, mark: str) -> pd.Series | None:
 
 
 def _cast(text: pa.Array, kind: pa.DataType, mark: str) -> np.ndarray:
-    if pc.any(blank := pc.is_in(text, _BLANKS)).as_py():
+    blank = pc.is_in(text, _BLANKS)
+    if pc.any(blank).as_py():
         text = pc.if_else(blank, None, text)
     if mark == ",":
         # A point is a thousands separator here, so it must not pass.
@@ -165,8 +171,11 @@ def _reading(spellings: list[str], decimal: str) -> np.ndarray | None:
 def _file_decimal(table: Table) -> str | None:
     """The decimal mark that the table's unambiguous columns agree on."""
     marks: set[str] = set()
-    for place in range(min(len(table.names), 200) if table.spelled else 0):
+    if not table.spelled:
+        return None
+    for place in range(min(len(table.names), 200)):
         spellings = [text for text in table.read(place).head(_EVIDENCE_ROWS).unique() if isinstance(text, str)]
         fits = [mark for mark in ".," if _reading(spellings, mark) is not None]
-        marks.update(fits if len(fits) == 1 else ())
+        if len(fits) == 1:
+            marks.update(fits)
     return marks.pop() if len(marks) == 1 else None

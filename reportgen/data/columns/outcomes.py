@@ -22,22 +22,26 @@ from reportgen.results.task import Task
 
 _NUMBER = Expected("number")
 _FEW_GROUPS = 20
-_PENDING = frozenset(
-    {
-        "pending",
-        "open",
-        "unknown",
-        "not known",
-        "not yet known",
-        "tbd",
-        "tba",
-        "tbc",
-        "ongoing",
-        "in progress",
-        "awaiting",
-    }
-    | {"unresolved", "undetermined", "undecided", "too early", "待定", "未知", "未到期"}
-)
+_PENDING = {
+    "pending",
+    "open",
+    "unknown",
+    "not known",
+    "not yet known",
+    "tbd",
+    "tba",
+    "tbc",
+    "ongoing",
+    "in progress",
+    "awaiting",
+    "unresolved",
+    "undetermined",
+    "undecided",
+    "too early",
+    "待定",
+    "未知",
+    "未到期",
+}
 
 
 def read_target(source: Source, spec: DataSpec, classes: Sequence[Any], *, numeric: bool) -> pd.Series | None:
@@ -71,12 +75,14 @@ def distinct_labels(targets: Sequence[pd.Series | None]) -> list[Any]:
     for target in targets:
         counts = pd.Series() if target is None else target.head(1_000_000).value_counts()
         for label in counts[counts > 0].index[:10_000].tolist():
-            label = int(label) if isinstance(label, float) and label.is_integer() else label
+            if isinstance(label, float) and label.is_integer():
+                label = int(label)
             labels.setdefault(fold(label), label.strip() if isinstance(label, str) else label)
     return list(labels.values())
 
 
 def encode_target(cells: pd.Series, task: Task, table: Table, spec: DataSpec) -> np.ndarray:
+    """Each outcome as its place in the task's classes, or as a number. An error names the first that is neither."""
     if task.kind == "regression":
         numbers = convert(cells, _NUMBER, table, spec, key="data.target").to_numpy(float)
         if not np.isfinite(numbers).all():
@@ -95,7 +101,8 @@ def encode_target(cells: pd.Series, task: Task, table: Table, spec: DataSpec) ->
 
 def read_amounts(role: str, source: Source, spec: DataSpec, index: pd.Index) -> np.ndarray | None:
     """Each row's "weight" or "exposure"; None where the table has none."""
-    cells, key = source.role(role, getattr(spec, role), required=source.is_test), f"data.{role}"
+    cells = source.role(role, getattr(spec, role), required=source.is_test)
+    key = f"data.{role}"
     if cells is None:
         return None
     cells = used_rows(cells, index)
@@ -141,7 +148,10 @@ def read_plain(cells: pd.Series, table: Table, spec: DataSpec, *, is_group: bool
     # A few percentages, such as rates of tax, are the names of their groups.
     are_names = is_group and has_percentages(cells) and cells.nunique() <= _FEW_GROUPS
     is_declared = spec.types.get(str(cells.name)) == "text"
-    expected = Expected() if is_declared or are_names else settle(Expected(), [(cells, table)], spec)
+    if is_declared or are_names:
+        expected = Expected()
+    else:
+        expected = settle(Expected(), [(cells, table)], spec)
     cells = convert(cells, expected, table, spec)
     if not is_text(cells):
         return cells
@@ -158,11 +168,15 @@ def read_plain(cells: pd.Series, table: Table, spec: DataSpec, *, is_group: bool
 
 def read_ids(source: Source, spec: DataSpec, index: pd.Index) -> pd.Series | None:
     cells = source.role("id", spec.id, required=source.is_test)
-    if cells is None or not (source.table.spelled and is_text(cells)):
-        return None if cells is None else used_rows(cells, index)
+    if cells is None:
+        return None
+    if not (source.table.spelled and is_text(cells)):
+        return used_rows(cells, index)
     # An id is a number only if nothing of its spelling is lost.
     cells = used_rows(cells, index).str.strip()
-    return cells.astype("int64") if cells.str.fullmatch(r"0|[1-9][0-9]{0,17}").all() else cells
+    if not cells.str.fullmatch(r"0|[1-9][0-9]{0,17}").all():
+        return cells
+    return cells.astype("int64")
 
 
 def read_clusters(source: Source, spec: DataSpec, index: pd.Index, ids: pd.Series | None) -> np.ndarray | None:
@@ -197,7 +211,8 @@ def read_predictions(source: Source, spec: DataSpec, index: pd.Index) -> pd.Data
         return None
     columns = {}
     for cells in source.predictions or [table.column(name, key="data.predictions") for name in spec.predictions]:
-        cells = columns[cells.name] = read_plain(used_rows(cells, index), table, spec)
+        cells = read_plain(used_rows(cells, index), table, spec)
+        columns[cells.name] = cells
         if (wrong := cells.isna() | cells.isin([np.inf, -np.inf])).any():
             raise table.fault(
                 cells, wrong, "is not a prediction. Correct it or remove the row.", key="data.predictions"

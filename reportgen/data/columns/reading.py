@@ -55,8 +55,10 @@ def read_features(
         reader = Reader(expected, shared_type(columns, expected), spec)
         for features, cells in zip(found, columns, strict=True):
             _note_awkward(features, cells, expected, spec)
-            cells = cells if features.pool is None else cells.take(features.pool)
-            features.columns[name], features.readers[name] = as_type(cells, reader.dtype), reader
+            if features.pool is not None:
+                cells = cells.take(features.pool)
+            features.columns[name] = as_type(cells, reader.dtype)
+            features.readers[name] = reader
     return found
 
 

@@ -19,7 +19,8 @@ def split_offsets(text: pd.Series) -> tuple[pd.Series, pd.Series]:
     """Timestamps without their offsets from UTC, and those offsets, which are missing where none is written."""
     parts = text.str.extract(_OFFSET)
     minutes = parts["hours"].astype(float).fillna(0) * 60 + parts["minutes"].astype(float).fillna(0)
-    minutes = minutes.mask(parts["sign"] == "-", -minutes).where(written := parts["zone"].notna())
+    written = parts["zone"].notna()
+    minutes = minutes.mask(parts["sign"] == "-", -minutes).where(written)
     if written.any():
         text = text.mask(written, parts["time"] + parts["year"].fillna(""))
     return text, pd.to_timedelta(minutes, unit="min")
@@ -48,7 +49,9 @@ def shared_time_type(columns: Sequence[pd.Series]) -> Any:
 
 def in_type(times: pd.Series, dtype: Any) -> pd.Series:
     """Timestamps that have a zone in another type. If that has no zone, they keep their time of day."""
-    return (times.dt.tz_localize(None) if dtype.kind == "M" and not hasattr(dtype, "tz") else times).astype(dtype)
+    if dtype.kind == "M" and not hasattr(dtype, "tz"):
+        times = times.dt.tz_localize(None)
+    return times.astype(dtype)
 
 
 def _zone_showing(clock: pd.Series, instants: pd.Series, likely: Sequence[tzinfo]) -> tzinfo | None:

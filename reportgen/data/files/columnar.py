@@ -100,7 +100,10 @@ def open_parquet(path: Path, *, key: str) -> Table:
         except (OSError, pa.ArrowException) as error:
             raise InputError(f"the column {name!r} of {path.name} cannot be read ({error!s:.200}).", key=key) from error
 
-    sha256 = partial(folder_hash, path, map(Path, dataset.files)) if path.is_dir() else partial(file_hash, path)
+    if path.is_dir():
+        sha256 = partial(folder_hash, path, map(Path, dataset.files))
+    else:
+        sha256 = partial(file_hash, path)
     return Table(
         schema.names, sum(stretch.rows for stretch in stretches), read, key, sha256, path.name, stretches=stretches
     )
@@ -108,10 +111,12 @@ def open_parquet(path: Path, *, key: str) -> Table:
 
 def _runs(sizes: Sequence[int]) -> Iterator[tuple[list[int], int]]:
     """Neighbouring row groups, joined until they fill a part, with their number of rows."""
-    groups, rows = [], 0
+    groups = []
+    rows = 0
     for group, size in enumerate(sizes):
         groups.append(group)
         rows += size
         if rows >= PART_ROWS or (rows and group == len(sizes) - 1):
             yield groups, rows
-            groups, rows = [], 0
+            groups = []
+            rows = 0

@@ -44,7 +44,8 @@ def open_table(path: Path, spec: DataSpec, wanted: Iterable[str], *, key: str) -
 
 
 def _open(path: Path, spec: DataSpec, wanted: set[str], key: str) -> Table:
-    if path.is_dir() or (start := read_bytes(path, 8, key=key)).startswith(b"PAR1"):
+    start = b"" if path.is_dir() else read_bytes(path, 8, key=key)
+    if path.is_dir() or start.startswith(b"PAR1"):
         return open_parquet(path, key=key)
     details: dict[str, Any] = {"key": key, "file": path.name, "sha256": partial(file_hash, path)}
     if start.startswith((b"ARROW1", b"FEA1")):
@@ -55,7 +56,10 @@ def _open(path: Path, spec: DataSpec, wanted: set[str], key: str) -> Table:
         formats = "CSV, Excel, Parquet, Feather or JSON Lines"
         raise InputError(f"{path.name} is not a table in a known format. Save it as {formats}.", key=key)
     text, encoding = read_text(path, spec.encoding, key=key)
-    details["guessed_encoding"] = None if spec.encoding else announce_guess(text, encoding, path)
+    if spec.encoding:
+        details["guessed_encoding"] = None
+    else:
+        details["guessed_encoding"] = announce_guess(text, encoding, path)
     if re.match(rb'\s*(\[\s*)?\{\s*"', text) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
         return read_json(text.decode(), spec, **details)
     return read_delimited(text, lambda: read_text(path, encoding, key=key)[0], spec, wanted, **details)

@@ -12,15 +12,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from reportgen.data.files.limits import MAX_COLUMNS, check_limit
+from reportgen.data.files.limits import MAX_COLUMNS, MAX_TEXT_BYTES, check_limit
 from reportgen.data.files.packed import PackedText
 from reportgen.data.files.table import Table, fold_name
 from reportgen.data.spec import DataSpec
 from reportgen.errors import InputError
+from reportgen.runtime.borrowing import lend_csv_field_limit
 
 HEADER_ROWS = 50
 """How far down a header is looked for."""
 _DELIMITERS = ",;\t|"
+_KB = 1024
 
 
 def header_score(cells: Sequence[Any], wanted: Collection[str]) -> tuple[int, int]:
@@ -43,7 +45,8 @@ def read_delimited(
     text: bytes, reread: Callable[[], bytes], spec: DataSpec, wanted: Collection[str], **details: Any
 ) -> Table:
     """The table in UTF-8 text. The text is not kept: `reread` gives it again when an error needs a line's number."""
-    name, key = details["file"], details["key"]
+    name = details["file"]
+    key = details["key"]
     found = {mark: find_header(_reader(text, mark), wanted) for mark in spec.delimiter or _DELIMITERS}
     delimiter = max(found, key=lambda mark: found[mark][0])
     reader = _reader(text, delimiter)
@@ -55,15 +58,17 @@ def read_delimited(
     start = sum(len(line.encode()) for line in islice(_lines(text), above))
 
     def records(text: bytes) -> Iterator[tuple[int, list[str]]]:
-        rows, line = _reader(text, delimiter, start), above + 1
+        rows = _reader(text, delimiter, start)
+        line = above + 1
         for row in rows:
             if any(cell.strip() for cell in row):
                 yield line, row
             line = above + rows.line_num + 1
 
     # A quote that is never closed would swallow every later row into one cell.
-    if text.count(b'"', start) % 2 and deque(_reader(text, delimiter, start, then=["end"]), maxlen=1)[0] != ["end"]:
-        line = deque(records(text), maxlen=1)[0][0]
+    has_odd_quotes = text.count(b'"', start) % 2 == 1
+    if has_odd_quotes and _last(_reader(text, delimiter, start, then=["end"])) != ["end"]:
+        line, _ = _last(records(text))
         raise InputError(f"{name}, line {line:,}: a quote is opened and never closed.", key=key)
     schema = pa.schema((str(place), pa.string()) for place in range(len(header)))
     try:
@@ -81,6 +86,10 @@ def read_delimited(
     )
 
 
+def _last(items: Iterable[Any]) -> Any:
+    return deque(items, maxlen=1)[0]
+
+
 def _packed(batches: Iterable[pa.RecordBatch]) -> list[list[PackedText]]:
     return [[PackedText.of(cells) for cells in batch.columns] for batch in batches if len(batch)]
 
@@ -92,7 +101,8 @@ def _lines(text: bytes, start: int = 0) -> Iterator[str]:
 
 
 def _reader(text: bytes, delimiter: str, start: int = 0, then: Iterable[str] = ()) -> Any:
-    csv.field_size_limit(2**31 - 1)
+    """The csv module's reader of the text from `start`, and of some lines after it."""
+    lend_csv_field_limit(MAX_TEXT_BYTES)
     lines = chain(_lines(text, start), then)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=_pads_quotes(text, delimiter, start))
 
@@ -124,7 +134,7 @@ def _regular_batches(text: bytes, start: int, delimiter: str, schema: pa.Schema)
 
 def _block_bytes(schema: pa.Schema) -> int:
     """How much text to split at a time: little, but enough that each column gets a good many cells."""
-    return min(max(len(schema) << 13, 1 << 21), 1 << 25)
+    return min(max(len(schema) * 8 * _KB, 2048 * _KB), 32_768 * _KB)
 
 
 def _batches(rows: Iterator[list[str]], schema: pa.Schema) -> Iterator[pa.RecordBatch]:

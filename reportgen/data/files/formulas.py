@@ -22,11 +22,16 @@ def failed_formulas(path: Path, sheet: str) -> dict[Cell, str]:
     with zipfile.ZipFile(path) as archive:
         if "content.xml" in archive.namelist():
             return dict(_in_open_document(archive, sheet))
-        return dict.fromkeys(_in_excel(archive, sheet), "") if "xl/workbook.xml" in archive.namelist() else {}
+        if "xl/workbook.xml" not in archive.namelist():
+            return {}
+        return dict.fromkeys(_in_excel(archive, sheet), "")
 
 
 def column_letters(column: int) -> str:
-    return (column_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
+    """A column's name in a spreadsheet, from its place: A for 0, and AA for 26."""
+    earlier, last = divmod(column, 26)
+    letter = chr(ord("A") + last)
+    return column_letters(earlier - 1) + letter if earlier else letter
 
 
 def _in_excel(archive: zipfile.ZipFile, sheet: str) -> list[Cell]:
@@ -52,18 +57,20 @@ def _excel_results(archive: zipfile.ZipFile, part: str) -> Iterator[tuple[Cell, 
             if not element.tag.endswith("}row"):
                 continue
             space = element.tag.removesuffix("row")
-            row, column = int(element.get("r", row + 2)) - 1, -1
+            row = int(element.get("r", row + 2)) - 1
+            column = -1
             for cell in element:
                 letters = cell.get("r", "").rstrip("0123456789")
-                column = (
-                    sum(26**n * (ord(letter) - 64) for n, letter in enumerate(letters[::-1])) - 1
-                    if letters
-                    else column + 1
-                )
+                if letters:
+                    column = sum(26**n * (ord(letter) - 64) for n, letter in enumerate(letters[::-1])) - 1
+                else:
+                    column = column + 1
                 if cell.find(f"{space}f") is not None and cell.get("t") != "inlineStr":
                     result = cell.findtext(f"{space}v")
                     # A formula may well give empty text.
-                    yield (row, column), result if cell.get("t") == "str" else result or None
+                    if cell.get("t") != "str" and not result:
+                        result = None
+                    yield (row, column), result
             element.clear()
 
 
@@ -73,9 +80,8 @@ def _in_open_document(archive: zipfile.ZipFile, sheet: str) -> Iterator[tuple[Ce
         return
     tables = ElementTree.fromstring(content).iter(f"{_TABLE}table")
     row = 0
-    for element in next(candidate for candidate in tables if candidate.get(f"{_TABLE}name") == sheet).iter(
-        f"{_TABLE}table-row"
-    ):
+    table = next(table for table in tables if table.get(f"{_TABLE}name") == sheet)
+    for element in table.iter(f"{_TABLE}table-row"):
         column = 0
         for cell in element:
             if cell.get(f"{_CALC}value-type") == "error":

@@ -10,11 +10,10 @@ def read_bytes(path: Path, size: int = -1, *, key: str) -> bytes:
         with path.open("rb") as file:
             raw = file.read(size)
     except FileNotFoundError:
-        hint = (
-            suggest(path.name, sorted(neighbour.name for neighbour in path.parent.iterdir()))
-            if path.parent.is_dir()
-            else ""
-        )
+        if path.parent.is_dir():
+            hint = suggest(path.name, sorted(neighbour.name for neighbour in path.parent.iterdir()))
+        else:
+            hint = ""
         ending = f"; {hint}" if hint.startswith("did you mean") else "."
         raise InputError(f"there is no file {str(path)!r}{ending}", key=key) from None
     except OSError as error:

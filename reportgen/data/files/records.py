@@ -40,7 +40,10 @@ def read_workbook(path: Path, spec: DataSpec, wanted: Collection[str], **details
     lacks_names = not set(wanted) <= set(map(fold_name, header))
     unreadable: dict[int, str] = {}
     for (row, column), shown in sorted(failed.items()):
-        problem = f"holds the error {shown}. Correct it, or empty it if the value is missing." if shown else _UNSTORED
+        if shown:
+            problem = f"holds the error {shown}. Correct it, or empty it if the value is missing."
+        else:
+            problem = _UNSTORED
         where = f"{path.name}, sheet {sheet!r}, cell {column_letters(column)}{row + 1}"
         if row == above and lacks_names:
             raise InputError(f"{where} {problem}", key=details["key"])
@@ -94,14 +97,18 @@ def _whole(cell: Any) -> Any:
     """A cell in the type of its column: a workbook stores every number as a float, and midnight as a bare date."""
     if type(cell) is date:
         return datetime(cell.year, cell.month, cell.day)
-    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        return int(cell)
+    return cell
 
 
 def read_json(text: str, spec: DataSpec, **details: Any) -> Table:
     """One object on each line, or one array of objects."""
     records: list[Any] = []
     starts: list[int] = []
-    decoder, gap, at = json.JSONDecoder(), re.compile(r"[\s,\x1a]*"), 0
+    decoder = json.JSONDecoder()
+    gap = re.compile(r"[\s,\x1a]*")
+    at = 0
     try:
         while (at := gap.match(text, at).end()) < len(text):  # type: ignore[union-attr]
             start = at
@@ -112,9 +119,10 @@ def read_json(text: str, spec: DataSpec, **details: Any) -> Table:
             records += values
             starts += [-1 if isinstance(value, list) else start] * len(values)
     except (json.JSONDecodeError, RecursionError) as error:
-        where = (
-            f", line {error.lineno:,}: {error.msg}" if isinstance(error, json.JSONDecodeError) else " nests too deeply"
-        )
+        if isinstance(error, json.JSONDecodeError):
+            where = f", line {error.lineno:,}: {error.msg}"
+        else:
+            where = " nests too deeply"
         raise InputError(f"{details['file']}{where}.", key=details["key"]) from None
     names = list(dict.fromkeys(name for record in records for name in record))
     check_limit(len(names), MAX_COLUMNS, f"columns in {details['file']}", key=details["key"])
@@ -122,7 +130,8 @@ def read_json(text: str, spec: DataSpec, **details: Any) -> Table:
     def locate(position: int) -> str:
         if starts[position] < 0:
             return f"object {position + 1:,}"
-        return f"line {text.count(chr(10), 0, starts[position]) + 1:,}"
+        line = text.count("\n", 0, starts[position]) + 1
+        return f"line {line:,}"
 
     def read(place: int) -> pd.Series:
         return _column([record.get(names[place]) for record in records], spec)
@@ -141,6 +150,8 @@ def _column(values: Sequence[Any], spec: DataSpec) -> pd.Series:
 def _spelling(value: Any, decimal: str) -> str:
     if not isinstance(value, float):
         text = "" if value is None else str(value)
-        return text.removesuffix(" 00:00:00") if isinstance(value, datetime) else text
+        if not isinstance(value, datetime):
+            return text
+        return text.removesuffix(" 00:00:00")
     # A fourth decimal keeps 1.234 from being read as thousands.
     return re.sub(r"\.\d{3}$", r"\g<0>0", repr(value)).replace(".", decimal)

@@ -30,7 +30,8 @@ _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "c
 
 def read_text(path: Path, encoding: str | None, *, key: str) -> tuple[bytes, str]:
     """A file's text as UTF-8 bytes, and the encoding that it was read in: the one given, or else a guess."""
-    encoding, text = encoding or _guess(path, key), io.BytesIO()
+    encoding = encoding or _guess(path, key)
+    text = io.BytesIO()
     try:
         chunks = codecs.iterdecode(_chunks(path, key), encoding)
         text.write(next(chunks, "").removeprefix("\ufeff").encode())
@@ -45,7 +46,8 @@ def _guess(path: Path, key: str) -> str:
     from charset_normalizer import from_bytes
 
     chunks = _chunks(path, key)
-    if (sample := next(chunks, b"")).isascii():
+    sample = next(chunks, b"")
+    if sample.isascii():
         sample += next((chunk for chunk in chunks if not chunk.isascii()), b"")
     # No threshold: a table of codes and symbols is still text, however unlike prose it is.
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
@@ -54,7 +56,9 @@ def _guess(path: Path, key: str) -> str:
     # Matches are ranked by how like prose they read, which puts Chinese above "Décédé".
     is_utf8 = any("utf_8" in match.could_be_from_charset for match in matches)
     # UTF-16 can be valid UTF-8 too, but has a zero byte on every line.
-    return "utf_8" if is_utf8 and sample.count(0) <= sample.count(b"\n") / 2 else matches[0].encoding
+    if is_utf8 and sample.count(0) <= sample.count(b"\n") / 2:
+        return "utf_8"
+    return matches[0].encoding
 
 
 def _chunks(path: Path, key: str) -> Iterator[bytes]:
@@ -64,7 +68,8 @@ def _chunks(path: Path, key: str) -> Iterator[bytes]:
         while chunk := file.read(_CHUNK_BYTES):
             while not chunk[-2:].isascii() and len(chunk) < 2 * _CHUNK_BYTES and (more := file.read(_STEP_BYTES)):
                 chunk += more
-            if (size := size + len(chunk)) > MAX_TEXT_BYTES:
+            size += len(chunk)
+            if size > MAX_TEXT_BYTES:
                 problem = f"{path.name} holds over {MAX_TEXT_BYTES >> 30} GB of text. Save it as Parquet."
                 raise InputError(problem, key=key)
             yield chunk

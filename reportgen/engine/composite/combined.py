@@ -15,7 +15,7 @@ from reportgen.engine.pipeline import SplitModel, split_steps
 from reportgen.engine.sampling import sample_shapley
 from reportgen.models.adapter import Ensemble, Member
 from reportgen.models.calling import Table, calling_model, is_sparse
-from reportgen.models.libraries import unwrap
+from reportgen.models.libraries import acting_steps
 from reportgen.results.subject import EngineInfo
 from reportgen.results.task import Task
 from reportgen.runtime import progress
@@ -35,10 +35,13 @@ class CombinedEngine(EncodingEngine):
         build: Callable[[SplitModel, pd.DataFrame, Task], EncodingEngine],
     ) -> None:
         """`build` makes a member's engine, which is checked on `rows`."""
-        self._task, self._parts, self._ensemble = task, parts, ensemble
+        self._task = task
+        self._parts = parts
+        self._ensemble = ensemble
         self._shared: tuple[pd.DataFrame, Table] | None = None
         self._members = members = [build(*self._member(member, rows)) for member in ensemble.members]
-        self.outputs, self.unit = len(task.outputs), task.unit
+        self.outputs = len(task.outputs)
+        self.unit = task.unit
         self.row_cost = 0.05 + sum(member.row_cost for member in members)
 
         sample = rows.sample(min(len(rows), _ROWS), random_state=0)
@@ -50,13 +53,18 @@ class CombinedEngine(EncodingEngine):
         self.scale = self._sum.scale if self._sum else task.unit
         self.exact = bool(self._sum) and all(member.exact for member in members)
 
-        told = next((member.info for member in members if not member.exact), members[0].info)
-        self.info = EngineInfo(
-            name="linear" if all(member.info.name == "linear" for member in members) else "tree",
-            reason=told.reason if self._sum else "not_additive",
-            detail=told.detail if self._sum else type(parts.final).__name__,
-            link=ensemble.link if self._sum and self.scale != task.unit else "",
-        )
+        self.info = self._info()
+
+    def _info(self) -> EngineInfo:
+        """What the report says of this engine, with the reason if its Shapley values are sampled."""
+        is_linear = all(member.info.name == "linear" for member in self._members)
+        info = EngineInfo(name="linear" if is_linear else "tree")
+        if not self._sum:
+            return info.model_copy(update={"reason": "not_additive", "detail": type(self._parts.final).__name__})
+        inexact = [member for member in self._members if not member.exact]
+        cause = (inexact or self._members)[0].info
+        link = self._ensemble.link if self.scale != self.unit else ""
+        return info.model_copy(update={"reason": cause.reason, "detail": cause.detail, "link": link})
 
     def encode(self, rows: pd.DataFrame) -> EncodedTable:
         return _Combined(self._tables(rows), self._totals, self.scale)
@@ -78,13 +86,22 @@ class CombinedEngine(EncodingEngine):
         return sum(member.shapley_cost(rows, background) for member in self._members)
 
     def _member(self, member: Member, rows: pd.DataFrame) -> tuple[SplitModel, pd.DataFrame, Task]:
-        sources = self._parts.sources if member.columns is None else self._parts.sources[member.columns]
-        parts = split_steps(partial(self._given, member.columns), sources, unwrap(member.estimator), rows.head(20))
+        """The arguments from which a member's engine is built."""
+        if member.columns is None:
+            sources = self._parts.sources
+        else:
+            sources = self._parts.sources[member.columns]
+        parts = split_steps(
+            partial(self._given, member.columns), sources, acting_steps(member.estimator), rows.head(20)
+        )
         return parts, rows, self._task.model_copy(update={"unit": _UNITS[member.method], "positive": 1})
 
     def _given(self, columns: np.ndarray | None, rows: pd.DataFrame) -> Table:
-        """What a member takes."""
-        table = self._shared[1] if self._shared and self._shared[0] is rows else self._parts.encode(rows)
+        """The encoded columns that a member takes; all of them where `columns` is None."""
+        if self._shared and self._shared[0] is rows:
+            table = self._shared[1]
+        else:
+            table = self._parts.encode(rows)
         if columns is None:
             return table
         return (table.tocsr() if is_sparse(table) else np.asarray(table))[:, columns]
@@ -104,11 +121,14 @@ class CombinedEngine(EncodingEngine):
         return self._combined(members.reshape(-1, members.shape[-1])).reshape(*members.shape[:-1], -1)
 
     def _combined(self, totals: np.ndarray) -> np.ndarray:
+        """The ensemble's own predictions, from its members' totals side by side."""
         answers = []
         for member, part in zip(self._members, np.split(totals, len(self._members), axis=1), strict=True):
             answer = to_prediction(part, member.scale)
-            if self.outputs == 1:
-                answer = np.hstack([1 - answer, answer]) if member.unit == "probability" else answer[:, 0]
+            if self.outputs == 1 and member.unit == "probability":
+                answer = np.hstack([1 - answer, answer])
+            elif self.outputs == 1:
+                answer = answer[:, 0]
             answers.append(answer)
         with calling_model():
             return self._task.select(self._ensemble.combine(answers))
@@ -116,22 +136,32 @@ class CombinedEngine(EncodingEngine):
 
 class _Combined(EncodedTable):
     def __init__(self, members: list[EncodedTable], totals: Callable[[np.ndarray], np.ndarray], scale: Scale) -> None:
-        self._members, self._totals, self.scale = members, totals, scale
+        self._members = members
+        self._totals = totals
+        self.scale = scale
 
     def mixed(self, picks: np.ndarray) -> np.ndarray:
         return self._totals(np.hstack([member.mixed(picks) for member in self._members]))
 
     def varied(self, starts: dict[int, int], places: np.ndarray) -> np.ndarray:
         # A few tries at a time, since there may be hundreds of members.
-        runs = np.array_split(places, min(places.shape[1], 1 + places.size * len(self._members) // _MOST_ANSWERS), 1)
-        members = (np.concatenate([member.varied(starts, run) for member in self._members], axis=2) for run in runs)
-        return np.concatenate(list(map(self._totals, members)), axis=1)
+        needed = 1 + places.size * len(self._members) // _MOST_ANSWERS
+        totals = []
+        for run in np.array_split(places, min(places.shape[1], needed), axis=1):
+            by_member = [member.varied(starts, run) for member in self._members]
+            totals.append(self._totals(np.concatenate(by_member, axis=2)))
+        return np.concatenate(totals, axis=1)
 
 
 class _Unlinked(EncodingEngine):
     def __init__(self, engine: EncodingEngine) -> None:
-        self._engine, self.unit, self.scale = engine, "score", "score"
-        self.info, self.exact, self.outputs, self.row_cost = engine.info, engine.exact, engine.outputs, engine.row_cost
+        self._engine = engine
+        self.unit = "score"
+        self.scale = "score"
+        self.info = engine.info
+        self.exact = engine.exact
+        self.outputs = engine.outputs
+        self.row_cost = engine.row_cost
 
     def encode(self, rows: pd.DataFrame) -> EncodedTable:
         cells = self._engine.encode(rows)
@@ -146,4 +176,6 @@ def unlinked(engine: Engine) -> Engine:
     """An engine that answers with totals, if this one has a link, which cannot always be undone; else itself."""
     if isinstance(engine, RescaledEngine) and isinstance(engine.scale, Link):
         return _Unlinked(engine.as_trained)
-    return _Unlinked(engine) if isinstance(engine, EncodingEngine) and isinstance(engine.scale, Link) else engine
+    if isinstance(engine, EncodingEngine) and isinstance(engine.scale, Link):
+        return _Unlinked(engine)
+    return engine

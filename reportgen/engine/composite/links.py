@@ -57,7 +57,8 @@ def find_link(combine: Combine, seen: np.ndarray, task: Task) -> Sum | None:
     predictions = combine(grid[:, None])[:, 0]
     # Turned so that a positive value raises the prediction.
     sign = 1 if predictions[-1] >= predictions[0] else -1
-    grid, predictions = sign * grid[::sign], predictions[::sign]
+    grid = sign * grid[::sign]
+    predictions = predictions[::sign]
     if not (np.diff(predictions) >= -1e-6 * np.abs(predictions).max()).all():
         return None
 
@@ -80,21 +81,25 @@ def _made_up(seen: np.ndarray, scale: Scale, count: int, rng: np.random.Generato
 
 
 def _fit(totals: np.ndarray, predictions: np.ndarray, scale: Scale) -> Sum | None:
+    """The least-squares weights that give the predictions from the totals on a scale; None unless they fit exactly."""
     with np.errstate(all="ignore"):
         wanted = _undone(predictions, scale)
     usable = np.isfinite(wanted).all(axis=1)
     if usable.sum() < 2 * totals.shape[1] + 20:
         return None
-    middle, level = totals[usable].mean(axis=0), wanted[usable].mean(axis=0)
+    middle = totals[usable].mean(axis=0)
+    level = wanted[usable].mean(axis=0)
     weights = np.linalg.lstsq(totals[usable] - middle, wanted[usable] - level, rcond=1e-11)[0]
     found = Sum(scale, weights, level - middle @ weights)
     with np.errstate(all="ignore"):
         rebuilt = to_prediction(found.weighted(totals) + found.offset, scale)
-    return found if np.allclose(rebuilt, predictions, 1e-9, 1e-10 * np.median(np.abs(predictions))) else None
+    if np.allclose(rebuilt, predictions, 1e-9, 1e-10 * np.median(np.abs(predictions))):
+        return found
+    return None
 
 
 def _undone(predictions: np.ndarray, scale: Scale) -> np.ndarray:
-    """Totals for these predictions; NaN where rounding has lost them."""
+    """The totals on a scale that give these predictions; NaN where rounding has lost them."""
     if scale == "log":
         return np.log(predictions)
     if scale == "log1p":
@@ -104,4 +109,6 @@ def _undone(predictions: np.ndarray, scale: Scale) -> np.ndarray:
     is_binary = predictions.shape[1] == 1
     shares = np.hstack([1 - predictions, predictions]) if is_binary else predictions
     logs = np.log(np.where(shares > _NEAREST_CERTAINTY, shares, np.nan))
-    return np.diff(logs) if is_binary else logs - logs.mean(axis=1, keepdims=True)
+    if is_binary:
+        return np.diff(logs)
+    return logs - logs.mean(axis=1, keepdims=True)

@@ -34,13 +34,19 @@ class ProbedEngine(EncodingEngine):
         build: Callable[[SplitModel, pd.DataFrame], EncodingEngine],
     ) -> None:
         """`rows` are those that were probed, and `build` makes the engine for the final estimator."""
-        self._parts, self._mixed, self._features = parts, trace.mixed_features, rows.shape[1]
+        self._parts = parts
+        self._mixed = trace.mixed_features
+        self._features = rows.shape[1]
         self.probed_sources = trace.sources
         self._unmoved = np.flatnonzero(trace.sources == UNMOVED)
-        known = rows.head(20 if self._mixed else min(_MOST_KNOWN_ROWS, 1 + _MOST_KNOWN_CELLS // len(trace.sources)))
+        if self._mixed:
+            known = rows.head(20)
+        else:
+            known = rows.head(min(_MOST_KNOWN_ROWS, 1 + _MOST_KNOWN_CELLS // len(trace.sources)))
         encoded = parts.before_final(known)
         still = comparable(encoded, self._unmoved)
-        self._constants, self._has_moved = still[:1].copy(), False
+        self._constants = still[:1].copy()
+        self._has_moved = False
         is_separable = not self._mixed and not differs(still, self._constants).any()
         self._known = KnownCells(known, encoded, trace.sources.clip(0)) if is_separable else None
         ordered = [name for name, dtype in rows.dtypes.items() if dtype.kind in "iufmM"]
@@ -49,12 +55,17 @@ class ProbedEngine(EncodingEngine):
 
         # To the inner engine, columns with no single feature belong to spare features after the real ones.
         is_mixed = trace.sources == MIXED
-        self.spare = int(np.clip(is_mixed.sum(), len(self._unmoved) > 0, _MOST_SPARE))
+        fewest_spare = 1 if len(self._unmoved) else 0
+        self.spare = int(np.clip(is_mixed.sum(), fewest_spare, _MOST_SPARE))
         spare = self._features + is_mixed.cumsum() % max(self.spare, 1)
         sources = np.where(trace.sources < 0, spare, trace.sources)
         self._inner = inner = build(SplitModel(self._encoded, (), sources, (), parts.final), self._widened(rows))
-        self.outputs, self.unit, self.scale = inner.outputs, inner.unit, inner.scale
-        self.exact, self.info, self.row_cost = inner.exact and not self._mixed, inner.info, inner.row_cost
+        self.outputs = inner.outputs
+        self.unit = inner.unit
+        self.scale = inner.scale
+        self.exact = inner.exact and not self._mixed
+        self.info = inner.info
+        self.row_cost = inner.row_cost
         if self._mixed:
             self.info = inner.info.model_copy(update={"reason": "mixed_columns", "detail": trace.mixing_step})
             rebuilding = 0.03 * len(sources) + sum(map(step_cost, (*parts.encoder, *parts.rest)))
@@ -83,6 +94,7 @@ class ProbedEngine(EncodingEngine):
         return self._inner.encode(self._widened(rows))
 
     def _widened(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The rows with a column for each spare feature after their own."""
         spare = pd.DataFrame(np.zeros((len(rows), self.spare), bool), rows.index)
         return pd.concat([rows, spare], axis=1) if self.spare else rows
 
@@ -97,18 +109,25 @@ class ProbedEngine(EncodingEngine):
 
     def _is_novel(self, rows: pd.DataFrame) -> bool:
         """Whether a feature is missing that never was, or lies beyond its range. A step may treat those apart."""
-        ends = ((rows[name].dropna(), *ends) for name, ends in self._ranges.items())
-        return any(rows[name].hasnans for name in self._never_missing) or any(
-            len(cells) and (pd.isna(low) or cells.min() < low or cells.max() > high) for cells, low, high in ends
-        )
+        if any(rows[name].hasnans for name in self._never_missing):
+            return True
+        for name, (low, high) in self._ranges.items():
+            cells = rows[name].dropna()
+            if len(cells) and (pd.isna(low) or cells.min() < low or cells.max() > high):
+                return True
+        return False
 
 
 class _Rebuilt(EncodedTable):
     """A table in which the `joined` features, and the spare ones, are always read from one and the same row."""
 
     def __init__(self, engine: ProbedEngine, rows: pd.DataFrame, cells: EncodedTable, joined: Sequence[int]) -> None:
-        self.scale, self._engine, self._cells, self._joined = cells.scale, engine, cells, list(joined)
-        self._rows, self._features = rows, rows.shape[1]
+        self.scale = cells.scale
+        self._engine = engine
+        self._cells = cells
+        self._joined = list(joined)
+        self._rows = rows
+        self._features = rows.shape[1]
         self._batch = max(_CELLS_AT_ONCE // self._features, 1)
 
     def mixed(self, picks: np.ndarray) -> np.ndarray:
@@ -119,7 +138,8 @@ class _Rebuilt(EncodedTable):
     def varied(self, starts: dict[int, int], places: np.ndarray) -> np.ndarray:
         if starts.keys().isdisjoint(self._joined):
             return self._cells.varied(starts, places)
-        step, answers = max(self._batch // places.shape[1], 1), []
+        step = max(self._batch // places.shape[1], 1)
+        answers = []
         for first in range(0, len(places), step):
             some = places[first : first + step]
             own = np.tile(np.arange(first, first + len(some))[:, None], self._features)
@@ -137,6 +157,7 @@ class _Rebuilt(EncodedTable):
         return range(self._features, self._features + self._engine.spare)
 
     def _mixed(self, picks: np.ndarray) -> np.ndarray:
+        """`mixed` for one batch. Rows whose joined features come from different rows are put through the steps."""
         joined = picks[:, self._joined or [0]]
         widened = np.hstack([picks, joined[:, [0] * len(self._spares)]])
         apart = np.flatnonzero((joined != joined[:, :1]).any(axis=1))
@@ -148,9 +169,9 @@ class _Rebuilt(EncodedTable):
         used = np.flatnonzero(is_used)
         widened = (is_used.cumsum() - 1)[widened]
         widened[apart[:, None], [*self._joined, *self._spares]] = len(used) + codes[:, None]
-        return self._built(np.concatenate([np.tile(used[:, None], self._features), picks[apart[examples]]])).mixed(
-            widened
-        )
+        real = np.tile(used[:, None], self._features)
+        return self._built(np.concatenate([real, picks[apart[examples]]])).mixed(widened)
 
     def _built(self, picks: np.ndarray) -> EncodedTable:
+        """The encoding of the rows that `picks` put together."""
         return self._engine.inner_cells(row_builder(self._rows, np.arange(self._features)).mix(picks))

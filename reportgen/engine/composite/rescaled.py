@@ -17,18 +17,25 @@ class RescaledEngine(EncodingEngine):
     def __init__(self, engine: EncodingEngine, task: Task) -> None:
         """`engine` is that of the model as it was trained."""
         assert task.negatives_kept
-        self.as_trained, self._correct = engine, task.on_true_scale
-        self.outputs, self.unit, self.exact, self.row_cost = engine.outputs, engine.unit, engine.exact, engine.row_cost
+        self.as_trained = engine
+        self._correct = task.on_true_scale
+        self.outputs = engine.outputs
+        self.unit = engine.unit
+        self.exact = engine.exact
+        self.row_cost = engine.row_cost
         self.probed_sources = engine.probed_sources
         if engine.scale == "log_odds":
-            self.scale, self.info, self._shift = engine.scale, engine.info, np.log(task.negatives_kept)
+            self.scale = engine.scale
+            self.info = engine.info
+            self._shift = np.log(task.negatives_kept)
             return
         self.scale = Link.named(
             "uncalibrated",
             lambda totals: self._correct(to_prediction(totals, engine.scale)),
             lambda predictions: added_up(task.on_trained_scale(predictions), engine.scale),
         )
-        self.info, self._shift = engine.info.model_copy(update={"link": "negatives_kept"}), 0.0
+        self.info = engine.info.model_copy(update={"link": "negatives_kept"})
+        self._shift = 0.0
 
     def encode(self, rows: pd.DataFrame) -> EncodedTable:
         return _Rescaled(self.as_trained.encode(rows), self._correct)
@@ -45,7 +52,8 @@ class _Rescaled(EncodedTable):
     scale = "probability"
 
     def __init__(self, cells: EncodedTable, correct: Callable[[np.ndarray], np.ndarray]) -> None:
-        self._cells, self._correct = cells, correct
+        self._cells = cells
+        self._correct = correct
 
     def mixed(self, picks: np.ndarray) -> np.ndarray:
         return self._correct(to_prediction(self._cells.mixed(picks), self._cells.scale))

@@ -10,7 +10,8 @@ from reportgen.models.calling import Table
 class KnownCells:
     def __init__(self, rows: pd.DataFrame, encoded: Table, sources: np.ndarray) -> None:
         """Each column of `encoded` must come from the one feature of `rows` that `sources` names."""
-        self._builder, self._dtypes = row_builder(encoded, sources), rows.dtypes
+        self._builder = row_builder(encoded, sources)
+        self._dtypes = rows.dtypes
         self._firsts = [np.flatnonzero(~column.duplicated()) for _, column in rows.items()]
         self._values = [pd.Index(rows.iloc[firsts, place]) for place, firsts in enumerate(self._firsts)]
 

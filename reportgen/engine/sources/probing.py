@@ -6,6 +6,7 @@ feature. Where it does not, going from the one row to the other a feature at a t
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 import pandas as pd
@@ -46,10 +47,12 @@ def trace_columns(parts: SplitModel, rows: pd.DataFrame) -> Trace:
         return Trace(sources)
 
     def numbers(some: pd.DataFrame) -> np.ndarray:
-        table, found = through(parts.encoder, parts.prepare(some)), []
+        table = through(parts.encoder, parts.prepare(some))
+        found = []
         for step, columns in zip(parts.rest, unread, strict=False):
             table = through((step,), table)
-            found += [comparable(readable(table), columns)] if len(columns) else []
+            if len(columns):
+                found.append(comparable(readable(table), columns))
         return np.hstack(found)
 
     wanted = np.zeros(len(names), bool)
@@ -70,16 +73,24 @@ def _unread_columns(parts: SplitModel, rows: pd.DataFrame) -> tuple[np.ndarray, 
 
     An open column is numbered after the features, so that later steps of known structure can pass it on.
     """
-    table, sources = through(parts.encoder, parts.prepare(rows)), parts.sources
-    unread, names = [], list[str]()
+    table = through(parts.encoder, parts.prepare(rows))
+    sources = parts.sources
+    unread = []
+    names = list[str]()
     for step in parts.rest:
-        taken, table = table, through((step,), table)
+        taken = table
+        table = through((step,), table)
         if not is_table(table):
             unread.append(np.zeros(0, int))
             continue
-        unknown = [] if is_table(taken) else [type(step).__name__]
-        sources = np.full(table.shape[1], -1) if unknown else column_sources(step, sources, table.shape[1], unknown)
-        unread.append(columns := np.flatnonzero(sources < 0))
+        unknown: list[str] = []
+        if is_table(taken):
+            sources = column_sources(step, sources, table.shape[1], unknown)
+        else:
+            unknown.append(type(step).__name__)
+            sources = np.full(table.shape[1], -1)
+        columns = np.flatnonzero(sources < 0)
+        unread.append(columns)
         first = rows.shape[1] + len(names)
         names += [unknown[~code] for code in sources[columns]]
         sources[columns] = first + np.arange(len(columns))
@@ -88,11 +99,13 @@ def _unread_columns(parts: SplitModel, rows: pd.DataFrame) -> tuple[np.ndarray, 
 
 def _features_read(numbers: Callable[[pd.DataFrame], np.ndarray], rows: pd.DataFrame, wanted: np.ndarray) -> np.ndarray:
     """(columns, features): what each column of `numbers` reads. It is complete for the `wanted` columns."""
-    rng, features = np.random.default_rng(0), rows.shape[1]
+    rng = np.random.default_rng(0)
+    features = rows.shape[1]
     count = min(len(rows), _MOST_ROWS, max(_MOST_CELLS // len(wanted), 300))
     rows = rows.take(np.union1d(rng.choice(len(rows), count, replace=False), unusual_rows(rows, levels=2000)))
     builder = row_builder(rows, np.arange(features))
-    real = np.tile(np.arange(len(rows))[:, None], (-(-min(_FEWEST_ROWS, 10 * count) // len(rows)), features))
+    copies = ceil(min(_FEWEST_ROWS, 10 * count) / len(rows))
+    real = np.tile(np.arange(len(rows))[:, None], (copies, features))
     base = np.concatenate([real, extreme_picks(rows, min(_MADE_UP_ROWS, count * 4), rng)])
     own = numbers(builder.mix(base))
     reads = np.zeros((len(wanted), features), bool)
@@ -118,15 +131,18 @@ def _features_read(numbers: Callable[[pd.DataFrame], np.ndarray], rows: pd.DataF
         if together.all():
             return reads
         donors[:, together] = donors[:, [together.argmax()]]
-        picks, first = np.take_along_axis(base, donors, axis=0), reads.argmax(axis=1)
+        picks = np.take_along_axis(base, donors, axis=0)
+        first = reads.argmax(axis=1)
         wrong = differs(numbers(builder.mix(picks)), np.take_along_axis(own, donors[:, first], axis=0))
         wrong &= ~is_mixed | (wanted & together.any())
         if len(failing := np.flatnonzero(wrong.any(axis=0))):
             places, firsts = np.unique([wrong[:, failing].argmax(axis=0), first[failing]], axis=1)
             learn(base[donors[places, firsts]], picks[places])
             clean = 0
-        elif (clean := clean + 1) == 2:
-            return reads
+        else:
+            clean += 1
+            if clean == 2:
+                return reads
     return np.ones_like(reads)
 
 
@@ -147,10 +163,11 @@ def comparable(table: Table, columns: np.ndarray) -> np.ndarray:
     return numbers
 
 
-def differs(first: np.ndarray, other: np.ndarray) -> np.ndarray:
+def differs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Where two arrays differ by more than a matrix product's rounding, which depends on a row's place."""
-    first, other = np.broadcast_arrays(first, other)
-    found = first != other
-    first, other = first[found], other[found]
-    found[found] = ~np.isclose(first, other, rtol=1e-12, atol=1e-14, equal_nan=True)
+    first, second = np.broadcast_arrays(first, second)
+    found = first != second
+    first = first[found]
+    second = second[found]
+    found[found] = ~np.isclose(first, second, rtol=1e-12, atol=1e-14, equal_nan=True)
     return found

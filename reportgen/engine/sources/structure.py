@@ -72,7 +72,9 @@ def _by_kind(step: Any, sources: np.ndarray, unknown: list[str]) -> np.ndarray:
         case "OneHotEncoder":
             return np.repeat(sources, step._n_features_outs)
         case "KBinsDiscretizer":
-            return sources if step.encode == "ordinal" else np.repeat(sources, step.n_bins_)
+            if step.encode == "ordinal":
+                return sources
+            return np.repeat(sources, step.n_bins_)
         case "SplineTransformer":
             return np.repeat(sources, step.n_features_out_ // len(sources))
         case "TargetEncoder":
@@ -81,7 +83,9 @@ def _by_kind(step: Any, sources: np.ndarray, unknown: list[str]) -> np.ndarray:
             return sources[step.features_]
         case "SimpleImputer":
             kept = sources if step.keep_empty_features else sources[~pd.isna(step.statistics_)]
-            return np.concatenate([kept, sources[step.indicator_.features_]]) if step.add_indicator else kept
+            if not step.add_indicator:
+                return kept
+            return np.concatenate([kept, sources[step.indicator_.features_]])
         case "FrozenEstimator":
             return _by_kind(step.estimator, sources, unknown)
         case "Pipeline":

@@ -1,5 +1,7 @@
 """The engine for sums of lookup tables."""
 
+from math import ceil
+
 import numpy as np
 import pandas as pd
 
@@ -18,6 +20,7 @@ from reportgen.runtime import progress
 
 _ROWS_PER_JOB = 512
 _DIGITS_PER_JOB = 2e7
+"""The look-ups in one job for a thread, which then takes some tens of milliseconds."""
 _FEWEST_ROWS = 16  # below which the kernel's loops over rows are too short to be quick
 _BACKGROUND_AT_ONCE = 100_000
 
@@ -28,10 +31,13 @@ class TermEngine(EncodingEngine):
     exact = True
 
     def __init__(self, task: Task, parts: SplitModel, model: Terms, scale: Scale, rows: pd.DataFrame) -> None:
-        precompile("coalition_worths")
         """`rows` show how many levels each column has."""
-        self.outputs, self.unit, self.scale = len(task.outputs), task.unit, scale
-        self._parts, self._layout = parts, TermLayout(model, parts.sources, task)
+        precompile("coalition_worths")
+        self.outputs = len(task.outputs)
+        self.unit = task.unit
+        self.scale = scale
+        self._parts = parts
+        self._layout = TermLayout(model, parts.sources, task)
         self.row_cost = 0.05 + 0.0003 * len(self._layout.digits) + 0.003 * len(model.joints)
         sample = self._codes(rows.sample(min(len(rows), 2000), random_state=0))
         self._levels = np.array([len(pd.unique(column)) for column in sample])
@@ -43,8 +49,11 @@ class TermEngine(EncodingEngine):
         self, table: pd.DataFrame, share: np.ndarray, rng: np.random.Generator, tolerance: float
     ) -> Shapley:
         precompile("coalition_worths")()
-        layout, count = self._layout, len(table) - len(share)
-        rows, values, baseline = self._codes(table.iloc[:count]), [], layout.base
+        layout = self._layout
+        count = len(table) - len(share)
+        rows = self._codes(table.iloc[:count])
+        values = []
+        baseline = layout.base
         for span in spans(len(share), _BACKGROUND_AT_ONCE):
             background = self._codes(table.iloc[count:].iloc[span])
             with progress.part(background.shape[1] / len(share)):
@@ -54,16 +63,19 @@ class TermEngine(EncodingEngine):
         return Shapley(np.sum(values, axis=0), baseline, self.scale)
 
     def shapley_cost(self, rows: int, background: int) -> float:
-        runs = -(-background // _BACKGROUND_AT_ONCE)
+        runs = ceil(background / _BACKGROUND_AT_ONCE)
         return runs * terms_cost(self._layout, self._levels, rows, background // runs)
 
     def _codes(self, rows: pd.DataFrame) -> np.ndarray:
+        """(columns, rows): the bin or category code of each encoded cell."""
         return np.ascontiguousarray(self._layout.model.codes(self._parts.encode(rows)), np.int32)
 
 
 class _CodedTable(EncodedTable):
     def __init__(self, layout: TermLayout, codes: np.ndarray, scale: Scale) -> None:
-        self.layout, self.codes, self.scale = layout, codes, scale
+        self.layout = layout
+        self.codes = codes
+        self.scale = scale
 
     def mixed(self, picks: np.ndarray) -> np.ndarray:
         return self._score(picks, {}, np.zeros((len(picks), 1), int))[:, 0]
@@ -78,20 +90,24 @@ class _CodedTable(EncodedTable):
 
     def _score(self, picks: np.ndarray, starts: dict[int, int], places: np.ndarray) -> np.ndarray:
         """(rows, tries, outputs). What no changed feature touches is worked out once for all of a row's tries."""
-        layout, plain = self.layout, len(self.layout.sources)
+        layout = self.layout
+        plain = len(self.layout.sources)
         changed = np.isin(np.arange(layout.term_reads.shape[1]), list(starts))
-        touched_columns, touched_terms = layout.column_reads @ changed, layout.term_reads @ changed
+        touched_columns = layout.column_reads @ changed
+        touched_terms = layout.term_reads @ changed
         slots = np.zeros(len(changed), int)
         slots[changed] = [list(starts).index(feature) for feature in sorted(starts) if feature < len(changed)]
 
         def plan(is_touched: bool, slot_of: np.ndarray) -> tuple[tuple, tuple]:
             columns = np.flatnonzero(touched_columns == is_touched)
-            read, joints = columns[columns < plain], columns[columns >= plain]
+            read = columns[columns < plain]
+            joints = columns[columns >= plain]
             terms = layout.terms[touched_terms == is_touched]
             tables = layout.joints[joints - plain], joints, terms, layout.digits, layout.entries, layout.values
             return (self.codes, read, slot_of[layout.sources[read]]), tables
 
-        fixed, tried = plan(False, np.arange(len(changed))), plan(True, slots)
+        fixed = plan(False, np.arange(len(changed)))
+        tried = plan(True, slots)
         totals = np.empty((*places.shape, len(layout.base)))
 
         def work(span: slice) -> None:

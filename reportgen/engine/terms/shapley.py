@@ -25,7 +25,8 @@ def terms_shapley(
     layout: TermLayout, rows: np.ndarray, background: np.ndarray, share: np.ndarray, features: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """(rows, features, outputs) values, and the terms' weighted sum over the background, from the codes of both."""
-    values, baseline = np.zeros((features, rows.shape[1], len(layout.base))), np.zeros(len(layout.base))
+    values = np.zeros((features, rows.shape[1], len(layout.base)))
+    baseline = np.zeros(len(layout.base))
     terms = range(len(layout.terms))
     for term, (part, mean) in zip(
         terms, in_threads(partial(_solve, layout, rows, background, share), terms), strict=True
@@ -37,7 +38,10 @@ def terms_shapley(
 
 
 def terms_cost(layout: TermLayout, levels: np.ndarray, rows: int, background: int) -> float:
-    """Roughly the microseconds that this takes, where each column has so many `levels`."""
+    """Roughly the microseconds that `terms_shapley` takes, where each column has so many `levels`.
+
+    The factors are rough timings on CatBoost models. They only size samples, and never change a value.
+    """
     cost = 0.0
     for term, reads in enumerate(layout.term_reads):
         digits, joints = _digits(layout, term)
@@ -48,7 +52,8 @@ def terms_cost(layout: TermLayout, levels: np.ndarray, rows: int, background: in
         for count in kinds[reads]:
             sizes = np.concatenate([sizes, sizes * count])
         # The distinct values among so many rows, for each coalition and for the features outside it.
-        ours, theirs = sizes * rows / (sizes + rows), (sizes * background / (sizes + background))[::-1]
+        ours = sizes * rows / (sizes + rows)
+        theirs = (sizes * background / (sizes + background))[::-1]
         cost += 400 + 0.003 * (rows + background) * (len(digits) + 3)
         cost += 0.01 * len(sizes) * (ours[-1] + theirs[0]) + 0.002 * (1 + 2 * len(joints)) * ours @ theirs
     return cost
@@ -56,7 +61,8 @@ def terms_cost(layout: TermLayout, levels: np.ndarray, rows: int, background: in
 
 def _digits(layout: TermLayout, term: int) -> tuple[list[tuple[int, Digit]], list[Digit]]:
     """The digits that make up a term, each with the part that it adds to, and those that read joint columns."""
-    plain, own = len(layout.sources), layout.model.terms[term].digits
+    plain = len(layout.sources)
+    own = layout.model.terms[term].digits
     joints = [digit for digit in own if digit.column >= plain]
     keys = [
         (part, digit) for part, joint in enumerate(joints) for digit in layout.model.joints[joint.column - plain].digits
@@ -70,9 +76,13 @@ def _solve(
     """One term's (features that it reads, rows, outputs) values, and its mean over the background."""
     digits, joints = _digits(layout, term)
     players = layout.term_reads[term].cumsum() - 1
-    count, parts, outputs = players[-1] + 1, len(joints) + 1, len(layout.base)
+    count = players[-1] + 1
+    parts = len(joints) + 1
+    outputs = len(layout.base)
     rng = np.random.default_rng(0)
-    scramble, factors = (rng.integers(2**63, size=size) | 1 for size in ((count, parts), (len(digits), 1)))
+    # Random odd factors, for hashing.
+    scramble = rng.integers(2**63, size=(count, parts)) | 1
+    factors = rng.integers(2**63, size=(len(digits), 1)) | 1
 
     def distinct(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's group, and (groups, features, parts) with a hash of the parts after them."""
@@ -89,11 +99,14 @@ def _solve(
         found[:, :, parts] = (found[:, :, :parts] * scramble).sum(axis=2)
         return group, found
 
-    (group, ours), (other_group, theirs) = distinct(rows), distinct(background)
-    weight, start = np.bincount(other_group, share), layout.terms[term, START]
+    group, ours = distinct(rows)
+    other_group, theirs = distinct(background)
+    weight = np.bincount(other_group, share)
+    start = layout.terms[term, START]
     table = layout.values[:, start : start + len(layout.model.terms[term].values)].astype(float, order="C")
     searches = layout.joints[[digit.column - len(layout.sources) for digit in joints]]
-    values, mean = np.empty((count, len(ours), outputs)), np.zeros(outputs)
+    values = np.empty((count, len(ours), outputs))
+    mean = np.zeros(outputs)
     for span in spans(len(ours), min(_MOST_WORTHS / outputs / 2**count, _MOST_PAIRS / len(theirs))):
         size = span.stop - span.start
         worths = np.empty((2**count, size, outputs))
@@ -104,5 +117,8 @@ def _solve(
             np.empty((size, outputs)),
         )  # fmt: skip
         mean = worths[0, 0]
-        values[:, span] = np.einsum("fc,cro->fro", every_coalition(count)[1], worths - mean) if count else 0
+        if count:
+            values[:, span] = np.einsum("fc,cro->fro", every_coalition(count)[1], worths - mean)
+        else:
+            values[:, span] = 0
     return values[:, group], mean

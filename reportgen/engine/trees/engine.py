@@ -29,11 +29,15 @@ class TreeEngine(EncodingEngine):
 
     def __init__(self, task: Task, parts: SplitModel, layout: Layout, scale: Scale) -> None:
         precompile("share_by_subsets")
-        self.outputs, self.unit, self.scale = len(task.outputs), task.unit, scale
-        self._parts, self._layout = parts, layout
+        self.outputs = len(task.outputs)
+        self.unit = task.unit
+        self.scale = scale
+        self._parts = parts
+        self._layout = layout
         self._masks = Masks(layout) if masks_pay_off(layout) else None
         self._testing = {} if self._masks else trees_by_feature(layout)
-        self.row_cost = 0.05 + len(layout.roots) * (0.002 if self._masks else 0.001 * min(len(layout.levels), 30))
+        tree_cost = 0.002 if self._masks else 0.001 * min(len(layout.levels), 30)
+        self.row_cost = 0.05 + len(layout.roots) * tree_cost
 
     def encode(self, rows: pd.DataFrame) -> EncodedTable:
         return self._cells(self._layout.bins(self._parts.encode(rows)))
@@ -43,13 +47,14 @@ class TreeEngine(EncodingEngine):
     ) -> Shapley:
         count = len(table) - len(share)
         values = np.zeros((count, table.shape[1], self.outputs))
-        bins, baseline = None, np.zeros(self.outputs)
+        bins = None
+        baseline = np.zeros(self.outputs)
         for span in spans(len(share), _CELLS_AT_ONCE / max(len(self._parts.sources), 1)):
             background = table.iloc[count:].iloc[span]
             if bins is None:  # the rows share a call to the encoder with the background's first part
-                bins, others = map(
-                    np.ascontiguousarray, np.hsplit(self._bins_in_runs(table.iloc[: count + span.stop]), [count])
-                )
+                both = self._bins_in_runs(table.iloc[: count + span.stop])
+                bins = np.ascontiguousarray(both[:, :count])
+                others = np.ascontiguousarray(both[:, count:])
             else:
                 others = self._bins_in_runs(background)
             baseline += share[span] @ self._cells(others).mixed(whole_rows(background))

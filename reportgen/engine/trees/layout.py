@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reportgen.engine.base import Scale
-from reportgen.engine.scales import select_totals
+from reportgen.engine.scales import fixed_point_step, select_totals
 from reportgen.kernels import COLUMN, HIGH, LEFT, LOOKUP, LOW, RIGHT
 from reportgen.models.calling import Table
 from reportgen.models.forest import Forest, Tree
@@ -42,7 +42,8 @@ class Layout:
     def __init__(self, forest: Forest, sources: np.ndarray) -> None:
         """The layout of a forest. `sources` holds the raw feature of each column of the encoded table."""
         trees = sorted(forest.trees, key=lambda tree: tree.output)
-        self._numbers, self.base = forest.numbers, forest.base
+        self._numbers = forest.numbers
+        self.base = forest.base
         self.sizes = np.array([len(tree.left) for tree in trees])
         self.roots = np.cumsum(self.sizes) - self.sizes
         self.outputs = np.array([tree.output for tree in trees])
@@ -58,14 +59,16 @@ class Layout:
         self.nodes[:, LOW] = ~joined("missing_left")
 
         values = joined("value")[leaf]
-        bound = len(trees) * np.abs(values).max()
-        step = 2.0 ** (int(np.frexp(bound)[1]) - 61)
+        step = fixed_point_step(len(trees) * np.abs(values).max())
         self.values = np.ascontiguousarray(np.rint(values / step), np.int64)
-        self._step, self._divisor = step, forest.divisor
+        self._step = step
+        self._divisor = forest.divisor
 
         splits = np.flatnonzero(~leaf)
         self._used, self.nodes[splits, COLUMN] = np.unique(joined("column")[splits], return_inverse=True)
-        self.sources = (sources if forest.inputs is None else sources[forest.inputs])[self._used].astype(np.int64)
+        if forest.inputs is not None:
+            sources = sources[forest.inputs]
+        self.sources = sources[self._used].astype(np.int64)
         """The raw feature of each column that some split tests."""
         categories = {
             root + node: codes
@@ -94,9 +97,11 @@ class Layout:
     def _bin(
         self, splits: np.ndarray, thresholds: np.ndarray, categories: dict[int, np.ndarray]
     ) -> tuple[list[Column], np.ndarray]:
+        """Each tested column's bins, and the table of where each category goes. It writes the bins into `nodes`."""
         tested = self.nodes[splits, COLUMN]
         by_column = np.split(splits[np.argsort(tested, kind="stable")], np.cumsum(np.bincount(tested)))[:-1]
-        columns, lookups = [], [np.zeros(0, np.uint8)]
+        columns = []
+        lookups = [np.zeros(0, np.uint8)]
         for nodes in by_column:
             if nodes[0] not in categories:
                 split_points, places = np.unique(thresholds[nodes], return_inverse=True)
@@ -114,7 +119,8 @@ class Layout:
         return columns, np.concatenate(lookups)
 
     def _levels(self) -> list[np.ndarray]:
-        levels, level = [], self.roots
+        levels = []
+        level = self.roots
         while len(level := level[self.nodes[level, COLUMN] >= 0]):
             levels.append(level)
             level = self.nodes[level, LEFT : RIGHT + 1].ravel()
@@ -127,7 +133,9 @@ def for_task(forest: Forest, task: Task, scale: Scale) -> Forest:
         return forest
 
     def select(totals: np.ndarray) -> np.ndarray:
-        return task.select(totals) if scale == "probability" else select_totals(totals, task)
+        if scale == "probability":
+            return task.select(totals)
+        return select_totals(totals, task)
 
     def selected(tree: Tree) -> Tree:
         value = np.zeros((len(tree.value), len(forest.base)))

@@ -15,6 +15,7 @@ from reportgen.kernels.scoring import SLOTS, score_masks
 
 _MOST_BYTES = 64 * 2**20
 _MOST_WORDS_PER_TREE = 8
+"""Beyond this, and `_MOST_FEATURES`, walking the trees was quicker on the models in tests/benchmarks/workloads.py."""
 _MOST_FEATURES = 32  # each one costs every row an AND for each word
 _MOST_COLUMNS_PER_FEATURE = 256
 _STEPS_PER_JOB = 1_500_000
@@ -22,13 +23,15 @@ _STEPS_PER_JOB = 1_500_000
 
 def masks_pay_off(layout: Layout) -> bool:
     """Whether masks are quicker than walking, and fit in memory."""
-    words = int((((layout.sizes + 1) // 2 + 63) // 64).sum())
-    widths = np.unique(layout.sources, return_counts=True)[1]
+    leaves = (layout.sizes + 1) // 2
+    words = int(np.ceil(leaves / 64).sum()) * layout.values.shape[1]
+    bins = sum(column.size for column in layout.columns)
+    columns_per_feature = np.unique(layout.sources, return_counts=True)[1]
     return (
-        words * layout.values.shape[1] <= _MOST_WORDS_PER_TREE * len(layout.roots)
-        and 8 * words * layout.values.shape[1] * sum(column.size for column in layout.columns) <= _MOST_BYTES
-        and len(widths) <= _MOST_FEATURES
-        and widths.max(initial=0) <= _MOST_COLUMNS_PER_FEATURE
+        words <= _MOST_WORDS_PER_TREE * len(layout.roots)
+        and 8 * words * bins <= _MOST_BYTES
+        and len(columns_per_feature) <= _MOST_FEATURES
+        and columns_per_feature.max(initial=0) <= _MOST_COLUMNS_PER_FEATURE
     )
 
 
@@ -37,7 +40,8 @@ class Masks:
         self.layout = layout
         nodes = layout.nodes
         # Number each tree's leaves from left to right, so that every node covers a run of bits.
-        leaves, first = np.ones(len(nodes), int), np.full(len(nodes), -1)
+        leaves = np.ones(len(nodes), int)
+        first = np.full(len(nodes), -1)
         for level in reversed(layout.levels):
             leaves[level] = leaves[nodes[level, LEFT]] + leaves[nodes[level, RIGHT]]
         tree_words = (leaves[layout.roots] + 63) // 64
@@ -45,7 +49,9 @@ class Masks:
         for level in layout.levels:
             first[nodes[level, LEFT]] = first[level]
             first[nodes[level, RIGHT]] = first[level] + leaves[nodes[level, LEFT]]
-        self._first, self._leaves, self._words = first, leaves, int(tree_words.sum())
+        self._first = first
+        self._leaves = leaves
+        self._words = int(tree_words.sum())
 
         reached = np.flatnonzero((nodes[:, COLUMN] < 0) & (first >= 0))
         width = layout.values.shape[1]
@@ -79,7 +85,8 @@ class Masks:
         counts = (stop - 1) // 64 - start // 64 + 1
         place = np.repeat(np.arange(len(nodes)), counts)
         word = np.arange(len(place)) + (start // 64 - np.cumsum(counts) + counts)[place]
-        low, high = np.maximum(start[place] - 64 * word, 0), np.minimum(stop[place] - 64 * word, 64)
+        low = np.maximum(start[place] - 64 * word, 0)
+        high = np.minimum(stop[place] - 64 * word, 64)
         return place, word, (-1 << low) & ~(-2 << (high - 1))
 
     def _ruled_out(self, column: Column) -> np.ndarray:
@@ -95,7 +102,8 @@ class Masks:
                 continue
             # What rules out the right side for one bin does so for all lower bins, and the left for all higher.
             spread = np.zeros_like(ruled_out)
-            np.bitwise_or.at(spread, (splits[place, HIGH] + (not goes_left), word), bits)
+            nearest_bin = splits[place, HIGH] if goes_left else splits[place, HIGH] + 1
+            np.bitwise_or.at(spread, (nearest_bin, word), bits)
             way = slice(None, 0, -1) if goes_left else slice(1, None)
             ruled_out[way] |= np.bitwise_or.accumulate(spread[way])
             missing = (splits[place, LOW] == 0) == goes_left
@@ -105,7 +113,8 @@ class Masks:
 
 class MaskedTable(EncodedTable):
     def __init__(self, masks: Masks, bins: np.ndarray, scale: Scale) -> None:
-        self.masks, self.scale = masks, scale
+        self.masks = masks
+        self.scale = scale
         self.codes: dict[int, np.ndarray] = {}
         """For each feature that the trees use, the number of each row's mask."""
         combined = [masks.table[:0]]
@@ -133,8 +142,10 @@ class MaskedTable(EncodedTable):
         )
 
     def _score(self, fixed: dict[int, np.ndarray], starts: dict[int, int], places: np.ndarray) -> np.ndarray:
-        masks, layout = self.masks, self.masks.layout
-        words, tries = masks.table.shape[1], places.shape[1]
+        masks = self.masks
+        layout = self.masks.layout
+        words = masks.table.shape[1]
+        tries = places.shape[1]
         touched = np.bitwise_or.reduce(masks.touched[np.isin(layout.sources, list(starts))])
         totals = np.empty((len(places), tries, len(layout.base)))
 

@@ -7,6 +7,7 @@ features, and long ones by matching the rows' patterns with the background's.
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
+from math import ceil
 
 import numpy as np
 
@@ -32,7 +33,8 @@ class ForestShapley:
         self._layout = layout
         leaves, lengths = _path_lengths(layout)
         self._trees = np.searchsorted(layout.roots, leaves, side="right") - 1
-        self._lengths, self._counts = lengths, np.bincount(lengths)
+        self._lengths = lengths
+        self._counts = np.bincount(lengths)
         self._rule = quadrature()
 
     def cost(self, rows: int, background: int) -> float:
@@ -60,10 +62,15 @@ class ForestShapley:
         return np.ascontiguousarray(layout.real(values).transpose(2, 0, 1))
 
     def _plan(self, rows: int, background: int) -> tuple[int, float]:
-        """The longest path that is best solved by subsets, and the microseconds that all the leaves then take."""
+        """The longest path that is best solved by subsets, and the microseconds that all the leaves then take.
+
+        The factors are nanoseconds for each step of the two kernels, timed on the models in
+        tests/benchmarks/workloads.py. Both kernels give the same values.
+        """
         length = np.arange(len(self._counts))
         subsets = 2.0 ** length.clip(max=60)
-        row_parts, background_parts = -(-rows // _ROWS_PER_JOB), -(-background // _BACKGROUND_PER_JOB)
+        row_parts = ceil(rows / _ROWS_PER_JOB)
+        background_parts = ceil(background / _BACKGROUND_PER_JOB)
         writing = 0.4 * rows * length * self._layout.values.shape[1] * background_parts
         by_subsets = background_parts * (row_parts * subsets * (3 + 0.5 * length) + length * subsets.clip(max=rows))
         by_subsets += writing + rows * background_parts + 0.6 * background * row_parts
@@ -71,7 +78,9 @@ class ForestShapley:
         costs = [
             self._counts @ np.where(length <= short, by_subsets, by_matching) / 1000 for short in length[: LONGEST + 1]
         ]
-        short = int(np.argmin(costs + _COMPILING_MICROSECONDS * (length[: LONGEST + 1] < length[-1])))
+        # The second kernel is needed, and may have to be compiled, unless every path counts as short.
+        needs_matching = length[: LONGEST + 1] < length[-1]
+        short = int(np.argmin(costs + np.where(needs_matching, _COMPILING_MICROSECONDS, 0)))
         return short, costs[short]
 
     def _jobs(self, rows: int, background: int) -> Iterator[_Job]:
@@ -89,7 +98,9 @@ class ForestShapley:
                 yield partial(solve, short), some, others, trees[part]
 
     def _by_subsets(self, short: int, game: tuple[np.ndarray, ...], weight: np.ndarray, out: np.ndarray) -> None:
-        depth, rows, subsets = len(self._layout.levels) + 1, out.shape[2], 2**short
+        depth = len(self._layout.levels) + 1
+        rows = out.shape[2]
+        subsets = 2**short
         # Lines that straddle the cache's would take twice as long.
         room = np.zeros((subsets + 1) * POINTS)
         sums = room[-room.ctypes.data // 8 % POINTS :][: subsets * POINTS].reshape(subsets, POINTS)
@@ -101,7 +112,9 @@ class ForestShapley:
         )  # fmt: skip
 
     def _by_matching(self, short: int, game: tuple[np.ndarray, ...], weight: np.ndarray, out: np.ndarray) -> None:
-        depth, longest, everyone = len(self._layout.levels) + 1, len(self._counts) - 1, out.shape[2] + len(weight)
+        depth = len(self._layout.levels) + 1
+        longest = len(self._counts) - 1
+        everyone = out.shape[2] + len(weight)
         words = longest // 64 + 1
         group, size, fitting = np.zeros((3, everyone), np.uint32)
         share_by_matching(
@@ -115,22 +128,31 @@ class ForestShapley:
 def _path_lengths(layout: Layout) -> tuple[np.ndarray, np.ndarray]:
     """The leaves that a row can reach, and the number of features that the path to each one tests."""
     features = np.unique(layout.sources, return_inverse=True)[1]
-    level, leaves, lengths = layout.roots, [], []
+    level = layout.roots
+    leaves = []
+    lengths = []
     tested = np.zeros((len(level), features.max(initial=0) // 64 + 1), np.uint64)
     while len(level):
         is_leaf = layout.nodes[level, COLUMN] < 0
         leaves.append(level[is_leaf])
         lengths.append(np.bitwise_count(tested[is_leaf]).sum(axis=1, dtype=int))
-        splits, tested = layout.nodes[level[~is_leaf]], tested[~is_leaf]
+        splits = layout.nodes[level[~is_leaf]]
+        tested = tested[~is_leaf]
         word, bit = np.divmod(features[splits[:, COLUMN]], 64)
         tested[np.arange(len(splits)), word] |= np.uint64(1) << bit.astype(np.uint64)
-        level, tested = splits[:, LEFT : RIGHT + 1].ravel(), tested.repeat(2, axis=0)
+        level = splits[:, LEFT : RIGHT + 1].ravel()
+        tested = tested.repeat(2, axis=0)
     return np.concatenate(leaves), np.concatenate(lengths)
 
 
 def _chances(longest: int) -> np.ndarray:
-    """The Shapley weights (a − 1)! b! / (a + b)! at [a, b]: how often one of a features is last, before b others."""
-    a, b = np.arange(1, longest + 1)[:, None], np.arange(1, longest + 1)
+    """The Shapley weights (a − 1)! b! / (a + b)! at [a, b].
+
+    That is the share of the orders in which a given one of a features comes after the rest of them, and before b
+    others.
+    """
+    a = np.arange(1, longest + 1)[:, None]
+    b = np.arange(1, longest + 1)
     chance = np.zeros((longest + 1, longest + 1))
     chance[1:] = np.cumprod(np.concatenate([1 / a, b / (a + b)], axis=1), axis=1)
     return chance

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from math import ceil
 from typing import TypeVar
 
 import joblib
@@ -47,6 +48,6 @@ def _pool(process: int, workers: int) -> ThreadPoolExecutor:
 
 
 def spans(count: int, step: float) -> list[slice]:
-    """`count` things in even runs of at most `step`, or of one where `step` is less."""
-    runs = -(-count // max(1, int(step)))
+    """Slices that cut `count` things into even runs of at most `step`, or of one where `step` is less."""
+    runs = ceil(count / max(1, int(step)))
     return [slice(count * run // runs, count * (run + 1) // runs) for run in range(runs)]

@@ -25,7 +25,10 @@ def trees_by_feature(layout: Layout) -> dict[int, np.ndarray]:
 
 class WalkedTable(EncodedTable):
     def __init__(self, layout: Layout, testing: dict[int, np.ndarray], bins: np.ndarray, scale: Scale) -> None:
-        self.layout, self.testing, self.bins, self.scale = layout, testing, bins, scale
+        self.layout = layout
+        self.testing = testing
+        self.bins = bins
+        self.scale = scale
         self._every_tree = np.ones(len(layout.roots), bool)
         self._own_sums: dict[int, np.ndarray] = {}
 
@@ -34,8 +37,10 @@ class WalkedTable(EncodedTable):
         return self.layout.real(sums[:, 0]) + self.layout.base
 
     def varied(self, starts: dict[int, int], places: np.ndarray) -> np.ndarray:
-        layout, rows = self.layout, len(places)
-        slots, affected = np.full(len(layout.sources), -1), ~self._every_tree
+        layout = self.layout
+        rows = len(places)
+        slots = np.full(len(layout.sources), -1)
+        affected = ~self._every_tree
         for slot, feature in enumerate(starts):
             slots[layout.sources == feature] = slot
             affected |= self.testing.get(feature, False)
@@ -55,15 +60,16 @@ class WalkedTable(EncodedTable):
 
     def _sums(self, chosen: np.ndarray, slots: np.ndarray, tried: np.ndarray, count: int) -> np.ndarray:
         """(rows, tries, outputs): the fixed-point sum of the chosen trees."""
-        layout, trees = self.layout, np.flatnonzero(chosen)
+        layout = self.layout
+        trees = np.flatnonzero(chosen)
         depth = len(layout.levels) + 1
 
         def work(job: tuple[slice, slice, slice]) -> np.ndarray:
             rows, tries, some = job
             size = rows.stop - rows.start
-            part = np.ascontiguousarray(
-                tried[:, rows if tried.shape[1] > 1 else slice(None), tries].swapaxes(1, 2), np.uint32
-            )
+            is_shared = tried.shape[1] == 1
+            own = tried[:, :, tries] if is_shared else tried[:, rows, tries]
+            part = np.ascontiguousarray(own.swapaxes(1, 2), np.uint32)
             out = np.zeros((len(layout.base), size, part.shape[1]), np.int64)
             walk_trees(
                 layout.nodes, layout.lookups, layout.values, layout.roots[trees[some]], layout.outputs[trees[some]],

@@ -35,7 +35,8 @@ def with_own_decisions(
     own = _Decisions(Call(predictor.decide, model.call.prepare), predictor, task)
     answer = attempt(model.call, sample)[0]
     # A row that cannot be scored is reported when every row is.
-    if answer is None or (chosen := own.of(sample)) is None:
+    chosen = None if answer is None else own.of(sample)
+    if chosen is None:
         return model
     predictions = task.select(np.asarray(answer))
     differs = task.decide(predictions) != chosen
@@ -49,12 +50,8 @@ def with_own_decisions(
         return model
     scores = predictions[:, 0]
     low, high = _gap(scores, chosen == task.positive)
-    for rows in others if low < high else ():
-        more = model.predict(rows)[:, 0]
-        inside = (low < more) & (more < high)
-        if inside.any() and (chosen := own.of(rows[inside])) is not None:
-            below, above = _gap(more[inside], chosen == task.positive)
-            low, high = max(low, below), min(high, above)
+    if low < high:
+        low, high = _narrowed(low, high, model, own, others)
     if low < high:
         return replace(model, task=_cut_between(low, high, task))
     if np.abs(scores[differs] - task.threshold).max() > _ROUNDING:
@@ -93,6 +90,21 @@ class _Decisions:
         return InputError(f"{problem} {labels} {remedy}", key="model")
 
 
+def _narrowed(
+    low: float, high: float, model: Model, own: _Decisions, others: Iterable[pd.DataFrame]
+) -> tuple[float, float]:
+    """The gap between negative and positive decisions, once the other rows that score within it are decided too."""
+    for rows in others:
+        scores = model.predict(rows)[:, 0]
+        inside = (low < scores) & (scores < high)
+        chosen = own.of(rows[inside]) if inside.any() else None
+        if chosen is not None:
+            below, above = _gap(scores[inside], chosen == model.task.positive)
+            low = max(low, below)
+            high = min(high, above)
+    return low, high
+
+
 def _gap(scores: np.ndarray, positive: np.ndarray) -> tuple[float, float]:
     """The highest score of a negative decision, and the lowest of a positive one."""
     return float(scores[~positive].max(initial=-np.inf)), float(scores[positive].min(initial=np.inf))
@@ -106,8 +118,10 @@ def _cut_between(low: float, high: float, task: Task) -> Task:
         low = max(high - 0.1, -PAST_TIES) if is_probability else high - 1
     if high == np.inf:
         high = min(low + 0.1, 1 + PAST_TIES) if is_probability else low + 1
-    rounded = [round((low + high) / 2, digits) + 0.0 for digits in range(1 if is_probability else -6, 17)]
-    for threshold in (*(bound + nudge for bound in rounded for nudge in (0, PAST_TIES, -PAST_TIES)), high):
+    fewest_digits = 1 if is_probability else -6
+    rounded = [round((low + high) / 2, digits) + 0.0 for digits in range(fewest_digits, 17)]
+    nudged = [middle + nudge for middle in rounded for nudge in (0, PAST_TIES, -PAST_TIES)]
+    for threshold in [*nudged, high]:
         cut = task.model_copy(update={"threshold": threshold, "default_threshold": False})
         if cut.decide(np.array([[low], [high]])).tolist() == [1 - task.positive, task.positive]:
             break

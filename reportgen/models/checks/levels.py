@@ -24,7 +24,8 @@ def check_unlisted_levels(call: Call, signature: Signature, tables: Sequence[Fea
     """Raise if the training data, or else the model, shows that most of a column's values are new to the model."""
     meant = {fold_name(column_name) for column_name in (*spec.new_levels, spec.id, spec.cluster) if column_name}
     names = [name for name, reader in tables[0].readers.items() if reader.expected == _UNLISTED]
-    if not (names := [name for name in names if fold_name(name) not in meant]):
+    names = [name for name in names if fold_name(name) not in meant]
+    if not names:
         return
     train = next((source for source in tables if source.table.key == "data.train"), None)
     samples = [_Sample(call, features, names) for features in tables]
@@ -35,7 +36,8 @@ def check_unlisted_levels(call: Call, signature: Signature, tables: Sequence[Fea
             if sample.unheeded[name] <= 0.5:
                 continue
             if train and features is not train and in_training.unheeded[name] < 1:
-                cells, levels = features.columns[name], train.columns[name].dropna().unique()
+                cells = features.columns[name]
+                levels = train.columns[name].dropna().unique()
                 is_new = ~cells.astype(str).isin(pd.Series(levels).astype(str)) & cells.notna()
                 check_levels(cells, is_new.to_numpy(), levels_of(levels), features.table, spec)
             _ask_model(call, signature, sample.rows, name, features)
@@ -43,19 +45,25 @@ def check_unlisted_levels(call: Call, signature: Signature, tables: Sequence[Fea
 
 class _Sample:
     def __init__(self, call: Call, features: Features, names: list[str]) -> None:
-        self.rows = rows = features.columns.take(evenly_spaced(len(features.columns)))
-        own, self.unheeded = attempt(call, rows)[0], dict.fromkeys(names, 0.0)
+        self.rows = features.columns.take(evenly_spaced(len(features.columns)))
+        self.unheeded = dict.fromkeys(names, 0.0)
         """By column, the share of rows that are answered just as they would be with nonsense in it."""
-        for name in names if own is not None else ():
-            if (other := attempt(call, rows.assign(**{name: _NONSENSE}))[0]) is not None:
-                self.unheeded[name] = (np.asarray(own) == np.asarray(other)).reshape(len(rows), -1).all(axis=1).mean()
+        own, _ = attempt(call, self.rows)
+        if own is None:
+            return
+        for name in names:
+            other, _ = attempt(call, self.rows.assign(**{name: _NONSENSE}))
+            if other is not None:
+                is_same = (np.asarray(own) == np.asarray(other)).reshape(len(self.rows), -1).all(axis=1)
+                self.unheeded[name] = is_same.mean()
 
 
 def _ask_model(call: Call, signature: Signature, rows: pd.DataFrame, name: str, features: Features) -> None:
     if signature.unknown_values is None:
         return
     place = list(rows.columns if call.prepare.inputs is None else call.prepare.inputs).index(name)
-    if not (found := signature.unknown_values(call.prepare(rows.reset_index(drop=True)), place)):
+    found = signature.unknown_values(call.prepare(rows.reset_index(drop=True)), place)
+    if not found:
         return
     unknown, levels = found
     new = rows[name][unknown].value_counts().loc[lambda counts: counts > 0].index.tolist()

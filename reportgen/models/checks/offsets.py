@@ -9,7 +9,8 @@ import numpy as np
 from reportgen.errors import InputError
 from reportgen.models.adapter import Offset
 from reportgen.models.libraries import adapter_for
-from reportgen.models.predictor import Predictor, final_estimator
+from reportgen.models.predictor import Predictor
+from reportgen.models.wrappers import final_estimator
 
 _STANDARD_ERRORS = 4
 _SUSPICIOUS = 1.2
@@ -46,10 +47,12 @@ def without_offset(predictor: Predictor, trial: Trial, *, key: str) -> Predictor
     """The predictor of rates, where the offset is the exposure's logarithm; the same predictor if it has no offset."""
     final = final_estimator(predictor.estimator)
     adapter = adapter_for(final)
-    if (offset := adapter.offset(final)) is None or not _is_borne_out(offset, predictor, trial):
+    offset = adapter.offset(final)
+    if offset is None or not _is_borne_out(offset, predictor, trial):
         return predictor
     seems = "was" if offset.shown == "surely" else "seems to have been"
-    problem = f"the model {seems} fitted with {'a' if offset.term[0] == 'b' else 'an'} {offset.term}"
+    article = "an" if offset.term[0] in "aeiou" else "a"
+    problem = f"the model {seems} fitted with {article} {offset.term}"
     remedy = f"a function that passes it on, such as: lambda rows: {offset.remedy}"
     if not offset.is_log:
         raise InputError(f"{problem}, and would predict wrongly without it. Give {remedy}", key=key)
@@ -67,11 +70,14 @@ def without_offset(predictor: Predictor, trial: Trial, *, key: str) -> Predictor
 
 
 def _is_borne_out(offset: Offset, predictor: Predictor, trial: Trial) -> bool:
+    """Whether the model surely has an offset, or its predictions are as far off as a trace of one suggests."""
     if offset.shown == "surely":
         return True
     is_for_totals = False
     if offset.is_log and offset.mean_target and trial.exposure is not None and trial.totals is not None:
         with np.errstate(divide="ignore", invalid="ignore"):
-            total, rate = np.abs(np.log(trial.totals.mean() / offset.mean_target / [1, trial.exposure.mean()]))
-        is_for_totals = total < rate / 2
+            ratio = trial.totals.mean() / offset.mean_target
+            from_total = abs(np.log(ratio))
+            from_rate = abs(np.log(ratio / trial.exposure.mean()))
+        is_for_totals = from_total < from_rate / 2
     return (offset.shown == "perhaps" or is_for_totals) and trial.is_off(predictor, _SUSPICIOUS)

@@ -65,7 +65,9 @@ def probe(call: Call, rows: pd.DataFrame, tables: Sequence[Features], *, thoroug
     some = np.arange(len(rows))[: max(2, min(_REPEATED_ROWS, len(rows) // 2))][::-1]
     _check_batches(call, rows, np.asarray(answer), [some], key)
     gaps: set[Any] = set()
-    for features in tables if thorough else ():
+    if not thorough:
+        return answer
+    for features in tables:
         missing = {cell.name for kind, cell in features.awkward if kind == "missing"}
         if features is tables[0] or missing - gaps:
             _check_unusual_rows(call, features, key)
@@ -75,7 +77,8 @@ def probe(call: Call, rows: pd.DataFrame, tables: Sequence[Features], *, thoroug
 
 def _failed(call: Call, rows: pd.DataFrame, features: Features, failure: str, hint: str, key: str) -> InputError:
     """The error for a failed call, which names a row if the model takes others."""
-    table, found = features.table, _first_failure(call, rows)
+    table = features.table
+    found = _first_failure(call, rows)
     if found and any(attempt(call, rows.iloc[[place, place]])[1] is None for place in evenly_spaced(len(rows), 5)):
         where = f"{table.title}, {table.locate(int(rows.index[found[0]]))}"
         return InputError(f"the model fails on {where} ({found[1]}).", key=key)
@@ -98,7 +101,8 @@ def _with_cells(row: pd.DataFrame, cells: Sequence[pd.Series]) -> pd.DataFrame:
     """A copy of the row for each cell, with that cell in it."""
     columns = dict(row.take(np.zeros(len(cells), int)).reset_index(drop=True).items())
     for place, cell in enumerate(cells):
-        column = columns[cell.name] = columns[cell.name].copy()
+        column = columns[cell.name].copy()
+        columns[cell.name] = column
         column.array[place] = as_type(cell, column.dtype).array[0]
     return pd.DataFrame(columns)
 
@@ -115,7 +119,9 @@ def _first_failure(call: Call, rows: pd.DataFrame, beside: pd.DataFrame | None =
     while len(places) > 1:
         first, second = np.array_split(places, 2)
         places = second if failure(first) is None else first
-    return None if (found := failure(places)) is None else (int(places[0]), found)
+    if (found := failure(places)) is None:
+        return None
+    return int(places[0]), found
 
 
 def _check_unusual_rows(call: Call, features: Features, key: str) -> None:
@@ -128,7 +134,8 @@ def _check_unusual_rows(call: Call, features: Features, key: str) -> None:
     ends = [end for _, column in held.items() for end in _unusual_batches(column, count)]
     groups = [np.concatenate(ends[start::_SMALL_CALLS]) for start in range(min(len(ends), _SMALL_CALLS))]
     places = np.unique(np.concatenate([evenly_spaced(len(held)), *groups]))
-    rows, every = held.take(places), np.arange(len(places))
+    rows = held.take(places)
+    every = np.arange(len(places))
     answer, failure = attempt(call, rows)
     if failure is not None:
         raise _failed(call, rows, features, failure, "", key)
@@ -140,9 +147,11 @@ def _check_unusual_rows(call: Call, features: Features, key: str) -> None:
 def _unusual_batches(column: pd.Series, count: int) -> list[np.ndarray]:
     """The places of a column's lowest and highest values, each with some gaps, and of its rarest levels alone."""
     missing = column.isna().to_numpy()
-    present, gaps = np.flatnonzero(~missing), np.flatnonzero(missing)[: 2 * count]
+    present = np.flatnonzero(~missing)
+    gaps = np.flatnonzero(missing)[: 2 * count]
     if column.dtype.kind == "f":
-        order, rare = column.iloc[present].to_numpy(float), []
+        order = column.iloc[present].to_numpy(float)
+        rare = []
     else:
         is_ordered = column.dtype.kind in "iumM"
         codes = pd.factorize(column, sort=is_ordered)[0][present]

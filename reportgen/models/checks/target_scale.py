@@ -24,7 +24,8 @@ def check_log_target(answers: Answers, y: np.ndarray, task: Task, *, is_estimato
     A function could be any rule, so its predictions must be lower still.
     """
     predicted = answers.values[:, 0].astype(float)
-    if y.min() < 0 or len(y) < _FEWEST_ROWS or y.mean() < (1.5 if is_estimator else 3) * abs(predicted.mean()):
+    times_too_low = 1.5 if is_estimator else 3
+    if y.min() < 0 or len(y) < _FEWEST_ROWS or y.mean() < times_too_low * abs(predicted.mean()):
         return
     fits = {}
     for forward, back in _LOGARITHMS.items():
@@ -37,10 +38,11 @@ def check_log_target(answers: Answers, y: np.ndarray, task: Task, *, is_estimato
         # A model that is merely too low follows the target in proportion, and its logarithm with a lesser slope.
         slope = np.cov(logs, predicted)[0, 1] / predicted.var(ddof=1)
         if is_level and (y.mean() > 10 * abs(predicted.mean()) or 0.75 < slope < 1.5):
-            fits[forward, back] = abs(misses.mean())
+            # For large amounts the data cannot tell log from log1p, which is the commoner.
+            preference = 0.01 if forward == "log1p" else 0
+            fits[forward, back] = abs(misses.mean()) - preference
     if fits:
-        # For large amounts the data cannot tell log from log1p, which is the commoner.
-        forward, back = min(fits, key=lambda scale: fits[scale] - 0.01 * (scale[0] == "log1p"))
+        forward, back = min(fits, key=lambda scale: fits[scale])
         raise InputError(
             f"the predictions average {predicted.mean():.3g} and {task.target!r} averages {y.mean():.3g}: the model "
             f"seems to have been fitted on np.{forward} of it. Give a function that undoes that, such as: "
@@ -70,7 +72,9 @@ def check_is_total(target: np.ndarray, exposure: np.ndarray, rates: np.ndarray, 
     `rates` are the model's predictions for the same rows.
     """
     counted = (exposure > 0) & (rates > 0) & (target >= 0)
-    target, exposure, rates = target[counted], exposure[counted], rates[counted]
+    target = target[counted]
+    exposure = exposure[counted]
+    rates = rates[counted]
     has_claim = target > 0
     if has_claim.sum() < _FEWEST_ROWS or np.ptp(exposure[has_claim]) == 0:
         return
@@ -101,12 +105,16 @@ def _ignores_exposure(target: np.ndarray, exposure: np.ndarray, rates: np.ndarra
     scaled = target / target.mean()
     with warnings.catch_warnings(action="ignore"):
         fit = PoissonRegressor(alpha=1e-8, solver="newton-cholesky").fit(logs, scaled)
-    design, fitted = np.column_stack([logs, np.ones(len(logs))]), fit.predict(logs)
+    design = np.column_stack([logs, np.ones(len(logs))])
+    fitted = fit.predict(logs)
     # Each row's influence on the power, which gives White's standard error.
     influence = (scaled - fitted) * (design @ np.linalg.pinv(design.T @ (design * fitted[:, None]))[0])
-    power, error = fit.coef_[0], np.linalg.norm(influence)
+    power = fit.coef_[0]
+    error = np.linalg.norm(influence)
     if power > _MOST_POWER or power + _STANDARD_ERRORS * error > 1:
         return False
     # Unless the power leaves no doubt, the predictions must also fit the target better as an average.
-    as_total, as_average = np.abs(np.log(np.array([target.sum(), target @ exposure]) / (rates @ exposure)))
+    expected = rates @ exposure
+    as_total = abs(np.log(target.sum() / expected))
+    as_average = abs(np.log(target @ exposure / expected))
     return bool(power + _STANDARD_ERRORS * error < _MOST_POWER or as_average < as_total + _LEVEL_MARGIN)

@@ -8,13 +8,21 @@ from typing import Any
 import numpy as np
 
 from reportgen.models.adapter import Adapter
-from reportgen.models.wrappers import is_a
+from reportgen.models.wrappers import Wrapper, is_a, unwrap
 
 _UNKNOWN = Adapter()
 _ANSWERING = ("predict", "predict_proba", "decision_function", "transform")
 _WITHOUT_ADAPTER = (
-    *("mlflow", "skops", "cloudpickle", "dill", "polars", "patsy", "formulaic"),
-    *("torch", "keras", "tensorflow"),
+    "mlflow",
+    "skops",
+    "cloudpickle",
+    "dill",
+    "polars",
+    "patsy",
+    "formulaic",
+    "torch",
+    "keras",
+    "tensorflow",
 )
 
 
@@ -31,9 +39,10 @@ def is_known_library(package: str) -> bool:
 def _defining(module: str) -> Adapter | None:
     """The adapter for a module's classes: those of its library, and any that it defines itself."""
     package = module.partition(".")[0]
-    return next(
-        (adapter for adapter in adapters() if package in adapter.packages or module == type(adapter).__module__), None
-    )
+    for adapter in adapters():
+        if package in adapter.packages or module == type(adapter).__module__:
+            return adapter
+    return None
 
 
 def adapter_for(thing: Any) -> Adapter:
@@ -58,23 +67,35 @@ def stock_adapter(thing: Any) -> Adapter:
 
 def step_cost(step: Any) -> float:
     """Rough microseconds for one row to pass through a transformer or an estimator."""
-    return 0.0 if step is None or isinstance(step, str) else stock_adapter(step).cost(step)
+    if step is None or isinstance(step, str):
+        return 0.0
+    return stock_adapter(step).cost(step)
 
 
-def unwrap(estimator: Any) -> list[Any]:
-    """The steps that act when the model predicts, in order."""
-    steps = stock_adapter(estimator).steps(estimator)
-    return [estimator] if steps is None else [inner for step in steps for inner in unwrap(step)]
+def acting_steps(estimator: Any) -> list[Any]:
+    """The transformers and then the estimator that give a model's scores, out of any wrappers that leave those be."""
+    found = unwrap(estimator, _leaves_scores)
+    steps = [inner for step in found.transformers for inner in acting_steps(step)]
+    inside = stock_adapter(found.final).steps(found.final)
+    if inside is None:
+        return [*steps, found.final]
+    return steps + [inner for step in inside for inner in acting_steps(step)]
+
+
+def _leaves_scores(wrapper: Wrapper) -> bool:
+    """Whether a wrapper surely gives its estimator's scores. A subclass of the user's may not."""
+    return wrapper.changes != "scores" and bool(stock_name(wrapper.outer))
 
 
 def model_cost(estimator: Any, features: int) -> float:
     """Rough microseconds for the whole model to predict one row."""
-    return 0.02 * features + sum(map(step_cost, unwrap(estimator)))
+    return 0.02 * features + sum(map(step_cost, acting_steps(estimator)))
 
 
 def has_user_code(model: Any) -> bool:
     """Whether anything but row-wise libraries' own classes takes part in a model's answers."""
-    waiting, seen = [model], set()
+    waiting = [model]
+    seen = set()
     while waiting:
         part = waiting.pop()
         if id(part) in seen:

@@ -4,7 +4,6 @@ from typing import Any
 
 from reportgen.data.columns.expected import Expected
 from reportgen.models.adapter import Adapter
-from reportgen.models.libraries.sklearn import ADAPTER as SKLEARN
 from reportgen.models.signature import Signature
 from reportgen.models.wrappers import is_a
 
@@ -22,9 +21,6 @@ class FeatureEngine(Adapter):
             return None
         changed = () if is_a(step, "BaseImputer", "BaseSelector") else step.variables_
         return [None if name in changed else name for name in step.get_feature_names_out()]
-
-    def steps(self, model: Any) -> list[Any] | None:
-        return SKLEARN.steps(model)
 
     def cost(self, step: Any) -> float:
         return 0.1 + 0.1 * len(getattr(step, "variables_", ()))

@@ -19,14 +19,18 @@ class Flaml(Adapter):
 
     def other_task(self, model: Any) -> OtherTask | None:
         task = _task(model)
-        return "ranker" if task == "rank" else "forecaster" if "forecast" in task else None
+        if task == "rank":
+            return "ranker"
+        return "forecaster" if "forecast" in task else None
 
     def is_regressor(self, model: Any) -> bool:
         return _task(model) == "regression"
 
     def inputs(self, step: Any) -> tuple[Sequence[str] | None, int | None]:
         kinds = _kinds(step)
-        return (list(kinds), len(kinds)) if kinds else super().inputs(step)
+        if kinds:
+            return list(kinds), len(kinds)
+        return super().inputs(step)
 
     def columns(self, step: Any, found: Signature) -> list[Expected] | None:
         return list(_kinds(step).values()) or None
@@ -61,4 +65,6 @@ def _kinds(model: Any) -> dict[str, Expected]:
     for name in getattr(cleaner, "_num_columns", []):
         if name not in made:
             kinds[name] = Expected("date" if name in dates else "number")
-    return kinds if all(isinstance(name, str) for name in kinds) else {}
+    if all(isinstance(name, str) for name in kinds):
+        return kinds
+    return {}

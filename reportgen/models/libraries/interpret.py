@@ -46,7 +46,9 @@ class Interpret(Adapter):
         return Objective(model.objective, "log", power=power)
 
     def log_odds(self, model: Any) -> Callable[[Table], np.ndarray] | None:
-        return model.decision_function if _is_machine(model) and model.link_ in ("logit", "mlogit") else None
+        if _is_machine(model) and model.link_ in ("logit", "mlogit"):
+            return model.decision_function
+        return None
 
     def structure(self, model: Any) -> Literal["terms"] | None:
         return "terms" if _is_machine(model) else None
@@ -57,7 +59,8 @@ class Interpret(Adapter):
         # A feature has coarser bins in terms that it shares with others.
         columns = [(feature, len(features)) for features in model.term_features_ for feature in features]
         places = {column: place for place, column in enumerate(dict.fromkeys(columns))}
-        base, terms = np.atleast_1d(np.array(model.intercept_, float)), []
+        base = np.atleast_1d(np.array(model.intercept_, float))
+        terms = []
         for features, scores in zip(model.term_features_, model.term_scores_, strict=True):
             shape = scores.shape[: len(features)]
             digits = [
@@ -73,7 +76,9 @@ class Interpret(Adapter):
         return [(tuple(features), partial(_scores, model, term)) for term, features in enumerate(model.term_features_)]
 
     def cost(self, step: Any) -> float:
-        return 0.3 + 0.03 * len(step.term_features_) if _is_machine(step) else super().cost(step)
+        if _is_machine(step):
+            return 0.3 + 0.03 * len(step.term_features_)
+        return super().cost(step)
 
 
 ADAPTER = Interpret()
@@ -93,7 +98,8 @@ def _places(model: Any, table: Table, terms: list[Sequence[int]]) -> list[tuple[
     from interpret.glassbox._ebm._bin import eval_terms
     from interpret.utils._clean_x import preclean_X
 
-    names, kinds = model.feature_names_in_, model.feature_types_in_
+    names = model.feature_names_in_
+    kinds = model.feature_types_in_
     return [tuple(bins) for bins in eval_terms(*preclean_X(table, names, kinds), names, kinds, model.bins_, terms)]
 
 

@@ -37,6 +37,7 @@ class Onnx(Adapter):
             return []
         # A tensor that is kept elsewhere has the entry "location", followed by its file's name and that name's length.
         entries = re.finditer(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x7f])", raw)
+        # The length has seven bits to a byte, the lowest first.
         sizes = ((entry.end(), entry[1][0] % 128 + 128 * sum(entry[1][1:])) for entry in entries)
         files = sorted({path.parent / raw[start : start + size].decode(errors="replace") for start, size in sizes})
         for file in files:
@@ -66,20 +67,22 @@ class Onnx(Adapter):
         return PredictMethod(model, "probability", classes=model.classes, decide=decide)
 
     def signature(self, model: Any) -> Signature:
-        graph, inputs = need("onnx").load_from_string(model.raw).graph, model.session.get_inputs()
+        graph = need("onnx").load_from_string(model.raw).graph
+        inputs = model.session.get_inputs()
         # The graph does not say which column each encoder reads, so text columns share all of their levels.
         levels = [word for word in model.words if word not in ("nan", "")]
         is_prose = any(node.op_type == "TfIdfVectorizer" for node in graph.node)
         text = levels_of(levels) if levels and not is_prose else Expected("text")
-        dtypes, encoded = (
-            [_dtype(graph_input) for graph_input in inputs for _ in range(_width(graph_input) or 0)],
-            _encoded_inputs(graph, inputs),
-        )
+        dtypes = [_dtype(graph_input) for graph_input in inputs for _ in range(_width(graph_input) or 0)]
+        encoded = _encoded_inputs(graph, inputs)
         expected = {
             place: text if dtype == "object" else Expected("number", nominal=place in encoded)
             for place, dtype in enumerate(dtypes)
         }
-        names = [graph_input.name for graph_input in inputs] if 1 < len(inputs) == len(expected) else None
+        if 1 < len(inputs) == len(expected):
+            names = [graph_input.name for graph_input in inputs]
+        else:
+            names = None
         return Signature(names, len(expected) or None, expected=expected)
 
 
@@ -123,7 +126,8 @@ class OnnxModel:
     def __call__(self, rows: pd.DataFrame, *, labels: bool = False) -> np.ndarray:
         if len(rows) > 1 and self.session.get_inputs()[0].shape[:1] == [1]:
             return np.concatenate([self(rows.iloc[[place]], labels=labels) for place in range(len(rows))])
-        feed, start = {}, 0
+        feed = {}
+        start = 0
         for graph_input in self.session.get_inputs():
             width = _width(graph_input) or rows.shape[1]
             values = self._tensor(rows.iloc[:, start : start + width], _dtype(graph_input))
@@ -136,16 +140,13 @@ class OnnxModel:
             # With zipmap="columns", each class's probability is an output of its own.
             outputs = [outputs[0], np.column_stack(outputs[1:])]
         # A converter may add the list of classes as a last output.
-        outputs = outputs[:-1] if len(outputs) > 2 and _is_label(outputs[-1]) else outputs
+        if len(outputs) > 2 and _is_label(outputs[-1]):
+            outputs = outputs[:-1]
         answer = outputs[-1] if self.classes or _is_label(outputs[0]) else outputs[0]
         if isinstance(answer, list):
             answer = np.array([[row[label] for label in self.classes or row] for row in answer])
-        if (
-            self.classes
-            and len(outputs) > 1
-            and answer.shape[1:] == (2,)
-            and np.array_equal(answer[:, 0], -answer[:, 1])
-        ):
+        are_opposites = answer.shape[1:] == (2,) and np.array_equal(answer[:, 0], -answer[:, 1])
+        if self.classes and len(outputs) > 1 and are_opposites:
             # A converted SVC gives its two scores the wrong way round; its label is right.
             return np.abs(answer[:, 1]) * np.where(outputs[0].ravel() == self.classes[1], 1, -1)
         return answer
@@ -185,8 +186,12 @@ def _output_classes(graph: Any) -> tuple[Any, ...] | None:
         if node.op_type == "LabelEncoder" and (codes := labels(node.input[0])):
             keys = _listed(node, "keys_strings", "keys_int64s")
             names = dict(zip(keys, _listed(node, "values_strings", "values_int64s"), strict=False))
-            return tuple(names[code] for code in codes) if set(codes) <= names.keys() else ()
-        return labels(node.input[0]) if node.op_type in _UNCHANGED else ()
+            if set(codes) <= names.keys():
+                return tuple(names[code] for code in codes)
+            return ()
+        if node.op_type not in _UNCHANGED:
+            return ()
+        return labels(node.input[0])
 
     return next(filter(None, (labels(graph_output.name) for graph_output in graph.output)), None)
 
@@ -196,13 +201,11 @@ def _dtype(graph_input: Any) -> str:
 
 
 def _width(graph_input: Any) -> int | None:
-    return (
-        1
-        if len(graph_input.shape) == 1
-        else graph_input.shape[-1]
-        if graph_input.shape and isinstance(graph_input.shape[-1], int)
-        else None
-    )
+    if len(graph_input.shape) == 1:
+        return 1
+    if graph_input.shape and isinstance(graph_input.shape[-1], int):
+        return graph_input.shape[-1]
+    return None
 
 
 def _is_label(output: Any) -> bool:

@@ -20,21 +20,27 @@ class OptBinning(Adapter):
 
     def predict_method(self, model: Any) -> PredictMethod | None:
         is_regression = is_a(model, "Scorecard") and not hasattr(model.estimator_, "classes_")
-        return PredictMethod(model.predict, "target", "predict") if is_regression else None
+        if not is_regression:
+            return None
+        return PredictMethod(model.predict, "target", "predict")
 
     def inputs(self, step: Any) -> tuple[Sequence[str] | None, int | None]:
-        if not is_a(process := _process(step), "BinningProcess"):
+        process = _process(step)
+        if not is_a(process, "BinningProcess"):
             return None, None
         return list(process.variable_names), len(process.variable_names)
 
     def columns(self, step: Any, found: Signature) -> list[Expected] | None:
-        if not is_a(process := _process(step), "BinningProcess"):
+        process = _process(step)
+        if not is_a(process, "BinningProcess"):
             return None
         kinds = (process._variable_dtypes[name] for name in process.variable_names)
         return [Expected("number") if kind == "numerical" else Expected(nominal=True) for kind in kinds]
 
     def log_odds(self, model: Any) -> Callable[[Table], np.ndarray] | None:
-        return model.decision_function if is_a(getattr(model, "estimator_", None), "LogisticRegression") else None
+        if not is_a(getattr(model, "estimator_", None), "LogisticRegression"):
+            return None
+        return model.decision_function
 
     def is_linear(self, model: Any) -> bool:
         return is_a(model, "Scorecard")

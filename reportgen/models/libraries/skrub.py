@@ -39,4 +39,6 @@ def _expected(steps: Any) -> Expected:
     # Fitted on real dates, it has no format to read text by: it would guess one for each batch, or give no date.
     takes_dates = any(is_a(step, "ToDatetime") and step.format_ is None for step in steps)
     is_encoded = any(is_a(step, *_ENCODERS) for step in steps)
-    return Expected("date") if takes_dates else Expected(nominal=is_encoded)
+    if takes_dates:
+        return Expected("date")
+    return Expected(nominal=is_encoded)

@@ -40,17 +40,22 @@ class Statsmodels(Adapter):
         terms = [term for term in ("exposure", "offset") if getattr(model.model, term, None) is not None]
         is_log = len(terms) == 1 and (_has_log_link(model) or is_a(model.model, "CountModel"))
         passed = ", ".join(f"{term}=rows[COLUMN]" for term in terms)
-        return Offset(" and an ".join(terms), f"results.predict(rows, {passed})", is_log) if terms else None
+        if not terms:
+            return None
+        return Offset(" and an ".join(terms), f"results.predict(rows, {passed})", is_log)
 
     def is_offset_by(self, model: Any, name: str, exposure: np.ndarray) -> bool:
         if getattr(model.model, "offset", None) is None:
             return True
-        fitted, data = np.exp(np.asarray(model.model.offset)), model.model.data
+        fitted = np.exp(np.asarray(model.model.offset))
+        data = model.model.data
         frame = getattr(data, "frame", None)
         if isinstance(frame, pd.DataFrame) and name in frame and frame.index.is_unique:
             return np.allclose(fitted, frame.loc[data.row_labels, name], rtol=1e-4)
         # Without the column that it was fitted with, the two must at least be spread alike.
-        before, now = (np.quantile(amounts[amounts > 0], [0.25, 0.5, 0.95]) for amounts in (fitted, exposure))
+        shares = [0.25, 0.5, 0.95]
+        before = np.quantile(fitted[fitted > 0], shares)
+        now = np.quantile(exposure[exposure > 0], shares)
         return np.allclose(before, now, rtol=0.2)
 
     def objective(self, model: Any) -> Objective:
@@ -58,20 +63,28 @@ class Statsmodels(Adapter):
         name = type(family).__name__
         if is_a(family, "QuantReg"):
             return Objective(name, quantile=model.q)
-        power = family.var_power if name == "Tweedie" else 1 if is_a(family, "CountModel") else _POWERS.get(name)
+        if name == "Tweedie":
+            power = family.var_power
+        elif is_a(family, "CountModel"):
+            power = 1
+        else:
+            power = _POWERS.get(name)
         return Objective(name, "log" if _has_log_link(model) else None, power=power)
 
     def signature(self, model: Any) -> Signature:
-        formula, columns = getattr(model.model, "formula", None), model.model.exog_names
+        formula = getattr(model.model, "formula", None)
+        columns = model.model.exog_names
         if is_a(model.model, "CountModel"):
             # The names also hold parameters that are no columns: of excess zeros first, and of the dispersion last.
-            columns = columns[getattr(model.model, "k_inflate", 0) :][
-                : len(columns) - getattr(model.model, "k_extra", 0)
-            ]
+            start = getattr(model.model, "k_inflate", 0)
+            count = len(columns) - getattr(model.model, "k_extra", 0)
+            columns = columns[start : start + count]
         if is_a(model.model, "OrderedModel"):
             # The last are the thresholds between classes.
             columns = columns[: -model.model.k_extra]
-        return _design_matrix(columns) if formula is None else _formula(formula, columns)
+        if formula is None:
+            return _design_matrix(columns)
+        return _formula(formula, columns)
 
 
 ADAPTER = Statsmodels()

@@ -47,7 +47,9 @@ def fingerprint(path: Path, *, key: str) -> tuple[str | None, str | None, bytes]
     """A model's name and SHA-256, and its bytes as they were hashed if it is a file. Nothing in it is run."""
     path = _home(path, key)
     if function := find_function(path):
-        return (source.name, file_hash(source), b"") if (source := function[2]) else (None, None, b"")
+        if source := function[2]:
+            return source.name, file_hash(source), b""
+        return None, None, b""
     if path.is_dir():
         return path.resolve().name, hash_of(path) if (path / "MLmodel").is_file() else None, b""
     raw = read_bytes(path, key=key)
@@ -60,7 +62,8 @@ def take_model(
     model: Any, spec: ModelSpec, *, key: str, prepare: Any = None, horizon: float | None = None
 ) -> Predictor:
     """The predictor for a model or its path. `prepare` is an object to use in place of the one that `spec` names."""
-    prepare = spec.prepare if prepare is None else prepare
+    if prepare is None:
+        prepare = spec.prepare
     question = Question(spec.output, horizon)
     if isinstance(model, str | PathLike):
         predictor = _open_model(Path(model), spec, question, prepare, key)
@@ -84,9 +87,11 @@ def take_model(
 
 def _open_model(given: Path, spec: ModelSpec, question: Question, prepare: Any, key: str) -> Predictor:
     switch_off_telemetry()
-    address, path = address_in(given), _home(given, key)
+    address = address_in(given)
+    path = _home(given, key)
     name, own_hash, raw = fingerprint(path, key=key)
-    function, files = function_in(path), hashes_of(spec.files, path.parent)
+    function = function_in(path)
+    files = hashes_of(spec.files, path.parent)
     sha256 = whole_hash(own_hash, function, files)
     # With no other files, the hash that `sha256sum` gives for a function's module says as much.
     if spec.sha256 and spec.sha256.lower() not in (sha256, None if files else own_hash):
@@ -116,14 +121,18 @@ def _from_object(thing: Any, spec: ModelSpec, question: Question, prepare: Any, 
     if (parts := parts_of(thing)) is None:
         if spec.key and key != "baseline":
             raise InputError(f"the model is a {type(thing).__name__}, not a dict; remove this.", key="model.key")
-        return adapt_pyfunc(thing, key=key) if is_a(thing, "PyFuncModel") else adapt(thing, question, key=key)
+        if is_a(thing, "PyFuncModel"):
+            return adapt_pyfunc(thing, key=key)
+        return adapt(thing, question, key=key)
     model = model_among(parts, spec.key, key=key)
     predictor = adapt(model, question, key=key)
     if isinstance(prepare, Path) and prepare.name in parts:
         predictor = prepared(predictor, parts[prepare.name])
     elif prepare is None or (prepare is not False and key == "baseline"):
         check_nothing_is_left_out(parts, model, key=key)
-    return predictor if spec.features else with_saved_names(predictor, parts)
+    if spec.features:
+        return predictor
+    return with_saved_names(predictor, parts)
 
 
 def _load_named(path: Path, raw: bytes, spec: ModelSpec, key: str) -> Any:
@@ -139,7 +148,8 @@ def _load(raw: bytes, path: Path, trusted: Collection[str], key: str) -> Any:
     for adapter in adapters():
         if (model := adapter.load(raw, path)) is not None:
             return model
-    start, suffix = raw[:200].removeprefix(b"\xef\xbb\xbf").lstrip(), path.suffix.lower()
+    start = raw[:200].removeprefix(b"\xef\xbb\xbf").lstrip()
+    suffix = path.suffix.lower()
     if start.startswith(b"PK") and "schema.json" in zipfile.ZipFile(io.BytesIO(raw)).namelist():
         if trusted:
             pickles.import_from(path.parent)

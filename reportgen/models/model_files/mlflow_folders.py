@@ -56,15 +56,12 @@ def read_folder(folder: Path, *, key: str) -> Contents:
 
 def _columns(described: dict[str, Any]) -> list[Column]:
     inputs = json.loads((described.get("signature") or {}).get("inputs") or "[]")
-    return [
-        Column(
-            described["name"],
-            _NUMBER_TYPES.get(described["type"]),
-            described.get("required", not described.get("optional")),
-        )
-        for described in inputs
-        if described["type"] != "tensor" and isinstance(described.get("name"), str)
-    ]
+    columns = []
+    for column in inputs:
+        if column["type"] != "tensor" and isinstance(column.get("name"), str):
+            is_required = column.get("required", not column.get("optional"))
+            columns.append(Column(column["name"], _NUMBER_TYPES.get(column["type"]), is_required))
+    return columns
 
 
 def with_columns(predictor: Predictor, columns: list[Column]) -> Predictor:

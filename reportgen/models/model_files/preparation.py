@@ -17,7 +17,9 @@ def parts_of(thing: Any) -> dict[str, Any] | None:
     """A dict's entries by name, or a tuple's by place; None for anything else."""
     if isinstance(thing, Mapping):
         return {str(name): part for name, part in thing.items()}
-    return {str(place): part for place, part in enumerate(thing)} if isinstance(thing, list | tuple) else None
+    if not isinstance(thing, list | tuple):
+        return None
+    return {str(place): part for place, part in enumerate(thing)}
 
 
 def model_among(parts: dict[str, Any], name: str | None, *, key: str) -> Any:
@@ -28,7 +30,8 @@ def model_among(parts: dict[str, Any], name: str | None, *, key: str) -> Any:
     if not models:
         raise InputError("a dict cannot predict, nor can anything in this one. Give a fitted estimator.", key=key)
     problem = "this holds several things. Name the model among them in model.key"
-    problem = problem if name is None else f"this holds no {name!r}"
+    if name is not None:
+        problem = f"this holds no {name!r}"
     raise InputError(f"{problem}; {suggest(name or '', models)}", key=key if key == "baseline" else "model.key")
 
 
@@ -54,9 +57,7 @@ def with_saved_names(predictor: Predictor, parts: dict[str, Any]) -> Predictor:
         if pd.api.types.is_list_like(part, allow_sets=False) and ("feature" in name.lower() or "col" in name.lower())
     ]
     fitting = [
-        name_list
-        for name_list in lists
-        if len(name_list) == signature.count and all(isinstance(name, str) for name in name_list)
+        names for names in lists if len(names) == signature.count and all(isinstance(name, str) for name in names)
     ]
     if signature.names or len(fitting) != 1:
         return predictor
@@ -76,7 +77,8 @@ class InModelOrder:
         return self
 
     def transform(self, table: Any) -> Any:
-        table = table.to_pandas() if hasattr(table, "to_pandas") else table
+        if hasattr(table, "to_pandas"):
+            table = table.to_pandas()
         is_named = self.names and isinstance(table, pd.DataFrame) and set(self.names) <= set(table.columns)
         return table[self.names] if is_named else table
 
@@ -115,7 +117,8 @@ def prepared_like(baseline: Predictor, model: Predictor, columns: list[str]) -> 
     """The baseline, behind the model's `prepare` function if it plainly needs that; an error if nothing tells."""
     if not model.info.prepare or baseline.info.prepare:
         return baseline
-    step, names = model.estimator.steps[0][1], baseline.signature.names
+    step = model.estimator.steps[0][1]
+    names = baseline.signature.names
     if names and not set(names) <= set(columns) and is_a(step, "FunctionTransformer") and step.func:
         return prepared(baseline, step.func, sha256=model.info.prepare_sha256)
     if is_a(baseline.estimator, "Pipeline") or callable(baseline.estimator):

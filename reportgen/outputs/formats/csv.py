@@ -22,7 +22,9 @@ def _cell(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     text = printable(value)
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+    if not text.lstrip().startswith(_FORMULA_STARTS):
+        return text
+    return f"'{text}"
 
 
 def to_csv(header: Sequence[str], lines: Iterable[Sequence[Any]]) -> bytes:

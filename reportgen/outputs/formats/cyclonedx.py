@@ -31,7 +31,9 @@ def write(document: Document) -> dict[str, bytes]:
 
 def _model(document: Document) -> dict[str, Any]:
     record = document.record
-    card, model, task = record.card, record.model, record.task
+    card = record.card
+    model = record.model
+    task = record.task
     findings = [
         phrase(document, "severity", finding.severity) + ": " + text_of(finding.sentence)
         for finding in document.findings

@@ -41,7 +41,8 @@ def write(document: Document) -> dict[str, bytes]:
 
 def to_docx(document: Document) -> bytes:
     """Only Word knows where its pages end, so each `if-room` group of a one-page document keeps one figure."""
-    title, pictures = phrase(document, "title"), Pictures(document.page, _DPI)
+    title = phrase(document, "title")
+    pictures = Pictures(document.page, _DPI)
     blocks = read(document.page.html)
     for group in [block for block in walk(blocks) if isinstance(block, Group) and "if-room" in block.roles]:
         for figure in [block for block in group.blocks if isinstance(block, Figure)][1:]:
@@ -51,11 +52,14 @@ def to_docx(document: Document) -> bytes:
 
 def _file(blocks: Sequence[Block], output: Output, title: str, pictures: Pictures) -> Any:
     """The python-docx document."""
-    file, has_house, is_chinese = open_file(output), is_house(output, "docx"), output.language == "zh"
+    file = open_file(output)
+    has_house = is_house(output, "docx")
+    is_chinese = output.language == "zh"
     frame = Frame(file, title)
     styles = Styles(file, legible(output.accent)[1:].upper(), is_house=has_house, is_chinese=is_chinese)
     paragraphs = [block for block in walk(blocks) if isinstance(block, Paragraph)]
-    headings, numbering = [block for block in paragraphs if isinstance(block, Heading)], Numbering(file, styles)
+    headings = [block for block in paragraphs if isinstance(block, Heading)]
+    numbering = Numbering(file, styles)
     text = Text(file, styles, paragraphs, numbering.of_headings(headings, frame.earlier), is_chinese=is_chinese)
     body = Body(styles, text, pictures, headings, numbering, WIDEST_FONT if has_house else _OWN_FONT)
     place = Place(*frame.room)

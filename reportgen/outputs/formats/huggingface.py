@@ -37,7 +37,10 @@ def write(document: Document) -> dict[str, bytes]:
 
 def _metadata(document: Document) -> dict[str, Any]:
     record = document.record
-    task = "tabular-regression" if record.task.kind == "regression" else "tabular-classification"
+    if record.task.kind == "regression":
+        task = "tabular-regression"
+    else:
+        task = "tabular-classification"
     metadata: dict[str, Any] = {"pipeline_tag": task, "tags": [task, "reportgen"]}
     if record.model and (library := record.model.library):
         metadata["library_name"] = _LIBRARIES.get(library, library)

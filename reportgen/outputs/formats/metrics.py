@@ -59,7 +59,9 @@ def _sample(name: str, labels: dict[str, str], value: float) -> str:
     pairs = ",".join(f'{label}="{printable(text).translate(escapes)}"' for label, text in labels.items())
     # GitLab compares values as text, so a change in the last digits would show as news.
     number = int(value) if value == int(value) else f"{significant(value, 4):.12g}"
-    return f"{name}{{{pairs}}} {number}" if pairs else f"{name} {number}"
+    if pairs:
+        return f"{name}{{{pairs}}} {number}"
+    return f"{name} {number}"
 
 
 def write(document: Document) -> dict[str, bytes]:

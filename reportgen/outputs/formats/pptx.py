@@ -28,7 +28,8 @@ def write(document: Document) -> dict[str, bytes]:
     template = document.output.template
     if template != "review" and not _slides(document.render(f"{template}.html.j2")):
         document = Document(document.record, document.output.model_copy(update={"template": "review"}))
-    output, title = document.output, phrase(document, "title")
+    output = document.output
+    title = phrase(document, "title")
     file = open_deck(output)
     deck = Deck(file, Pictures(document.page, _DPI), LOCALES[output.language], title)
     evidence = {_subject(page): page.blocks for page in _slides(closed_up(document.render("exports/notes.html.j2")))}
@@ -55,7 +56,9 @@ def _with_role(slide: Group, role: str) -> Paragraph | None:
 
 
 def _subject(slide: Group) -> str:
-    return subject.text if (subject := _with_role(slide, "eyebrow")) and "cover" not in slide.roles else ""
+    if (subject := _with_role(slide, "eyebrow")) and "cover" not in slide.roles:
+        return subject.text
+    return ""
 
 
 def _lines(blocks: Iterable[Block]) -> Iterator[str]:

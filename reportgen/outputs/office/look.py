@@ -7,7 +7,12 @@ from typing import NamedTuple
 
 from reportgen.render.blocks.kinds import Mark, Roles, Run
 
-INK, MUTED, RULE, FAINT, PALE, WHITE = "1B2433", "586273", "E1E5EB", "B7C0CC", "F1F3F6", "FFFFFF"
+INK = "1B2433"
+MUTED = "586273"
+RULE = "E1E5EB"
+FAINT = "B7C0CC"
+PALE = "F1F3F6"
+WHITE = "FFFFFF"
 WHISKER = "111823"
 ACCENT = "accent"
 """Stands for the document's own colour."""
@@ -52,7 +57,9 @@ def cell_fill(roles: Roles) -> str | None:
 
 def look(run: Run, around: Roles = frozenset()) -> Look:
     """`around` are the roles of the run's paragraph and cell."""
-    roles, colour, fill = run.roles, None, None
+    roles = run.roles
+    colour = None
+    fill = None
     if "strip" in around and run.link:
         colour, fill = (WHITE, ACCENT) if "given" in roles else state_colours(roles)
     elif around & {"shade-3", "shade-4"}:
@@ -60,7 +67,8 @@ def look(run: Run, around: Roles = frozenset()) -> Look:
     elif roles & {"badge", "absent"}:
         colour = state_colours(roles)[0]
     elif "mark" in roles:
-        colour, fill = INK, "F9DDC9" if "up" in roles else _FILLS["shade-1"]
+        colour = INK
+        fill = "F9DDC9" if "up" in roles else _FILLS["shade-1"]
     elif "ref" in roles:
         colour = ACCENT
     elif (roles | around) & _QUIET:
@@ -98,6 +106,10 @@ def mark_box(mark: Mark, width: float, height: float) -> tuple[float, float, flo
     """The left, top, width, height and colour of a mark on a track of this size."""
     share, colour = (1.0, "9AA4B2") if "rule" in mark.roles else (1 / height, WHISKER)
     if "bar" in mark.roles:
-        share, colour = 0.7, "D0682B" if "up" in mark.roles else FAINT if "faint" in mark.roles else "3573B3"
+        share = 0.7
+        if "up" in mark.roles:
+            colour = "D0682B"
+        else:
+            colour = FAINT if "faint" in mark.roles else "3573B3"
     left, right = (min(end, 1) * (width - 0.75) for end in (mark.start, mark.end))
     return left, height * (1 - share) / 2, max(right - left, 0.75), height * share, colour

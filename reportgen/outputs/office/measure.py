@@ -36,7 +36,9 @@ class Fit(NamedTuple):
 
 @cache
 def _letter_width(letter: str, font: float) -> float:
-    return 1.0 if fonts.lacking("regular", letter) else font * fonts.width(letter)
+    if fonts.lacking("regular", letter):
+        return 1.0
+    return font * fonts.width(letter)
 
 
 @lru_cache(maxsize=10_000)
@@ -46,12 +48,14 @@ def ems(text: str, font: float = WIDEST_FONT) -> float:
 
 
 def text_height(text: str, width: float, size: float) -> float:
-    lines, room = 0, max(width / size, 1)
+    lines = 0
+    room = max(width / size, 1)
     for line in text.split("\n"):
         used = 0.0
         for word in _WORD.findall(line):
             if used and used + ems(word.rstrip()) > room:
-                lines, used = lines + 1, 0
+                lines = lines + 1
+                used = 0
             lines += int(whole := ems(word.rstrip()) // room)
             used += ems(word) - whole * room
         lines += 1
@@ -79,7 +83,9 @@ def _slots(rows: Sequence[Sequence[Cell]]) -> Iterator[list[Slot]]:
     spanning: dict[int, tuple[int, int]] = {}
     """By column: how many columns a cell covers, and the row before which it ends."""
     for number, row in enumerate(rows):
-        slots, column, cells = [], 0, list(row)
+        slots = []
+        column = 0
+        cells = list(row)
         spanning = {at: span for at, span in spanning.items() if span[1] > number}
         while cells or any(at >= column for at in spanning):
             if column in spanning:
@@ -97,7 +103,8 @@ def fit(table: Table, width: float, size: float, font: float = WIDEST_FONT) -> F
     rows = _grid(table)
     least, most, drawn = _needs(table, rows, width / size, font)
     size = max(min(size, width * (0.7 if drawn else 1) / sum(least)), 0.7 * size)
-    least, most = [size * column_width for column_width in least], [size * column_width for column_width in most]
+    least = [size * column_width for column_width in least]
+    most = [size * column_width for column_width in most]
     for column in drawn:
         least[column] = most[column] = max(least[column], 0.3 * width / len(drawn))
     if "facts" in table.roles and len(least) == 2:
@@ -119,17 +126,21 @@ def fit(table: Table, width: float, size: float, font: float = WIDEST_FONT) -> F
 def _needs(table: Table, rows: list[list[Slot]], room: float, font: float) -> tuple[list[float], list[float], set[int]]:
     """The least and the most ems that each column can use, and the columns that hold bars or pictures."""
     count = rows[0][-1].column + rows[0][-1].columns
-    least, most, drawn = [1.0] * count, [1.0] * count, set()
+    least = [1.0] * count
+    most = [1.0] * count
+    drawn = set()
     for number, row in enumerate(rows):
         for cell, column, columns in row:
             if cell and any(isinstance(block, Track | Picture) for block in walk([cell])):
                 drawn.add(column + columns - 1)
             elif cell and columns == 1:
-                text, is_head = cell_text(cell), number < len(table.head)
+                text = cell_text(cell)
+                is_head = number < len(table.head)
                 line = max(ems(line, font) for line in text.split("\n"))
                 word = max((ems(word, font) for word in _WORD.findall(text)), default=0)
                 is_unit = line < 5 or "figures" in cell.roles or any("badge" in run.roles for run in runs_of([cell]))
-                word = line if is_unit and not is_head and line < room / 4 else word
+                if is_unit and not is_head and line < room / 4:
+                    word = line
                 least[column] = max(least[column], 1.06 * min(word, _LONGEST_WORD) + 0.9)
                 most[column] = max(most[column], least[column], min(1.06 * line, 12 if is_head else 60) + 0.9)
     return least, most, drawn
@@ -142,7 +153,8 @@ def _shared(width: float, least: list[float], most: list[float], drawn: set[int]
     if sum(most) > width:
         # Names and dates stay on one line, where that leaves prose enough.
         whole = [high if high < width / 5 else low for low, high in zip(least, most, strict=True)]
-        least = whole if sum(whole) < 0.8 * width else least
+        if sum(whole) < 0.8 * width:
+            least = whole
         share = (width - sum(least)) / (sum(most) - sum(least))
         return [low + share * (high - low) for low, high in zip(least, most, strict=True)]
     weights = [float(column in drawn) for column in range(len(most))] if drawn else most

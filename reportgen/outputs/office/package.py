@@ -73,7 +73,8 @@ def fill_in_title(paragraphs: Iterable[Any], title: str) -> None:
             for piece in pieces:
                 text = piece.text or ""
                 if start < len(text) and end > 0:
-                    piece.text, new = text[: max(start, 0)] + new + text[end:], ""
+                    piece.text = text[: max(start, 0)] + new + text[end:]
+                    new = ""
                     if "wordprocessingml" in piece.tag:
                         piece.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
                 start, end = start - len(text), end - len(text)
@@ -95,7 +96,8 @@ def saved(file: Any, document: Document, title: str) -> bytes:
     properties._element[:] = [
         entry for entry in properties._element if etree.QName(entry).localname in _KEPT_PROPERTIES
     ]
-    properties.title, properties.language = title[:255], LOCALES[document.output.language]
+    properties.title = title[:255]
+    properties.language = LOCALES[document.output.language]
     properties.created = properties.modified = document.record.created.astimezone(UTC).replace(tzinfo=None)
     file.save(written := io.BytesIO())
     with ZipFile(written) as archive:
@@ -109,7 +111,8 @@ def _without_dangling(name: str, parts: dict[str, bytes]) -> bytes:
     """A part, less each element that refers to a relationship which it does not have."""
     if _RELATIONSHIP.encode() not in parts[name]:
         return parts[name]
-    path, parser = PurePosixPath(name), etree.XMLParser(resolve_entities=False)
+    path = PurePosixPath(name)
+    parser = etree.XMLParser(resolve_entities=False)
     listing = parts.get(str(path.parent / "_rels" / f"{path.name}.rels"), b"<Relationships/>")
     known = {"", *(relationship.get("Id") for relationship in etree.fromstring(listing, parser))}
     root = etree.fromstring(parts[name], parser)
@@ -120,11 +123,9 @@ def _without_dangling(name: str, parts: dict[str, bytes]) -> bytes:
         while etree.QName(element.getparent()).localname in ("ext", "extLst") and len(element.getparent()) == 1:
             element = element.getparent()
         element.getparent().remove(element)
-    return (
-        bytes(etree.tostring(root, xml_declaration=True, encoding="UTF-8", standalone=True))
-        if dangling
-        else parts[name]
-    )
+    if dangling:
+        return bytes(etree.tostring(root, xml_declaration=True, encoding="UTF-8", standalone=True))
+    return parts[name]
 
 
 def _zipped(parts: dict[str, bytes]) -> bytes:

@@ -37,21 +37,26 @@ class Raster(NamedTuple):
 
 class Pictures:
     def __init__(self, page: Page, dpi: int) -> None:
-        self._page, self._dpi = page, dpi
+        self._page = page
+        self._dpi = dpi
         self.raster = cache(self._raster)
 
     def _raster(self, picture: Picture) -> Raster | None:
         """None for a picture that the page does not hold: nothing is fetched."""
         if svg := self._page.charts.get(picture.name):
             return self._chart(svg)
-        content, (kind, _, data) = self._page.pictures.get(picture.name), picture.name.partition(";base64,")
+        content = self._page.pictures.get(picture.name)
+        kind, _, data = picture.name.partition(";base64,")
         if not content and not (kind.startswith("data:image/") and data):
             return None
         content = content or b64decode(data)
         if "svg" in kind:
             content = resvg_py.svg_to_bytes(_OUTSIDE.sub('href=""', content.decode()), width=_LOGO_PIXELS, dpi=96)
         image = Image.open(io.BytesIO(content)).convert("RGBA")
-        scale = min(_LOGO_BOX[0] / image.width, _LOGO_BOX[1] / image.height) if "logo" in picture.roles else 0.75
+        if "logo" in picture.roles:
+            scale = min(_LOGO_BOX[0] / image.width, _LOGO_BOX[1] / image.height)
+        else:
+            scale = 0.75
         return Raster(_png(image), scale * image.width, scale * image.height)
 
     def _chart(self, svg: str) -> Raster:
@@ -72,7 +77,8 @@ class Pictures:
     def _fonts(self) -> tuple[list[Path], set[str]]:
         """The font files that the charts' labels need, and the stray letters that no font has."""
         labels = re.findall(r"<text[^>]*>([^<]*)", "".join(self._page.charts.values()))
-        files, missing = [fonts.FILES["regular"]], set(fonts.lacking("regular", unescape("".join(labels))))
+        files = [fonts.FILES["regular"]]
+        missing = set(fonts.lacking("regular", unescape("".join(labels))))
         missing = set(filter(str.isprintable, missing))
         for path in [*filter(None, [self._page.font]), *_installed()] if missing else []:
             if found := {letter for letter in missing if ord(letter) in _face(path).unicodes}:
@@ -96,7 +102,8 @@ def _clipped_together(svg: str) -> str:
 
 
 def track_raster(track: Track, width: float, height: float) -> Raster:
-    across, down = round(4 * width), round(4 * height)
+    across = round(4 * width)
+    down = round(4 * height)
     image = Image.new("P", (across, down), "#fff")
     pen = ImageDraw.Draw(image)
     for mark in track.marks:

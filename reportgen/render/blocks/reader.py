@@ -28,7 +28,10 @@ _ACROSS = {"of-2": 2, "of-3": 3, "key-number": 4, "component": 3}
 
 def read(text: str) -> tuple[Block, ...]:
     """The blocks of a page, or of a fragment of one."""
-    page = text if text.lstrip()[:9].lower() in ("<!doctype", "<html>") else f"<body>{text}</body>"
+    if text.lstrip()[:9].lower() in ("<!doctype", "<html>"):
+        page = text
+    else:
+        page = f"<body>{text}</body>"
     return _Reader().blocks(html.document_fromstring(printable(for_paper(page))).body)
 
 
@@ -79,7 +82,8 @@ class _Reader:
         yield from self._pieces(element, Run("", outer.roles | roles, element.get("href", outer.link)))
 
     def _block(self, element: HtmlElement) -> tuple[Block, ...]:
-        tag, roles = element.tag, _roles(element)
+        tag = element.tag
+        roles = _roles(element)
         # Every heading can be linked to, as from a table of contents.
         self._anchors += filter(
             None, [element.get("id") or (f"heading {next(self._headings)}" if tag in _HEADINGS else "")]
@@ -132,7 +136,9 @@ def _roles(element: HtmlElement) -> Roles:
 
 def _count(element: HtmlElement, attribute: str, least: int) -> int:
     given = element.get(attribute, "")
-    return max(int(given), least) if re.fullmatch("[0-9]{1,9}", given) else 1
+    if not re.fullmatch("[0-9]{1,9}", given):
+        return 1
+    return max(int(given), least)
 
 
 def _run(text: str, style: Run, element: HtmlElement) -> Run:
@@ -160,7 +166,9 @@ def _mark(element: HtmlElement) -> kinds.Mark:
 
 def _side_by_side(blocks: Iterable[Block]) -> Iterator[Block]:
     def across(block: Block) -> int:
-        return max(_ACROSS.get(role, 1) for role in block.roles) if isinstance(block, Group) else 1
+        if not isinstance(block, Group):
+            return 1
+        return max(_ACROSS.get(role, 1) for role in block.roles)
 
     for number, some in groupby(blocks, across):
         if number == 1:

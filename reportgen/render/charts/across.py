@@ -18,7 +18,8 @@ class Across:
     """The horizontal axis of a plot whose axes are `room` inches wide."""
 
     def __init__(self, plot: Plot, room: float) -> None:
-        self.plot, self.room = plot, room
+        self.plot = plot
+        self.room = room
         self.is_ordered = plot.kind in ("number", "date")
         values = [x for layer in plot.layers for x in (*layer.x, *(layer.extra if layer.mark == "bars" else ()))]
         self._off_axis = OFF_AXIS if self.is_ordered else (None,)
@@ -33,7 +34,8 @@ class Across:
             self.is_whole = all(x % 1 == 0 for x in numbers)
             low, high = style.padded(plot.x_limits or (min(numbers, default=0), max(numbers, default=1)), 0.03, 0.03)
             inches = max((style.inches(label) + 0.16 for label in self.labels.values()), default=0)
-            self.span, self.room = (low, high), room - inches * len(self.labels)
+            self.span = (low, high)
+            self.room = room - inches * len(self.labels)
             self.slot = inches * (high - low) / self.room
             on_left = [x for x in self.labels if x == INFINITE[0]]
             on_right = [x for x in self.labels if x != INFINITE[0]]
@@ -42,7 +44,8 @@ class Across:
             self.limits = low - len(on_left) * self.slot, high + len(on_right) * self.slot
         else:
             self.levels = {level: place for place, level in enumerate(self._levels(present))}
-            self.slot, self.apart = 1, dict.fromkeys(self.labels, len(self.levels))
+            self.slot = 1
+            self.apart = dict.fromkeys(self.labels, len(self.levels))
             self.limits = -0.5, len(self.levels) + len(self.labels) - 0.5
 
     def _levels(self, present: list[Any]) -> list[Any]:
@@ -58,7 +61,9 @@ class Across:
     def _number(self, value: Any) -> float:
         """Dates are days since 1970 on the column's own clock, as are the bars that show where the data lies."""
         if not isinstance(value, str):
-            return float(self.scale.forward(value)) if self.scale.is_log else value
+            if not self.scale.is_log:
+                return value
+            return float(self.scale.forward(value))
         return (datetime.fromisoformat(value).replace(tzinfo=None) - _EPOCH) / timedelta(days=1)
 
     def places(self, values: Sequence[Any]) -> np.ndarray:

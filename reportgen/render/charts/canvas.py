@@ -37,7 +37,8 @@ def _only_axes() -> Axes:
 
 def frame(chart: Chart, *, left: float, bottom: float, right: float = 0.14, top: float = 0.07) -> Axes:
     """Empty axes within margins given in inches. Measuring labels beforehand is far quicker than automatic layout."""
-    across, down = INCHES[chart.columns], chart.height
+    across = INCHES[chart.columns]
+    down = chart.height
     axes = _only_axes()
     for artist in [*axes.lines, *axes.collections, *axes.texts, *axes.figure.texts]:
         artist.remove()
@@ -62,7 +63,8 @@ def label_y(axes: Axes, places: Iterable[float], labels: Iterable[str], color: s
 
 
 def name_axes(axes: Axes, x_label: str, y_label: str) -> None:
-    figure, box = axes.figure, axes.get_position()
+    figure = axes.figure
+    box = axes.get_position()
     across, down = axes.get_figure(root=True).get_size_inches()  # type: ignore[union-attr]
     if x_label:
         text = fitted(x_label, 2 * min(box.x0 + box.width / 2, 1 - box.x0 - box.width / 2) * across)

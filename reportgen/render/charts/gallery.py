@@ -19,7 +19,8 @@ class Gallery:
     most_categories = MOST_CATEGORIES
 
     def __init__(self, spell: Callable[[Any], str], label: Callable[[str], str]) -> None:
-        self._spell, self._label = spell, label
+        self._spell = spell
+        self._label = label
         self.charts: dict[Chart, str] = {}
         """Each distinct chart, and its file's name."""
         self.on_picture: Callable[[Chart], object] | None = None
@@ -32,7 +33,10 @@ class Gallery:
 
     def swarm(self, rows: Rows, features: Iterable[str], *, alt: str, **look: Any) -> Markup:
         """`rows` has a feature, a value and a level for each dot. `features` may map each to a label."""
-        labels = features if isinstance(features, dict) else {name: self._label(name) for name in features}
+        if isinstance(features, dict):
+            labels = features
+        else:
+            labels = {name: self._label(name) for name in features}
         strips = tuple(
             (label, tuple((dots := rows.where(feature=name)).column("value")), tuple(dots.column("level")))
             for name, label in labels.items()
@@ -59,7 +63,8 @@ class Gallery:
 
     def bars(self, grid: Grid, limits: Any = None) -> Bars | None:
         """The chart in a table, if it has a column of bars. The page draws it, so that its labels wrap."""
-        rows, column = [], 0
+        rows = []
+        column = 0
         for _, name, cells in grid.printed:
             for column in (place for place, cell in enumerate(cells) if cell.bars):
                 texts = (_words(cell.content) for cell in cells[column + 1 :])
@@ -86,7 +91,9 @@ class Gallery:
 
 
 def _words(text: str) -> str:
-    return plain_text(text) if isinstance(text, Markup) else str(text)
+    if isinstance(text, Markup):
+        return plain_text(text)
+    return str(text)
 
 
 def _plain(look: dict[str, Any]) -> dict[str, Any]:

@@ -26,7 +26,8 @@ def _x_ticks(across: Across) -> tuple[list[float], list[str], dict[str, Any], fl
         places, texts = _ordered_ticks(across)
     else:
         words = dict(across.plot.marks)
-        places, texts = list(across.levels.values()), [words.get(str(x), _code(x)) for x in across.levels]
+        places = list(across.levels.values())
+        texts = [words.get(str(x), _code(x)) for x in across.levels]
     places = [*places, *(across.apart[x] for x in across.labels)]
     texts = [*texts, *across.labels.values()]
     if across.is_ordered:
@@ -35,7 +36,9 @@ def _x_ticks(across: Across) -> tuple[list[float], list[str], dict[str, Any], fl
 
 
 def _ordered_ticks(across: Across) -> tuple[list[float], list[str]]:
-    plot, (low, high), room = across.plot, across.span, across.room
+    plot = across.plot
+    low, high = across.span
+    room = across.room
     if plot.kind == "date":
         return (date_ticks if across.is_whole or high - low > 3 else time_ticks)(across.span, room)
     if across.scale.is_log:
@@ -49,7 +52,9 @@ def _ordered_ticks(across: Across) -> tuple[list[float], list[str]]:
 
 
 def _code(category: Any) -> str:
-    return str(category).removesuffix(".0") if isinstance(category, float) else str(category)
+    if isinstance(category, float):
+        return str(category).removesuffix(".0")
+    return str(category)
 
 
 def draw(plot: Plot) -> Axes:
@@ -76,7 +81,10 @@ def draw(plot: Plot) -> Axes:
     series = sorted({layer.series for layer in plot.layers if layer.mark == "line"})
     for layer in plot.layers:
         # Side by side within a slot, so that no series hides another.
-        shift = (series.index(layer.series) + 0.5) / len(series) - 0.5 if layer.series in series else 0
+        if layer.series in series:
+            shift = (series.index(layer.series) + 0.5) / len(series) - 0.5
+        else:
+            shift = 0
         _layer(axes, layer, across, 0.6 * shift * across.slot, marked=len(series) > 1)
     if across.scale.is_log and not x_label:
         # Inside the panel, so that its height stays that of its neighbours.
@@ -108,7 +116,8 @@ def _floor(axes: Axes, plot: Plot, across: Across) -> None:
     boxes = []
     for level, start, end, share in plot.floor:
         if start is None:
-            (middle,), reach = across.places([level]), (0.1 if across.is_ordered else 0.3) * across.slot
+            (middle,) = across.places([level])
+            reach = (0.1 if across.is_ordered else 0.3) * across.slot
             start, end = middle - reach, middle + reach
         else:
             start, end = across.scale.forward([start, end])

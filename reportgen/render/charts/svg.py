@@ -65,7 +65,9 @@ def _ungrouped(svg: str) -> str:
     def kept(tag: re.Match[str]) -> str:
         if tag[0] != "</g>":
             is_bare.append(tag[0] in ("<g>", "<g/>"))
-        return "" if (is_bare.pop() if tag[0].endswith(("</g>", "/>")) else is_bare[-1]) else tag[0]
+        if is_bare.pop() if tag[0].endswith(("</g>", "/>")) else is_bare[-1]:
+            return ""
+        return tag[0]
 
     return re.sub(r"</?g\b[^>]*>", kept, svg)
 
@@ -83,7 +85,9 @@ def _tidied(tag: str) -> str:
     tag = re.sub(r'^<g id="(series-\d+)"', r'<g class="\1"', tag)
     tag = re.sub(r'^<g id="[^"]*"', "<g", tag)
     tag = re.sub(r'style="([^"]*)"', _as_attributes, re.sub(r' transform="rotate\(-0 [^"]*"', "", tag))
-    return re.sub(r"(\.\d\d)\d+", r"\1", " ".join(tag.split())) if tag.startswith(("<path", "<use", "<text")) else tag
+    if not tag.startswith(("<path", "<use", "<text")):
+        return tag
+    return re.sub(r"(\.\d\d)\d+", r"\1", " ".join(tag.split()))
 
 
 def _as_attributes(style: re.Match[str]) -> str:

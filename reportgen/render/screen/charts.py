@@ -31,8 +31,11 @@ _PIXELS = 800
 
 class Charts:
     def __init__(self, env: Environment, specs: Mapping[str, Chart], drawings: Drawings) -> None:
-        self._specs, self._drawings, self._ids = specs, drawings, count(1)
-        self._macros, self._spell = Macros(env, "explore/charts.html.j2"), env.filters["spell"]
+        self._specs = specs
+        self._drawings = drawings
+        self._ids = count(1)
+        self._macros = Macros(env, "explore/charts.html.j2")
+        self._spell = env.filters["spell"]
         self._words: Any = env.globals["words"]
         task: Any = env.globals["task"]
         self._classes = set(map(self._spell, task.classes)) if task.kind == "multiclass" else set()
@@ -85,7 +88,8 @@ class Charts:
         return inline(drawing.svg, f"chart{next(self._ids)}", attributes, classes)
 
     def _explorable(self, chart: Chart, alt: str, above: dict[str, Any]) -> str:
-        lines, key = readings(chart), above["key"]
+        lines = readings(chart)
+        key = above["key"]
         classes = list(key.values()) if self._classes.issuperset(key.values()) else []
         forms = _forms(chart)
         pictures = Markup().join(self._svg(form, alt, style, lines, classes) for style, form in forms.items())
@@ -104,10 +108,14 @@ class Charts:
         span = unescape(self._words.span("{0}", "{1}"))
 
         def text(ends: tuple[Any, ...], write: Callable[[Any], str]) -> str:
-            return span.format(*map(write, ends)) if len(ends) == 2 else write(ends[0])
+            if len(ends) == 2:
+                return span.format(*map(write, ends))
+            return write(ends[0])
 
         def cell(ends: tuple[Any, ...]) -> str:
-            return text(ends, write_y) if ends and None not in ends else numbers.UNDEFINED
+            if ends and None not in ends:
+                return text(ends, write_y)
+            return numbers.UNDEFINED
 
         return columns, [[text(line.at, write_x), *(cell(line.cells.get(c, ())) for c in columns)] for line in lines]
 

@@ -33,7 +33,9 @@ def inline(svg: str, prefix: str, attributes: Mapping[str, object], classes: Seq
 
 
 def _of_class(classes: Sequence[str], series: int) -> str:
-    return f'data-class="{escape(classes[series])}"' if series < len(classes) else ""
+    if series < len(classes):
+        return f'data-class="{escape(classes[series])}"'
+    return ""
 
 
 def palette_rules() -> str:

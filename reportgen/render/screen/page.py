@@ -41,7 +41,9 @@ def with_controls(html: str, env: Environment) -> str:
     allowed = "script-src" + "".join(f" '{env.filters['script_hash'](script)}'" for script in scripts)
 
     def policy(found: re.Match[str]) -> str:
-        return found[0].replace("script-src", allowed) if "script-src" in found[0] else f"{found[0]}; {allowed}"
+        if "script-src" in found[0]:
+            return found[0].replace("script-src", allowed)
+        return f"{found[0]}; {allowed}"
 
     html = _POLICY.sub(policy, html.replace(_EXPLORE, env.get_template("styles/explore.css").render(), 1))
     tags = "".join(f"<script>{script}</script>\n" for script in scripts)

@@ -99,15 +99,20 @@ def _of_layer(layer: Layer, is_ordered: bool) -> Iterator[Reading]:
 
 
 def _between(start: Any, end: Any) -> Any:
-    return start if isinstance(start, str) or None in (start, end) else (start + end) / 2
+    if isinstance(start, str) or None in (start, end):
+        return start
+    return (start + end) / 2
 
 
 def spots(chart: Chart, drawing: Drawing, lines: Sequence[Reading]) -> str:
     """Each line's "x,y" in percent of the picture, from its upper left corner; "-" for one that is not drawn."""
     x, y = zip(*(line.spot for line in lines), strict=True)
-    on_axes = (Across(chart, drawing.room).places(x), chart.y_scale.forward(y)) if isinstance(chart, Plot) else (x, y)
+    if isinstance(chart, Plot):
+        on_axes = np.column_stack([Across(chart, drawing.room).places(x), chart.y_scale.forward(y)])
+    else:
+        on_axes = np.column_stack([x, y])
     matrix = np.array(drawing.to_shares)[:2]
-    shares = 100 * (np.column_stack(on_axes) @ matrix[:, :2].T + matrix[:, 2]).clip(0, 1)
+    shares = 100 * (on_axes @ matrix[:, :2].T + matrix[:, 2]).clip(0, 1)
     return " ".join("-" if np.isnan(left + up) else f"{left:.1f},{100 - up:.1f}" for left, up in shares)
 
 
@@ -116,7 +121,8 @@ def writer(values: Sequence[Any], unit: Unit, spell: Callable[[Any], str]) -> Ca
     scale = 1 if unit == "number" else 100
     sizes = [scale * value for value in values if isinstance(value, int | float)]
     low, high = min(sizes, default=0), max(sizes, default=0)
-    like, step = max(-low, high), (high - low) / 20
+    like = max(-low, high)
+    step = (high - low) / 20
     is_round = unit == "number" and all(size == significant(size, 6) for size in sizes)
 
     def write(value: Any) -> str:

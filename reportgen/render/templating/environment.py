@@ -63,7 +63,9 @@ def environment(record: Record, output: Output) -> Sandbox:
         info = record.features.get(feature)
         whole = (info and info.label) or feature
         name = isolated(names.get(whole) or _short(whole))
-        return f"{name} ({info.unit})" if unit and info and info.unit else name
+        if unit and info and info.unit:
+            return f"{name} ({info.unit})"
+        return name
 
     def listing(items: Iterable[Any]) -> Markup:
         *others, last = [escape(item) for item in items] or [Markup()]
@@ -75,11 +77,15 @@ def environment(record: Record, output: Output) -> Sandbox:
 
     def prediction(value: float | None, beside: float | None = None) -> str:
         is_share = record.task.unit == "probability"
-        return numbers.percent(value) if is_share else numbers.number(value, beside=beside)
+        if is_share:
+            return numbers.percent(value)
+        return numbers.number(value, beside=beside)
 
     def expectation(value: float | None, beside: float | None = None) -> str:
         """A mean outcome, or what a model expects it to be. For classes that is a share, never points."""
-        return numbers.percent(value) if record.task.classes else numbers.number(value, beside=beside)
+        if record.task.classes:
+            return numbers.percent(value)
+        return numbers.number(value, beside=beside)
 
     vocabulary = Vocabulary(record.task, record.words, translations, spell)
     env.install_gettext_translations(vocabulary, newstyle=True)  # type: ignore[attr-defined]

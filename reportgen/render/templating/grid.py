@@ -30,7 +30,8 @@ class Cell(NamedTuple):
 
 class Grid:
     def __init__(self, heads: Sequence[Any], figures: int | None) -> None:
-        self._heads, self._figures = heads, figures
+        self._heads = heads
+        self._figures = figures
         self.rows: list[tuple[str, Cell, list[Cell]]] = []
         self.heads: list[Cell] = []
         span = 1
@@ -55,14 +56,19 @@ class Grid:
         is_long = any(
             name.style == "name" and length(plain_text(name.content)) > _LONG_NAME for _, name, _ in self.printed
         )
-        return f"{given} long-names" if is_long and {"bars", "even"} & set(given.split()) else given
+        if is_long and {"bars", "even"} & set(given.split()):
+            return f"{given} long-names"
+        return given
 
     def _cells(self, contents: list[Any]) -> list[Cell]:
         cells = []
         for place, (content, head) in enumerate(zip_longest(contents, self._heads, fillvalue="")):
             usual = "figures" if self._figures is not None and place >= self._figures else ""
             style = head[1] if isinstance(head, tuple) else usual
-            bars = tuple(content) if isinstance(content, list) else (content,) if isinstance(content, Bar) else ()
+            if isinstance(content, list):
+                bars = tuple(content)
+            else:
+                bars = (content,) if isinstance(content, Bar) else ()
             # `head if condition` gives this exact type. A name that is missing gives a subclass, which raises.
             if type(head) is not Undefined:
                 cells.append(Cell("" if bars else content, style, 1, bars, head[0] if "labelled" in style else ""))

@@ -65,13 +65,16 @@ class BuiltInCache(FileSystemBytecodeCache):
 
 def replaced_by(template: Template) -> Template | None:
     """The built-in file of macros that one from the user's folder is laid over."""
-    env, name = template.environment, template.name or ""
+    env = template.environment
+    name = template.name or ""
     own = env.loader.loaders[0]  # type: ignore[union-attr]
     if isinstance(own, FileSystemLoader) and template.filename == str(Path(own.searchpath[0], name)):
         default = [f"builtin/sections/default{SUFFIX}"] if name.startswith("sections/") else []
         with suppress(TemplateNotFound):
             built_in = env.select_template([f"builtin/{name}", *default])
-            return built_in if built_in.filename != template.filename else None
+            if built_in.filename != template.filename:
+                return built_in
+            return None
     return None
 
 

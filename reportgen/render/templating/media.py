@@ -24,7 +24,9 @@ def paper_only(html: str) -> Markup:
 
 
 def for_paper(html: str) -> str:
-    return _MARK.sub("", _SCREEN.sub("", html)) if "<!--" in html else html
+    if "<!--" not in html:
+        return html
+    return _MARK.sub("", _SCREEN.sub("", html))
 
 
 def for_screen(html: str) -> str:

@@ -9,9 +9,11 @@ _BAND = re.compile(f"(?:[≤>] )?{_MOMENT}(?: – {_MOMENT})?")
 def spelt(text: str, *, offset: bool = True) -> str | None:
     """A moment, or a band of them, as "2025-03-30 01:30 UTC+01:00". None for any other text."""
 
-    def one(found: re.Match[str]) -> str:
+    def in_words(found: re.Match[str]) -> str:
         day, minute, second, zone = found.groups("")
         zone = " UTC" + re.sub(r"Z|.00:00", "", zone).replace("-", "−") if zone and offset else ""
         return f"{day} {minute}{second}{zone}".rstrip()
 
-    return re.sub(_MOMENT, in_words, text) if _BAND.fullmatch(text) else None
+    if not _BAND.fullmatch(text):
+        return None
+    return re.sub(_MOMENT, in_words, text)

@@ -71,10 +71,13 @@ def against(value: float | None, *limits: float | None, decimals: int | None = N
         exact = [significant(limit, 12) for limit in limits if limit is not None]
         return [(shown > limit) - (shown < limit) for limit in exact]
 
-    usual, value = 2 - _magnitude(value), significant(value, 12)
+    usual = 2 - _magnitude(value)
+    value = significant(value, 12)
     fewest = usual if decimals is None else max(decimals, usual - 2)
     shown = next(more for more in range(fewest, fewest + 14) if sides(round(value, more)) == sides(value))
-    return number(value) if shown == usual else _signs(f"{round(value, shown):,.{max(shown, 0)}f}", False)
+    if shown == usual:
+        return number(value)
+    return _signs(f"{round(value, shown):,.{max(shown, 0)}f}", False)
 
 
 def of_gate(gate: Any, value: float, is_limit: bool) -> str:
@@ -82,14 +85,23 @@ def of_gate(gate: Any, value: float, is_limit: bool) -> str:
     is_rate = gate.rule.get("metric") in RATES and gate.kind != "ratio"
     is_share = is_rate or gate.kind in ("direction", "share", "flips")
     # The template adds the word "points" to a difference between shares.
-    scale, sign = (100.0, "" if gate.kind in ("gap", "drop") else "%") if is_share else (1.0, "")
+    if is_share:
+        scale = 100.0
+        sign = "" if gate.kind in ("gap", "drop") else "%"
+    else:
+        scale = 1.0
+        sign = ""
     if is_limit or gate.kind in ("findings", "card", "top_features"):
         return number_text(significant(scale * value, 12)) + sign
     limits = [scale * limit for limit in (gate.min, gate.max) if limit is not None]
     if gate.kind == "drop" and gate.value < 0:
         limits = [-limit for limit in limits]
     is_ratio = gate.kind in ("metric", "group") and gate.rule.get("metric") == "observed_over_expected"
-    decimals = 1 if is_share else 2 if is_ratio else None
+    decimals = None
+    if is_share:
+        decimals = 1
+    elif is_ratio:
+        decimals = 2
     return against(scale * value, *limits, decimals=decimals) + sign
 
 
@@ -116,4 +128,6 @@ def percent(share: float | None, decimals: int = 1, *, signed: bool = False) -> 
 
 
 def count(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{round(float(value)):,}"
+    if value is None:
+        return UNDEFINED
+    return f"{round(float(value)):,}"

@@ -27,14 +27,18 @@ class Outline:
         self._level = 3
 
     def chapter(self, anchor: str, title: str, *, appendix: bool = False) -> Markup:
-        self._chapters, self._appendices = self._chapters + (not appendix), self._appendices + appendix
+        self._chapters = self._chapters + (not appendix)
+        self._appendices = self._appendices + appendix
         self._chapter = chr(ord("A") + self._appendices - 1) if appendix else str(self._chapters)
-        self._sections, self._level = 0, 3
+        self._sections = 0
+        self._level = 3
         return self._heading(Heading(anchor, 2, self._chapter, title))
 
     def clause(self, anchor: str, number: str, title: str) -> Markup:
         """A part of a chapter with a number of its own, such as 2(g). The sections that follow go inside it."""
-        self._chapter, self._sections, self._level = number, 0, 4
+        self._chapter = number
+        self._sections = 0
+        self._level = 4
         return self._heading(Heading(anchor, 3, number, title))
 
     def section(self, anchor: str, title: str) -> Markup:
@@ -56,7 +60,9 @@ class Outline:
 
     def number(self, anchor: str) -> str:
         """The number of the heading that `link` gives, such as 7.2."""
-        return heading.number if (heading := self._heading_of(anchor)) else ""
+        if heading := self._heading_of(anchor):
+            return heading.number
+        return ""
 
     def _heading_of(self, anchor: str) -> Heading | None:
         return self.known.get(anchor) or self._known_aliases.get(anchor)
@@ -65,11 +71,15 @@ class Outline:
         """The text as a place that `to` can lead to. Only the first of a name is."""
         is_first = anchor not in self._marked
         self._marked.add(anchor)
-        return Markup('<span id="{}" class="place">{}</span>').format(anchor, text) if is_first else escape(text)
+        if is_first:
+            return Markup('<span id="{}" class="place">{}</span>').format(anchor, text)
+        return escape(text)
 
     def to(self, anchor: str, text: str) -> Markup:
         """The text, as a link if this document has marked such a place."""
-        return Markup('<a href="#{}">{}</a>').format(anchor, text) if anchor in self._places else escape(text)
+        if anchor in self._places:
+            return Markup('<a href="#{}">{}</a>').format(anchor, text)
+        return escape(text)
 
     def _heading(self, heading: Heading) -> Markup:
         self._seen[heading.anchor] = heading

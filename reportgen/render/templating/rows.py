@@ -24,7 +24,9 @@ class Rows(Sequence[SimpleNamespace]):
         return iter(self._lines)
 
     def __getitem__(self, place: Any) -> Any:
-        return Rows(self._lines[place]) if isinstance(place, slice) else self._lines[place]
+        if isinstance(place, slice):
+            return Rows(self._lines[place])
+        return self._lines[place]
 
     @property
     def names(self) -> list[str]:
@@ -51,7 +53,11 @@ class Rows(Sequence[SimpleNamespace]):
 
     def by(self, name: str, *, falling: bool = False, size: bool = False) -> "Rows":
         """In order of a column, or of its absolute value. Undefined cells come last."""
-        key = (lambda line: abs(getattr(line, name))) if size else (lambda line: getattr(line, name))
+
+        def key(line: Any) -> Any:
+            cell = getattr(line, name)
+            return abs(cell) if size else cell
+
         return Rows([*sorted(self.having(name), key=key, reverse=falling), *self.where(**{name: None})])
 
     def column(self, name: str) -> list[Any]:

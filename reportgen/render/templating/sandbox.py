@@ -94,7 +94,8 @@ class Macros:
     """A file's macros as attributes. It is loaded when first used."""
 
     def __init__(self, env: Environment, template: str) -> None:
-        self._env, self._template = env, template
+        self._env = env
+        self._template = template
 
     @cached_property
     def _module(self) -> TemplateModule:

@@ -59,8 +59,10 @@ class Section:
         """Whether it is about the "test" or the "current" rows."""
         self.raised = [Values(code=finding.code, values=finding.values) for finding in result.findings]
         """The code and values of each finding of its analysis."""
-        self.status, self.reason = result.status, result.reason
-        self.facts, self.tables = Values(**result.facts), Tables(result)
+        self.status = result.status
+        self.reason = result.reason
+        self.facts = Values(**result.facts)
+        self.tables = Tables(result)
         self.fact_names = list(result.facts)
         self.withheld = sum(result.withheld.values())
         """The lines of its tables that privacy left out."""
@@ -82,7 +84,9 @@ class Section:
     @cached_property
     def view(self) -> Any:
         with self._tagging_errors():
-            return view_of(self._analysis)(self, self._env.globals) if self.done else None
+            if not self.done:
+                return None
+            return view_of(self._analysis)(self, self._env.globals)
 
     @cached_property
     def _macros(self) -> Any:
@@ -95,9 +99,16 @@ class Section:
 
     def _give_up(self, error: Exception) -> None:
         lacking = re.search(r"has no attribute ('.*')", str(error))
-        name = lacking[1] if lacking else error if isinstance(error, KeyError) else None
-        self.reason = f"its saved results have no {name}" if name else f"{type(error).__name__}: {error}"
-        self.status, self.undrawn = "errored", True
+        if lacking:
+            name = lacking[1]
+        else:
+            name = error if isinstance(error, KeyError) else None
+        if name:
+            self.reason = f"its saved results have no {name}"
+        else:
+            self.reason = f"{type(error).__name__}: {error}"
+        self.status = "errored"
+        self.undrawn = True
 
     def _forget(self) -> None:
         self.said.clear()
@@ -129,10 +140,14 @@ class Section:
             return "whole"
         in_brief = self._env.globals["report"].purpose.in_brief  # type: ignore[attr-defined]
         if host := overview.done(self.view.part_of):
-            return "checks" if host.key in in_brief and host.form == "checks" else "part"
+            if host.key in in_brief and host.form == "checks":
+                return "checks"
+            return "part"
         if self.key in in_brief:
             return "checks"
-        return "checks" if self.view.is_check and not self.view.has_found else "whole"
+        if self.view.is_check and not self.view.has_found:
+            return "checks"
+        return "whole"
 
     @property
     def _is_customised(self) -> bool:

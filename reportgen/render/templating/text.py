@@ -32,7 +32,9 @@ def printable(text: str) -> str:
 
 def shortened(text: str, most: int) -> str:
     """Cut in the middle: long names that differ often do so at the end."""
-    return text if len(text) <= most else f"{text[: most - most // 3 - 1]}…{text[len(text) - most // 3 :]}"
+    if len(text) <= most:
+        return text
+    return f"{text[: most - most // 3 - 1]}…{text[len(text) - most // 3 :]}"
 
 
 def shortened_apart(names: Sequence[str], shorten: Callable[[str], str]) -> dict[str, str]:
@@ -70,7 +72,11 @@ def setting(value: Any, *, nested: bool = False) -> str:
         return ("{%s}" if nested else "%s") % ", ".join(f"{key}: {setting(value[key], nested=True)}" for key in kept)
     if isinstance(value, list):
         return f"[{', '.join(setting(item, nested=True) for item in value)}]"
-    return f"{value:.6g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value)
 
 
 @cache

@@ -25,14 +25,17 @@ class Catalogue(gettext.NullTranslations):
 
     def __init__(self, messages: dict[str, list[str]], plural: str) -> None:
         super().__init__()
-        self._messages, self._form = messages, gettext.c2py(plural)
+        self._messages = messages
+        self._form = gettext.c2py(plural)
 
     def gettext(self, message: str) -> str:
         return self._messages.get(message, [message])[0]
 
     def ngettext(self, msgid1: str, msgid2: str, n: int) -> str:
         forms = self._messages.get(msgid1, [])
-        return forms[self._form(n)] if self._form(n) < len(forms) else super().ngettext(msgid1, msgid2, n)
+        if self._form(n) < len(forms):
+            return forms[self._form(n)]
+        return super().ngettext(msgid1, msgid2, n)
 
 
 @cache
@@ -58,11 +61,15 @@ def spacing(translate: Callable[..., str]) -> Callable[..., str]:
     @wraps(translate)
     def spaced(*args: Any, **kwargs: Any) -> str:
         text = translate(*args, **kwargs)
-        return type(text)(_NEEDLESS.sub(r"\1\2", str(text)).replace(_SOFT, " ")) if _SOFT in text else text
+        if _SOFT not in text:
+            return text
+        return type(text)(_NEEDLESS.sub(r"\1\2", str(text)).replace(_SOFT, " "))
 
     return spaced
 
 
 def closed_up(html: str) -> str:
     """Templates put a space between sentences, and Chinese punctuation brings its own."""
-    return html if html.isascii() else _AFTER_STOP.sub(r"\1\2", html)
+    if html.isascii():
+        return html
+    return _AFTER_STOP.sub(r"\1\2", html)

@@ -32,7 +32,9 @@ class Vocabulary(gettext.NullTranslations):
         self, task: Task, words: Words, catalogue: gettext.NullTranslations, spell: Callable[[Any], str]
     ) -> None:
         super().__init__()
-        self._task, self._catalogue, self._spell = task, catalogue, spell
+        self._task = task
+        self._catalogue = catalogue
+        self._spell = spell
         _ = catalogue.gettext
         self._row, self._rows = words.row or (_("row"), _("rows"))
         self._nouns: dict[Label, tuple[str, str] | None] = {}
@@ -61,7 +63,9 @@ class Vocabulary(gettext.NullTranslations):
         target = self._spell(self._task.target)
         if pair := self._bare_pair:
             is_yes = str(label).lower() == pair[1]
-            return f"“{target}”" if is_yes else "“" + _("not %(target)s") % {"target": target} + "”"
+            if is_yes:
+                return f"“{target}”"
+            return "“" + _("not %(target)s") % {"target": target} + "”"
         if isinstance(label, int | float):
             return f"“{target} {self._spell(label)}”"
         return f"“{self._spell(label)}”"
@@ -98,7 +102,8 @@ class Vocabulary(gettext.NullTranslations):
 
     def _filled(self, found: re.Match[str]) -> str:
         """One term, as it can stand in a message: that is HTML, and has yet to be formatted with %."""
-        name, article = found["name"], found["article"] or ""
+        name = found["name"]
+        article = found["article"] or ""
         if (word := self._terms.get(name.lower())) is None:
             return found[0]
         if name[0].isupper():

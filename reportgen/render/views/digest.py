@@ -18,4 +18,6 @@ class Digest:
         """The groups whose predictions differ most from the baseline's; none if nothing differs."""
         baseline = self._sections["baseline"]
         groups = baseline.tables["groups"].having("value") if baseline.facts.paired else Rows([])
-        return groups.by("value", falling=True)[:5] if groups.largest("value") else Rows([])
+        if groups.largest("value"):
+            return groups.by("value", falling=True)[:5]
+        return Rows([])

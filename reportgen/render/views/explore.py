@@ -21,7 +21,8 @@ def curves(view: Any) -> SimpleNamespace:
 
     Each feature is among the section's, the `panels`, the `flat`, or those counted as `unshown` or `uncomputed`.
     """
-    effects, outputs = view.tables["effects"], list(view.outputs)
+    effects = view.tables["effects"]
+    outputs = list(view.outputs)
     others = [name for name in view.task.outputs if name not in outputs]
     drawn = [] if others else view.drawn.column("feature")
     left = [effect for effect in effects if effect.feature not in drawn]
@@ -36,7 +37,8 @@ def curves(view: Any) -> SimpleNamespace:
     scale = view.look(shown[0], shown)["y_scale"] if shown else None
 
     def look(effect: Any) -> dict[str, Any]:
-        own, look = by_feature[effect.feature], view.look(effect, Rows([effect]))
+        own = by_feature[effect.feature]
+        look = view.look(effect, Rows([effect]))
         every = [Marks().line(own.where(output=name), "value", "mean", series) for series, name in enumerate(outputs)]
         return look | {"y_limits": limits, "y_scale": scale} | ({"layers": every} if others else {})
 
@@ -71,8 +73,14 @@ def _gap(line: Any, official: float, by_group: Rows) -> SimpleNamespace:
         )
         for end in ("lowest", "highest")
     ]
-    told = by_group.one(column=line.column, metric=line.metric) if line.threshold == official else None
-    source = vars(told) if told and told.gap is not None and isclose(told.gap, line.gap, abs_tol=1e-9) else own
+    if line.threshold == official:
+        told = by_group.one(column=line.column, metric=line.metric)
+    else:
+        told = None
+    if told and told.gap is not None and isclose(told.gap, line.gap, abs_tol=1e-9):
+        source = vars(told)
+    else:
+        source = own
     return SimpleNamespace(**own | {"low": source.get("low"), "high": source.get("high"), "ends": ends})
 
 
@@ -81,8 +89,12 @@ def thresholds(view: Any, groups: Any) -> SimpleNamespace:
 
     `groups` is the section that compares groups, if there is one.
     """
-    steps, gaps = view.tables.get("steps") or view.tables["table"], []
-    by_group = groups.tables["gaps"] if groups and groups.done and groups.data == "test" else Rows([])
+    steps = view.tables.get("steps") or view.tables["table"]
+    gaps = []
+    if groups and groups.done and groups.data == "test":
+        by_group = groups.tables["gaps"]
+    else:
+        by_group = Rows([])
     saved = Rows(_gap(line, view.in_use.threshold, by_group) for line in view.tables.get("step_gaps") or ())
     for lines in (
         lines_of_metric

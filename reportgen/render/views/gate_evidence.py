@@ -12,13 +12,17 @@ def evidence_lines(gate: Any, section: Any) -> list[SimpleNamespace]:
     # A section's tables are of the whole window, and show nothing of a part.
     if gate.value is None or not section or not section.done or (gate.scope and gate.scope.is_part):
         return []
-    rule, details, tables = gate.rule, gate.details, section.tables
+    rule = gate.rule
+    details = gate.details
+    tables = section.tables
     if gate.kind == "drop":
         return [_line(side, details[side], decisive=side == "new") for side in ("old", "new")]
     if gate.kind == "metric":
         return [_line(None, details["value"], (details.get("low"), details.get("high")), decisive=True)]
     if gate.kind in ("group", "gap"):
-        lines, key, value = tables["metrics"].where(column=rule["by"], metric=rule["metric"]), "group", "value"
+        lines = tables["metrics"].where(column=rule["by"], metric=rule["metric"])
+        key = "group"
+        value = "value"
         named = [
             described["group"]
             for described in (details, details.get("lowest"), details.get("highest"))
@@ -26,11 +30,16 @@ def evidence_lines(gate: Any, section: Any) -> list[SimpleNamespace]:
         ]
         order = lines.having(value).by("rows", falling=True)
     elif gate.kind == "ratio":
-        lines, key, value = tables["ratios"].where(column=rule["by"]), "group", "ratio"
-        named, order = [details["group"]], lines.having(value).by(value)
+        lines = tables["ratios"].where(column=rule["by"])
+        key = "group"
+        value = "ratio"
+        named = [details["group"]]
+        order = lines.having(value).by(value)
     elif gate.kind in _BY_FEATURE:
-        (table, value), key = _BY_FEATURE[gate.kind], "feature"
-        lines, named = tables[table], [rule.get("feature") or details["feature"]]
+        table, value = _BY_FEATURE[gate.kind]
+        key = "feature"
+        lines = tables[table]
+        named = [rule.get("feature") or details["feature"]]
         order = lines.having(value).by(value, falling=True)
     else:
         return []

@@ -94,7 +94,10 @@ class History:
         self.lead = self.metrics.one(run=self.latest.run, metric=self.key_metrics)
         """The latest report's first metric that suits its objective."""
         self.lead_before = self.lead and self.metrics.one(run=self.latest.run - 1, metric=self.lead.metric)
-        at_test = _stacked(records[-1:], "performance.metrics") if self.latest.is_current else Rows([])
+        if self.latest.is_current:
+            at_test = _stacked(records[-1:], "performance.metrics")
+        else:
+            at_test = Rows([])
         self.lead_at_test = self.lead and at_test.one(metric=self.lead.metric)
         self.importance = _stacked(records, "permutation_importance.scores")
         self.leading_features = [line.feature for line in self.importance.where(run=self.latest.run) if line.share][:3]
@@ -114,7 +117,8 @@ class History:
         recent = self.importance.where(run=self.recent)
         ranked = [recent.where(run=run).column("feature") for run in reversed(self.recent)]
         features = dict.fromkeys([*ranked[0][:6], *(feature for some in ranked for feature in some[:3])])
-        found, largest = {(line.feature, line.run): line.share for line in recent}, recent.largest("share") or 1
+        found = {(line.feature, line.run): line.share for line in recent}
+        largest = recent.largest("share") or 1
         shares = {feature: [found.get((feature, run)) for run in self.recent] for feature in features}
         return [(name, some, [shade((share or 0) / largest) for share in some]) for name, some in shares.items()]
 

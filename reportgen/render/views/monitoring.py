@@ -14,14 +14,16 @@ class Monitoring:
     """What rests on the sections is read afresh, since one may turn out not to be drawable."""
 
     def __init__(self, report: Any, overview: Overview, sections: dict[str, "Section"]) -> None:
-        self._overview, self._sections = overview, sections
+        self._overview = overview
+        self._sections = sections
         current = report.data.get("current")
         self.rows = current.rows if current else 0
         self.pending = current.pending if current else None
         """The rows with no outcome yet; None where the report does not say."""
         self.known = 0 if self.pending is None else self.rows - self.pending
         self.pending_share = (self.pending or 0) / (self.rows or 1)
-        self.stability, self.estimates = self._some("drift"), self._some("estimated_performance")
+        self.stability = self._some("drift")
+        self.estimates = self._some("estimated_performance")
         self.outcomes = self._some(*_OF_OUTCOMES)
         self.groups = self._some("current_groups", "current.slices")
         told = self.outcomes + self.groups

@@ -38,7 +38,10 @@ class Overview:
         worded: Callable[[], list[Any]],
     ) -> None:
         """`worded` gives every finding that was raised, with its words: first those of `findings`, then the rest."""
-        self._report, self._findings, self._sections, self._worded = report, findings, sections, worded
+        self._report = report
+        self._findings = findings
+        self._sections = sections
+        self._worded = worded
         self.register = register
         self.unsettled_items = sum(item.is_open for item in register)
         self.overdue = sum(item.overdue for item in register)
@@ -77,7 +80,10 @@ class Overview:
 
     def thinnest_group(self, gate: Any) -> Any:
         """Of the groups that a gate's number rests on, the one with the fewest rows behind it."""
-        groups = [gate.details[end] for end in ("lowest", "highest")] if gate.kind == "gap" else [gate.details]
+        if gate.kind == "gap":
+            groups = [gate.details[end] for end in ("lowest", "highest")]
+        else:
+            groups = [gate.details]
         return min(groups, key=lambda group: group.get("basis") or group["rows"])
 
     def gates_on(self, key: str) -> list[Any]:
@@ -169,7 +175,9 @@ class Overview:
         """The report's headline; where there are no gates, the severity of the gravest open finding."""
         if self.errored:
             return "errored"
-        return self._report.headline if self.gates else self._open[0].severity if self._open else "note"
+        if self.gates:
+            return self._report.headline
+        return self._open[0].severity if self._open else "note"
 
     @property
     def unsettled(self) -> bool:
@@ -186,7 +194,9 @@ class Overview:
     def written(self, fields: list[str]) -> str:
         """How many of some fields of the card have text."""
         given = [field in self._report.card for field in fields]
-        return "given" if all(given) else "partial" if any(given) else "missing"
+        if all(given):
+            return "given"
+        return "partial" if any(given) else "missing"
 
     @property
     def subjects(self) -> dict[str, list["Section"]]:
@@ -220,7 +230,8 @@ class Overview:
     @property
     def key_numbers(self) -> list[Any]:
         """The lines of page one's four metrics: those that the purpose asks for, and then those that suit the task."""
-        performance, lines = self._sections["performance"], {}
+        performance = self._sections["performance"]
+        lines = {}
         for section in filter(None, map(self.done, ("thresholds", "calibration"))):
             for line in section.tables["metrics"]:
                 no_skill = 0 if section.key == "thresholds" else None
@@ -242,7 +253,9 @@ class Overview:
         """The classes that a reader can pick among."""
         task = self._report.task
         classes = [task.classes[place] for place in task.class_order] or task.classes
-        return list(classes[:_MOST_PICKED]) if task.kind == "multiclass" else []
+        if task.kind != "multiclass":
+            return []
+        return list(classes[:_MOST_PICKED])
 
     def serial(self, kind: str, item: Any) -> str:
         """How minutes cite a line of the log. Each kind is counted apart, so the findings' numbers are their count."""

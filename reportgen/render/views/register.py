@@ -8,7 +8,8 @@ from reportgen.review.register import UNSETTLED, conditions_of, state_of, today
 
 def items_of(record: Record) -> list[SimpleNamespace]:
     """Overdue ones first, then the other unsettled ones, each by severity. `places` are in `record.findings`."""
-    findings, items = record.findings, []
+    findings = record.findings
+    items = []
     for entry in (entry for entry in record.register_entries if not entry.condition):
         state = state_of(entry, record)
         tracked = [finding for finding in record.raised if finding.is_tracked_by(entry)]
@@ -35,7 +36,8 @@ def conditions_for(record: Record) -> list[SimpleNamespace]:
     """Each condition, the overdue ones first and the closed ones last, with its `state` and the day it was `set_on`."""
     items = []
     for condition, decision, entry in conditions_of(record):
-        state, due = entry.status if entry else "open", (entry and entry.due) or condition.due
+        state = entry.status if entry else "open"
+        due = (entry and entry.due) or condition.due
         items.append(
             SimpleNamespace(
                 text=condition.text,

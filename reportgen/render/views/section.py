@@ -19,8 +19,13 @@ class SectionView:
     """The analysis whose section tells of this one too."""
 
     def __init__(self, section: Any, context: Any) -> None:
-        self.key, self.facts, self.tables, self.findings = section.key, section.facts, section.tables, section.raised
-        self.report, self.task, self.overview = context["report"], context["task"], context["overview"]
+        self.key = section.key
+        self.facts = section.facts
+        self.tables = section.tables
+        self.findings = section.raised
+        self.report = context["report"]
+        self.task = context["task"]
+        self.overview = context["overview"]
         self.document = context["output"].template
         self.exhibits = self.report.purpose.exhibits
         """What the purpose has printed whole."""
@@ -39,7 +44,9 @@ class SectionView:
         cited = [concern.about.get("metric") for concern in self.overview.concerns_on(self.key)]
         own = [metric.name for metric in self.task.own_metrics]
         kept = metrics.where(metric=[*purpose.metrics, *purpose.key_numbers, *also, *cited, *own])
-        return Rows(line for line in metrics if line is metrics[0] or line in kept) if kept else metrics
+        if not kept:
+            return metrics
+        return Rows(line for line in metrics if line is metrics[0] or line in kept)
 
     def in_class_order(self, lines: Rows, column: str) -> Rows:
         """The lines in the order in which the classes of a column are shown."""

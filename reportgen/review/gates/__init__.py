@@ -26,8 +26,10 @@ def _as_gate(given: Any, info: ValidationInfo) -> Gate:
         raise InputError(f"this gate sets no condition. Write it as, say, {KINDS[0].example}.")
 
     def misfit(kind: type[Gate]) -> tuple[list[str], list[str]]:
+        """The settings that a kind has no use for, and those that it needs and was not given."""
         missing = [key for key, field in kind.model_fields.items() if field.is_required() and key not in given]
-        return [key for key in given if key not in kind.model_fields], missing
+        spare = [key for key in given if key not in kind.model_fields]
+        return spare, missing
 
     kind = min(KINDS, key=lambda kind: tuple(map(len, misfit(kind))))
     spare, missing = misfit(kind)

@@ -39,6 +39,7 @@ class NotEvaluable(Exception):
 
     def __init__(self, reason: str, *extents: Extent) -> None:
         super().__init__(reason)
+        self.reason = reason
         self.extents = extents
 
 
@@ -96,7 +97,9 @@ class Gate(Settings):
 
     def needs(self, context: Context) -> dict[str, dict[str, str]]:
         """The analyses to turn on, each with any name to add to one of its list options."""
-        return {source: {}} if (source := self.source(context.task)) else {}
+        if source := self.source(context.task):
+            return {source: {}}
+        return {}
 
     def source(self, task: Task) -> str:
         """`analysis`, unless that depends on the settings or the task."""
@@ -132,7 +135,8 @@ class Gate(Settings):
         """The lines of one of the analysis's tables that have the wanted cells; None wants any."""
         lines = self.result(record).tables.get(table, pd.DataFrame(columns=list(wanted)))
         for column, value in wanted.items():
-            lines = lines if value is None else lines[lines[column].astype(str) == value]
+            if value is not None:
+                lines = lines[lines[column].astype(str) == value]
         if lines.empty:
             raise NotEvaluable(obstacle)
         return lines
@@ -147,9 +151,10 @@ class Gate(Settings):
             try:
                 decides = self.clearly_fails(evidence)
             except NotEvaluable as obstacle:
-                decides = str(obstacle) == "errored"
+                decides = obstacle.reason == "errored"
             if decides:
-                return self._judged_for_saving(evidence, today, scope.Part(rows, (whole.stand_in or whole).value))
+                saved_whole = whole.stand_in or whole
+                return self._judged_for_saving(evidence, today, scope.Part(rows, saved_whole.value))
         return whole
 
     def _judged_for_saving(self, record: Record, today: date, part: scope.Part | None = None) -> GateResult:
@@ -171,30 +176,38 @@ class Gate(Settings):
         """The record with the results on the gate's data alone, under their analyses' own names."""
         if "data" not in self.model_fields_set:
             return record
-        results = {
-            split_key(key)[1]: result for key, result in record.results.items() if split_key(key)[0] == self.data
-        }
+        results = {}
+        for key, result in record.results.items():
+            data, analysis = split_key(key)
+            if data == self.data:
+                results[analysis] = result
         # Where there is current data, drift is about that.
         results.pop("current_groups", None)
         drift = results.pop("drift", record.results.get("drift"))
-        if drift and (self.data == "current") == ("current" in record.data):
+        drift_is_about = "current" if "current" in record.data else "test"
+        if drift and self.data == drift_is_about:
             results["drift"] = drift
         if self.data == "current" and "current_groups" in record.results:
             results["current_groups"] = record.results["current_groups"]
         return record.model_copy(update={"results": results})
 
     def _check_data(self, record: Record) -> None:
-        if self.data == "current" and "current" not in record.data:
+        """Raise NotEvaluable if the gate is about current rows, or their outcomes, and the report has none."""
+        if self.data != "current":
+            return
+        if "current" not in record.data:
             raise NotEvaluable("no_current")
-        if (
-            self.data == "current"
-            and self.source(record.task) not in OF_WINDOW
-            and record.results.keys() <= {*OF_WINDOW}
-        ):
+        needs_outcomes = self.source(record.task) not in OF_WINDOW
+        has_outcomes = any(analysis not in OF_WINDOW for analysis in record.results)
+        if needs_outcomes and not has_outcomes:
             raise NotEvaluable("no_outcomes")
 
     def _judged(self, record: Record, today: date, part: scope.Part | None) -> GateResult:
-        waiver = Waived(**dict(self.waiver), expired=today > self.waiver.expires) if self.waiver else None
+        """The verdict on one set of results."""
+        if self.waiver:
+            waiver = Waived(**dict(self.waiver), expired=today > self.waiver.expires)
+        else:
+            waiver = None
         least, most = self.limits()
         rule = self.model_dump(exclude_unset=True, exclude={"waiver"})
         source = self.source(record.task)
@@ -207,13 +220,11 @@ class Gate(Settings):
                 raise NotEvaluable("undefined")
         except NotEvaluable as obstacle:
             covered = self.rows(record).including(*obstacle.extents) if obstacle.extents else None
-            return result(status="not_evaluable", reason=str(obstacle), scope=covered)
+            return result(status="not_evaluable", reason=obstacle.reason, scope=covered)
         part = part or reading.part
-        covered = (scope.of_part(part) if part else self.rows(record)).including(*reading.extents)
-
-        value = reading.value
-        # A gap between 0.65 and 0.5 comes to 0.15000000000000002, and meets a limit of 0.15.
-        value = next((limit for limit in (least, most) if limit is not None and _is_rounding(value, limit)), value)
+        rows = scope.of_part(part) if part else self.rows(record)
+        covered = rows.including(*reading.extents)
+        value = _snapped(reading.value, least, most)
         is_met = (least is None or value >= least) and (most is None or value <= most)
         is_waived = waiver is not None and not waiver.expired
         if not is_met and not is_waived:
@@ -221,11 +232,16 @@ class Gate(Settings):
         # A failure that was seen stands. But what was not seen could hold one, so nothing short of the whole passes.
         if not covered.is_whole:
             return result(status="not_evaluable", reason="incomplete", details=reading.details, scope=covered)
-        return result(status="passed" if is_met else "waived", value=value, details=reading.details, scope=covered)
+        status = "passed" if is_met else "waived"
+        return result(status=status, value=value, details=reading.details, scope=covered)
 
 
-def _is_rounding(value: float, limit: float) -> bool:
-    return math.isclose(value, limit, rel_tol=1e-11, abs_tol=1e-14)
+def _snapped(value: float, *limits: float | None) -> float:
+    """The value, or the limit that it misses only by rounding: 0.65 − 0.5 comes to 0.15000000000000002."""
+    for limit in limits:
+        if limit is not None and math.isclose(value, limit, rel_tol=1e-11, abs_tol=1e-14):
+            return limit
+    return value
 
 
 def check_name(given: str | None, known: Iterable[Any] | None, what: str, *, key: str) -> None:
@@ -244,6 +260,9 @@ def check_limits(what: str, bounds: tuple[float, float], limits: Mapping[str, fl
         could_pass = limit <= highest if key == "min" else limit >= lowest
         if not (could_pass and could_fail) or limit > highest:
             end = f"above {highest:g}" if limit >= highest else f"below {lowest:g}"
-            remedy = f"For {limit:g}%, write {limit / 100:g}." if highest == 1 <= limit <= 100 else "Change the limit."
+            if highest == 1 <= limit <= 100:
+                remedy = f"For {limit:g}%, write {limit / 100:g}."
+            else:
+                remedy = "Change the limit."
             outcome = "fail" if could_pass else "pass"
             raise InputError(f"{what} is never {end}, so this limit could not {outcome}. {remedy}", key=key)

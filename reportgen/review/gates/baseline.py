@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
 
 from reportgen.errors import InputError
@@ -29,7 +30,8 @@ class _AgainstBaseline(Gate):
 class DropGate(_AgainstBaseline):
     """Passes when a metric is not much worse than the baseline's."""
 
-    kind, example = "drop", "{metric: roc_auc, max_drop: 0.01}"
+    kind = "drop"
+    example = "{metric: roc_auc, max_drop: 0.01}"
     has_interval = True
 
     metric: str
@@ -52,9 +54,15 @@ class DropGate(_AgainstBaseline):
         is_same_data = self.result(record).facts["same_data"]
         if not is_same_data and not self.other_rows:
             raise NotEvaluable("other_rows")
-        drops = self._drops(record, ["low", "high"] if self.interval else ["change"])
         details = dict(line[["old", "new"]]) | {"same_data": is_same_data}
-        return Reading(drops.max() + 0.0, details, scope.ids(record, self.data) if self.interval else [])
+        if self.interval:
+            drops = self._drops(record, ["low", "high"])
+            extents = scope.ids(record, self.data)
+        else:
+            drops = self._drops(record, ["change"])
+            extents = []
+        # Adding zero turns −0 into 0.
+        return Reading(drops.max() + 0.0, details, extents)
 
     def clearly_fails(self, record: Record) -> bool:
         return bool(self._drops(record, ["low", "high"]).min() > self.max_drop)
@@ -68,7 +76,8 @@ class DropGate(_AgainstBaseline):
 class FlipsGate(_AgainstBaseline):
     """Passes when few decisions differ from the baseline model's."""
 
-    kind, example = "flips", "{max_flips: 0.05}"
+    kind = "flips"
+    example = "{max_flips: 0.05}"
 
     max_flips: float
     """The largest share of decisions that may differ from the baseline model's."""
@@ -88,7 +97,8 @@ class FlipsGate(_AgainstBaseline):
 class TopFeaturesGate(_AgainstBaseline):
     """Passes when the leading features are much the same as the baseline's."""
 
-    kind, example = "top_features", "{top_features: 5, max_changed: 1}"
+    kind = "top_features"
+    example = "{top_features: 5, max_changed: 1}"
 
     top_features: int = Field(ge=1)
     """How many leading features to compare with the baseline's."""
@@ -103,16 +113,19 @@ class TopFeaturesGate(_AgainstBaseline):
 
     def read(self, record: Record) -> Reading:
         lines = self.lines(record, "importance", "no_importance")
-        old, new = (
-            list(
-                lines[lines[side] > 0].sort_values(side, ascending=False, kind="stable")["feature"][: self.top_features]
-            )
-            for side in ("old", "new")
-        )
+        old = self._leaders(lines, "old")
+        new = self._leaders(lines, "new")
         if not (old and new):
             raise NotEvaluable("no_importance")
-        entered, left = [name for name in new if name not in old], [name for name in old if name not in new]
+        entered = [name for name in new if name not in old]
+        left = [name for name in old if name not in new]
         facts: dict[str, Any] = self.result(record).facts
         details = {"entered": entered, "left": left, "same_data": facts["same_data"]}
         _, rows = facts["importance_rows"]
         return Reading(max(len(entered), len(left)), details, [scope.sample(rows, self.rows(record))])
+
+    def _leaders(self, importance: pd.DataFrame, side: str) -> list[str]:
+        """The leading features of the "old" or the "new" model, among those that it uses."""
+        used = importance[importance[side] > 0]
+        ranked = used.sort_values(side, ascending=False, kind="stable")
+        return list(ranked["feature"][: self.top_features])

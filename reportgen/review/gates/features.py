@@ -21,7 +21,9 @@ def _sample(gate: Gate, record: Record) -> Extent:
 class DirectionGate(Gate):
     """Passes when a feature's partial dependence goes one way, or is flat."""
 
-    kind, example, analysis = "direction", "{feature: NAME, direction: decreasing}", "partial_dependence"
+    kind = "direction"
+    example = "{feature: NAME, direction: decreasing}"
+    analysis = "partial_dependence"
 
     feature: str
     """The feature to judge."""
@@ -57,7 +59,9 @@ class DirectionGate(Gate):
 class ShareGate(Gate):
     """Passes when the model relies little on a feature, or on a named group of features."""
 
-    kind, example, analysis = "share", "{feature: NAME, max_share: 0.05}", "permutation_importance"
+    kind = "share"
+    example = "{feature: NAME, max_share: 0.05}"
+    analysis = "permutation_importance"
 
     feature: str
     """The feature to judge."""
@@ -81,7 +85,9 @@ class ShareGate(Gate):
 class DriftGate(Gate):
     """Passes when no feature has drifted far, which takes training or current data to tell."""
 
-    kind, example, analysis = "drift", "{max_drift: 0.2}", "drift"
+    kind = "drift"
+    example = "{max_drift: 0.2}"
+    analysis = "drift"
 
     max_drift: float = Field(ge=0)
     """The most that a feature's population stability index may be."""

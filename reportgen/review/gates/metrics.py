@@ -34,7 +34,7 @@ def known_metrics(task: Task, *, elsewhere: bool = False) -> dict[str, tuple[flo
     fullest = task.model_copy(update={"unit": "probability", "favourable": 0})
     known = {name: described.bounds for name, described in metrics_for(fullest).items()}
     if task.kind != "regression":
-        known["brier"] = 0, 1 + (task.kind == "multiclass")
+        known["brier"] = (0, 2) if task.kind == "multiclass" else (0, 1)
         known |= {name: bounds for name, (_, bounds) in _ELSEWHERE.items() if elsewhere}
     return known
 
@@ -53,7 +53,8 @@ def metric_bounds(metric: str, task: Task, *, elsewhere: bool = False) -> tuple[
 class MetricGate(Gate):
     """Passes when a metric is within `min`, `max` or both."""
 
-    kind, example = "metric", "{metric: roc_auc, min: 0.8}"
+    kind = "metric"
+    example = "{metric: roc_auc, min: 0.8}"
     has_interval = True
 
     metric: str
@@ -76,8 +77,12 @@ class MetricGate(Gate):
         check_limits(self.metric, bounds, {"min": self.min, "max": self.max})
 
     def source(self, task: Task) -> str:
-        is_elsewhere = self.metric in _ELSEWHERE and self.metric not in metrics_for(task)
-        return self.analysis or (_ELSEWHERE[self.metric][0] if is_elsewhere else "performance")
+        if self.analysis:
+            return self.analysis
+        if self.metric in _ELSEWHERE and self.metric not in metrics_for(task):
+            analysis, _ = _ELSEWHERE[self.metric]
+            return analysis
+        return "performance"
 
     def limits(self) -> tuple[float | None, float | None]:
         if self.metric in _SIGNED and self.min is None and self.max is not None and self.max > 0:
@@ -104,11 +109,14 @@ class MetricGate(Gate):
 
     def _nearest_to_failing(self, lines: pd.DataFrame) -> tuple[float, pd.Series]:
         """Of some estimates, the value or end of an interval with the least room, and its line."""
-        ends = lines.reindex(columns=["low", "high"] if self.interval else ["value", "value"]).to_numpy(float)
+        columns = ["low", "high"] if self.interval else ["value", "value"]
+        ends = lines.reindex(columns=columns).to_numpy(float)
         if np.isnan(ends).any():
             raise NotEvaluable("undefined" if lines["value"].hasnans else "no_interval")
-        room = np.nan_to_num((ends - np.array(self.limits(), dtype=float)) * [1, -1], nan=np.inf)
-        place, side = divmod(int(room.argmin()), 2)
+        # A limit that is not set is NaN here, and leaves endless room.
+        least, most = np.array(self.limits(), dtype=float)
+        room = np.column_stack([ends[:, 0] - least, most - ends[:, 1]])
+        place, side = divmod(int(np.nan_to_num(room, nan=np.inf).argmin()), 2)
         return ends[place, side], lines.iloc[place]
 
 
@@ -143,7 +151,8 @@ class _ByGroup(Gate):
 class GroupGate(_ByGroup, MetricGate):
     """Passes when a metric is within the limits in every group."""
 
-    kind, example = "group", "{metric: recall, by: COLUMN, min: 0.6}"
+    kind = "group"
+    example = "{metric: recall, by: COLUMN, min: 0.6}"
 
     def read(self, record: Record) -> Reading:
         lines, details, groups = self._groups(record)
@@ -157,7 +166,8 @@ class GroupGate(_ByGroup, MetricGate):
 class GapGate(_ByGroup):
     """Passes when the highest group's value less the lowest's is small enough."""
 
-    kind, example = "gap", "{metric: recall, by: COLUMN, max_gap: 0.15}"
+    kind = "gap"
+    example = "{metric: recall, by: COLUMN, max_gap: 0.15}"
 
     max_gap: float = Field(ge=0)
     """The most that the metric may differ between two groups."""
@@ -171,7 +181,8 @@ class GapGate(_ByGroup):
         if len(lines) < 2:
             raise NotEvaluable("one_group", groups)
         order = lines.sort_values("value", kind="stable").reindex(columns=_OF_A_GROUP)
-        lowest, highest = dict(order.iloc[0]), dict(order.iloc[-1])
+        lowest = dict(order.iloc[0])
+        highest = dict(order.iloc[-1])
         details |= dict(self._gap(record)[["low", "high"]]) | {"lowest": lowest, "highest": highest}
         return Reading(highest["value"] - lowest["value"], details, [groups])
 
@@ -185,7 +196,8 @@ class GapGate(_ByGroup):
 class RatioGate(_ByGroup):
     """Passes when every group gets the favourable decision often enough, beside the reference group."""
 
-    kind, example = "ratio", "{metric: favourable_rate, by: COLUMN, min_ratio: 0.8}"
+    kind = "ratio"
+    example = "{metric: favourable_rate, by: COLUMN, min_ratio: 0.8}"
 
     min_ratio: float = Field(gt=0)
     """The least that a group's rate may be, as a share of the reference group's."""
@@ -200,7 +212,7 @@ class RatioGate(_ByGroup):
 
     @property
     def judges_parts(self) -> bool:
-        """The months of the window hold only the rows that have an outcome."""
+        """False, since the months of the window hold only the rows that have an outcome."""
         return False
 
     def source(self, task: Task) -> str:
@@ -208,10 +220,15 @@ class RatioGate(_ByGroup):
         return "current_groups" if self.data == "current" else "slices"
 
     def needs(self, context: Context) -> dict[str, dict[str, str]]:
-        return super().needs(context) | ({"current_groups": {}} if self.data == "current" else {})
+        needed = super().needs(context)
+        if self.data == "current":
+            needed["current_groups"] = {}
+        return needed
 
     def rows(self, record: Record) -> Scope:
-        return scope.of_window(record) if self.data == "current" else super().rows(record)
+        if self.data == "current":
+            return scope.of_window(record)
+        return super().rows(record)
 
     def limits(self) -> tuple[float | None, float | None]:
         return self.min_ratio, None
@@ -223,8 +240,7 @@ class RatioGate(_ByGroup):
         ratios = self.lines(record, "ratios", "no_reference", column=self.by)
         if ratios["ratio"].hasnans:
             raise NotEvaluable("undefined", groups)
-        suite: Any = record.config.get("suite", {})
-        if self.by not in suite.get("slices", {}).get("reference", {}):
+        if self.by not in record.reference_groups:
             ratios = pd.concat([ratios, self._against_better_groups(ratios, lines)])
         lowest = ratios.iloc[ratios["ratio"].argmin()]
         details |= dict(lowest[["group", "rows", "rate", "reference", "reference_rate", "low", "high"]])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import date
+from itertools import chain
 from typing import Any
 
 from pydantic import Field
@@ -19,7 +20,8 @@ from reportgen.settings import OneOrMore
 class FindingsGate(Gate):
     """Passes when few enough findings are open."""
 
-    kind, example = "findings", "{findings: warning, max: 0}"
+    kind = "findings"
+    example = "{findings: warning, max: 0}"
 
     findings: Severity
     """Count the findings of this severity or graver that are open, the reviewer's own included."""
@@ -30,11 +32,8 @@ class FindingsGate(Gate):
         return SEVERITIES.index(severity) <= SEVERITIES.index(self.findings)
 
     def check(self, context: Context) -> None:
-        most = sum(
-            self._counts(severity)
-            for rules in (*context.severities.values(), context.own_severities)
-            for severity in rules
-        )
+        severities = [*context.own_severities, *chain.from_iterable(context.severities.values())]
+        most = len([severity for severity in severities if self._counts(severity)])
         check_limits("the number of such findings", (0, most), {"max": self.max})
 
     def needs(self, context: Context) -> dict[str, dict[str, str]]:
@@ -47,13 +46,17 @@ class FindingsGate(Gate):
         return [finding.code for finding in self._open(record) if finding.analysis != OWN]
 
     def read(self, record: Record) -> Reading:
-        codes, own = self._computed(record), sum(finding.analysis == OWN for finding in self._open(record))
+        codes = self._computed(record)
+        own = len([finding for finding in self._open(record) if finding.analysis == OWN])
         statuses = Counter(result.status for result in record.results.values())
         analyses = Extent(of="analyses", asked=statuses.total(), seen=statuses["done"], excused=statuses["skipped"])
-        return Reading(len(codes) + own, {"codes": codes} | ({"own": own} if own else {}), [analyses])
+        details: dict[str, Any] = {"codes": codes}
+        if own:
+            details["own"] = own
+        return Reading(len(codes) + own, details, [analyses])
 
     def rows(self, record: Record) -> Scope:
-        """Those of the test data, the current data or both, and the columns that a warning could have come from."""
+        """The rows of the test data, the current data or both, and any lost column that could have given a warning."""
         judges_test = self.data == "test"
         judges_current = "current" in record.data and (self.data == "current" or "data" not in self.model_fields_set)
         covered = scope.of_test_rows(record)
@@ -66,7 +69,10 @@ class FindingsGate(Gate):
         if judges_current and self._counts_warnings(record):
             # Groups are compared by their outcomes, or by a choice of two decisions.
             has_outcomes = record.data["current"].pending != record.data["current"].rows
-            settings = ["predictions", "groups"] if has_outcomes or record.task.kind == "binary" else ["predictions"]
+            if has_outcomes or record.task.kind == "binary":
+                settings = ["predictions", "groups"]
+            else:
+                settings = ["predictions"]
             covered = covered.including(*scope.columns(record, "current", settings))
         return covered
 
@@ -81,7 +87,9 @@ class _Recount(FindingsGate):
     """The computed findings that the run counted. Another release might merge them differently."""
 
     def _computed(self, record: Record) -> list[str]:
-        return super()._computed(record) if self.codes is None else self.codes
+        if self.codes is None:
+            return super()._computed(record)
+        return self.codes
 
 
 def recounted(saved: GateResult, record: Record, today: date) -> GateResult:
@@ -92,14 +100,17 @@ def recounted(saved: GateResult, record: Record, today: date) -> GateResult:
     if new.value == saved.value:
         return saved
     at_run = saved.details.get("at_run", {"status": saved.status, "value": saved.value})
-    remark = {} if at_run == {"status": new.status, "value": new.value} else {"at_run": at_run}
-    return new.model_copy(update={"rule": saved.rule, "details": new.details | remark})
+    details = dict(new.details)
+    if at_run != {"status": new.status, "value": new.value}:
+        details["at_run"] = at_run
+    return new.model_copy(update={"rule": saved.rule, "details": details})
 
 
 class CardGate(Gate):
     """Passes when the card is filled in."""
 
-    kind, example = "card", "{card: [owner, intended_use]}"
+    kind = "card"
+    example = "{card: [owner, intended_use]}"
 
     card: OneOrMore[str] = Field(min_length=1)
     """Fields of the card that must be filled in."""

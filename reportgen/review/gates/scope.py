@@ -41,11 +41,14 @@ def of_outcomes(record: Record) -> Scope:
 
 
 def outcomes_in_window(record: Record) -> Extent:
-    """Whether the window that was set is where the outcomes come from, as one seen of one asked."""
+    """An extent of one, which is missed if the outcomes that were judged are older than the window that was set."""
     settings: Any = record.config.get("data", {})
-    window, judged = _window(record), record.data["current"].outcome_window
+    window = _window(record)
+    judged = record.data["current"].outcome_window
     is_earlier = bool(judged and judged.since and window.since and judged.since < window.since)
-    return Extent(of="window", asked=1, seen=0 if is_earlier and "window" in settings else 1)
+    if is_earlier and "window" in settings:
+        return Extent(of="window", asked=1, seen=0)
+    return Extent(of="window", asked=1, seen=1)
 
 
 def of_part(part: Part) -> Scope:
@@ -62,11 +65,13 @@ def columns(record: Record, role: str, settings: Iterable[str]) -> list[Extent]:
     """An extent for the columns, of those that some settings name, which a table lacks; none if it has them all."""
     absent = record.data[role].absent if role in record.data else {}
     names = [name for setting in settings for name in absent.get(setting, [])]
-    return [Extent(of=f"{role}_columns", asked=len(names), seen=0, names=names)] if names else []
+    if not names:
+        return []
+    return [Extent(of=f"{role}_columns", asked=len(names), seen=0, names=names)]
 
 
 def ids(record: Record, role: Role) -> list[Extent]:
-    """`columns` for an interval, which is too narrow if the ids that were lost repeat."""
+    """An extent for the column of ids, if a table lacks it: an interval is too narrow if the lost ids repeat."""
     return columns(record, role, ["id"])
 
 

@@ -56,7 +56,8 @@ class _Queue:
 
 def blended_cases(study: "Study", count: int) -> Cases:
     """Up to `count` blends. The kinds take turns, and no person is in two blends."""
-    scored, kinds = study.explained, kinds_of(study.explained)
+    scored = study.explained
+    kinds = kinds_of(study.explained)
     waiting: deque[_Queue] = deque()
     blends: list[_Blend] = []
     left_out: dict[str, str] = {}
@@ -105,7 +106,8 @@ def _tried(study: "Study", turn: list[_Queue]) -> list[list[_Blend]]:
     places = np.unique(np.concatenate([queue.candidates for queue in turn]))
     data = study.test.take(places)
     groups = [_similar(study, data, places.searchsorted(queue.candidates)) for queue in turn]
-    members, people = np.concatenate(groups), study.policy.people(data)
+    members = np.concatenate(groups)
+    people = study.policy.people(data)
     rows = pd.DataFrame({name: middles(study.profile(name), data.X[name], members, people) for name in study.features})
     try:
         predictions = study.model.predict(rows)
@@ -115,22 +117,16 @@ def _tried(study: "Study", turn: list[_Queue]) -> list[list[_Blend]]:
         return [[] for _ in turn]
     scored = Scored(study.task, _outcomes(study, data, members), predictions, np.ones(len(rows)))
     is_safe = ~study.policy.are_records(rows)
-    tried, owner = [], np.repeat(np.arange(len(turn)), list(map(len, groups)))
+    tried = []
+    owner = np.repeat(np.arange(len(turn)), list(map(len, groups)))
     for number, queue in enumerate(turn):
         distance = np.where(is_safe & (owner == number), queue.kind.distance(scored), np.inf)
         best = np.argsort(distance, kind="stable")[: np.isfinite(distance).sum()]
-        tried.append(
-            [
-                _Blend(
-                    queue.kind.name,
-                    rows.iloc[[at]].reset_index(drop=True),
-                    predictions[at],
-                    scored.y[at],
-                    places[members[at]],
-                )
-                for at in best
-            ]
-        )
+        blends = []
+        for at in best:
+            row = rows.iloc[[at]].reset_index(drop=True)
+            blends.append(_Blend(queue.kind.name, row, predictions[at], scored.y[at], places[members[at]]))
+        tried.append(blends)
     return tried
 
 
@@ -139,15 +135,16 @@ def _similar(study: "Study", data: Dataset, candidates: np.ndarray) -> np.ndarra
     anchors = np.unique(np.linspace(0, len(candidates) - 1, _ANCHORS).astype(int))
     distance = np.zeros((len(anchors), len(candidates)))
     for name in study.ranking[:_COMPARED_FEATURES]:
-        profile, values = study.profile(name), data.X[name].iloc[candidates]
+        profile = study.profile(name)
+        values = data.X[name].iloc[candidates]
         if profile.is_ordered:
             ranks = profile.ranks(values)
             is_missing = np.isnan(ranks)
             apart = np.nan_to_num(np.abs(ranks - ranks[anchors, None]))
-            apart += _UNLIKE * (is_missing != is_missing[anchors, None])
+            apart[is_missing != is_missing[anchors, None]] += _UNLIKE
         else:
             codes = pd.factorize(values)[0]
-            apart = _UNLIKE * (codes != codes[anchors, None])
+            apart = np.where(codes != codes[anchors, None], _UNLIKE, 0)
         distance += study.importance[name] * apart
     return candidates[np.argsort(distance, axis=1, kind="stable")[:, :BLEND_PEOPLE]]
 

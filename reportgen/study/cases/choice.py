@@ -34,7 +34,9 @@ class CaseChoice(Settings):
 def _spelt_out(given: Any) -> Any:
     if isinstance(given, list | tuple):
         return {"named": [str(name) for name in given]}
-    return {"count": given} if isinstance(given, int | str) else given
+    if not isinstance(given, int | str):
+        return given
+    return {"count": given}
 
 
 CasesOption = Annotated[CaseChoice, BeforeValidator(_spelt_out)]
@@ -57,10 +59,15 @@ def named_places(choice: CaseChoice, test: Dataset) -> list[int]:
     places = []
     for name in dict.fromkeys(names):
         found = _with_id(test, name) if by_id else _at_position(test, name)
+        count = len(found) or "no"
+        if len(found) != 1 and by_id:
+            raise InputError(
+                f"{count} test rows with a target have the id {name!r}. For positions, write {{rows: [...]}}."
+            )
         if len(found) != 1:
-            what = f"the id {name!r}" if by_id else f"position {name} (positions run from 0 to {test.X.index[-1]})"
-            remedy = " For positions, write {rows: [...]}." if by_id else ""
-            raise InputError(f"{len(found) or 'no'} test rows with a target have {what}.{remedy}")
+            raise InputError(
+                f"{count} test rows with a target have position {name} (positions run from 0 to {test.X.index[-1]})."
+            )
         places.append(int(found[0]))
     return places
 
@@ -91,13 +98,14 @@ class OneCase(NamedTuple):
             raise InputError("there is no current data. Name its file in data.current, or with --current.")
         if self.id is not None and test.ids is None:
             raise InputError("the data has no id column. Name it in data.id, or give the case's position with --row.")
-        roles = [self.source] if self.source else ["test", "current"] if self.id is not None else ["test"]
+        if self.source:
+            roles = [self.source]
+        elif self.id is not None:
+            roles = ["test", "current"]
+        else:
+            roles = ["test"]
         tables = {role: data for role, data in {"test": test, "current": current}.items() if data and role in roles}
-        found = [
-            (role, place)
-            for role, data in tables.items()
-            for place in (_at_position(data, str(self.row)) if self.id is None else _with_id(data, self.id.strip()))
-        ]
+        found = [(role, place) for role, data in tables.items() for place in self._places_in(data)]
         what = f"position {self.row}" if self.id is None else f"the id {self.id!r}"
         if not found:
             remedy = "A row with no outcome is read only as current data: name its file with --current."
@@ -107,3 +115,8 @@ class OneCase(NamedTuple):
             raise InputError(f"{len(found)} rows have {what}. Name one in its place, such as: {'; '.join(options)}.")
         role, place = found[0]
         return role, tables[role].take(np.array([place]))
+
+    def _places_in(self, data: Dataset) -> np.ndarray:
+        if self.id is None:
+            return _at_position(data, str(self.row))
+        return _with_id(data, self.id.strip())

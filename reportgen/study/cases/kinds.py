@@ -82,7 +82,7 @@ def _margin(rows: Scored) -> np.ndarray:
 
 
 def _least(name: str, scored: Scored, distance: Callable[[Scored], np.ndarray], rows: float) -> Kind:
-    """The kind of so many rows as have the least distance."""
+    """The kind that is made of the `rows` rows with the least distance."""
     own = distance(scored)[scored.weight > 0]
     place = int(max(rows, min(_FEWEST_ROWS, len(own) / 3)))
     limit = np.partition(own, place)[place]
@@ -95,7 +95,7 @@ def _least(name: str, scored: Scored, distance: Callable[[Scored], np.ndarray], 
 
 
 def _typical(scored: Scored, label: int) -> Kind:
-    """Rightly given a class, and about as surely as most such rows are."""
+    """The kind of row that is rightly given a class, and about as surely as most such rows are."""
 
     def are_right(rows: Scored) -> np.ndarray:
         return (rows.y == label) & (rows.decided == label)
@@ -106,18 +106,19 @@ def _typical(scored: Scored, label: int) -> Kind:
 
 
 def _borderline(scored: Scored) -> Kind:
+    """The kind of row that is nearest to getting another decision."""
     # Where few rows get the rarer decision, most of the nearest twentieth would be far from it.
     minority = len(scored) - np.bincount(scored.decided).max()
     return _least("borderline", scored, _margin, min(np.count_nonzero(scored.weight) / 20, minority / 2))
 
 
 def _mistake(name: str, has_outcome: Callable[[np.ndarray], np.ndarray]) -> Kind:
-    """Given the wrong class, the more surely the better."""
+    """The kind of row that is given the wrong class; the more surely, the better an example."""
     return Kind(name, lambda rows: np.where(has_outcome(rows.y) & (rows.decided != rows.y), -_confidence(rows), np.inf))
 
 
 def _around(name: str, scored: Scored, quantile: float, *, share: float) -> Kind:
-    """Predicted near a quantile of all predictions."""
+    """The kind of row that is predicted near a quantile of all predictions."""
     predictions = scored.predictions[scored.weight > 0, 0]
     ends = np.quantile(predictions, np.clip([quantile - share / 2, quantile, quantile + share / 2], 0, 1))
 
@@ -131,7 +132,7 @@ def _around(name: str, scored: Scored, quantile: float, *, share: float) -> Kind
 
 
 def _large_error(name: str, scored: Scored, sign: int) -> Kind:
-    """Among the tenth of the rows that are predicted furthest too high, or too low."""
+    """The kind of row that is among the tenth predicted furthest too high (`sign` 1), or too low (−1)."""
 
     def distance(rows: Scored) -> np.ndarray:
         error = sign * (rows.predictions[:, 0] - rows.y)

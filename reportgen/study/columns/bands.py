@@ -30,7 +30,8 @@ class Edge(NamedTuple):
     """Whether the value itself belongs to the band below."""
 
 
-_BELOW_ALL, _ABOVE_ALL = Edge(-np.inf), Edge(np.inf, closed=False)
+_BELOW_ALL = Edge(-np.inf)
+_ABOVE_ALL = Edge(np.inf, closed=False)
 
 
 def level_places(levels: pd.Series | pd.Index, column: pd.Series, *, other: int = -1, missing: int = -1) -> np.ndarray:
@@ -49,12 +50,15 @@ def value_bands(
     def codes(column: pd.Series) -> np.ndarray:
         found = numbers(column)
         place = bin_codes(limits, found).clip(max=len(limits) - 1)
-        return np.where(limits[place] == found, place, len(limits) + np.isnan(found))
+        other, missing = len(limits), len(limits) + 1
+        return np.select([limits[place] == found, np.isnan(found)], [place, missing], other)
 
     def span(start: int, stop: int) -> str:
         if start and stop < len(labels):
             return f"{labels[start]} – {labels[stop - 1]}"
-        return f"> {labels[start - 1]}" if start else f"≤ {labels[stop - 1]}"
+        if start:
+            return f"> {labels[start - 1]}"
+        return f"≤ {labels[stop - 1]}"
 
     return Bands([*labels, RARE, MISSING], codes, span)
 
@@ -77,21 +81,38 @@ def range_bands(
         return places
 
     def span(start: int, stop: int) -> str:
-        low, high = edges[start - 1] if start else None, edges[stop - 1] if stop <= len(edges) else None
         # An infinite value is a band of its own, and the band beside it reads as if it were the last.
-        below, above = edges[start : start + 1] == [_BELOW_ALL], edges[max(stop - 2, 0) : stop - 1] == [_ABOVE_ALL]
-        if below or above:
-            finite = [span(start + below, stop - above)] if stop - start > below + above else []
-            return " + ".join([INFINITE[0]] * below + finite + [INFINITE[1]] * above)
-        low, high = None if low == _BELOW_ALL else low, None if high == _ABOVE_ALL else high
-        if low is None:
-            return RARE if high is None else f"{'≤' if high.closed else '<'} {text(high.value)}"
-        if high is None:
-            return f"{'>' if low.closed else '≥'} {text(low.value)}"
-        first, last = text(low.value + step * low.closed), text(high.value - step * (not high.closed))
-        if first == last:
-            return first
-        follows_its_own_band = not step and low.closed and Edge(low.value, closed=False) in edges
-        return f"{'> ' * follows_its_own_band}{first} – {'< ' * (not step and not high.closed)}{last}"
+        if start == stop:
+            return ""
+        if edges[start : start + 1] == [_BELOW_ALL]:
+            return " + ".join(filter(None, [INFINITE[0], span(start + 1, stop)]))
+        if edges[max(stop - 2, 0) : stop - 1] == [_ABOVE_ALL]:
+            return " + ".join(filter(None, [span(start, stop - 1), INFINITE[1]]))
+        low = edges[start - 1] if start else _BELOW_ALL
+        high = edges[stop - 1] if stop <= len(edges) else _ABOVE_ALL
+        follows_one_value = Edge(low.value, closed=False) in edges
+        return _range_label(low, high, text, step, follows_one_value)
 
     return Bands([*(span(place, place + 1) for place in range(len(edges) + 1)), MISSING], codes, span)
+
+
+def _range_label(low: Edge, high: Edge, text: Callable[[float], str], step: float, follows_one_value: bool) -> str:
+    """The label of the values between two edges, such as "≤ 5", "3 – 5" or "> 0 – 2.5"."""
+    if low == _BELOW_ALL and high == _ABOVE_ALL:
+        return RARE
+    if low == _BELOW_ALL:
+        sign = "≤" if high.closed else "<"
+        return f"{sign} {text(high.value)}"
+    if high == _ABOVE_ALL:
+        sign = ">" if low.closed else "≥"
+        return f"{sign} {text(low.value)}"
+    first = text(low.value + step if low.closed else low.value)
+    last = text(high.value if high.closed else high.value - step)
+    if first == last:
+        return first
+    # Fractions have no next value to name, so a sign says that an end is left out.
+    if not step and low.closed and follows_one_value:
+        first = f"> {first}"
+    if not step and not high.closed:
+        last = f"< {last}"
+    return f"{first} – {last}"

@@ -41,8 +41,12 @@ def middles(profile: Profile, column: pd.Series, members: np.ndarray, people: Pe
 def _medians(profile: Profile, numbers: np.ndarray) -> list[float | None]:
     """The value that may be printed which is nearest to each group's lower median."""
     grid = profile.numbers(profile.round_values(_GRID))
-    medians = np.sort(numbers, axis=1)[np.arange(len(numbers)), (np.count_nonzero(~np.isnan(numbers), axis=1) - 1) // 2]
-    nearest = grid[np.searchsorted((grid[1:] + grid[:-1]) / 2, medians)] if len(grid) else [None] * len(medians)
+    present = np.count_nonzero(~np.isnan(numbers), axis=1)
+    medians = np.sort(numbers, axis=1)[np.arange(len(numbers)), (present - 1) // 2]
+    if len(grid):
+        nearest = grid[np.searchsorted((grid[1:] + grid[:-1]) / 2, medians)]
+    else:
+        nearest = [None] * len(medians)
     return [median if median in profile.infinities else value for median, value in zip(medians, nearest, strict=True)]
 
 

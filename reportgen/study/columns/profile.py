@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,13 +21,22 @@ COMMON_SHARE = 0.05
 """A value held by this share of the rows is a fact about the data, and can be guessed."""
 CASE_BANDS = 4
 _BULK = 0.025, 0.975
+"""The quantiles between which a curve's grid lies."""
 _SHORT_FIGURES = 6
 _FEWEST_ROUNDED = 10
 _YEARS = 1800, 2200
 
 
+class _Distinct(NamedTuple):
+    """A column's distinct finite numbers, rising, with the weight and the people at each."""
+
+    numbers: np.ndarray
+    weight: np.ndarray
+    people: np.ndarray
+
+
 class Profile:
-    """Built from reference rows, whose `people` decide which values may be printed."""
+    """How one column is spread in some reference rows, whose `people` decide which values may be printed."""
 
     def __init__(
         self,
@@ -37,13 +46,17 @@ class Profile:
         kind: ColumnKind | None = None,
         people: People | None = None,
     ) -> None:
-        self.column, self.kind = column, kind or feature_kind(column)
+        self.column = column
+        self.kind = kind or feature_kind(column)
         missing = np.asarray(pd.isna(column.array))
         present = ~missing & (weight > 0)
         self.has_missing = bool(missing.any())
-        self._values, self._weight, self._people = column, weight, people or People()
+        self._values = column
+        self._weight = weight
+        self._people = people or People()
         if not present.all():
-            self._values, self._weight = column[present], weight[present]
+            self._values = column[present]
+            self._weight = weight[present]
             self._people = self._people.take(present)
         self._known_edges: dict[tuple[int, int], list[Edge]] = {}
 
@@ -76,7 +89,9 @@ class Profile:
         """The levels in the order of the column's own categories, else rising, else by their text."""
         if isinstance(self.column.dtype, pd.CategoricalDtype):
             return sorted(levels, key=self.column.cat.categories.get_loc)
-        return sorted(levels, key=None if self.is_ordered or all(isinstance(level, Real) for level in levels) else str)
+        if self.is_ordered or all(isinstance(level, Real) for level in levels):
+            return sorted(levels)
+        return sorted(levels, key=str)
 
     def numbers(self, values: pd.Series) -> np.ndarray:
         """Ordered values as floats in `units`, with NaN for missing."""
@@ -99,7 +114,9 @@ class Profile:
     @cached_property
     def _blank(self) -> Any:
         # None and NaN can be different categories to an encoder, so keep the data's own.
-        return self.column[self.column.isna()].iloc[0] if self.has_missing else np.nan
+        if self.has_missing:
+            return self.column[self.column.isna()].iloc[0]
+        return np.nan
 
     @cached_property
     def infinities(self) -> list[float]:
@@ -109,7 +126,7 @@ class Profile:
         numbers = self.numbers(self._values)
         sides = np.where(np.isinf(numbers), np.sign(numbers), 0).astype(int) + 1
         below, _, above = self._people.enough(sides, 3)
-        return [-np.inf] * int(below) + [np.inf] * int(above)
+        return [end for end, is_shown in [(-np.inf, below), (np.inf, above)] if is_shown]
 
     def _finite(self) -> tuple[np.ndarray, np.ndarray, People]:
         """The finite numbers, with their weights and people."""
@@ -118,19 +135,21 @@ class Profile:
         return numbers[finite], self._weight[finite], self._people.take(finite)
 
     @cached_property
-    def _distinct(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The distinct finite numbers, and the weight and people at each."""
+    def _distinct(self) -> _Distinct:
         numbers, weight, people = self._finite()
         distinct, place = np.unique(numbers, return_inverse=True)
-        weight, counts = np.bincount(place, weight), people.count(place, len(distinct))
+        weight = np.bincount(place, weight)
+        counts = people.count(place, len(distinct))
         # A wide table has a profile for each column, so these are kept narrow.
         counts = counts.astype(np.min_scalar_type(counts.max(initial=0)))
-        return distinct, counts if np.array_equal(weight, counts) else weight, counts
+        if np.array_equal(weight, counts):
+            weight = counts
+        return _Distinct(distinct, weight, counts)
 
     @cached_property
     def _is_shared(self) -> np.ndarray:
         """Marks the distinct numbers that are nobody's own, at any privacy level."""
-        return self._people.strict.suffice(self._distinct[2])
+        return self._people.strict.suffice(self._distinct.people)
 
     @cached_property
     def _inner(self) -> range:
@@ -138,7 +157,7 @@ class Profile:
         numbers, _, people = self._finite()
         if not (ends := people.usual_range(numbers, len(self.column))):
             return range(0)
-        distinct = self._distinct[0]
+        distinct = self._distinct.numbers
         return range(np.searchsorted(distinct, ends[0]), np.searchsorted(distinct, ends[1], side="right"))
 
     def ranks(self, values: pd.Series) -> np.ndarray:
@@ -153,32 +172,46 @@ class Profile:
     @property
     def printable_range(self) -> tuple[float, float] | None:
         """The lowest and the highest of `numbers` that may be printed."""
-        distinct, inner = self._distinct[0], self._inner
-        return (distinct[inner[0]], distinct[inner[-1]]) if inner else None
+        distinct = self._distinct.numbers
+        inner = self._inner
+        if not inner:
+            return None
+        return distinct[inner[0]], distinct[inner[-1]]
 
     def is_extreme(self, values: pd.Series) -> np.ndarray:
         """Marks the ordered values that lie beyond those that may be printed."""
-        numbers, (low, high) = self.numbers(values), self.printable_range or (np.inf, -np.inf)
+        numbers = self.numbers(values)
+        low, high = self.printable_range or (np.inf, -np.inf)
         return self._people.are_protected & ((numbers < low) | (numbers > high)) & ~np.isin(numbers, self.infinities)
 
     @cached_property
     def is_whole(self) -> bool:
-        return self.is_ordered and bool((self._distinct[0] % 1 == 0).all())
+        return self.is_ordered and bool((self._distinct.numbers % 1 == 0).all())
 
     def _compared(self, numbers: np.ndarray) -> np.ndarray:
-        """The numbers in single precision wherever that tells the column's apart, so that saving it so moves no row."""
-        distinct = self._distinct[0]
+        """The numbers as they are compared with edges: in single precision, unless that would merge the column's
+        values.
+
+        So a file that holds the column as float32 puts every row in the same band as one that holds float64.
+        """
+        distinct = self._distinct.numbers
         size = np.abs(distinct[[0, -1]]).max() if len(distinct) else 0
-        is_fine = self.kind == "date" or not 1e-30 < size < 1e30 or 0 < distinct[-1] - distinct[0] < 1e-4 * size
+        if self.kind == "date" or not 1e-30 < size < 1e30:
+            return numbers
+        if 0 < distinct[-1] - distinct[0] < 1e-4 * size:
+            return numbers
         with np.errstate(over="ignore"):
-            return numbers if is_fine else numbers.astype(np.float32)
+            return numbers.astype(np.float32)
 
     def grid(self, size: int, *, whole_range: bool = False, infinite: bool = False) -> pd.Series:
         """Up to `size` values to try, within the bulk of the data or all that may be printed, and then any missing.
 
         With `infinite`, any `infinities` stand at the ends of the values.
         """
-        points = list(self._spaced(size, (0, 1) if whole_range else _BULK)) if self.is_ordered else self.levels(size)
+        if self.is_ordered:
+            points = list(self._spaced(size, (0, 1) if whole_range else _BULK))
+        else:
+            points = self.levels(size)
         if infinite and self.infinities:
             points = sorted([*points, *self.infinities])
         return self.typed([*points, None] if self.has_missing else points)
@@ -193,13 +226,15 @@ class Profile:
             return values
         numbers = self.numbers(values)
         width = np.subtract(*np.quantile(numbers, [0.75, 0.25]))
-        steps = 10 ** np.floor(np.log10(np.minimum(width, np.where(numbers == 0, width, np.abs(numbers))) / 10))
+        sizes = np.where(numbers == 0, width, np.minimum(width, np.abs(numbers)))
+        steps = 10 ** np.floor(np.log10(sizes / 10))
         short = np.array([significant(number, 12) for number in np.round(numbers / steps) * steps])
-        is_shared = np.isin(self._compared(numbers), self._compared(self._distinct[0][self._is_shared]))
+        is_shared = np.isin(self._compared(numbers), self._compared(self._distinct.numbers[self._is_shared]))
         short = np.where(is_shared, numbers, short)
         return self.typed(np.unique(short[(short >= numbers[0]) & (short <= numbers[-1])]))
 
     def _spaced(self, size: int, shares: tuple[float, float]) -> np.ndarray:
+        """Up to `size` printable numbers at even quantiles between two `shares` of the weight."""
         distinct, weight, people = self._distinct
         if not self._inner:
             return distinct[:0]
@@ -207,7 +242,7 @@ class Profile:
         weight = np.minimum(weight, weight.sum() / size)
         weight = np.minimum(weight, weight.sum() / min(size, len(distinct)) * 2)
         if len(distinct) <= size:
-            low, high = weighted_quantiles(distinct, self._distinct[1], shares)
+            low, high = weighted_quantiles(distinct, self._distinct.weight, shares)
             inside = (distinct >= low) & (distinct <= high)
             chosen = np.flatnonzero(inside | self._is_shared | (inside.sum() == 1))
         else:
@@ -232,12 +267,15 @@ class Profile:
             return self._number_text(self.numbers(pd.Series([value], dtype=object))[0])
         if isinstance(value, float) and value.is_integer():
             return str(int(value))
-        return f"“{value}”" if value in (MISSING, RARE, TEXT) else str(value)
+        if value in (MISSING, RARE, TEXT):
+            return f"“{value}”"
+        return str(value)
 
     def _number_text(self, number: float) -> str:
         if self.kind == "number" and abs(number) < 1e30 and number % 1:
             short = float(str(np.float32(number)))
-            number = short if np.float32(short) == number else number
+            if np.float32(short) == number:
+                number = short
         return self.units.text(number)
 
     def bands(self, count: int, *, levels: int = 1000, few: int = 0) -> Bands:
@@ -253,13 +291,15 @@ class Profile:
             return self._compared(np.floor(found) if self._is_banded_by_day else found)
 
         if self._has_few_numbers(max(count, few)):
-            values = np.union1d(self._distinct[0], self.infinities)
+            values = np.union1d(self._distinct.numbers, self.infinities)
             return value_bands(values, self._compared(values), numbers, self._number_text)
-        if (key := (count, max(count, few))) not in self._known_edges:
+        key = count, max(count, few)
+        if key not in self._known_edges:
             self._known_edges[key] = self._edges(*key)
         edges = sorted([*self._known_edges[key], *(Edge(value, closed=value < 0) for value in self.infinities)])
         limits = self._compared(np.array([edge.value for edge in edges], dtype=float))
-        return range_bands(edges, limits, numbers, self._number_text, step=self.is_whole or self._is_banded_by_day)
+        step = 1 if self.is_whole or self._is_banded_by_day else 0
+        return range_bands(edges, limits, numbers, self._number_text, step=step)
 
     @cached_property
     def _is_banded_by_day(self) -> bool:
@@ -282,6 +322,7 @@ class Profile:
         return Bands([*map(self.text, named), TEXT if self.kind == "text" else RARE, MISSING], codes)
 
     def _edges(self, count: int, few: int) -> list[Edge]:
+        """The edges of about `count` bands of equal weight. A shared number that would fill one gets its own."""
         distinct, weight, _ = self._distinct
         if self.printable_range is None:
             return []
@@ -310,7 +351,9 @@ class Profile:
     def case_texts(self, values: pd.Series) -> list[str]:
         """Cases' own values in full. Thousands are set apart, except where the numbers look like years."""
         texts = [self.text(value) for value in values.array]
-        low, high = (self.kind == "number" and self.printable_range) or _YEARS
+        if self.kind != "number" or not self.printable_range:
+            return texts
+        low, high = self.printable_range
         if _YEARS[0] <= low and high <= _YEARS[1]:
             return texts
         return [re.sub(r"^(−?\d)(\d{3})\b", r"\1,\2", text) for text in texts]

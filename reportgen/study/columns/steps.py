@@ -9,6 +9,7 @@ import pandas as pd
 
 from reportgen.results.marks import MISSING, RARE, number_text
 from reportgen.results.rounding import significant
+from reportgen.study.columns.bands import Edge
 from reportgen.study.columns.profile import Profile
 
 _SEARCH = 64, 5
@@ -40,30 +41,45 @@ class Anchored:
 
 def bins_of(anchored: Anchored, profile: Profile, points: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     """Each bin's name and its rows' places: ranges in order, or categories from the fewest points up."""
-    column, present = profile.column, np.flatnonzero(profile.column.notna())
+    column = profile.column
+    present = np.flatnonzero(profile.column.notna())
     numbers = profile.numbers(column)[present] if profile.kind == "number" else None
     if numbers is not None and len(np.unique(points[present])) < len(np.unique(numbers)):
         order = np.argsort(numbers, kind="stable")
         starts = np.flatnonzero(np.diff(points[present][order])) + 1
         edges = _edges(anchored, profile, numbers[order][starts - 1], numbers[order][starts])
-        yield from zip(map(_range, pairwise([None, *edges, None])), np.split(present[order], starts), strict=True)
+        names = [_range(start, end) for start, end in pairwise([None, *edges, None])]
+        yield from zip(names, np.split(present[order], starts), strict=True)
     else:
-        is_named = column.isin(profile.commonest(len(column))).to_numpy()[present]
-        lines = pd.DataFrame({"place": present, "points": points[present], "rare": ~is_named})
-        keys = ["rare", "points"] if numbers is None else ["rare", "value", "points"]
-        for (rare, *_), part in lines.assign(value=0 if numbers is None else numbers).groupby(keys):
-            names = profile.in_order(column.iloc[part["place"]].unique().tolist())
-            words = (number_text(significant(name, 4)) if isinstance(name, float) else str(name) for name in names)
-            yield RARE if rare else ", ".join(words), part["place"].to_numpy()
+        yield from _bins_of_values(profile, present, points[present], numbers)
     if profile.has_missing:
         yield MISSING, np.flatnonzero(column.isna())
 
 
-def _edges(anchored: Anchored, profile: Profile, below: np.ndarray, above: np.ndarray) -> list[tuple[float, bool]]:
-    """Where the model's answer leaves that of each `below`, and whether the edge itself is in the lower bin."""
+def _bins_of_values(
+    profile: Profile, present: np.ndarray, points: np.ndarray, numbers: np.ndarray | None
+) -> Iterator[tuple[str, np.ndarray]]:
+    """A bin for each number, or for the categories that earn the same points; the rare ones last."""
+    column = profile.column
+    is_named = column.isin(profile.commonest(len(column))).to_numpy()[present]
+    lines = pd.DataFrame({"place": present, "points": points, "rare": ~is_named})
+    lines["value"] = 0 if numbers is None else numbers
+    for (is_rare, *_), part in lines.groupby(["rare", "value", "points"]):
+        values = profile.in_order(column.iloc[part["place"]].unique().tolist())
+        name = RARE if is_rare else ", ".join(map(_value_text, values))
+        yield name, part["place"].to_numpy()
+
+
+def _value_text(value: object) -> str:
+    return number_text(significant(value, 4)) if isinstance(value, float) else str(value)
+
+
+def _edges(anchored: Anchored, profile: Profile, below: np.ndarray, above: np.ndarray) -> list[Edge]:
+    """The point between each `below` and `above` at which the model's answer changes, found by repeated subdivision."""
     if not len(below):
         return []
-    (parts, rounds), each = _SEARCH, np.arange(len(below))
+    parts, rounds = _SEARCH
+    each = np.arange(len(below))
     own = anchored.at(profile.typed(below))
 
     def stays(values: np.ndarray) -> np.ndarray:
@@ -75,13 +91,20 @@ def _edges(anchored: Anchored, profile: Profile, below: np.ndarray, above: np.nd
         below, above = grid[first - 1, each], grid[first, each]
     edges = np.array([significant(edge, 6) for edge in np.where((below <= 0) & (above >= 0), 0, above)])
     is_exact = np.abs(edges - above) <= 2 * (above - below)
-    return list(zip(edges.tolist(), (stays(edges) & is_exact).tolist(), strict=True))
+    are_closed = stays(edges) & is_exact
+    return list(map(Edge, edges.tolist(), are_closed.tolist()))
 
 
-def _range(ends: tuple[tuple[float, bool] | None, tuple[float, bool] | None]) -> str:
-    start, end = ends
+def _range(start: Edge | None, end: Edge | None) -> str:
+    """A bin's name, such as "≤ 25" or "(25; 40]". An end that is None is unbounded."""
     if start and end:
-        return f"{'[('[start[1]]}{number_text(start[0])}; {number_text(end[0])}{')]'[end[1]]}"
+        opening = "(" if start.closed else "["
+        closing = "]" if end.closed else ")"
+        return f"{opening}{number_text(start.value)}; {number_text(end.value)}{closing}"
     if start:
-        return f"{'≥>'[start[1]]} {number_text(start[0])}"
-    return f"{'<≤'[end[1]]} {number_text(end[0])}" if end else "(−∞; ∞)"
+        sign = ">" if start.closed else "≥"
+        return f"{sign} {number_text(start.value)}"
+    if end:
+        sign = "≤" if end.closed else "<"
+        return f"{sign} {number_text(end.value)}"
+    return "(−∞; ∞)"

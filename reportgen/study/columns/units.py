@@ -36,14 +36,18 @@ class Units:
         if self._held == "decimal":
             return floats.map(lambda number: Decimal(str(number)), na_action="ignore")
         is_boxed = self._held == "integer" and self._dtype.kind == "O"
-        return floats.astype(float).round().astype("Int64").astype(object) if is_boxed else floats
+        if not is_boxed:
+            return floats
+        return floats.astype(float).round().astype("Int64").astype(object)
 
     def saved(self, values: pd.Series) -> pd.Series:
         """The values as a table holds them."""
         if str(values.dtype).lower() == "float32":
             # By way of text, or 0.1 would become 0.10000000149.
             return pd.Series(values.to_numpy(np.float32, na_value=np.nan).astype(str).astype(float))
-        return values if types.is_numeric_dtype(values.dtype) else pd.Series(self.to_floats(values))
+        if types.is_numeric_dtype(values.dtype):
+            return values
+        return pd.Series(self.to_floats(values))
 
     def printable(self, floats: np.ndarray) -> np.ndarray:
         """Rising floats, rounded so that they are easy to read and nobody's own."""
@@ -58,7 +62,7 @@ class Units:
 
 
 class Durations(Units):
-    """In the longest unit that a typical value holds two of."""
+    """Durations, counted in the longest unit that a typical value holds two of."""
 
     def __init__(self, present: pd.Series) -> None:
         super().__init__(present)
@@ -97,7 +101,7 @@ class Timestamps(Units):
         return values
 
     def printable(self, floats: np.ndarray) -> np.ndarray:
-        """To the hour, which a model may well read; finer only where that would leave few values."""
+        """The floats rounded down to the hour, which a model may well read; finer where that would leave few values."""
         for per_day in 24, 1440, 86_400:
             short = np.unique(np.floor(floats * per_day + 1e-6) / per_day)
             if len(short) >= 0.8 * len(floats):
@@ -114,5 +118,8 @@ class Timestamps(Units):
 
 def units_of(present: pd.Series, *, is_date: bool) -> Units:
     """The units of a column, from its values that are not missing."""
-    is_duration = types.infer_dtype(present, skipna=True).startswith("timedelta")
-    return (Timestamps if is_date else Durations if is_duration else Units)(present)
+    if is_date:
+        return Timestamps(present)
+    if types.infer_dtype(present, skipna=True).startswith("timedelta"):
+        return Durations(present)
+    return Units(present)

@@ -37,7 +37,8 @@ class CatBoost(Adapter):
         is_json = re.match(rb"(\xef\xbb\xbf)?\s*\{", raw) and b'"features_info"' in raw
         if not (is_json or raw.startswith(b"CBM1")):
             return None
-        catboost, form = need("catboost"), "json" if is_json else "cbm"
+        catboost = need("catboost")
+        form = "json" if is_json else "cbm"
         classifies = len(catboost.CatBoost().load_model(str(path), format=form).classes_) > 0
         kind = catboost.CatBoostClassifier if classifies else catboost.CatBoostRegressor
         return kind().load_model(str(path), format=form)
@@ -65,20 +66,25 @@ class CatBoost(Adapter):
         name = self.objective(model).name
         if is_a(model, "CatBoostRanker") or name.startswith(_RANKING):
             return "ranker"
-        return "survival model" if name in ("Cox", "SurvivalAft") else None
+        if name not in ("Cox", "SurvivalAft"):
+            return None
+        return "survival model"
 
     def refit(self, whole: Any, model: Any, training: Training) -> Any:
         # Categories may have been named in `fit`, which a clone does not remember.
         settings = {"allow_writing_files": False, "cat_features": model.get_cat_feature_indices() or None}
-        is_silenced = {"verbose", "silent", "logging_level"} & model.get_params().keys()
-        return fitted_clone(whole, training, settings | ({} if is_silenced else {"verbose": False}))
+        if not {"verbose", "silent", "logging_level"} & model.get_params().keys():
+            settings["verbose"] = False
+        return fitted_clone(whole, training, settings)
 
     def tree_count(self, model: Any) -> tuple[int, int]:
         return model.tree_count_, model.tree_count_
 
     def threshold(self, model: Any) -> tuple[float, None] | None:
         is_binary = is_a(model, "CatBoostClassifier") and len(model.classes_) == 2
-        return (float(model.get_probability_threshold()), None) if is_binary else None
+        if not is_binary:
+            return None
+        return (float(model.get_probability_threshold()), None)
 
     def inputs(self, step: Any) -> tuple[list[str], int]:
         return step.feature_names_, len(step.feature_names_)

@@ -59,17 +59,21 @@ def key_weights(count: int) -> list[int]:
 def statistic(feature: Saved, saved: Saved) -> tuple[np.ndarray, np.ndarray, int]:
     """A statistic's sorted keys, how many of its borders each one's value passes, and that for any other key."""
     table = saved["ctr_data"][feature["identifier"]]
-    entries, stride = table["hash_map"], table["hash_stride"]
+    entries = table["hash_map"]
+    stride = table["hash_stride"]
     keys = np.array(list(map(int, entries[::stride])), np.uint64)
     # The last line, of zeros, is for keys that it never met.
     counts = np.array([[*entries[place::stride], 0] for place in range(1, stride)], np.float32)
-    kind, border = feature["ctr_type"], feature["target_border_idx"]
+    kind = feature["ctr_type"]
+    border = feature["target_border_idx"]
     if kind in ("Counter", "FeatureFreq"):
-        part, whole = counts[0], np.float32(table["counter_denominator"])
+        part = counts[0]
+        whole = np.float32(table["counter_denominator"])
     elif kind.endswith("MeanValue"):
         part, whole = counts
     else:
-        part, whole = counts[border] if kind == "Buckets" else counts[border + 1 :].sum(axis=0), counts.sum(axis=0)
+        part = counts[border] if kind == "Buckets" else counts[border + 1 :].sum(axis=0)
+        whole = counts.sum(axis=0)
     above, below, shift, scale = np.array(
         [feature[name] for name in ("prior_numerator", "prior_denomerator", "shift", "scale")], np.float32
     )

@@ -47,7 +47,9 @@ def read_forest(model: Any) -> Forest:
 def read_terms(model: Any) -> Terms:
     """Symmetric trees, in which each split gives one bit of the leaf's number."""
     saved = _saved(model)
-    columns, (gain, base), terms = _Columns(saved), _gain_and_base(saved), []
+    columns = _Columns(saved)
+    gain, base = _gain_and_base(saved)
+    terms = []
     for tree in saved["oblivious_trees"]:
         tests = [columns.tests[split["split_index"]] for split in tree["splits"] or []]
         digits = [Digit(column, border, border + 1, 2**bit) for bit, (column, border) in enumerate(tests)]
@@ -73,7 +75,8 @@ class _Columns:
 
     def __init__(self, saved: Saved) -> None:
         features = saved["features_info"]
-        self._floats, self._categories = features.get("float_features", []), features.get("categorical_features", [])
+        self._floats = features.get("float_features", [])
+        self._categories = features.get("categorical_features", [])
         self._hashes = Hashes()
         self.inputs: list[int] = []
         """The table's column behind each."""
@@ -116,15 +119,15 @@ class _Columns:
 
     def _statistic(self, feature: Saved, saved: Saved) -> int:
         """The place of a statistic's column, or the complement of its place among the joint ones."""
-        elements, (keys, passed, default) = feature["elements"], statistic(feature, saved)
+        elements = feature["elements"]
+        keys, passed, default = statistic(feature, saved)
         if len(elements) == 1:
             read = partial(single_statistic, keys=keys, passed=passed, default=default)
             return self._add(self._categories[elements[0]["cat_feature_index"]], str(feature), read)
         digits = list(map(self._digit, elements, key_weights(len(elements))))
         # A digit counts from its lowest code, and CatBoost's hashes from zero.
-        lowest = np.array([digit.low * (digit.low < 0) for digit in digits]) @ np.array(
-            [digit.weight for digit in digits]
-        )
+        lows = np.array([min(digit.low, 0) for digit in digits])
+        lowest = lows @ np.array([digit.weight for digit in digits])
         self.joints.append(Joint(digits, keys - lowest, passed, default))
         return -len(self.joints)
 
@@ -141,7 +144,9 @@ class _Columns:
 
 def _float_codes(feature: Saved, numbers: np.ndarray) -> np.ndarray:
     passed = borders_passed(numbers, feature["borders"])  # NaN passes them all
-    return passed if feature["nan_value_treatment"] == "AsTrue" else np.where(np.isnan(numbers), 0, passed)
+    if feature["nan_value_treatment"] == "AsTrue":
+        return passed
+    return np.where(np.isnan(numbers), 0, passed)
 
 
 def _symmetric(saved: Saved, columns: _Columns, gain: float) -> Tree:
@@ -158,7 +163,8 @@ def _symmetric(saved: Saved, columns: _Columns, gain: float) -> Tree:
 
 
 def _nested(root: Saved, columns: _Columns, gain: float, width: int) -> Tree:
-    nodes, failing = [root], []
+    nodes = [root]
+    failing = []
     for node in nodes:
         failing.append(len(nodes) if "split" in node else -1)
         if "split" in node:

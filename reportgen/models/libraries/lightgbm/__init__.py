@@ -79,15 +79,18 @@ class LightGBM(Adapter):
         text = _booster(model).model_to_string(num_iteration=1)
         if not (named := re.search(r"^objective=(\w+)", text, re.MULTILINE)):
             return Objective("custom")
-        name, settings = named[1], _settings(text)
+        name = named[1]
+        settings = _settings(text)
         power = {"poisson": 1, "gamma": 2, "tweedie": settings.get("tweedie_variance_power")}.get(name)
         quantile = settings.get("alpha") if name == "quantile" else None
         return Objective(name, _LINKS.get(name), float(power or 0) or None, float(quantile or 0) or None)
 
     def offset(self, model: Any) -> Offset | None:
-        """The first tree takes in the mean target and so is not shrunk, unless there was an `init_score`."""
-        text, objective = _booster(model).model_to_string(num_iteration=1), self.objective(model)
-        name, link = objective.name, objective.link
+        """The trace of an `init_score`. Without one, the first tree takes in the mean target and so is not shrunk."""
+        text = _booster(model).model_to_string(num_iteration=1)
+        objective = self.objective(model)
+        name = objective.name
+        link = objective.link
         settings = _settings(text)
         first = dict(re.findall(r"^(shrinkage|internal_\w+)=(\S+)", text, re.MULTILINE)[:4])
         is_plain = settings.get("boost_from_average") == "1" and settings.get("boosting") in ("gbdt", "goss")
@@ -141,7 +144,9 @@ def _starts_at_even_odds(text: str, settings: dict[str, str]) -> bool:
     leaf's rows are one and the same linear function of the two. An `init_score` gives each row a hessian of its own.
     """
     tree = dict(reversed(re.findall(r"^(leaf_\w+|shrinkage)=(.*)$", text, re.MULTILINE)))
-    rows, hessian, value = (np.array(tree[f"leaf_{name}"].split(), float) for name in ("count", "weight", "value"))
+    rows = np.array(tree["leaf_count"].split(), float)
+    hessian = np.array(tree["leaf_weight"].split(), float)
+    value = np.array(tree["leaf_value"].split(), float)
     if abs(hessian.sum() / rows.sum() - 0.25) < 0.005:
         return True
     step = value / float(tree["shrinkage"])
@@ -153,7 +158,9 @@ def _starts_at_even_odds(text: str, settings: dict[str, str]) -> bool:
 
 
 def _columns(booster: Any, found: Signature) -> list[Expected]:
-    expected, lists = [Expected("number")] * booster.num_feature(), booster.pandas_categorical or []
+    """What a booster expects of each column. Lists of levels that it does not place go to `found.unplaced`."""
+    expected = [Expected("number")] * booster.num_feature()
+    lists = booster.pandas_categorical or []
     text = booster.model_to_string(num_iteration=1)
     ranges = re.findall(r"^feature_infos=(.*)$", text, re.MULTILINE)[0].split()
     listed = "".join(re.findall(r"^\[categorical_feature: ([\d,]*)\]$", text, re.MULTILINE))
@@ -163,9 +170,8 @@ def _columns(booster: Any, found: Signature) -> list[Expected]:
     met = {place: [int(code) for code in re.findall(r"(?<![-\d])\d+", ranges[place])] for place in sorted(declared)}
     for place, values in met.items():
         expected[place] = Expected("number", tuple(values), nominal=True)
-    if len(met) == len(lists) and all(
-        max(codes_met, default=-1) < len(levels) for codes_met, levels in zip(met.values(), lists, strict=True)
-    ):
+    highest = [max(codes, default=-1) for codes in met.values()]
+    if len(met) == len(lists) and all(code < len(levels) for code, levels in zip(highest, lists, strict=True)):
         for place, levels in zip(sorted(declared), lists, strict=True):
             expected[place] = levels_of(levels, category=True)
         return expected

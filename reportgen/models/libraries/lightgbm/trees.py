@@ -9,8 +9,11 @@ from reportgen.models.calling import Table
 from reportgen.models.forest import Forest, Tree, Unsupported, as_numbers, category_columns, set_bits
 
 _ZERO = float(np.float32(1e-35))  # anything this small counts as zero
-_CATEGORICAL, _DEFAULT_LEFT = 1, 2
-_NOTHING_MISSING, _ZERO_MISSING = 0, 1
+# The two lowest bits of a node's decision type, and the values of the next two.
+_CATEGORICAL = 1
+_DEFAULT_LEFT = 2
+_NOTHING_MISSING = 0
+_ZERO_MISSING = 1
 
 
 def read_forest(booster: Any) -> Forest:
@@ -34,7 +37,8 @@ def read_forest(booster: Any) -> Forest:
         known = booster.pandas_categorical or [table.dtypes.iloc[column].categories for column in categories]
         levels = dict(zip(categories, known, strict=False))
         found = as_numbers(table, columns, _precision(table), levels=levels).astype(float)
-        found = np.where(np.abs(found) <= _ZERO, np.where((zero_missing & ~coded)[columns], np.nan, 0), found)
+        zeros = np.where((zero_missing & ~coded)[columns], np.nan, 0)
+        found = np.where(np.abs(found) <= _ZERO, zeros, found)
         return np.trunc(found, out=found, where=coded[columns])
 
     divisor = len(trees) // outputs if "average_output" in header else 1
@@ -62,16 +66,22 @@ def _tree(fields: dict[str, str], output: int, gain: float) -> tuple[Tree, np.nd
         return np.concatenate([np.array(fields[key].split(), dtype), np.zeros(len(leaves), dtype)])
 
     splits = len(leaves) - 1
-    left, right = (
-        np.where(child < 0, splits + ~child, child)
-        for child in (by_node(f"{side}_child", int) for side in ("left", "right"))
-    )
+
+    def children(key: str) -> np.ndarray:
+        """LightGBM numbers a leaf by the complement of its place."""
+        child = by_node(key, int)
+        return np.where(child < 0, splits + ~child, child)
+
+    left = children("left_child")
+    right = children("right_child")
     left[splits:] = -1
-    kinds, threshold = by_node("decision_type", int), by_node("threshold", float)
+    kinds = by_node("decision_type", int)
+    threshold = by_node("threshold", float)
     categorical = kinds & _CATEGORICAL > 0
     # Where it met no missing values, it reads one as zero.
     missing_left = np.where(kinds >> 2 == _NOTHING_MISSING, threshold >= 0, kinds & _DEFAULT_LEFT > 0) & ~categorical
-    bounds, words = (np.array(fields.get(key, "").split(), np.int64) for key in ("cat_boundaries", "cat_threshold"))
+    bounds = np.array(fields.get("cat_boundaries", "").split(), np.int64)
+    words = np.array(fields.get("cat_threshold", "").split(), np.int64)
     categories = {
         node: set_bits(words[bounds[int(threshold[node])] : bounds[int(threshold[node]) + 1]])
         for node in np.flatnonzero(categorical).tolist()

@@ -21,7 +21,7 @@ from reportgen.models.libraries.sklearn.trees import (
     read_histogram,
 )
 from reportgen.models.signature import Signature
-from reportgen.models.wrappers import SEARCHES, is_a, library_of
+from reportgen.models.wrappers import is_a, library_of
 from reportgen.results.task import Label
 
 # Parts that take more than numbers.
@@ -93,8 +93,11 @@ class ScikitLearn(Adapter):
 
     def tree_count(self, model: Any) -> tuple[int, int] | None:
         if is_a(model, "BaseHistGradientBoosting"):
-            return (model.n_iter_ * model.n_trees_per_iteration_,) * 2
-        return (model.estimators_.size,) * 2 if is_a(model, "BaseGradientBoosting") else None
+            trees = model.n_iter_ * model.n_trees_per_iteration_
+            return trees, trees
+        if not is_a(model, "BaseGradientBoosting"):
+            return None
+        return model.estimators_.size, model.estimators_.size
 
     def threshold(self, model: Any) -> tuple[float, Label | None] | None:
         if is_a(model, "TunedThresholdClassifierCV"):
@@ -104,8 +107,9 @@ class ScikitLearn(Adapter):
         return None
 
     def signature(self, model: Any) -> Signature | None:
-        is_text = is_a(model, "CountVectorizer", "HashingVectorizer")
-        return Signature(count=1, form="series", expected={0: Expected("text")}) if is_text else None
+        if not is_a(model, "CountVectorizer", "HashingVectorizer"):
+            return None
+        return Signature(count=1, form="series", expected={0: Expected("text")})
 
     def columns(self, step: Any, found: Signature) -> list[Expected] | None:
         width = self.inputs(step)[1] or 0
@@ -121,9 +125,12 @@ class ScikitLearn(Adapter):
             levels = iter(fitted_levels(step))
             typed = isinstance(step.categorical_features, str)
             return [
-                levels_of(next(levels), category=typed) if is_ else Expected("number") for is_ in step.is_categorical_
+                levels_of(next(levels), category=typed) if is_category else Expected("number")
+                for is_category in step.is_categorical_
             ]
-        return [Expected("number")] * width if library_of(step) == "sklearn" and not is_a(step, *_OPEN_ENDED) else None
+        if library_of(step) == "sklearn" and not is_a(step, *_OPEN_ENDED):
+            return [Expected("number")] * width
+        return None
 
     def objective(self, model: Any) -> Objective:
         name = stock_name(model)
@@ -161,28 +168,18 @@ class ScikitLearn(Adapter):
             return "trees"
         in_module = any(kind.__module__.startswith("sklearn.linear_model.") for kind in type(model).__mro__)
         is_linear = in_module or stock_name(model) in _OTHER_LINEAR or getattr(model, "kernel", None) == "linear"
-        return "linear" if is_linear and hasattr(model, "coef_") else None
+        if is_linear and hasattr(model, "coef_"):
+            return "linear"
+        return None
 
     def trees(self, model: Any) -> Forest:
         return _TREE_READERS[_family(model)](model)
-
-    def steps(self, model: Any) -> list[Any] | None:
-        match stock_name(model):
-            case "Pipeline":
-                acting = [step for _, step in model.steps if step is not None and not isinstance(step, str)]
-                return [step for step in acting if not hasattr(step, "fit_resample")]
-            case name if name in (*SEARCHES, "BaseSearchCV"):
-                return [model.best_estimator_]
-            case "FrozenEstimator":
-                return [model.estimator]
-            case "FixedThresholdClassifier" | "TunedThresholdClassifierCV" | "SelfTrainingClassifier":
-                return [getattr(model, "estimator_", model.estimator)]
-        return None
 
     def ensemble(self, model: Any, method: str) -> Ensemble | None:
         return read_ensemble(model, method)
 
     def cost(self, step: Any) -> float:
+        """Rough microseconds for one row, by the kind of step. Only the order of magnitude matters."""
         name = stock_name(step)
         if name.endswith("Vectorizer"):
             return 30.0
@@ -216,7 +213,9 @@ def _family(model: Any) -> str:
     family = stock_name(model).removesuffix("Classifier").removesuffix("Regressor")
     if family == "Bagging" and _family(model.estimators_[0]) in ("DecisionTree", "ExtraTree"):
         # A tree that splits on categories numbers them in its own way.
-        return "BaggedTrees" if getattr(model.estimators_[0], "is_categorical_", None) is None else family
+        if getattr(model.estimators_[0], "is_categorical_", None) is not None:
+            return family
+        return "BaggedTrees"
     return family
 
 

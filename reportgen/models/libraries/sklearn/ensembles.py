@@ -47,20 +47,24 @@ class _Echo:
 
         answer.__name__ = member.method
         setattr(self, member.method, answer)
-        self.classes_, self.__sklearn_tags__ = member.estimator.classes_, member.estimator.__sklearn_tags__
+        self.classes_ = member.estimator.classes_
+        self.__sklearn_tags__ = member.estimator.__sklearn_tags__
 
 
 def _calibrated(model: Any) -> Ensemble:
-    members, calibrators = [], list(map(copy, model.calibrated_classifiers_))
+    members = []
+    calibrators = list(map(copy, model.calibrated_classifiers_))
     for calibrator in calibrators:
-        method = "decision_function" if hasattr(calibrator.estimator, "decision_function") else "predict_proba"
+        if hasattr(calibrator.estimator, "decision_function"):
+            method = "decision_function"
+        else:
+            method = "predict_proba"
         members.append(Member(calibrator.estimator, method))
         calibrator.estimator = _Echo(members[-1])
 
     def combine(answers: list[np.ndarray]) -> np.ndarray:
-        return np.mean(
-            [calibrator.predict_proba(answer) for calibrator, answer in zip(calibrators, answers, strict=True)], axis=0
-        )
+        pairs = zip(calibrators, answers, strict=True)
+        return np.mean([calibrator.predict_proba(answer) for calibrator, answer in pairs], axis=0)
 
     return Ensemble(members, combine, model.method if len(members) == 1 else "")
 

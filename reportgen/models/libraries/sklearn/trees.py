@@ -47,7 +47,9 @@ def _levels_by_column(model: Any) -> dict[int, Sequence]:
 
 def _left_categories(tree: Any, levels: dict[int, Sequence]) -> dict[int, np.ndarray]:
     """The codes that each categorical split sends left. A random split keeps only the seed of a hash."""
-    kinds, words, columns = tree.split_kind, tree._left_cat_bitset, tree.feature
+    kinds = tree.split_kind
+    words = tree._left_cat_bitset
+    columns = tree.feature
     found = {node: set_bits(words[node]) for node in np.flatnonzero(kinds == _LISTED).tolist()}
     for node in np.flatnonzero(kinds == _HASHED).tolist():
         mixed = np.arange(len(levels[columns[node]]), dtype=np.uint32) ^ words[node, 0]
@@ -59,7 +61,8 @@ def _left_categories(tree: Any, levels: dict[int, Sequence]) -> dict[int, np.nda
 
 def read_bagged(model: Any) -> Forest:
     """Bagged single trees, each of which may have met only some of the columns and classes."""
-    width, trees = len(getattr(model, "classes_", [0])), []
+    width = len(getattr(model, "classes_", [0]))
+    trees = []
     for member, columns in zip(model.estimators_, model.estimators_features_, strict=True):
         tree = _tree(member)
         value = np.zeros((len(tree.value), width))

@@ -88,7 +88,9 @@ class XGBoost(Adapter):
         return each * (_best_rounds(booster) or rounds), each * rounds
 
     def inputs(self, step: Any) -> tuple[Sequence[str] | None, int | None]:
-        return (step.feature_names, step.num_features()) if is_a(step, "Booster") else super().inputs(step)
+        if is_a(step, "Booster"):
+            return step.feature_names, step.num_features()
+        return super().inputs(step)
 
     def columns(self, step: Any, found: Signature) -> list[Expected]:
         expected = _columns(step)
@@ -103,20 +105,21 @@ class XGBoost(Adapter):
         power = {"count:poisson": 1.0, "reg:gamma": 2.0}.get(name)
         if name == "reg:tweedie":
             power = _typed(saved["tweedie_regression_param"]["tweedie_variance_power"])
-        quantile = _typed(saved["quantile_loss_param"]["quantile_alpha"]) if name == "reg:quantileerror" else None
+        if name == "reg:quantileerror":
+            quantile = _typed(saved["quantile_loss_param"]["quantile_alpha"])
+        else:
+            quantile = None
         return Objective(name, _LINKS.get(name), power, quantile)
 
     def offset(self, model: Any) -> Offset | None:
-        """From its intercept, the first tree's root has nothing to correct, unless a `base_margin` took its place."""
+        """The trace of a `base_margin`. Without one, the first tree's root has nothing to correct in the intercept."""
         objective = self.objective(model)
         if not (objective.power or objective.name in ("binary:logistic", "reg:squarederror")):
             return None
         booster = _booster(model)
         saved = json.loads(booster.save_config())["learner"]
-        start, settings = (
-            _typed(saved["learner_model_param"]["base_score"]),
-            saved["objective"].get("reg_loss_param", {}),
-        )
+        start = _typed(saved["learner_model_param"]["base_score"])
+        settings = saved["objective"].get("reg_loss_param", {})
         is_plain = saved["gradient_booster"]["name"] == "gbtree" and float(settings.get("scale_pos_weight", 1)) == 1
         is_estimated = saved["learner_model_param"].get("boost_from_average") == "1" and start != 0.5
         if not (is_plain and is_estimated and booster.num_boosted_rounds()):
@@ -143,7 +146,8 @@ class XGBoost(Adapter):
 
     def cost(self, step: Any) -> float:
         classes = getattr(step, "n_classes_", 1)
-        return 0.3 + TREE_COST * (_booster(step).num_boosted_rounds() * (classes if classes > 2 else 1))
+        trees_a_round = classes if classes > 2 else 1
+        return 0.3 + TREE_COST * (_booster(step).num_boosted_rounds() * trees_a_round)
 
 
 ADAPTER = XGBoost()
@@ -163,7 +167,9 @@ def _typed(setting: str) -> float:
 
 
 def _booster(model: Any) -> Any:
-    return model.get_booster() if hasattr(model, "get_booster") else model
+    if not hasattr(model, "get_booster"):
+        return model
+    return model.get_booster()
 
 
 def _is_linear(booster: Any) -> bool:
@@ -172,7 +178,9 @@ def _is_linear(booster: Any) -> bool:
 
 def _best_rounds(booster: Any) -> int:
     """The rounds up to an early stop, or 0 for all. Unlike its estimator, a booster would go on past the best one."""
-    return 0 if _is_linear(booster) else int(booster.attr("best_iteration") or -1) + 1
+    if _is_linear(booster):
+        return 0
+    return int(booster.attr("best_iteration") or -1) + 1
 
 
 def _ask(booster: Any, objective: str, rounds: int, rows: Any) -> np.ndarray:

@@ -12,7 +12,8 @@ from reportgen.models.forest import Forest, Tree, Unsupported, as_numbers, categ
 
 def read_forest(model: Any, booster: Any, link: str | None) -> Forest:
     learner = from_json(booster.save_raw("json"))["learner"]
-    method, objective = learner["gradient_booster"], learner["objective"]["name"]
+    method = learner["gradient_booster"]
+    objective = learner["objective"]["name"]
     if method["name"] == "gblinear":
         raise Unsupported("gblinear")
     if objective == "binary:hinge":
@@ -26,8 +27,10 @@ def read_forest(model: Any, booster: Any, link: str | None) -> Forest:
 
     settings = learner["learner_model_param"]
     base = np.array(settings["base_score"].strip("[]").split(","), np.float32).astype(float)
-    if link:
-        base = np.log(base) - (np.log(1 - base) if link == "log_odds" else 0)
+    if link == "log_odds":
+        base = np.log(base) - np.log(1 - base)
+    elif link == "log":
+        base = np.log(base)
     known = [_levels(entry) for entry in saved.get("cats", {}).get("enc", [])]
     missing = getattr(model, "missing", None)
 
@@ -37,7 +40,9 @@ def read_forest(model: Any, booster: Any, link: str | None) -> Forest:
             for column in category_columns(table)
         }
         found = as_numbers(table, columns, np.float32, levels=levels, absent=np.nan)
-        return found if missing is None else np.where(found == np.float32(missing), np.nan, found)
+        if missing is None:
+            return found
+        return np.where(found == np.float32(missing), np.nan, found)
 
     return Forest(trees, np.broadcast_to(base, max(int(settings["num_class"]), len(base))), numbers)
 
@@ -45,14 +50,16 @@ def read_forest(model: Any, booster: Any, link: str | None) -> Forest:
 def _tree(saved: dict[str, Any], output: int, weight: float) -> Tree:
     if int(saved["tree_param"]["size_leaf_vector"]) > 1:
         raise Unsupported("multi_strategy")
-    left, right = np.array(saved["left_children"]), np.array(saved["right_children"])
+    left = np.array(saved["left_children"])
+    right = np.array(saved["right_children"])
     conditions = np.array(saved["split_conditions"], np.float32)
     missing_left = np.array(saved["default_left"], bool)
     categories = {}
     for node, start, size in zip(*(saved[f"categories_{key}"] for key in ("nodes", "segments", "sizes")), strict=True):
         # XGBoost sends the categories that it lists to the right.
         categories[node] = np.array(saved["categories"][start : start + size])
-        left[node], right[node], missing_left[node] = right[node], left[node], not missing_left[node]
+        left[node], right[node] = right[node], left[node]
+        missing_left[node] = not missing_left[node]
     return Tree(
         left=left,
         right=right,

@@ -56,7 +56,8 @@ class Stack:
 
     def pages(self, blocks: Sequence[Block]) -> Iterator[tuple["Stack", list[Block]]]:
         """The blocks on as few slides as they need, each with a stack of the size that fits."""
-        blocks, scale = list(_flat(blocks)), min(self.room.width / 864, 1) ** 0.5
+        blocks = list(_flat(blocks))
+        scale = min(self.room.width / 864, 1) ** 0.5
         for size in _SIZES:
             stack = replace(self, size=max(round(size * scale), _SIZES[-1]))
             if stack.piece(blocks, self.room.width).height <= self.room.height:
@@ -112,7 +113,8 @@ class Stack:
 
     def fill(self, shape: Any, lines: list[Line], margin: float = 0) -> None:
         frame = shape.text_frame
-        frame.word_wrap, frame.auto_size = True, None
+        frame.word_wrap = True
+        frame.auto_size = None
         frame.margin_left = frame.margin_right = Pt(margin)
         frame.margin_top = frame.margin_bottom = 0
         write_text(frame, lines, self.size, self.locale)
@@ -152,20 +154,20 @@ class Stack:
 
         def draw(shapes: Any, box: Box) -> None:
             shape = shapes.add_table(len(rows), len(widths), *box.emu).table
-            shape.first_row, shape.horz_banding = bool(table.head), False
+            shape.first_row = bool(table.head)
+            shape.horz_banding = False
             shape._tbl.tblPr[0].text = _PLAIN_TABLE
             for column, column_width in zip(shape.columns, widths, strict=True):
                 column.width = Pt(column_width)
             tracks = []
             for number, slots in enumerate(rows):
-                shape.rows[number].height, top = Pt(heights[number]), box.top + sum(heights[:number])
+                shape.rows[number].height = Pt(heights[number])
+                top = box.top + sum(heights[:number])
                 for slot in slots:
                     self._cell(shape, table, number, slot, size)
                     inside = [block for block in (slot.cell.blocks if slot.cell else ()) if isinstance(block, Track)]
-                    left, across = (
-                        box.left + sum(widths[: slot.column]),
-                        sum(widths[slot.column : slot.column + slot.columns]),
-                    )
+                    left = box.left + sum(widths[: slot.column])
+                    across = sum(widths[slot.column : slot.column + slot.columns])
                     down = heights[number] / max(len(inside), 1)
                     tracks += [
                         (track, Box(left + 4, top + place * down, across - 8, down))
@@ -177,22 +179,29 @@ class Stack:
         return Piece(sum(heights), draw)
 
     def _cell(self, shape: Any, table: Table, number: int, slot: measure.Slot, size: float) -> None:
-        target, is_head = shape.cell(number, slot.column), number < len(table.head)
+        target = shape.cell(number, slot.column)
+        is_head = number < len(table.head)
         if not (cell := slot.cell):
             return
         if slot.columns > 1 or cell.rows > 1:
             target.merge(shape.cell(min(number + cell.rows, len(shape.rows)) - 1, slot.column + slot.columns - 1))
         is_quiet = is_head or ("facts" in table.roles and not slot.column)
-        roles, side = cell.roles | ({"quiet"} if is_quiet else set()), _SIDES[measure.alignment(table, slot)]
+        roles = cell.roles | ({"quiet"} if is_quiet else set())
+        side = _SIDES[measure.alignment(table, slot)]
         write_text(
             target.text_frame, list(lines_of(cell.blocks)), size * (0.8 if is_head else 1), self.locale, roles, side
         )
         target.margin_left = Pt(0.3 * size * bool(slot.column))
-        target.margin_right, target.margin_top, target.margin_bottom = Pt(0.3 * size), Pt(1), Pt(1)
+        target.margin_right = Pt(0.3 * size)
+        target.margin_top = Pt(1)
+        target.margin_bottom = Pt(1)
         target.vertical_anchor = MSO_ANCHOR.MIDDLE
         properties = target._tc.get_or_add_tcPr()
         properties.extend(drawing(f"<a:{edge}><a:noFill/></a:{edge}>") for edge in ("lnL", "lnR", "lnT"))
-        line = fill_of(FAINT if is_head else RULE) if is_head or "bars" not in table.roles else "<a:noFill/>"
+        if is_head or "bars" not in table.roles:
+            line = fill_of(FAINT if is_head else RULE)
+        else:
+            line = "<a:noFill/>"
         properties.append(drawing(f'<a:lnB w="{Pt(0.75)}">{line}</a:lnB>'))
         properties.append(drawing(fill_of(fill) if (fill := cell_fill(cell.roles)) else "<a:noFill/>"))
 
@@ -236,7 +245,8 @@ def _checklist(checks: Group) -> Table:
     """Lines of a name and a state, two abreast."""
     cells = []
     for runs in (runs_of([block]) for block in checks.blocks):
-        name, state = Paragraph(tuple(runs[:1])), Paragraph(tuple(runs[1:]))
+        name = Paragraph(tuple(runs[:1]))
+        state = Paragraph(tuple(runs[1:]))
         cells += [Cell((name,)), Cell((state,))]
     return Table((), tuple(tuple(cells[start : start + 4]) for start in range(0, len(cells), 4)))
 

@@ -36,7 +36,10 @@ _MARGIN = 0.05
 
 class Deck:
     def __init__(self, file: Any, pictures: Pictures, locale: str, title: str) -> None:
-        self._file, self._pictures, self._locale, self._layouts = file, pictures, locale, layouts(file)
+        self._file = file
+        self._pictures = pictures
+        self._locale = locale
+        self._layouts = layouts(file)
         self._size = Box(0, 0, file.slide_width / Pt(1), file.slide_height / Pt(1))
         self._given = list(file.slides)
         self._titles: list[tuple[Any, float]] = []
@@ -56,17 +59,18 @@ class Deck:
             blocks[:] = [block for block in blocks if block is not found]
             return found
 
-        title, logo, _ = take("", Heading), take("logo", Picture), take("foot")
+        title = take("", Heading)
+        logo = take("logo", Picture)
+        _ = take("foot")
         is_cover = "cover" in source.roles
         layout = self._layouts.cover if is_cover else self._layouts.title_only
         if not is_cover and all(map(is_plain_text, blocks)):
             layout = self._layouts.content
         # A house's layout has no place above the title, so there the subject opens the content.
-        subject = (
-            take("eyebrow")
-            if is_cover or any(placeholder.name == SUBJECT for placeholder in layout.placeholders)
-            else None
-        )
+        if is_cover or any(placeholder.name == SUBJECT for placeholder in layout.placeholders):
+            subject = take("eyebrow")
+        else:
+            subject = None
         subtitle = take("subtitle") if is_cover else None
         title_box, subtitle_box, room = self._boxes(layout, is_cover)
         for stack, some in Stack(self._pictures, self._locale, room).pages(blocks):
@@ -84,12 +88,10 @@ class Deck:
                 box = Box(self._size.width * (1 - _MARGIN) - scale * raster.width, 16 * scale, 0, scale * raster.height)
                 if box.bottom <= title_box.top or box.left >= title_box.left + title_box.width:
                     add_picture(raster, logo.alt, slide.shapes, box)
-            for shape in [
-                placeholder
-                for placeholder in slide.placeholders
-                if placeholder != slide.shapes.title and not (placeholder.has_text_frame and placeholder.text)
-            ]:
-                shape.element.getparent().remove(shape.element)
+            for shape in list(slide.placeholders):
+                is_filled = shape.has_text_frame and shape.text
+                if shape != slide.shapes.title and not is_filled:
+                    shape.element.getparent().remove(shape.element)
             self._margins(slide, footer, is_cover)
             if is_dark(layout):
                 lighten(slide)
@@ -99,8 +101,10 @@ class Deck:
     def finish(self) -> None:
         """Puts the new slides in place of the marked one; without one, after the house's own slides."""
         self._even_titles()
-        root, entries = self._file.element, self._file.slides._sldIdLst
-        given, added = entries[: len(self._given)], entries[len(self._given) :]
+        root = self._file.element
+        entries = self._file.slides._sldIdLst
+        given = entries[: len(self._given)]
+        added = entries[len(self._given) :]
         if (place := marked_slide(self._given)) is None:
             dropped = [number for number, slide in enumerate(self._given) if _is_blank(slide)]
             entries[:] = [*(entry for number, entry in enumerate(given) if number not in dropped), *added]
@@ -138,7 +142,8 @@ class Deck:
         if is_cover:
             subtitle = box_of(placeholder(layout, BODIES)) or under
             subtitle = subtitle._replace(height=min(subtitle.height, 0.16 * height))
-            top, wide = max(title.bottom, subtitle.bottom) + 6, max(title, subtitle, key=lambda box: box.width)
+            top = max(title.bottom, subtitle.bottom) + 6
+            wide = max(title, subtitle, key=lambda box: box.width)
             if top > 0.76 * height:
                 return (
                     title,
@@ -162,7 +167,8 @@ class Deck:
             shape.element.nvSpPr.nvPr.append(drawing('<p:ph type="title"/>'))
             shape.text_frame.word_wrap = True
         size, is_capitals = title_style(slide.slide_layout)
-        title, text = slide.shapes.title, "".join(run.text for run in runs)
+        title = slide.shapes.title
+        text = "".join(run.text for run in runs)
         if is_moved := box != box_of(placeholder(slide.slide_layout, TITLES)):
             title.left, title.top, title.width, title.height = box.emu
         fitting = _fitting(text.upper() if is_capitals else text, box, size)
@@ -192,13 +198,16 @@ class Deck:
         if lines := [line for line in (None if place else subject, subtitle) if line]:
             shape = _body(slide) or slide.shapes.add_textbox(*box.emu)
             shape.left, shape.top, shape.width, shape.height = box.emu
-            frame, size = shape.text_frame, _fitting("\n".join(line.text for line in lines), box, 18)
-            frame.word_wrap, frame.vertical_anchor = True, MSO_ANCHOR.TOP
+            frame = shape.text_frame
+            size = _fitting("\n".join(line.text for line in lines), box, 18)
+            frame.word_wrap = True
+            frame.vertical_anchor = MSO_ANCHOR.TOP
             for number, line in enumerate(lines):
                 write_runs(frame.add_paragraph() if number else frame.paragraphs[0], line.runs, size, self._locale)
 
     def _margins(self, slide: Any, footer: str, is_cover: bool) -> None:
-        width, top = self._size.width, self._size.height - 26
+        width = self._size.width
+        top = self._size.height - 26
         usual = {
             PP_PLACEHOLDER.FOOTER: Box(_MARGIN * width, top, 0.8 * width, 20),
             PP_PLACEHOLDER.SLIDE_NUMBER: Box(0.88 * width, top, 0.07 * width, 20),

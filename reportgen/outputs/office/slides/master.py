@@ -62,7 +62,8 @@ def open_deck(output: Output) -> Any:
 
 def _parsed(content: io.BytesIO) -> Any:
     deck = pptx.Presentation(content)
-    deck.slide_width, deck.slide_height = deck.slide_width or Pt(720), deck.slide_height or Pt(540)
+    deck.slide_width = deck.slide_width or Pt(720)
+    deck.slide_height = deck.slide_height or Pt(540)
     layouts(deck)
     owners = [part for part in deck.part.package.iter_parts() if hasattr(part, "_element")]
     paragraphs = ("".join(paragraph.itertext("{*}t")) for part in owners for paragraph in part._element.iter("{*}p"))
@@ -118,11 +119,9 @@ def placeholder(owner: Any, types: tuple[PP_PLACEHOLDER, ...]) -> Any:
         if placeholder.placeholder_format.type in types and placeholder.name != SUBJECT
     ]
     # An inherited size is slow to look up.
-    return (
-        found[0]
-        if len(found) == 1
-        else max(found, key=lambda placeholder: (placeholder.width or 0) * (placeholder.height or 0), default=None)
-    )
+    if len(found) == 1:
+        return found[0]
+    return max(found, key=lambda placeholder: (placeholder.width or 0) * (placeholder.height or 0), default=None)
 
 
 def box_of(shape: Any) -> Box | None:
@@ -142,9 +141,11 @@ def title_style(layout: Any) -> tuple[float, bool]:
 
 def _blank(accent: str) -> Any:
     deck = pptx.Presentation()
-    deck.slide_width, deck.slide_height = Pt(960), Pt(540)
+    deck.slide_width = Pt(960)
+    deck.slide_height = Pt(540)
     deck.element.sldSz.attrib.pop("type", None)
-    master, kept = deck.slide_master, layouts(deck)
+    master = deck.slide_master
+    kept = layouts(deck)
     for layout in [candidate for candidate in deck.slide_layouts if candidate not in kept]:
         deck.slide_layouts.remove(layout)
     theme = master.part.part_related_by(RELATIONSHIP_TYPE.THEME)
@@ -179,7 +180,12 @@ def _blank(accent: str) -> Any:
         subject.ph.attrib.update({"type": "body", "idx": "20"})
         shape = next(placeholder for placeholder in layout.placeholders if placeholder.name == SUBJECT)
         shape.text = SUBJECT
-        box, size = (Box(78, 100, 810, 30), 20) if layout is kept.cover else (Box(48, 20, 740, 24), 15)
+        if layout is kept.cover:
+            box = Box(78, 100, 810, 30)
+            size = 20
+        else:
+            box = Box(48, 20, 740, 24)
+            size = 15
         _set(shape, box, size, "b", ' b="1"', ACCENT_FILL)
     band = f"""<p:sp><p:nvSpPr><p:cNvPr id="21" name="Band"/><p:cNvSpPr/><p:nvPr userDrawn="1"/></p:nvSpPr><p:spPr>
         <a:xfrm><a:off x="0" y="0"/><a:ext cx="{Pt(20)}" cy="{Pt(540)}"/></a:xfrm><a:prstGeom prst="rect"/>

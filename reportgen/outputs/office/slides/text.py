@@ -72,7 +72,8 @@ def write_text(
     """Sets the lines in a text frame, at a size of their own."""
     for place, line in enumerate(lines or [Line(Paragraph(()))]):
         paragraph = frame.add_paragraph() if place else frame.paragraphs[0]
-        indent, after = Pt(_INDENT * size), round(100 * _AFTER * size) * (place < len(lines) - 1)
+        indent = Pt(_INDENT * size)
+        after = round(100 * _AFTER * size) * (place < len(lines) - 1)
         margins = f'marL="{min(line.depth, 8) * indent}" indent="{0 if "buNone" in line.bullet else -indent}"'
         spacing = '<a:lnSpc><a:spcPct val="100000"/></a:lnSpc><a:spcBef><a:spcPts val="0"/></a:spcBef>'
         spacing += f'<a:spcAft><a:spcPts val="{after}"/></a:spcAft>'

@@ -137,23 +137,28 @@ class Body:
 
     def _list(self, block: List, place: Place) -> Iterator[Element]:
         level = min(place.depth, 8)
-        key, inside = self.numbering.new_list(block.start, level), replace(place, depth=level + 1)
+        key = self.numbering.new_list(block.start, level)
+        inside = replace(place, depth=level + 1)
         style = "List Bullet" if block.start is None else "List Number"
-        style = place.style if place.style == "Report Cell" else style
+        if place.style == "Report Cell":
+            style = place.style
         for item in block.items:
-            first, *rest = (
-                item.blocks if item.blocks and type(item.blocks[0]) is Paragraph else (Paragraph(()), *item.blocks)
-            )
+            if item.blocks and type(item.blocks[0]) is Paragraph:
+                first, *rest = item.blocks
+            else:
+                first, *rest = (Paragraph(()), *item.blocks)
             assert isinstance(first, Paragraph)
             yield self._paragraph(first, replace(inside, style=style), in_list(key, level))
             yield from self.write(rest, inside)
 
     def _table(self, table: Table, place: Place) -> Element:
         rows, size, widths, heights = measure.fit(table, place.width, TABLE_POINTS, self.font_width)
-        is_short, lines = sum(heights) < _MOST_TOGETHER * place.height, []
+        is_short = sum(heights) < _MOST_TOGETHER * place.height
+        lines = []
         place = Place(0, place.height, keep=place.keep, size=size if size < TABLE_POINTS else None)
         for number, slots in enumerate(rows):
-            is_head, left = number < len(table.head), len(rows) - number
+            is_head = number < len(table.head)
+            left = len(rows) - number
             # LibreOffice can lose the rest of a table that has no head if its first row is kept with the second.
             is_at_an_end = (table.head and number <= len(table.head)) or (number and left == 2)
             keep = (place.keep and (is_short or left == 1)) or bool(left > 1 and is_at_an_end)
@@ -185,7 +190,8 @@ class Body:
         return _grid(widths, lines, w("tblStyle", val=self.styles["Report Table"]), borders, look)
 
     def _cell(self, table: Table, slot: measure.Slot, widths: list[float], place: Place) -> Element:
-        cell, width = slot.cell or Cell(()), sum(widths[slot.column : slot.column + slot.columns])
+        cell = slot.cell or Cell(())
+        width = sum(widths[slot.column : slot.column + slot.columns])
         roles = (
             cell.roles
             | (table.roles & {"paired"})
@@ -205,10 +211,12 @@ class Body:
 
     def _columns(self, block: Columns, place: Place) -> Element:
         """A table without lines."""
-        width, rows = place.width / block.across, []
+        width = place.width / block.across
+        rows = []
         for start in range(0, len(block.items), block.across):
             # Two rows of panels stay together. Of more, the last stays with the caption.
-            cells, is_kept = [], start + block.across >= len(block.items) or len(block.items) <= 2 * block.across
+            cells = []
+            is_kept = start + block.across >= len(block.items) or len(block.items) <= 2 * block.across
             for item in (*block.items, *[Group(())] * block.across)[start : start + block.across]:
                 style = "Report Cell Head" if "key-number" in item.roles else place.style
                 inside = Place(width - 4 * PADDING, place.height, style, keep=place.keep and is_kept)

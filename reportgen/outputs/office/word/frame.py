@@ -83,7 +83,8 @@ def _blank(output: Output) -> Any:
 
 class Frame:
     def __init__(self, file: Any, title: str) -> None:
-        self._file, self._title = file, title
+        self._file = file
+        self._title = title
         for part in file.part.package.iter_parts():
             if hasattr(part, "element"):
                 fill_in_title(list(part.element.iter(qn("w:p"))), title)
@@ -158,7 +159,10 @@ class Frame:
         if _is_empty(header := page.header._element):
             _add(header, w("p", w("pPr", w("pStyle", val=styles["header"])), text_run(self._title)))
         # A marking such as "Confidential" belongs on the house's own pages too.
-        marked = [part for section in self._file.sections for part in self._footers(section)] if marking else []
+        if marking:
+            marked = [part for section in self._file.sections for part in self._footers(section)]
+        else:
+            marked = []
         for part in dict.fromkeys(marked + unnumbered):
             runs = [text_run(marking, w("b"))] if marking else []
             if part in unnumbered:
@@ -179,7 +183,8 @@ class Frame:
 
     def _settings(self) -> None:
         """Word keeps a language for each script, so one pair serves a report in either."""
-        styles, settings = self._file.styles.element, self._file.settings.element
+        styles = self._file.styles.element
+        settings = self._file.settings.element
         if not styles.xpath("w:docDefaults/w:rPrDefault/w:rPr"):
             for old in styles.xpath("w:docDefaults"):
                 styles.remove(old)
@@ -199,7 +204,9 @@ class Frame:
 def _points(page: Section, tag: str, name: str, otherwise: float = 0) -> float:
     """One of a section's measures, which are in twentieths of a point."""
     twips = page._sectPr.xpath(f"string(w:{tag}/@w:{name})")
-    return abs(float(twips)) / 20 if twips and twips[-1].isdigit() else otherwise
+    if twips and twips[-1].isdigit():
+        return abs(float(twips)) / 20
+    return otherwise
 
 
 def _text_width(page: Section) -> float:
@@ -211,7 +218,8 @@ def _text_width(page: Section) -> float:
 
 def _emptied_contents(body: Element) -> Element:
     """Takes out the first table of contents, whose entries are stale, and returns the paragraph where it ended."""
-    runs, opened = list(body.iter(qn("w:r"))), list[int]()
+    runs = list(body.iter(qn("w:r")))
+    opened = list[int]()
     for at, run in enumerate(runs):
         kinds = run.xpath("w:fldChar/@w:fldCharType")
         opened += [at] * kinds.count("begin")
@@ -241,7 +249,8 @@ def _freed(mark: Element) -> Element:
             control.addprevious(content)
         control.getparent().remove(control)
     for row in mark.xpath("ancestor::w:tr")[:1]:
-        table, later = row.getparent(), row.xpath("following-sibling::w:tr")
+        table = row.getparent()
+        later = row.xpath("following-sibling::w:tr")
         if later:
             table.addnext(w("tbl", *map(deepcopy, table.xpath("w:tblPr | w:tblGrid")), *later))
             table.addnext(w("p"))

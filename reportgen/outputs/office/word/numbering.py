@@ -13,7 +13,8 @@ from reportgen.outputs.office.word.styles import Styles
 from reportgen.render.blocks.kinds import Heading
 
 _DEPTH = 3
-_TENS, _UNITS = ["", "X", "XX", "XXX"], ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"]
+_TENS = ["", "X", "XX", "XXX"]
+_UNITS = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"]
 _CHINESE_TENS = "", "十", "二十", "三十"
 _NUMERALS: dict[str, Callable[[int], str]] = {
     "decimal": str,
@@ -44,14 +45,18 @@ class Number(NamedTuple):
 
 def typed_number(heading: Heading) -> str:
     """The number that a heading has on the page, if any."""
-    return heading.runs[0].text if "number" in heading.runs[0].roles else ""
+    if "number" not in heading.runs[0].roles:
+        return ""
+    return heading.runs[0].text
 
 
 class Numbering:
     def __init__(self, file: Any, styles: Styles) -> None:
-        part, self._styles = file.part, styles
+        part = file.part
+        self._styles = styles
         if not any(relationship.reltype == RELATIONSHIP_TYPE.NUMBERING for relationship in part.rels.values()):
-            name, kind = PackURI("/word/numbering.xml"), CONTENT_TYPE.WML_NUMBERING
+            name = PackURI("/word/numbering.xml")
+            kind = CONTENT_TYPE.WML_NUMBERING
             part.relate_to(NumberingPart(name, kind, w("numbering"), part.package), RELATIONSHIP_TYPE.NUMBERING)
         self._root = part.numbering_part.element
 
@@ -84,7 +89,8 @@ class Numbering:
             return {}
         numbers: dict[Heading, Number] = {}
         for some, levels in lists:
-            depths, before = _depths(some), list[int]()
+            depths = _depths(some)
+            before = list[int]()
             if some is chapters and (house := self._house_list(max(depths) + 1)):
                 key, levels = house
                 before = [
@@ -101,7 +107,8 @@ class Numbering:
     def _house_list(self, depth: int) -> tuple[int, list[Level]] | None:
         """The list of the template's heading styles, if each of its labels is enough to cite a section by."""
         names = [f"heading {level + 1}" for level in range(depth)]
-        key, levels = self._styles.list_of_style(self._styles[names[0]])[0], []
+        key = self._styles.list_of_style(self._styles[names[0]])[0]
+        levels = []
         shared = (
             f"w:abstractNum[@w:abstractNumId = ../w:num[@w:numId = {key}][not(w:lvlOverride)]/w:abstractNumId/@w:val]"
         )
@@ -159,7 +166,8 @@ def _depths(headings: Sequence[Heading]) -> list[int]:
 
 def _labels(levels: list[Level], depths: list[int]) -> list[str]:
     """What Word shows before each of a list's paragraphs."""
-    labels, counts = [], list[int]()
+    labels = []
+    counts = list[int]()
     for depth in depths:
         if len(counts) > depth:
             counts = [*counts[:depth], counts[depth] + 1]

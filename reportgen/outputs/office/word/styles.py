@@ -53,8 +53,11 @@ _PARAGRAPHS = {
 
 class Styles:
     def __init__(self, file: Any, accent: str, *, is_house: bool, is_chinese: bool) -> None:
-        self._root, self.accent = file.styles.element, accent
-        self._is_house, self._is_chinese, self._given = is_house, is_chinese, set(self._root.style_lst)
+        self._root = file.styles.element
+        self.accent = accent
+        self._is_house = is_house
+        self._is_chinese = is_chinese
+        self._given = set(self._root.style_lst)
         # A style's id is in the language of the Word that saved it. Its name is always English.
         self._ids = {(style.name_val or "").lower(): style.styleId for style in self._root.style_lst}
 
@@ -66,7 +69,8 @@ class Styles:
                 key += "1"
             self._ids[name.lower()] = key
             kind, parts = self._definition(name)
-            is_own, is_default = name.startswith("Report") or None, name == "Normal" or None
+            is_own = name.startswith("Report") or None
+            is_default = name == "Normal" or None
             about = {"default": is_default and 1, "customStyle": is_own and 1, "styleId": key}
             self._root.append(w("style", w("name", val=name), *parts, type=kind, **about))
         return str(self._ids[name.lower()])
@@ -85,7 +89,8 @@ class Styles:
 
     def _lineage(self, key: str | None) -> list[Element]:
         """A style, and then those that it is based on."""
-        style, found = self._root.get_by_id(key) if key else None, []
+        style = self._root.get_by_id(key) if key else None
+        found = []
         while style is not None and style not in found:
             found.append(style)
             style = style.base_style
@@ -102,7 +107,8 @@ class Styles:
             return "table", [w("tblPr", lines, w("tblCellMar", *sides)), head]
         if name == "Report Prompt":
             return "character", [w("rPr", not self._is_chinese and w("i"), w("color", val="7A5A12"), shading("FDF3D6"))]
-        style, level = _PARAGRAPHS[name], int(name[-1]) if name.startswith("heading") else 0
+        style = _PARAGRAPHS[name]
+        level = int(name[-1]) if name.startswith("heading") else 0
         is_packed = name.startswith(("Report Cell", "Report Number", "Report Picture", "Report Gap"))
         line: dict[str, Any] = {"line": 240, "lineRule": "auto"} if is_packed else {}
         if (is_packed or not self._is_house) and name not in ("Normal", "Report Picture", "Report Gap"):

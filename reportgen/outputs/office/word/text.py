@@ -42,11 +42,15 @@ class Text:
         *,
         is_chinese: bool,
     ) -> None:
-        self._file, self._styles, self.numbers, self._is_chinese = file, styles, numbers, is_chinese
+        self._file = file
+        self._styles = styles
+        self.numbers = numbers
+        self._is_chinese = is_chinese
         self._targets = {
             f"#{anchor}": paragraph for paragraph in reversed(list(paragraphs)) for anchor in paragraph.anchors
         }
-        self._figures, self._images = count(1), dict[str, str]()
+        self._figures = count(1)
+        self._images = dict[str, str]()
         # Bookmarks, drawings and controls must differ from those in any part of a template, such as its header.
         roots = [part.element for part in file.part.package.iter_parts() if hasattr(part, "element")]
         taken = {
@@ -59,7 +63,8 @@ class Text:
 
     def content(self, paragraph: Paragraph, around: Roles, size: float | None) -> list[Element]:
         """A paragraph's runs, inside its bookmark if it has an anchor."""
-        around, elements = around | paragraph.roles, list[Element]()
+        around = around | paragraph.roles
+        elements = list[Element]()
         shown = _title(paragraph) if paragraph in self.numbers else paragraph.runs
         for is_absent, group in groupby(spelt_out(shown, around), lambda run: "absent" in run.roles):
             runs = list(group)
@@ -78,20 +83,23 @@ class Text:
 
     def entry(self, heading: Heading) -> Element:
         """A heading's line in the contents."""
-        number, words = self.numbers.get(heading), "".join(run.text for run in _title(heading))
+        number = self.numbers.get(heading)
+        words = "".join(run.text for run in _title(heading))
         label = text_run(f"{number.label} {words}" if number else heading.text)
         name = bookmark(heading, _CONTENTS)
         return w("hyperlink", label, text_run("\t"), *self._page(name), anchor=name)
 
     def picture(self, raster: Raster, alt: str, most_width: float, most_height: float) -> Element:
         """A run. With python-docx's own method, the time for each picture would grow with their number."""
-        name, owner = sha256(raster.png).hexdigest()[:16], self._file.part
+        name = sha256(raster.png).hexdigest()[:16]
+        owner = self._file.part
         if name not in self._images:
             key = self._images[name] = f"rId{len(self._images)}p{next(self._ids)}"
             part = Part(PackURI(f"/word/media/{name}-{key}.png"), "image/png", raster.png, owner.package)
             owner.rels.add_relationship(RELATIONSHIP_TYPE.IMAGE, part, key)
         scale = min(most_width / raster.width, most_height / raster.height, 1)
-        inline, number = deepcopy(self._inline), next(self._ids)
+        inline = deepcopy(self._inline)
+        number = next(self._ids)
         for extent in inline.iter(qn("wp:extent"), qn("a:ext")):
             extent.attrib.update({"cx": str(Pt(scale * raster.width)), "cy": str(Pt(scale * raster.height))})
         next(inline.iter(qn("a:blip"))).set(qn("r:embed"), self._images[name])
@@ -112,9 +120,11 @@ class Text:
             yield from field("SEQ Figure \\* ARABIC", text_run(str(next(self._figures)), w("b")))
             yield text_run(".", w("b"))
         elif isinstance(target, Heading) and run.text == f"§{typed_number(target)}":
-            code, label = bookmark(target, _NUMBER), typed_number(target)
+            code = bookmark(target, _NUMBER)
+            label = typed_number(target)
             if number := self.numbers.get(target):
-                code, label = f"{bookmark(target)} \\r", number.label.rstrip(".")
+                code = f"{bookmark(target)} \\r"
+                label = number.label.rstrip(".")
             yield self._run("§", run, around, size)
             yield from field(f"REF {code} \\h \\* MERGEFORMAT", self._run(label, run, around, size))
         elif target:
@@ -123,7 +133,9 @@ class Text:
             yield self._run(run.text, run, around, size)
 
     def _run(self, text: str, run: Run, around: Roles, size: float | None) -> Element:
-        style, size = look(run, around), min(size or 8, 8) if run.roles & {"small", "meaning"} else size
+        style = look(run, around)
+        if run.roles & {"small", "meaning"}:
+            size = min(size or 8, 8)
         colour, fill = (self._styles.accent if given == ACCENT else given for given in (style.colour, style.fill))
         return text_run(
             text,

@@ -45,7 +45,9 @@ def advance(letter: str, is_bold: bool) -> float:
     """A letter's width in ems. One that the typeface lacks is taken to be as wide as a Chinese one."""
     font = _font("Bold" if is_bold else "Regular")
     glyph = font.get_nominal_glyph(ord(letter))
-    return font.get_glyph_h_advance(glyph) / font.face.upem if glyph else 1.0
+    if not glyph:
+        return 1.0
+    return font.get_glyph_h_advance(glyph) / font.face.upem
 
 
 def embed(file: Any) -> None:
@@ -57,7 +59,8 @@ def embed(file: Any) -> None:
     table = XmlPart(PackURI("/word/fontTable.xml"), CONTENT_TYPE.WML_FONT_TABLE, w("fonts", entry), package)
     file.part.relate_to(table, RELATIONSHIP_TYPE.FONT_TABLE)
     for number, (face, name) in enumerate(_FILES.items(), 1):
-        content, key = Path(font_files_ttf[name]).read_bytes(), UUID(bytes=sha256(name.encode()).digest()[:16])
+        content = Path(font_files_ttf[name]).read_bytes()
+        key = UUID(bytes=sha256(name.encode()).digest()[:16])
         # As ECMA-376 part 1, 17.8.1 requires.
         start = bytes(byte ^ other for byte, other in zip(content, 2 * key.bytes[::-1], strict=False))
         part = Part(PackURI(f"/word/fonts/font{number}.odttf"), _OBFUSCATED, start + content[32:], package)

@@ -9,7 +9,9 @@ from reportgen.render.views.section import SectionView
 
 def of_case(table: Rows, case: Any) -> Rows:
     """A table's lines about one case. Formats 1 and 2 know a case only by its row."""
-    return table.where(case=case.case) if hasattr(case, "case") else table.where(row=case.row)
+    if hasattr(case, "case"):
+        return table.where(case=case.case)
+    return table.where(row=case.row)
 
 
 class View(SectionView):
@@ -22,7 +24,8 @@ class View(SectionView):
 
     def table(self, case: Any, leading: int = 6) -> tuple[list[SimpleNamespace], Any, Any, Rows]:
         """A case's lines, with SHAP's leading features first; its waterfall; and its LIME fit and terms."""
-        shap, lime = self.overview.done("shap"), self.overview.done("lime")
+        shap = self.overview.done("shap")
+        lime = self.overview.done("lime")
         terms, fit = lime.view.terms(case) if lime else (Rows([]), None)
         cited = terms.distinct("feature")
         if reasons := self.overview.done("reasons"):

@@ -21,21 +21,27 @@ class View(SectionView):
         """Partial dependence, where its panels have all the curves that this section would draw."""
         host = self.overview.done("partial_dependence")
         drawn = host.view.ice.keys() & host.view.drawn.column("feature") if host else set()
-        return host.key if drawn and (drawn >= set(self.features) or not self._is_named) else None
+        if drawn and (drawn >= set(self.features) or not self._is_named):
+            return host.key
+        return None
 
     def like(self, effect: Any) -> float:
         return max(abs(effect.low), abs(effect.high))
 
     def panels(self, features: list[str]) -> Iterator[tuple[Any, str, dict[str, Any]]]:
         """Each one's effect, its form and its arguments for `chart.plot`. Panels of one form share an axis."""
-        tables, mark = self.tables, Marks()
+        tables = self.tables
+        mark = Marks()
         for feature, form in product(features, ("plain", "centered")):
-            effect, every = tables["effects"].one(feature=feature), tables["summary"].where(form=form)
+            effect = tables["effects"].one(feature=feature)
+            every = tables["summary"].where(form=form)
             own = every.where(feature=feature)
             if lines := tables.get("lines"):
-                spread, limits = mark.faint(lines.where(feature=feature), "value", form, "line"), lines.extent(form)
+                spread = mark.faint(lines.where(feature=feature), "value", form, "line")
+                limits = lines.extent(form)
             else:
-                spread, limits = mark.band(own, "value", "low", "high"), every.extent("low", "high", "mean")
+                spread = mark.band(own, "value", "low", "high")
+                limits = every.extent("low", "high", "mean")
             is_amount = lines and self.unit == "number" and form == "plain"
             scale = scale_for(lines.column(form)) if is_amount else LINEAR
             layers = [spread, mark.line(own, "value", "mean")]

@@ -15,7 +15,8 @@ _SLIGHT = 0.01
 
 class View(SectionView):
     def select(self) -> None:
-        effects, outputs = self.tables["effects"], self.task.outputs
+        effects = self.tables["effects"]
+        outputs = self.task.outputs
         self.effect_of = {effect.feature: effect for effect in effects}
         self._curves = self.tables["curves"].split("feature")
         self.several = self.task.kind == "multiclass"
@@ -89,14 +90,18 @@ class View(SectionView):
     def spike_point(self, feature: str) -> Rows:
         """The point of a feature's own curve at its spike; none if its grid misses that value."""
         spike = self.spikes.get(feature)
-        return self._curves[feature].where(value=spike.value, output=spike.output) if spike else Rows([])
+        if spike:
+            return self._curves[feature].where(value=spike.value, output=spike.output)
+        return Rows([])
 
     def look(self, effect: Any, beside: Rows, *, in_full: bool = False) -> dict[str, Any]:
         """The arguments of `chart.plot` for one feature, on the axis that it shares with others.
 
         `in_full` adds the individual curves, the threshold and any spike.
         """
-        own, shared, mark = self.curves(Rows([effect])), self.curves(beside), Marks()
+        own = self.curves(Rows([effect]))
+        shared = self.curves(beside)
+        mark = Marks()
         layers: list[Layer] = [] if self.several else [mark.band(own, "value", "low", "high")]
         layers += [
             mark.line(own.where(output=name), "value", "mean", series) for series, name in enumerate(self.outputs)

@@ -23,7 +23,8 @@ class View(RankingView):
         self.is_probability = self.facts.scale == "probability"
         # A report that does not say how many rows there were took no account of the background's sampling.
         if self.facts.get("background_total") is None:
-            self.precision, self.case_precision = "unknown" if self.facts.exact else "sampled", "unknown"
+            self.precision = "unknown" if self.facts.exact else "sampled"
+            self.case_precision = "unknown"
         else:
             self.precision = "exact" if self.facts.exact else "sampled"
             self.case_precision = "exact" if self.facts.cases_exact else "sampled"
@@ -55,10 +56,13 @@ class View(RankingView):
 
     def waterfall(self, case: Any, leading: int = 6, also: Collection[str] = ()) -> SimpleNamespace:
         """A case's way from the average: a step for each leading feature or one in `also`, and one for the rest."""
-        steps, start = self._steps(case, leading, also), self.tables["baseline"].one(output=case.output)
-        ends, like = list(accumulate(steps.column("value"), initial=start.value)), steps.largest("value")
+        steps = self._steps(case, leading, also)
+        start = self.tables["baseline"].one(output=case.output)
+        ends = list(accumulate(steps.column("value"), initial=start.value))
+        like = steps.largest("value")
         dwarfed = self.facts.scale != "probability" and abs(start.value) > 100 * like
-        like = max(like, abs(ends[0]), abs(ends[-1])) if self.linked and not dwarfed else like
+        if self.linked and not dwarfed:
+            like = max(like, abs(ends[0]), abs(ends[-1]))
         return SimpleNamespace(steps=steps, start=start, ends=ends, like=like, dwarfed=dwarfed)
 
     def _steps(self, case: Any, leading: int, also: Collection[str]) -> Rows:

@@ -49,12 +49,17 @@ class View(RankingView):
     @staticmethod
     def ratio(coefficient: float | None) -> float | None:
         """The factor that a coefficient on a log scale stands for; None where that is too large to print."""
-        return None if coefficient is None or abs(coefficient) > _LARGEST_LOG else math.exp(coefficient)
+        if coefficient is None or abs(coefficient) > _LARGEST_LOG:
+            return None
+        return math.exp(coefficient)
 
     def points(self, line: Any) -> float:
         """What a term adds to the score, under the task's scaling."""
         scaling = self.task.scaling
-        towards_safety = line.coefficient if self.task.favourable == self.task.positive else -line.coefficient
+        if self.task.favourable == self.task.positive:
+            towards_safety = line.coefficient
+        else:
+            towards_safety = -line.coefficient
         start = scaling.at_even_odds if line.form == "intercept" else 0
         return start + scaling.pdo * towards_safety / math.log(2)
 

@@ -10,13 +10,16 @@ _MOST_GROUPS = 8
 
 def _name(model: dict[str, Any]) -> str:
     if model.get("function"):
-        return f"{model['file'].removesuffix('.py')}:{model['function']}" if model["file"] else model["function"]
+        if model["file"]:
+            return f"{model['file'].removesuffix('.py')}:{model['function']}"
+        return model["function"]
     return model["file"] or model["name"]
 
 
 class View(SectionView):
     def select(self) -> None:
-        facts, tables = self.facts, self.tables
+        facts = self.facts
+        tables = self.tables
         self.model = facts.model and _name(facts.model)
         self.metrics = tables["metrics"].where(metric=judged_metrics(self.task))
         self.lead = self.metrics.one()
@@ -55,4 +58,6 @@ class View(SectionView):
     def like(self, line: Any) -> float:
         """A number with enough decimals to show a metric's change, for all of its line to share."""
         large = max(abs(line.old), abs(line.new))
-        return line.new if line.verdict == "same" else max(min(large, 10 * abs(line.change)), large / 100)
+        if line.verdict == "same":
+            return line.new
+        return max(min(large, 10 * abs(line.change)), large / 100)

@@ -12,7 +12,8 @@ _BESIDE = "selection_rate", "accuracy", "coverage", "observed_over_expected", "b
 
 class View(SectionView):
     def select(self) -> None:
-        facts, features = self.facts, self.tables["features"]
+        facts = self.facts
+        features = self.tables["features"]
         self.largest = features.by("psi", falling=True)[:5]
         self.peak = self._peak()
         self.shifts = features[: min(max(facts.moved, 5), 10)] if features else features

@@ -18,7 +18,8 @@ def _surprise(line: Any) -> float:
 
 class View(SectionView):
     def select(self) -> None:
-        overall, groups = self.tables["overall"], self.tables["groups"]
+        overall = self.tables["overall"]
+        groups = self.tables["groups"]
         self.overall = min(overall, key=_surprise)
         self.is_total_found = any(
             finding.code == "miscalibrated"
@@ -27,14 +28,20 @@ class View(SectionView):
             for finding in self.findings
         )
         """Whether a finding has told of that total."""
-        self.totals = self.in_class_order(overall, "output") if len(overall) <= _ROOM else overall.by("p_value")[:_ROOM]
+        if len(overall) <= _ROOM:
+            self.totals = self.in_class_order(overall, "output")
+        else:
+            self.totals = overall.by("p_value")[:_ROOM]
         self.has_ratio = bool(overall.having("ratio"))
         self.off = [line for name in ("groups", "bands", "periods", "grades") for line in self.tables[name] if line.off]
         self.columns = groups.distinct("column")
         self.judged = Rows(line for line in groups if self._is_large_enough(line))
         self.extremes = self._extremes(self.judged)
         self.extremes_may_be_chance = all(_surprise(line) * len(self.judged) > 0.05 for line in self.extremes)
-        room = _ROOM_FOR_EVERY_FACTOR if "every_factor" in self.exhibits else max(_ROOM + 1 - len(self.totals), 5)
+        if "every_factor" in self.exhibits:
+            room = _ROOM_FOR_EVERY_FACTOR
+        else:
+            room = max(_ROOM + 1 - len(self.totals), 5)
         self.groups = self._shown(groups, room)
         self.has_exposure = bool(self.task.exposure) and "exposure" in groups.names
         self.has_baseline = "baseline_ratio" in groups.names and bool(groups.having("baseline_ratio"))
@@ -52,7 +59,10 @@ class View(SectionView):
         self.means = Rows([*self.totals, *self.groups]).largest("actual", "predicted")
         self.across = (len(self.bands) > 1) + (len(self.periods) > 1)
         """How many charts there are."""
-        self.cap = max([_REACH, *(value for value, _, _ in ends if value)]) if self.has_ratio else float("inf")
+        if self.has_ratio:
+            self.cap = max([_REACH, *(value for value, _, _ in ends if value)])
+        else:
+            self.cap = float("inf")
 
     def beside(self, line: Any) -> tuple[float | None, float | None]:
         """A line's exposure and the baseline's ratio."""

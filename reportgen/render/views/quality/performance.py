@@ -31,13 +31,17 @@ class View(SectionView):
 
     def _key_metrics(self) -> list[str]:
         """In order of preference, since a model or an earlier report may lack some."""
-        task, level = self.task, "observed_over_expected"
+        task = self.task
+        level = "observed_over_expected"
         if task.exposure and not (task.family or task.quantile):
             return ["r2", "rmse", "gini", level]
         if task.kind == "regression":
             return self.judged.column("metric")
         if task.kind == "multiclass":
-            first = ["balanced_accuracy", "precision"] if self.is_rare else ["accuracy", "balanced_accuracy"]
+            if self.is_rare:
+                first = ["balanced_accuracy", "precision"]
+            else:
+                first = ["accuracy", "balanced_accuracy"]
             return [*first, "f1", "roc_auc"]
         if task.default_threshold and self.report.evaluation.matched_share is not None:
             return ["roc_auc", "average_precision"]

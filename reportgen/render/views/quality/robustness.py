@@ -8,5 +8,7 @@ class View(SectionView):
 
     def select(self) -> None:
         trials = self.tables["trials"]
-        self.noise, self.blanks = trials.one(kind="noise"), trials.one(kind="blanks")
-        self.like, self.change_like = trials.largest("moved"), max(abs(self.facts.value or 0), trials.largest("change"))
+        self.noise = trials.one(kind="noise")
+        self.blanks = trials.one(kind="blanks")
+        self.like = trials.largest("moved")
+        self.change_like = max(abs(self.facts.value or 0), trials.largest("change"))

@@ -17,7 +17,8 @@ class View(SectionView):
         ranges = [lines.extent("points") for lines in features]
         self.least, self.most = (self.facts.base + sum(ends) for ends in zip(*ranges, strict=True))
         widths = {lines[0].feature: most - least for lines, (least, most) in zip(features, ranges, strict=True)}
-        self.total, ranked = len(features), sorted(features, key=lambda lines: -widths[lines[0].feature])
+        self.total = len(features)
+        ranked = sorted(features, key=lambda lines: -widths[lines[0].feature])
         self.leader = ranked[0][0].feature
         self.width = widths[self.leader]
         reached = accumulate(len(lines) + 2 for lines in ranked)

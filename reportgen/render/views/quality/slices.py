@@ -18,7 +18,8 @@ _ALSO_SHOWN = {"binary": ["roc_auc"], "multiclass": ["balanced_accuracy", "roc_a
 
 class View(SectionView):
     def select(self) -> None:
-        facts, gaps = self.facts, self.tables["gaps"].having("gap")
+        facts = self.facts
+        gaps = self.tables["gaps"].having("gap")
         self._gates = self.overview.unmet_gates_on(self.key)
         rules = [gate.rule for gate in self._gates if gate.status != "not_evaluable"]
         # The table gives the rate of favourable decisions as its twin, the selection rate.
@@ -50,7 +51,10 @@ class View(SectionView):
             ]
             kept = list(dict.fromkeys(ends + self.compared.by("rows", falling=True).column("group")))
             self.on_slide = self.compared.where(group=kept[:5]).by("value", falling=True)
-        own = judged_metrics(self.task)[:3] if self.task.family or self.task.quantile else _ALSO_SHOWN[self.task.kind]
+        if self.task.family or self.task.quantile:
+            own = judged_metrics(self.task)[:3]
+        else:
+            own = _ALSO_SHOWN[self.task.kind]
         self.metrics = list(dict.fromkeys(facts.watched + own + [own.name for own in self.task.own_metrics[:2]]))
         named = (
             facts.columns[:3]
@@ -64,8 +68,7 @@ class View(SectionView):
         self.untold_inputs = [column for column in facts.inputs if column not in moving]
         self.ratios = self.tables.get("ratios", Rows([]))
         is_gated = any(gate.kind == "ratio" for gate in self.overview.gates_on(self.key))
-        is_named = self.report.config.get("suite", {}).get("slices", {}).get("reference")
-        self.prints_ratios = bool(is_gated or is_named or "group_ratios" in self.exhibits)
+        self.prints_ratios = bool(is_gated or self.report.reference_groups or "group_ratios" in self.exhibits)
         self.lowest_ratios = self._lowest_ratios()
         others = gaps.where(metric=facts.watched[0]).having("gap")
         self.other_gaps = [gap for gap in others if gap.column not in self.columns][:6]
@@ -117,12 +120,15 @@ class View(SectionView):
         lines = self.tables["proxies"].where(column=found.column, clear=True)
         features = [line.feature for line in lines if line.feature != found.feature]
         is_one_column = len(self.tables["proxies"].distinct("column")) == 1
-        return features[: found.count - 1] if is_one_column and features and lines[0].feature == found.feature else []
+        if is_one_column and features and lines[0].feature == found.feature:
+            return features[: found.count - 1]
+        return []
 
     def block(self, column: str, metrics: list[str], most: int) -> SimpleNamespace:
         """One column's `rows`. The `printed` are the largest `most`, the worst three, and any that the text names."""
         lines, gaps = (self.tables[name].where(column=column, metric=metrics) for name in ("metrics", "gaps"))
-        groups, worst_first = lines.where(metric=metrics[0]), self.task.kind == "regression" and not self.task.quantile
+        groups = lines.where(metric=metrics[0])
+        worst_first = self.task.kind == "regression" and not self.task.quantile
         kept = groups.by("rows", falling=True)[:most].column("group")
         kept += groups.where(small=False).by("value", falling=worst_first)[:3].column("group")
         flagged = [flagged_gap for flagged_gap in self.facts.flagged if flagged_gap["column"] == column]

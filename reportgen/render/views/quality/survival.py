@@ -19,6 +19,7 @@ class View(SectionView):
         return self._curves[band.band].where(time=self.counted).column("at_risk")
 
     def layers(self) -> list[Layer]:
-        mark, curves = Marks(), list(enumerate(self._curves.values()))
+        mark = Marks()
+        curves = list(enumerate(self._curves.values()))
         bands = [mark.band(curve, "time", "low", "high", series) for series, curve in curves]
         return bands + [mark.line(curve, "time", "risk", series) for series, curve in curves]
