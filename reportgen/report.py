@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import PrivateAttr
 
 from reportgen.errors import OutputError
+from reportgen.render.palette import FRAME
 from reportgen.render.settings import output_for
 from reportgen.results.record import Record
 from reportgen.results.storage import read
@@ -49,7 +50,7 @@ class Report(Record):
 
         page = Document(self, output_for(self, self._output)).screen.single_file()
         # A frame keeps the notebook's styles and the report's apart.
-        style = "width:100%;height:720px;border:1px solid #d9dee5"
+        style = f"width:100%;height:720px;border:1px solid {FRAME}"
         return f'<iframe title="Model report" sandbox style="{style}" srcdoc="{escape(page)}"></iframe>'
 
     def __repr__(self) -> str:

@@ -44,6 +44,7 @@ def _every_case(document: Document) -> list[str]:
 
 
 def _with_rows(record: Record, rows: set[Hashable]) -> Record:
+    """The record with only these real rows in its tables."""
     results = {}
     for name, result in record.results.items():
         tables = {key: table[table["row"].isin(rows)] for key, table in result.tables.items() if "row" in table}

@@ -68,8 +68,13 @@ def replace_report(
             earlier = listed(folder)
             left_by_killed_runs = list(folder.glob(f"{_ASIDE}*"))
             same_results = earlier.get(lead) == hashes[lead] and is_ours(folder, lead)
-            listing = dict(sorted(((earlier if same_results else {}) | hashes).items()))
-            outdated = {name for name, _ in _written(folder)} - {lead} if not same_results else set()
+            if same_results:
+                listing = earlier | hashes
+                outdated = set()
+            else:
+                listing = hashes
+                outdated = {name for name, _ in _written(folder)} - {lead}
+            listing = dict(sorted(listing.items()))
             contents = {lead: files[lead]} | files
             with TemporaryDirectory(prefix=_ASIDE, dir=folder) as aside:
                 for place, (name, content) in enumerate(contents.items()):
@@ -192,7 +197,10 @@ def _obstacles(folder: Path, names: Iterable[str]) -> Iterator[str]:
         elif files := [parent for parent in parents if parent.exists() and not parent.is_dir()]:
             yield f"{files[0]} is a file, where a folder is needed"
         elif path.exists() and name not in ours:
-            yield f"{path} has changed since reportgen wrote it" if name in known else f"{path} is not reportgen's own"
+            if name in known:
+                yield f"{path} has changed since reportgen wrote it"
+            else:
+                yield f"{path} is not reportgen's own"
 
 
 def _refuse(folder: Path, names: Iterable[str]) -> None:

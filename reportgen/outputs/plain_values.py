@@ -30,14 +30,17 @@ def gate_checks(document: Document) -> list[Check]:
     seen = Counter[str]()
     for gate in env.globals["report"].gates:  # type: ignore[attr-defined]
         said = {part: text_of(words[part](gate)) for part in ("subject", "required", "sentence", "detail", "waiver")}
-        name = first = text_of(words["name"](gate)) if "name" in gate.rule else f"{said['subject']}: {said['required']}"
+        if "name" in gate.rule:
+            wanted = text_of(words["name"](gate))
+        else:
+            wanted = f"{said['subject']}: {said['required']}"
+        name = wanted
         while seen[name]:
-            seen[first] += 1
-            name = f"{first} ({seen[first]})"
+            seen[wanted] += 1
+            name = f"{wanted} ({seen[wanted]})"
         seen[name] += 1
-        checks.append(
-            Check(name, gate.status, " ".join(filter(None, (said["sentence"], said["detail"], said["waiver"]))))
-        )
+        message = " ".join(filter(None, (said["sentence"], said["detail"], said["waiver"])))
+        checks.append(Check(name, gate.status, message))
     return checks
 
 

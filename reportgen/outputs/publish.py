@@ -52,7 +52,10 @@ def output_to_render(record: Record, folder: Path, changes: dict[str, Any], form
     noted = {} if "template" in changes else noted_output(folder)
     held = _report_in(folder) if noted else None
     saved = noted if held and held.is_same_run(record) else saved_output(record)
-    output = changed_output(saved, changes | {"dir": folder} | ({"formats": formats} if formats else {}))
+    changes = changes | {"dir": folder}
+    if formats:
+        changes["formats"] = formats
+    output = changed_output(saved, changes)
     if not formats:
         present = [name for name in _formats_in(folder) if (name, output.template) != ("docx", "review")]
         output = output.model_copy(update={"formats": list(dict.fromkeys([*output.formats, *present]))})
@@ -205,9 +208,14 @@ def _to_note(document: Document) -> dict[str, Any] | None:
     if earlier.get("report.json") == sha256(document.json.encode()).hexdigest():
         staying = {name for name in ("html", "pdf", "docx") if f"report.{name}" in earlier} - set(output.formats)
         before = noted_output(output.dir) or saved
-        reference = settings.get("reference") or ("docx" in staying and before.get("reference"))
+        reference = settings.get("reference")
+        if not reference and "docx" in staying:
+            reference = before.get("reference")
         # A format that is added beside the pages, such as a deck, does not change which document they are.
-        settings = (before if staying - {"docx"} else settings) | ({"reference": reference} if reference else {})
+        if staying - {"docx"}:
+            settings = before
+        if reference:
+            settings = settings | {"reference": reference}
     is_the_runs = all(settings.get(name) == saved.get(name) for name in {*settings, *saved} - {"dir", "formats"})
     return None if is_the_runs else settings
 

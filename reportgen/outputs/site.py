@@ -91,7 +91,9 @@ def _models(found: list[tuple[Path, _Entry]], site: Path) -> dict[str, list[_Ent
         entries: list[_Entry] = []
         for version in history:
             entry = _version([copies[id(record)] for record in versions[version]], site)
-            entries.append(replace(entry, record=following(entry.record, entries[-1].record)) if entries else entry)
+            if entries:
+                entry = replace(entry, record=following(entry.record, entries[-1].record))
+            entries.append(entry)
         models[_page_name(entries[0].record)] = entries
     return models
 
@@ -133,16 +135,11 @@ def _kinds(entry: _Entry) -> set[str]:
 
 
 def _history_page(history: list[_Entry], output: Output, address: str) -> Document:
-    runs = History(
-        [
-            (
-                version.record,
-                version.folder,
-                list(documents(version.files, version.homes, version.folder, version.record.title)),
-            )
-            for version in history
-        ]
-    )
+    reports = []
+    for version in history:
+        filed = documents(version.files, version.homes, version.folder, version.record.title)
+        reports.append((version.record, version.folder, list(filed)))
+    runs = History(reports)
     document = _document(history[-1].record, output, "ci/history", history=runs, address=address)
     sides = [*(side(Document(version.record, output)) for version in history[-1 - _CHANGES_TOLD : -1]), side(document)]
     pairs = [{"old": old, "new": new} for old, new in pairwise(sides)]

@@ -28,7 +28,8 @@ def page_in(files: Mapping[str, bytes], home: str) -> str:
 
 def with_way_back(page: str, links: str) -> bytes:
     # A page with no style sheet of its own is for a server that forbids one.
-    page = page.replace("</head>", _STYLE + "</head>", "<style>" in page)
+    if "<style>" in page:
+        page = page.replace("</head>", _STYLE + "</head>", 1)
     return re.sub("<body[^>]*>", lambda tag: tag[0] + links, page, count=1).encode()
 
 
@@ -42,7 +43,9 @@ def documents(files: Mapping[str, bytes], homes: list[str], folder: str, title: 
             kind = plain_text(found[1])
         else:
             kind = _pdf_kind(files.get(home + "report.pdf"), title)
-        name = " · ".join(filter(None, [kind, home[:-1] if kind in seen or not kind else ""]))
+        name = kind
+        if kind in seen or not kind:
+            name = " · ".join(filter(None, [kind, home.removesuffix("/")]))
         seen.add(kind)
         if page or others:
             yield Filed(name, page and f"{folder}/{home}{LINKED_PAGE}", others, set(re.findall(r' id="([^"]+)"', page)))

@@ -13,7 +13,7 @@ import pandas as pd
 
 from reportgen.privacy.people import People
 from reportgen.privacy.pooling import Partition
-from reportgen.results.marks import RARE
+from reportgen.results.marks import RARE, pooled_label
 from reportgen.stats.bins import narrowed
 
 _QUICK_ROWS = 100_000
@@ -75,7 +75,7 @@ def set_apart(
         named = members[:_LABELS_JOINED]
         if len(members) > _LABELS_JOINED:
             named.append(RARE)
-        labels[place] = members[0] if named_by_first else " + ".join(named)
+        labels[place] = members[0] if named_by_first else pooled_label(named)
     return Partition(labels, host[partition.codes])
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.privacy.people import People
-from reportgen.results.marks import RARE
+from reportgen.results.marks import RARE, pooled_label
 
 _SAMPLE_ROWS = 20_000
 
@@ -39,7 +39,7 @@ def pooled(partition: Partition, people: People) -> Partition:
     in_pool = people.among(codes == pool)
     if in_pool and not people.suffice(in_pool) and people.suffice(counts.max()):
         host = int(counts.argmax())
-        labels = [f"{label} + {RARE}" if place == host else label for place, label in enumerate(labels)]
+        labels = [pooled_label([label, RARE]) if place == host else label for place, label in enumerate(labels)]
         codes = np.where(codes == pool, host, codes)
     return Partition(labels, codes)
 

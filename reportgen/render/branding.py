@@ -15,10 +15,11 @@ _LEAST_CONTRAST = 5.0
 
 
 def logo_asset(path: Path) -> tuple[str, bytes]:
-    """Its name among a page's assets, and its content."""
+    """The logo's name among a page's assets, and its content."""
     is_svg = path.suffix.lower() == ".svg"
+    most = _MOST_SVG_BYTES if is_svg else _MOST_BYTES
     try:
-        if path.stat().st_size > (most := _MOST_SVG_BYTES if is_svg else _MOST_BYTES):
+        if path.stat().st_size > most:
             raise InputError(f"{path} is over {most:,} bytes. Give a smaller picture.")
         content = path.read_bytes()
     except OSError as error:
@@ -32,7 +33,7 @@ def logo_asset(path: Path) -> tuple[str, bytes]:
 
 
 def _checked_svg(content: bytes) -> bytes:
-    """Without an editor's notes, which hold the paths of files."""
+    """The SVG without an editor's notes, which hold the paths of files."""
     namespace = "http://www.w3.org/2000/svg"
     root = ElementTree.fromstring(content)
     if root.tag != f"{{{namespace}}}svg":
@@ -44,13 +45,14 @@ def _checked_svg(content: bytes) -> bytes:
 
 
 def _as_png(content: bytes) -> bytes:
-    """Small, in RGB as PDF/A requires, and without the file's metadata."""
+    """The picture as a small PNG, in RGB as PDF/A requires, and without the file's metadata."""
     from PIL import Image, ImageOps
 
     picture = ImageOps.exif_transpose(Image.open(io.BytesIO(content), formats=["PNG", "JPEG"])).convert("RGBA")
     picture.thumbnail(_MOST_PIXELS)
     picture.info.clear()
-    picture.save(saved := io.BytesIO(), "PNG")
+    saved = io.BytesIO()
+    picture.save(saved, "PNG")
     return saved.getvalue()
 
 
@@ -64,5 +66,13 @@ def legible(colour: str) -> str:
 
 def luminance(channels: Sequence[float]) -> float:
     """WCAG's relative luminance of red, green and blue from 0 to 255."""
-    red, green, blue = (c / 255 / 12.92 if c <= 10.31 else ((c / 255 + 0.055) / 1.055) ** 2.4 for c in channels)
+    red, green, blue = map(_linear, channels)
     return 0.2126 * red + 0.7152 * green + 0.0722 * blue
+
+
+def _linear(channel: float) -> float:
+    """The share of full intensity that an sRGB channel from 0 to 255 stands for."""
+    share = channel / 255
+    if share <= 0.04045:
+        return share / 12.92
+    return float(((share + 0.055) / 1.055) ** 2.4)

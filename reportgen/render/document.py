@@ -64,7 +64,13 @@ class Document:
         self._pictures = dict([logo_asset(output.logo)]) if output.logo else {}
         self.sections = {name: Section(env, name, result) for name, result in saved.results.items()}
         self._register = items_of(saved)
-        report = _plain(shown, unmet_gates=_plain(shown.unmet_gates), status=shown.status, headline=shown.headline)
+        report = _plain(
+            shown,
+            unmet_gates=_plain(shown.unmet_gates),
+            status=shown.status,
+            headline=shown.headline,
+            reference_groups=shown.reference_groups,
+        )
         self._listed = saved.findings
         overview = Overview(report, self._listed, self.sections, self._register, lambda: self._raised)
         task = saved.task.as_shown()
@@ -103,12 +109,14 @@ class Document:
     def _raised(self) -> list[SimpleNamespace]:
         """The listed findings, and then those that only restate one of them."""
         every = self._listed + [raised for raised in self.record.raised if raised not in self._listed]
-        found = [worded(raised, self.sections.get(raised.analysis)) for raised in every]
-        for place, (listed_finding, finding) in enumerate(zip(found, every, strict=True)):
-            listed_finding.anchor = finding_anchor(place)
-            listed_finding.standing = finding.standing
-            listed_finding.headline = headline(listed_finding.sentence)
-            listed_finding.entries = [item for item in self._register if place in item.places]
+        found = []
+        for place, finding in enumerate(every):
+            shown = worded(finding, self.sections.get(finding.analysis))
+            shown.anchor = finding_anchor(place)
+            shown.standing = finding.standing
+            shown.headline = headline(shown.sentence)
+            shown.entries = [item for item in self._register if place in item.places]
+            found.append(shown)
         return found
 
     def once(self, make: Callable[["Document"], T]) -> T:
@@ -129,7 +137,7 @@ class Document:
         return printable(self._attempt(twice)).strip() + "\n"
 
     def _attempt(self, draw: Callable[[], T]) -> T:
-        """Starts again without any section that cannot be drawn, so that the verdict and every count allow for it."""
+        """What `draw` gives. It starts again without any section that cannot be drawn, so that counts allow for it."""
         with locating_mistakes(self.output.templates):
             while True:
                 try:

@@ -1,7 +1,7 @@
 """The report's typeface, cut down to the letters that a page or chart uses."""
 
 import unicodedata
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 
 import uharfbuzz
@@ -26,24 +26,26 @@ FILES = {
 ALWAYS = "0123456789./•–… "
 
 
-def _face(font: str | Path) -> uharfbuzz.Face:
+def face(font: str | Path) -> uharfbuzz.Face:
     """A style of the report's typeface, or a file as it now is."""
     if isinstance(font, Path):
         return _read(font, font.stat().st_mtime_ns)
     return _read(FILES[font], 0)
 
 
-@lru_cache(maxsize=8)
+@cache
 def _read(path: Path, modified: int) -> uharfbuzz.Face:
-    """Of a collection, the face for Simplified Chinese if it has one."""
-    content = path.read_bytes()
+    """The face in a font file; of a collection, that for Simplified Chinese. `modified` keys the cache."""
+    # Mapped and not read, since every installed font may be looked at.
+    content = uharfbuzz.Blob.from_file_path(str(path))
     faces = [uharfbuzz.Face(content, index) for index in range(uharfbuzz.Face(content).count or 1)]
-    return next((face for face in faces if (face.get_name(1) or "").endswith(" SC")), faces[0])
+    return next((each for each in faces if (each.get_name(1) or "").endswith(" SC")), faces[0])
 
 
 def check(path: Path) -> None:
     try:
-        has_letters = bool(_face(path).unicodes)
+        path.open("rb").close()
+        has_letters = bool(face(path).unicodes)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Give the path of a font file.") from None
     if not has_letters:
@@ -52,11 +54,12 @@ def check(path: Path) -> None:
 
 def lacking(font: str | Path, text: str) -> str:
     """The characters of a text that a font does not have."""
-    known = _face(font).unicodes
+    known = face(font).unicodes
     return "".join(letter for letter in text if ord(letter) not in known and not letter.isspace())
 
 
 def named(letters: set[str]) -> str:
+    """The first few characters with their code points, for a message."""
     some = ", ".join(f"{letter} (U+{ord(letter):04X})" for letter in sorted(letters)[:3])
     return some + (f" and {len(letters) - 3:,} more" if len(letters) > 3 else "")
 
@@ -77,18 +80,13 @@ def remedy(letters: set[str]) -> str:
 
 
 def subset(font: str | Path, text: str, *, renumber: bool = True) -> bytes:
-    """A Chinese font whose glyphs have been renumbered fails PDF/A."""
+    """A font file with only the letters of a text. A Chinese font whose glyphs have been renumbered fails PDF/A."""
     wanted = uharfbuzz.SubsetInput()
     wanted.unicode_set.update(set(map(ord, text)))
-    wanted.flags = uharfbuzz.SubsetFlags.NO_HINTING | (0 if renumber else uharfbuzz.SubsetFlags.RETAIN_GIDS)
+    wanted.flags = uharfbuzz.SubsetFlags.NO_HINTING
+    if not renumber:
+        wanted.flags |= uharfbuzz.SubsetFlags.RETAIN_GIDS
     if font in FILES:
         # Ligatures would hide words from a search of the PDF.
         wanted.layout_feature_tag_set.set({int.from_bytes(b"kern")})
-    return uharfbuzz.subset(_face(font), wanted).blob.data
-
-
-def width(text: str) -> float:
-    """In ems. A letter that the typeface lacks is taken to be as wide as a Chinese one."""
-    font = uharfbuzz.Font(_face("regular"))
-    glyphs = (font.get_nominal_glyph(ord(letter)) for letter in text)
-    return sum(font.get_glyph_h_advance(glyph) / font.face.upem if glyph else 1 for glyph in glyphs)
+    return uharfbuzz.subset(face(font), wanted).blob.data

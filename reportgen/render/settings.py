@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from reportgen.errors import InputError, suggest
+from reportgen.render.palette import BLUE
 from reportgen.results.record import Record
 from reportgen.settings import Location, Settings, beside_config, validated
 
@@ -61,7 +62,7 @@ class Output(Settings):
     """The documents' language, English or Simplified Chinese."""
     logo: Location | None = None
     """A picture for the first page: PNG or JPEG up to 10 MB, or SVG up to 500 kB."""
-    accent: str = "#1f63a8"
+    accent: str = BLUE
     """The colour of rules, heading numbers and links (not of charts), such as "#0b6e4f"."""
     paper: Annotated[Literal["a4", "letter"], BeforeValidator(lambda size: str(size).lower())] = "a4"
     """The page size of everything but slides, which are 16:9."""
@@ -76,11 +77,8 @@ class Output(Settings):
     @classmethod
     def _template_as_path(cls, given: Any, info: ValidationInfo) -> Any:
         """A folder stands for its document.html.j2, or else for its changes to the model card."""
-        if (
-            not isinstance(given, dict)
-            or not isinstance(name := given.get("template"), str | Path)
-            or name in DOCUMENTS
-        ):
+        name = given.get("template") if isinstance(given, dict) else None
+        if not isinstance(name, str | Path) or name in DOCUMENTS:
             return given
         path = beside_config(Path(name), info).absolute()
         if path.is_dir():
@@ -106,7 +104,10 @@ class Output(Settings):
     def _hex_colour(cls, colour: Any) -> str:
         if not (found := re.fullmatch("#?([0-9a-f]{3}|[0-9a-f]{6})", str(colour).lower())):
             raise InputError('should be a colour such as "#0b6e4f", in quotes: YAML reads a bare # as a comment.')
-        return "#" + "".join(digit * (6 // len(found[1])) for digit in found[1])
+        digits = found[1]
+        if len(digits) == 3:
+            digits = "".join(2 * digit for digit in digits)
+        return f"#{digits}"
 
     @field_validator(*_FILES)
     @classmethod

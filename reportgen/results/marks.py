@@ -1,6 +1,7 @@
 """How the values of features are spelt in saved tables. Templates translate the marks in brackets."""
 
 import math
+from collections.abc import Iterable
 
 MISSING = "(missing)"
 RARE = "(other)"
@@ -28,3 +29,21 @@ def number_text(value: float) -> str:
     form = ",.12g" if abs(value) >= 10_000 else ".12g"
     # Adding zero turns −0 into 0.
     return format(value + 0.0, form).replace("-", "−")
+
+
+_PLUS = " + "
+
+
+def pooled_label(parts: Iterable[str]) -> str:
+    """The saved name of a group that is made of several, such as "married + (other)"."""
+    return _PLUS.join(parts)
+
+
+def pooled_parts(label: str) -> list[str]:
+    """The names in such a label. A report saves only the label, and a page must translate the marks in it."""
+    return label.split(_PLUS)
+
+
+def host_of(label: str) -> str:
+    """A group's own name, whether or not the small groups have joined it."""
+    return label.removesuffix(_PLUS + RARE)

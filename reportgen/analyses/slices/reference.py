@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.errors import InputError, suggest
 from reportgen.privacy.pooling import Partition
-from reportgen.results.marks import MISSING, RARE
+from reportgen.results.marks import MISSING, RARE, host_of
 from reportgen.stats.bins import rows_by_code
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.rate_ratios import Rates, rate_ratios
@@ -53,7 +53,7 @@ def reference_of(study: Study, column: str, named: Mapping[str, str], partition:
     else:
         label = _reference_label(partition, column, named)
     # Small groups may have joined it.
-    places = [place for place, own in enumerate(partition.labels) if own in (label, f"{label} + {RARE}")]
+    places = [place for place, own in enumerate(partition.labels) if label in (own, host_of(own))]
     return next((place for place in places if (partition.codes == place).any()), None)
 
 

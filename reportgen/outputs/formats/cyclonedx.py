@@ -38,14 +38,15 @@ def _model(document: Document) -> dict[str, Any]:
         phrase(document, "severity", finding.severity) + ": " + text_of(finding.sentence)
         for finding in document.findings
     ]
-    properties = [
+    properties: list[tuple[str, Any]] = [
         ("status", record.status),
         ("target", task.target),
         ("library", model and model.library),
-        *((("positive-class", task.outputs[0]), ("threshold", task.threshold)) if task.kind == "binary" else ()),
-        *((f"gate:{check.status}", check.name) for check in gate_checks(document)),
-        *((f"analysis:{result.status}", name) for name, result in record.results.items()),
     ]
+    if task.kind == "binary":
+        properties += [("positive-class", task.outputs[0]), ("threshold", task.threshold)]
+    properties += [(f"gate:{check.status}", check.name) for check in gate_checks(document)]
+    properties += [(f"analysis:{result.status}", name) for name, result in record.results.items()]
     return {
         "type": "machine-learning-model",
         "bom-ref": "model",

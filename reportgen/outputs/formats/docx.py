@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from reportgen.errors import InputError
+from reportgen.outputs.office.look import code_of
 from reportgen.outputs.office.measure import WIDEST_FONT
 from reportgen.outputs.office.package import is_house, saved
 from reportgen.outputs.office.pictures import Pictures
@@ -56,7 +57,7 @@ def _file(blocks: Sequence[Block], output: Output, title: str, pictures: Picture
     has_house = is_house(output, "docx")
     is_chinese = output.language == "zh"
     frame = Frame(file, title)
-    styles = Styles(file, legible(output.accent)[1:].upper(), is_house=has_house, is_chinese=is_chinese)
+    styles = Styles(file, code_of(legible(output.accent)), is_house=has_house, is_chinese=is_chinese)
     paragraphs = [block for block in walk(blocks) if isinstance(block, Paragraph)]
     headings = [block for block in paragraphs if isinstance(block, Heading)]
     numbering = Numbering(file, styles)
@@ -75,6 +76,11 @@ def _file(blocks: Sequence[Block], output: Output, title: str, pictures: Picture
 
 
 def _without(blocks: Sequence[Block], unwanted: Block) -> Iterator[Block]:
+    """The blocks, less one of them or one that is inside a group."""
     for block in blocks:
-        if block is not unwanted:
-            yield replace(block, blocks=tuple(_without(block.blocks, unwanted))) if isinstance(block, Group) else block
+        if block is unwanted:
+            continue
+        if isinstance(block, Group):
+            yield replace(block, blocks=tuple(_without(block.blocks, unwanted)))
+        else:
+            yield block

@@ -27,7 +27,8 @@ def write(document: Document) -> dict[str, bytes]:
     assets = dict(page.assets)
 
     def beside(name: str, content: bytes) -> str:
-        assets[name := name.format(len(assets))] = content
+        name = name.format(len(assets))
+        assets[name] = content
         return f"assets/{name}"
 
     def script(tag: re.Match[str]) -> str:

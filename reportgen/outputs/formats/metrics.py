@@ -67,10 +67,8 @@ def _sample(name: str, labels: dict[str, str], value: float) -> str:
 def write(document: Document) -> dict[str, bytes]:
     gates = [({"gate": check.name}, float(check.status == "passed")) for check in gate_checks(document)]
     lines = []
-    for gauge in (
-        *gauges(document.record),
-        Gauge("gate_passed", "1 if the gate was met; 0 even if it is waived.", gates),
-    ):
+    of_gates = Gauge("gate_passed", "1 if the gate was met; 0 even if it is waived.", gates)
+    for gauge in (*gauges(document.record), of_gates):
         name = f"reportgen_{gauge.name}"
         if gauge.samples:
             lines += [f"# TYPE {name} gauge", f"# HELP {name} {gauge.help}"]

@@ -37,11 +37,9 @@ def write(document: Document) -> dict[str, bytes]:
         own = tuple(block for block in slide.blocks if isinstance(block, Group) and "notes" in block.roles)
         shown = replace(slide, blocks=tuple(block for block in slide.blocks if block not in own))
         foot = _with_role(slide, "foot")
-        notes = (
-            own
-            or evidence.get("" if "cover" in slide.roles else _subject(slide))
-            or [block for block in shown.blocks if block is not foot]
-        )
+        subject = "" if "cover" in slide.roles else _subject(slide)
+        content = [block for block in shown.blocks if block is not foot]
+        notes = own or evidence.get(subject) or content
         deck.add(shown, foot.text if foot else "", "\n".join(_lines(notes)))
     deck.finish()
     return {"report.pptx": saved(file, document, title)}
@@ -75,6 +73,6 @@ def _lines(blocks: Iterable[Block]) -> Iterator[str]:
             case List() | Columns():
                 yield from _lines(block.items)
             case Figure():
-                yield from _lines((*block.blocks, *filter(None, [block.caption])))
+                yield from _lines(block.parts)
             case Group():
                 yield from _lines(block.blocks)

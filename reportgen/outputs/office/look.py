@@ -5,34 +5,40 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
+from reportgen.render import palette
 from reportgen.render.blocks.kinds import Mark, Roles, Run
 
-INK = "1B2433"
-MUTED = "586273"
-RULE = "E1E5EB"
-FAINT = "B7C0CC"
-PALE = "F1F3F6"
-WHITE = "FFFFFF"
-WHISKER = "111823"
+
+def code_of(colour: str) -> str:
+    """A #rrggbb colour as Office files write it."""
+    return colour.removeprefix("#").upper()
+
+
+INK = code_of(palette.INK)
+MUTED = code_of(palette.MUTED)
+RULE = code_of(palette.RULE)
+FAINT = code_of(palette.FAINT)
+PALE = code_of(palette.PALE)
+WHITE = code_of(palette.WHITE)
+WHISKER = code_of(palette.WHISKER)
 ACCENT = "accent"
 """Stands for the document's own colour."""
 CHINESE_FONT = "Microsoft YaHei"
 
 _STATES = {
-    "critical": ("B3261E", "FCEFED"),
-    "failed": ("B3261E", "FCEFED"),
-    "errored": ("7B3294", "F6EFF9"),
-    "not_evaluable": ("A04A00", "FDF1E5"),
-    "warning": ("855B00", "FDF6E3"),
-    "overdue": ("B3261E", "FCEFED"),
-    "waived": ("1F63A8", "EDF3FA"),
-    "passed": ("14745F", "EAF6F1"),
-    "partial": ("7A5A12", "FDF8EA"),
-    "missing": ("7A5A12", "FDF8EA"),
-    "absent": ("7A5A12", "FDF8EA"),
-    "given": (ACCENT, PALE),
+    "critical": palette.FAILED,
+    "failed": palette.FAILED,
+    "errored": palette.ERRORED,
+    "not_evaluable": palette.NOT_EVALUABLE,
+    "warning": palette.WARNING,
+    "overdue": palette.FAILED,
+    "waived": palette.WAIVED,
+    "passed": palette.PASSED,
+    "partial": palette.ABSENT,
+    "missing": palette.ABSENT,
+    "absent": palette.ABSENT,
 }
-_FILLS = {"shade-0": "F1F6FB", "shade-1": "D5E5F5", "shade-2": "A9C9EA", "shade-3": "3A76B5", "shade-4": "1A548F"}
+_FILLS = {f"shade-{step}": code_of(shade) for step, shade in enumerate(palette.SHADES)}
 _FILLS |= {"total": PALE, "in-use": PALE, "component": PALE}
 _QUIET = {"quiet", "advice", "accepted", "meaning"}
 
@@ -48,7 +54,12 @@ class Look(NamedTuple):
 
 def state_colours(roles: Roles) -> tuple[str, str]:
     """The colours of a state's words and of the ground behind them."""
-    return next((colours for state, colours in _STATES.items() if state in roles), (MUTED, PALE))
+    for name, state in _STATES.items():
+        if name in roles:
+            return code_of(state.text), code_of(state.ground)
+    if "given" in roles:
+        return ACCENT, PALE
+    return MUTED, PALE
 
 
 def cell_fill(roles: Roles) -> str | None:
@@ -68,7 +79,7 @@ def look(run: Run, around: Roles = frozenset()) -> Look:
         colour = state_colours(roles)[0]
     elif "mark" in roles:
         colour = INK
-        fill = "F9DDC9" if "up" in roles else _FILLS["shade-1"]
+        fill = code_of(palette.RAISING_TINT) if "up" in roles else _FILLS["shade-1"]
     elif "ref" in roles:
         colour = ACCENT
     elif (roles | around) & _QUIET:
@@ -104,12 +115,19 @@ def spelt_out(runs: Iterable[Run], around: Roles = frozenset()) -> list[Run]:
 
 def mark_box(mark: Mark, width: float, height: float) -> tuple[float, float, float, float, str]:
     """The left, top, width, height and colour of a mark on a track of this size."""
-    share, colour = (1.0, "9AA4B2") if "rule" in mark.roles else (1 / height, WHISKER)
-    if "bar" in mark.roles:
-        share = 0.7
-        if "up" in mark.roles:
-            colour = "D0682B"
-        else:
-            colour = FAINT if "faint" in mark.roles else "3573B3"
+    share, colour = _mark_style(mark.roles, height)
     left, right = (min(end, 1) * (width - 0.75) for end in (mark.start, mark.end))
-    return left, height * (1 - share) / 2, max(right - left, 0.75), height * share, colour
+    return left, height * (1 - share) / 2, max(right - left, 0.75), height * share, code_of(colour)
+
+
+def _mark_style(roles: Roles, height: float) -> tuple[float, str]:
+    """The share of its track's height that a mark takes, and its colour. A whisker is one point thick."""
+    if "rule" in roles:
+        return 1.0, palette.GUIDE
+    if "bar" not in roles:
+        return 1 / height, palette.WHISKER
+    if "up" in roles:
+        return 0.7, palette.RAISING_BAR
+    if "faint" in roles:
+        return 0.7, palette.FAINT
+    return 0.7, palette.BAR

@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
 from typing import NamedTuple
 
 from reportgen.outputs.office.look import spelt_out
-from reportgen.render import fonts
+from reportgen.render import measure
 from reportgen.render.blocks.kinds import Cell, Picture, Table, Track, runs_of, walk
 
 LEADING = 1.22
+_CHINESE_LEADING = 1.45
 WIDEST_FONT = 1.32
 """Verdana and DejaVu Sans, beside the report's own typeface."""
-_WORD = re.compile(r"[^ \u2e80-\uffef]+ ?|.")
 _SCRIPT_CHANGE = re.compile("(?<=[ -~])[\u2e80-\uffef]|(?<=[\u2e80-\uffef])[ -~]")
 _LONGEST_WORD = 12
 """In ems. A column need not hold a longer one whole."""
@@ -34,33 +33,32 @@ class Fit(NamedTuple):
     """Of each row's text alone."""
 
 
-@cache
-def _letter_width(letter: str, font: float) -> float:
-    if fonts.lacking("regular", letter):
-        return 1.0
-    return font * fonts.width(letter)
-
-
-@lru_cache(maxsize=10_000)
 def ems(text: str, font: float = WIDEST_FONT) -> float:
     """The width of a text, with the gaps that Office programs put between Chinese and Latin letters."""
-    return sum(_letter_width(letter, font) for letter in text) + 0.3 * len(_SCRIPT_CHANGE.findall(text))
+    return measure.ems(text, font) + 0.3 * len(_SCRIPT_CHANGE.findall(text))
 
 
 def text_height(text: str, width: float, size: float) -> float:
-    lines = 0
+    """The height of a text that is wrapped to a width."""
     room = max(width / size, 1)
-    for line in text.split("\n"):
-        used = 0.0
-        for word in _WORD.findall(line):
-            if used and used + ems(word.rstrip()) > room:
-                lines = lines + 1
-                used = 0
-            lines += int(whole := ems(word.rstrip()) // room)
-            used += ems(word) - whole * room
-        lines += 1
-    # Chinese fonts have taller lines.
-    return lines * size * (1.45 if re.search("[\u2e80-\uffef]", text) else LEADING)
+    lines = sum(_lines_taken(paragraph, room) for paragraph in text.split("\n"))
+    is_chinese = re.search("[\u2e80-\uffef]", text)
+    return lines * size * (_CHINESE_LEADING if is_chinese else LEADING)
+
+
+def _lines_taken(paragraph: str, room: float) -> int:
+    """How many lines of `room` ems a paragraph fills. A word that is wider than a line is broken."""
+    lines = 1
+    used = 0.0
+    for word in measure.words(paragraph):
+        width = ems(word.rstrip())
+        if used and used + width > room:
+            lines += 1
+            used = 0
+        filled = int(width // room)
+        lines += filled
+        used += ems(word) - filled * room
+    return lines
 
 
 def size_for_one_line(text: str, width: float, size: float) -> float:
@@ -137,7 +135,7 @@ def _needs(table: Table, rows: list[list[Slot]], room: float, font: float) -> tu
                 text = cell_text(cell)
                 is_head = number < len(table.head)
                 line = max(ems(line, font) for line in text.split("\n"))
-                word = max((ems(word, font) for word in _WORD.findall(text)), default=0)
+                word = max((ems(word, font) for word in measure.words(text)), default=0)
                 is_unit = line < 5 or "figures" in cell.roles or any("badge" in run.roles for run in runs_of([cell]))
                 if is_unit and not is_head and line < room / 4:
                     word = line
@@ -157,7 +155,9 @@ def _shared(width: float, least: list[float], most: list[float], drawn: set[int]
             least = whole
         share = (width - sum(least)) / (sum(most) - sum(least))
         return [low + share * (high - low) for low, high in zip(least, most, strict=True)]
-    weights = [float(column in drawn) for column in range(len(most))] if drawn else most
+    weights = most
+    if drawn:
+        weights = [1 if column in drawn else 0 for column in range(len(most))]
     return [
         column_width + (width - sum(most)) * weight / sum(weights)
         for column_width, weight in zip(most, weights, strict=True)

@@ -65,19 +65,23 @@ def house_template(output: Output, kind: str, parse: Callable[[io.BytesIO], Any]
 def fill_in_title(paragraphs: Iterable[Any], title: str) -> None:
     """Replaces {{title}}, which an editor may have split over several runs."""
     for paragraph in paragraphs:
-        pieces = [
-            text_node for text_node in paragraph.iter("{*}t") if next(text_node.iterancestors("{*}p")) is paragraph
-        ]
-        for found in reversed(list(_TITLE.finditer("".join(piece.text or "" for piece in pieces)))):
-            start, end, new = *found.span(), title
-            for piece in pieces:
-                text = piece.text or ""
-                if start < len(text) and end > 0:
-                    piece.text = text[: max(start, 0)] + new + text[end:]
-                    new = ""
-                    if "wordprocessingml" in piece.tag:
-                        piece.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
-                start, end = start - len(text), end - len(text)
+        pieces = [piece for piece in paragraph.iter("{*}t") if next(piece.iterancestors("{*}p")) is paragraph]
+        text = "".join(piece.text or "" for piece in pieces)
+        for found in reversed(list(_TITLE.finditer(text))):
+            _replace_span(pieces, found.start(), found.end(), title)
+
+
+def _replace_span(pieces: list[Any], start: int, end: int, new: str) -> None:
+    """Replaces a stretch of the text that some elements make up. The first one that it touches gets the new text."""
+    for piece in pieces:
+        text = piece.text or ""
+        if start < len(text) and end > 0:
+            piece.text = text[: max(start, 0)] + new + text[end:]
+            new = ""
+            if "wordprocessingml" in piece.tag:
+                piece.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
+        start -= len(text)
+        end -= len(text)
 
 
 def drop_relationships(owner: Any, endings: tuple[str, ...]) -> None:
@@ -99,7 +103,8 @@ def saved(file: Any, document: Document, title: str) -> bytes:
     properties.title = title[:255]
     properties.language = LOCALES[document.output.language]
     properties.created = properties.modified = document.record.created.astimezone(UTC).replace(tzinfo=None)
-    file.save(written := io.BytesIO())
+    written = io.BytesIO()
+    file.save(written)
     with ZipFile(written) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
     parts |= {name: _NAMES.sub(rb' \1=""', content) for name, content in parts.items() if name.endswith(".xml")}
@@ -129,7 +134,8 @@ def _without_dangling(name: str, parts: dict[str, bytes]) -> bytes:
 
 
 def _zipped(parts: dict[str, bytes]) -> bytes:
-    with ZipFile(content := io.BytesIO(), "w") as archive:
+    content = io.BytesIO()
+    with ZipFile(content, "w") as archive:
         for name, part in parts.items():
             entry = ZipInfo(name)
             entry.create_system = 0

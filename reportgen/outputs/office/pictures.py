@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import resvg_py
-import uharfbuzz
 from PIL import Image, ImageDraw
 
 from reportgen.errors import OutputError
@@ -19,6 +18,7 @@ from reportgen.outputs.office.look import mark_box
 from reportgen.render import fonts
 from reportgen.render.blocks.kinds import Picture, Track
 from reportgen.render.page import Page
+from reportgen.render.palette import WHITE
 
 log = logging.getLogger(__name__)
 
@@ -61,11 +61,11 @@ class Pictures:
 
     def _chart(self, svg: str) -> Raster:
         files, missing = self._fonts
-        families = ",".join(f"'{_face(path).get_name(1)}'" for path in files)
+        families = ",".join(f"'{fonts.face(path).get_name(1)}'" for path in files)
         svg = svg.replace(fonts.STACK, families).translate(dict.fromkeys(map(ord, missing), "?"))
         png = resvg_py.svg_to_bytes(
             _clipped_together(svg),
-            background="#fff",
+            background=WHITE,
             dpi=self._dpi,
             skip_system_fonts=True,
             font_files=list(map(str, files)),
@@ -80,8 +80,11 @@ class Pictures:
         files = [fonts.FILES["regular"]]
         missing = set(fonts.lacking("regular", unescape("".join(labels))))
         missing = set(filter(str.isprintable, missing))
-        for path in [*filter(None, [self._page.font]), *_installed()] if missing else []:
-            if found := {letter for letter in missing if ord(letter) in _face(path).unicodes}:
+        if not missing:
+            return files, missing
+        own = [self._page.font] if self._page.font else []
+        for path in own + _installed():
+            if found := {letter for letter in missing if ord(letter) in fonts.face(path).unicodes}:
                 files.append(path)
                 missing -= found
         if missing:
@@ -104,7 +107,7 @@ def _clipped_together(svg: str) -> str:
 def track_raster(track: Track, width: float, height: float) -> Raster:
     across = round(4 * width)
     down = round(4 * height)
-    image = Image.new("P", (across, down), "#fff")
+    image = Image.new("P", (across, down), WHITE)
     pen = ImageDraw.Draw(image)
     for mark in track.marks:
         left, top, wide, high, colour = mark_box(mark, width, height)
@@ -115,16 +118,9 @@ def track_raster(track: Track, width: float, height: float) -> Raster:
 
 def _png(image: Image.Image, **options: Any) -> bytes:
     image.info.clear()
-    image.save(content := io.BytesIO(), "PNG", **options)
+    content = io.BytesIO()
+    image.save(content, "PNG", **options)
     return content.getvalue()
-
-
-@cache
-def _face(path: Path) -> uharfbuzz.Face:
-    """Mapped and not read, since every installed font may be looked at. Of a collection, the face for Chinese."""
-    blob = uharfbuzz.Blob.from_file_path(str(path))
-    faces = [uharfbuzz.Face(blob, index) for index in range(uharfbuzz.Face(blob).count or 1)]
-    return next((face for face in faces if (face.get_name(1) or "").endswith(" SC")), faces[0])
 
 
 def _installed() -> list[Path]:
@@ -132,10 +128,9 @@ def _installed() -> list[Path]:
     from matplotlib.font_manager import findSystemFonts
 
     def rank(path: Path) -> tuple[bool, bool, Path]:
-        return (
-            f"'{_face(path).get_name(1)}'" not in fonts.STACK,
-            _face(path).get_name(2) not in ("Regular", "Book"),
-            path,
-        )
+        face = fonts.face(path)
+        is_asked_for = f"'{face.get_name(1)}'" in fonts.STACK
+        is_upright = face.get_name(2) in ("Regular", "Book")
+        return not is_asked_for, not is_upright, path
 
     return sorted(map(Path, findSystemFonts()), key=rank)

@@ -100,6 +100,13 @@ class Figure:
     blocks: tuple["Block", ...]
     caption: Paragraph | None
 
+    @property
+    def parts(self) -> tuple["Block", ...]:
+        """Its blocks, and then its caption if it has one."""
+        if self.caption is None:
+            return self.blocks
+        return *self.blocks, self.caption
+
 
 Block = Paragraph | Picture | Track | Group | Table | List | Columns | Figure
 
@@ -114,11 +121,15 @@ def walk(blocks: Iterable[Block]) -> Iterator[Block]:
             case List() | Columns():
                 yield from walk(block.items)
             case Figure():
-                yield from walk((*block.blocks, *filter(None, [block.caption])))
+                yield from walk(block.parts)
             case Group():
                 yield from walk(block.blocks)
 
 
 def runs_of(blocks: Iterable[Block]) -> list[Run]:
     """All the blocks' text, with a line break between paragraphs."""
-    return [run for block in walk(blocks) if isinstance(block, Paragraph) for run in (Run("\n"), *block.runs)][1:]
+    runs: list[Run] = []
+    for block in walk(blocks):
+        if isinstance(block, Paragraph):
+            runs += [Run("\n"), *block.runs]
+    return runs[1:]

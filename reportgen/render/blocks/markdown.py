@@ -15,8 +15,10 @@ from reportgen.render.templating.translation import closed_up
 _LONGEST = 900
 _LINE_BREAK = "\u2029"
 """Carries finished lines, with their indentation, through `tidied`."""
-_MARKS = "\ue000", "\ue001"
-_UNMARKED = dict.fromkeys(map(ord, _MARKS))
+_BOLD_START = "\ue000"
+_BOLD_END = "\ue001"
+"""Private-use characters that stand for the tags while the text between them is escaped."""
+_UNMARKED = dict.fromkeys([ord(_BOLD_START), ord(_BOLD_END)])
 _SYNTAX = re.compile(
     r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])"  # inline syntax; an underscore inside a word is none
     r"|:(?=[\w/+-])|(?<=www)\."  # links and emoji
@@ -75,15 +77,20 @@ def _chunks(blocks: Iterable[Block]) -> Iterator[str]:
 
 
 def _line(runs: Iterable[Run]) -> str:
-    """Of all styles, only the templates' own bold survives."""
+    """The runs as one escaped line. Of all styles, only the templates' own bold survives."""
     line = ""
-    for is_bold, some in groupby((run for run in runs if "sign" not in run.roles), lambda run: "strong" in run.roles):
-        text = "".join(run.text for run in some).translate(_UNMARKED)
-        line += re.sub(r"\S(?:.*\S)?", rf"{_MARKS[0]}\g<0>{_MARKS[1]}", text, flags=re.DOTALL) if is_bold else text
-    line = shortened(closed_up(" ".join(line.split())), _LONGEST)
+    words = [run for run in runs if "sign" not in run.roles]
+    for is_bold, stretch in groupby(words, lambda run: "strong" in run.roles):
+        text = "".join(run.text for run in stretch).translate(_UNMARKED)
+        if is_bold:
+            text = re.sub(r"\S(?:.*\S)?", rf"{_BOLD_START}\g<0>{_BOLD_END}", text, flags=re.DOTALL)
+        line += text
+    line = closed_up(" ".join(line.split()))
+    line = shortened(line, _LONGEST)
     # A word joiner, since a forge notifies @names and links #numbers even where they are escaped.
-    line = _SYNTAX.sub(r"\\\g<0>", _REFERENCE.sub("\\1\u2060", line))
+    line = _REFERENCE.sub("\\1\u2060", line)
+    line = _SYNTAX.sub(r"\\\g<0>", line)
     line = _NUMBERED.sub(r"\1\\", line)
     # Tags, since asterisks do not close bold between Chinese punctuation and a letter.
-    line = re.sub("{}([^{}]*){}".format(_MARKS[0], "".join(_MARKS), _MARKS[1]), r"<strong>\1</strong>", line)
+    line = re.sub(f"{_BOLD_START}([^{_BOLD_START}{_BOLD_END}]*){_BOLD_END}", r"<strong>\1</strong>", line)
     return line.translate(_UNMARKED)

@@ -54,11 +54,13 @@ class _Reader:
             if isinstance(piece, Run):
                 runs.append(piece)
                 continue
-            if tidy := tuple(runs) if "pre" in roles else _spaced(runs):
+            tidy = tuple(runs) if "pre" in roles else _spaced(runs)
+            if tidy:
                 found.append(Paragraph(tidy, roles, tuple(self._anchors)))
                 self._anchors.clear()
             runs = []
-            found += () if piece is None else self._block(piece)
+            if piece is not None:
+                found += self._block(piece)
         return tuple(_side_by_side(found))
 
     def _pieces(self, element: HtmlElement, style: Run) -> Iterator[Run | HtmlElement]:
@@ -66,8 +68,11 @@ class _Reader:
         if element.text:
             yield _run(element.text, style, element)
         for child in element:
-            if isinstance(child.tag, str) and not _roles(child) & _UNSEEN and child.get("hidden") is None:
-                yield from [child] if child.tag in _BLOCKS else self._inline(child, style)
+            if _is_seen(child):
+                if child.tag in _BLOCKS:
+                    yield child
+                else:
+                    yield from self._inline(child, style)
             if child.tail:
                 yield _run(child.tail, style, element)
 
@@ -77,37 +82,37 @@ class _Reader:
         # A page number is only a target, which each format fills in as it can.
         if target := element.get("data-target"):
             yield Run("?", Roles({"page-number"}), target)
-        if "br" in roles or roles & _OWN_LINE or ("small" in roles and element.getparent().tag in ("td", "th")):
+        is_small_in_cell = "small" in roles and element.getparent().tag in ("td", "th")
+        if "br" in roles or roles & _OWN_LINE or is_small_in_cell:
             yield Run("\n")
         yield from self._pieces(element, Run("", outer.roles | roles, element.get("href", outer.link)))
 
     def _block(self, element: HtmlElement) -> tuple[Block, ...]:
         tag = element.tag
         roles = _roles(element)
-        # Every heading can be linked to, as from a table of contents.
-        self._anchors += filter(
-            None, [element.get("id") or (f"heading {next(self._headings)}" if tag in _HEADINGS else "")]
-        )
+        if anchor := element.get("id"):
+            self._anchors.append(anchor)
+        elif tag in _HEADINGS:
+            # Every heading can be linked to, as from a table of contents.
+            self._anchors.append(f"heading {next(self._headings)}")
         if tag == "img":
             return (kinds.Picture(element.get("src", "").removeprefix("assets/"), element.get("alt", ""), roles),)
         if "track" in roles:
             return (kinds.Track(tuple(map(_mark, element.iter("i")))),)
         if tag == "table":
-            return (
-                *(block for part in element.findall("caption") for block in self._block(part)),
-                self._table(element),
-            )
+            captions = [block for part in element.findall("caption") for block in self._block(part)]
+            return *captions, self._table(element)
         if tag == "dl":
             cells = [Cell(self.blocks(part), _roles(part)) for part in element.iter("dt", "dd")]
             return (kinds.Table((), tuple(zip(cells[::2], cells[1::2], strict=False)), roles | {"facts"}),)
         if tag in ("ul", "ol"):
             items = tuple(Group(self.blocks(item), _roles(item)) for item in element.findall("li"))
-            return (kinds.List(items, _count(element, "start", 0) if tag == "ol" else None),)
+            start = _count(element, "start", 0) if tag == "ol" else None
+            return (kinds.List(items, start),)
         inside = self.blocks(element, roles)
         if tag == "figure":
-            caption = next(
-                (block for block in inside if isinstance(block, Paragraph) and "figcaption" in block.roles), None
-            )
+            paragraphs = (block for block in inside if isinstance(block, Paragraph))
+            caption = next((block for block in paragraphs if "figcaption" in block.roles), None)
             return (kinds.Figure(tuple(block for block in inside if block is not caption), caption),)
         if level := _HEADINGS.get(tag):
             return tuple(
@@ -130,11 +135,17 @@ class _Reader:
         return Cell(self.blocks(cell), roles, _count(cell, "colspan", 1), _count(cell, "rowspan", 1))
 
 
+def _is_seen(element: HtmlElement) -> bool:
+    is_comment = not isinstance(element.tag, str)
+    return not is_comment and not _roles(element) & _UNSEEN and element.get("hidden") is None
+
+
 def _roles(element: HtmlElement) -> Roles:
     return Roles({_SYNONYMS.get(element.tag, element.tag), *element.get("class", "").split()})
 
 
 def _count(element: HtmlElement, attribute: str, least: int) -> int:
+    """The whole number in an attribute, and at least `least`; 1 where there is none."""
     given = element.get(attribute, "")
     if not re.fullmatch("[0-9]{1,9}", given):
         return 1
@@ -147,13 +158,16 @@ def _run(text: str, style: Run, element: HtmlElement) -> Run:
 
 
 def _spaced(runs: list[Run]) -> tuple[Run, ...]:
-    """With white space as a browser shows it: single, and none at the start or end of a line."""
+    """The runs with white space as a browser shows it: single, and none at the start or end of a line."""
     kept: list[Run] = []
     for run in (*runs, Run("\n")):
         while run.text == "\n" and kept and kept[-1].text.endswith(" "):
             last = kept.pop()
-            kept += [replace(last, text=last.text.rstrip(" "))] if last.text.strip(" ") else []
-        if text := run.text if kept and kept[-1].text[-1] not in " \n" else run.text.lstrip(" \n"):
+            if trimmed := last.text.rstrip(" "):
+                kept.append(replace(last, text=trimmed))
+        follows_space = not kept or kept[-1].text[-1] in " \n"
+        text = run.text.lstrip(" \n") if follows_space else run.text
+        if text:
             kept.append(replace(run, text=text))
     return tuple(kept[:-1])
 
@@ -165,6 +179,8 @@ def _mark(element: HtmlElement) -> kinds.Mark:
 
 
 def _side_by_side(blocks: Iterable[Block]) -> Iterator[Block]:
+    """The blocks, with each series of groups that the style sheets set abreast gathered into `Columns`."""
+
     def across(block: Block) -> int:
         if not isinstance(block, Group):
             return 1

@@ -21,35 +21,45 @@ class Across:
         self.plot = plot
         self.room = room
         self.is_ordered = plot.kind in ("number", "date")
-        values = [x for layer in plot.layers for x in (*layer.x, *(layer.extra if layer.mark == "bars" else ()))]
         self._off_axis = OFF_AXIS if self.is_ordered else (None,)
+        values = plot.x_values
         present = [x for x in values if x not in self._off_axis]
-        self.labels = {x: x or dict(plot.marks).get(MISSING, MISSING) for x in self._off_axis if x in values}
+        missing = dict(plot.marks).get(MISSING, MISSING)
+        self.labels = {x: x or missing for x in self._off_axis if x in values}
         """Those of the values that stand apart."""
+        self.apart: dict[Any, float] = {}
+        """Their places."""
+        self.slot = 1.0
+        """The width that one of them, or one category, takes on the axis."""
         is_free = plot.kind == plot.x_unit == "number" and not plot.x_limits
-        is_histogram = any(layer.mark == "bars" for layer in plot.layers)
-        self.scale = scale_for(present) if is_free and not is_histogram else LINEAR
+        self.scale = scale_for(present) if is_free and not plot.is_histogram else LINEAR
         if self.is_ordered:
-            numbers = [self._number(x) for x in present]
-            self.is_whole = all(x % 1 == 0 for x in numbers)
-            low, high = style.padded(plot.x_limits or (min(numbers, default=0), max(numbers, default=1)), 0.03, 0.03)
-            inches = max((style.inches(label) + 0.16 for label in self.labels.values()), default=0)
-            self.span = (low, high)
-            self.room = room - inches * len(self.labels)
-            self.slot = inches * (high - low) / self.room
-            on_left = [x for x in self.labels if x == INFINITE[0]]
-            on_right = [x for x in self.labels if x != INFINITE[0]]
-            self.apart: dict[Any, float] = dict.fromkeys(on_left, low - 0.66 * self.slot)
-            self.apart |= {x: high + (place + 0.66) * self.slot for place, x in enumerate(on_right)}
-            self.limits = low - len(on_left) * self.slot, high + len(on_right) * self.slot
+            self._lay_out_numbers([self._number(x) for x in present])
         else:
-            self.levels = {level: place for place, level in enumerate(self._levels(present))}
-            self.slot = 1
-            self.apart = dict.fromkeys(self.labels, len(self.levels))
-            self.limits = -0.5, len(self.levels) + len(self.labels) - 0.5
+            self._lay_out_categories(present)
+
+    def _lay_out_numbers(self, numbers: list[float]) -> None:
+        """Minus infinity gets a slot on the left of the numbers; infinity and the missing value, on their right."""
+        self.is_whole = all(x % 1 == 0 for x in numbers)
+        extent = self.plot.x_limits or (min(numbers, default=0), max(numbers, default=1))
+        low, high = style.padded(extent, 0.03, 0.03)
+        self.span = (low, high)
+        slot_inches = max((style.inches(label) + 0.16 for label in self.labels.values()), default=0)
+        self.room -= slot_inches * len(self.labels)
+        self.slot = slot_inches * (high - low) / self.room
+        on_left = [x for x in self.labels if x == INFINITE[0]]
+        on_right = [x for x in self.labels if x != INFINITE[0]]
+        self.apart = dict.fromkeys(on_left, low - 0.66 * self.slot)
+        self.apart |= {x: high + (place + 0.66) * self.slot for place, x in enumerate(on_right)}
+        self.limits = low - len(on_left) * self.slot, high + len(on_right) * self.slot
+
+    def _lay_out_categories(self, present: list[Any]) -> None:
+        self.levels = {level: place for place, level in enumerate(self._levels(present))}
+        self.apart = dict.fromkeys(self.labels, len(self.levels))
+        self.limits = -0.5, len(self.levels) + len(self.labels) - 0.5
 
     def _levels(self, present: list[Any]) -> list[Any]:
-        """Where there are too many: the highest and the lowest, and then the commonest."""
+        """The categories that are drawn. Of too many: the highest and the lowest, and then the commonest."""
         levels = list(dict.fromkeys(present))
         shares = {level: share for level, _, _, share in self.plot.floor}
         for line in [layer for layer in self.plot.layers if layer.mark == "line"][:3]:
@@ -59,18 +69,26 @@ class Across:
         return [level for level in levels if level in kept]
 
     def _number(self, value: Any) -> float:
-        """Dates are days since 1970 on the column's own clock, as are the bars that show where the data lies."""
-        if not isinstance(value, str):
-            if not self.scale.is_log:
-                return value
+        """A value's place. Dates are days since 1970 on the column's own clock, as are the bars under the curve."""
+        if isinstance(value, str):
+            return (datetime.fromisoformat(value).replace(tzinfo=None) - _EPOCH) / timedelta(days=1)
+        if self.scale.is_log:
             return float(self.scale.forward(value))
-        return (datetime.fromisoformat(value).replace(tzinfo=None) - _EPOCH) / timedelta(days=1)
+        return value
 
     def places(self, values: Sequence[Any]) -> np.ndarray:
-        place = self._number if self.is_ordered else lambda level: self.levels.get(level, np.nan)
-        return np.array([self.apart.get(x, np.nan) if x in self._off_axis else place(x) for x in values], dtype=float)
+        """Each value's place on the axis; NaN for one that is not drawn."""
+        return np.array([self._place(value) for value in values], dtype=float)
+
+    def _place(self, value: Any) -> float:
+        if value in self._off_axis:
+            return self.apart.get(value, np.nan)
+        if self.is_ordered:
+            return self._number(value)
+        return self.levels.get(value, np.nan)
 
     def joined(self, values: Sequence[Any]) -> np.ndarray:
         """Which values a line runs through; the others stand alone."""
-        along = np.array([value not in self._off_axis for value in values], dtype=bool) & self.is_ordered
-        return along & (len({value for value in values if value not in self._off_axis}) > 1)
+        on_axis = {value for value in values if value not in self._off_axis}
+        has_line = self.is_ordered and len(on_axis) > 1
+        return np.array([has_line and value in on_axis for value in values], dtype=bool)

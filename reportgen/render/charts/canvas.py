@@ -10,7 +10,8 @@ from matplotlib.transforms import offset_copy
 
 from reportgen.render.charts.labels import fitted
 from reportgen.render.charts.specs import INCHES, Chart
-from reportgen.render.charts.style import FAINT, INK, MUTED, TEXT_POINTS
+from reportgen.render.charts.style import TEXT_POINTS
+from reportgen.render.palette import FAINT, INK, MUTED
 
 _RASTER_DPI = 200
 _LABEL_GAP = 3.5  # points

@@ -37,18 +37,18 @@ class Gallery:
             labels = features
         else:
             labels = {name: self._label(name) for name in features}
-        strips = tuple(
-            (label, tuple((dots := rows.where(feature=name)).column("value")), tuple(dots.column("level")))
-            for name, label in labels.items()
-        )
-        return self._image(Swarm(strips=strips, height=0.5 + 0.22 * len(strips), **_plain(look)), alt)
+        strips = []
+        for name, label in labels.items():
+            dots = rows.where(feature=name)
+            strips.append((label, tuple(dots.column("value")), tuple(dots.column("level"))))
+        return self._image(Swarm(strips=tuple(strips), height=0.5 + 0.22 * len(strips), **_plain(look)), alt)
 
     def heatmap(self, rows: Rows, x: str, y: str, value: str, *, alt: str, **look: Any) -> Markup:
         # An offset from UTC would not fit beside each cell; a chart's times are those of the column's own clock.
-        names = (
-            [moments.spelt(str(at), offset=False) or self._spell(at) for at in rows.column(axis)] for axis in (x, y)
-        )
-        cells = zip(*names, rows.column(value), strict=True)
+        def names(axis: str) -> list[str]:
+            return [moments.spelt(str(at), offset=False) or self._spell(at) for at in rows.column(axis)]
+
+        cells = zip(names(x), names(y), rows.column(value), strict=True)
         return self._image(Heatmap(cells=tuple(cells), **_plain(look)), alt)
 
     def legend(self, labels: Iterable[Any], *, alt: str, series: Iterable[int] = ()) -> Markup:
@@ -71,16 +71,16 @@ class Gallery:
                 rows.append((_words(name.content), cells[column].bars, " · ".join(filter(None, texts))))
         if not rows:
             return None
-        every = [bar for _, _, cells in grid.rows for cell in cells for bar in cell.bars]
-        ends = limits or [
-            x for bar in every for x in (bar.start, bar.end, *bar.rules, *(bar.whisker or ())) if x is not None
-        ]
+        ends = limits or _ends_of_bars(grid)
         head = _words(grid.heads[column + 1].content) if grid.heads else ""
         return Bars(rows=tuple(rows), limits=(min(ends), max(ends)), x_label=head)
 
     def name(self, chart: Chart) -> str:
-        alike = sum(isinstance(other, Bars) == isinstance(chart, Bars) for other in self.charts)
-        return self.charts.setdefault(chart, f"{'bars' if isinstance(chart, Bars) else 'chart'}-{alike + 1}.svg")
+        """The chart's file name. Bars and other charts are numbered apart."""
+        is_bars = isinstance(chart, Bars)
+        stem = "bars" if is_bars else "chart"
+        alike = [other for other in self.charts if isinstance(other, Bars) == is_bars]
+        return self.charts.setdefault(chart, f"{stem}-{len(alike) + 1}.svg")
 
     def _image(self, chart: Chart, alt: str) -> Markup:
         if self.on_picture:
@@ -97,8 +97,21 @@ def _words(text: str) -> str:
 
 
 def _plain(look: dict[str, Any]) -> dict[str, Any]:
-    """Translated labels arrive as HTML, and limits as lists."""
-    return {
-        name: _words(value) if isinstance(value, str) else tuple(value) if isinstance(value, list) else value
-        for name, value in look.items()
-    }
+    """A chart's fields as hashable values. Translated labels arrive as HTML, and limits as lists."""
+    fields = dict(look)
+    for name, value in look.items():
+        if isinstance(value, str):
+            fields[name] = _words(value)
+        elif isinstance(value, list):
+            fields[name] = tuple(value)
+    return fields
+
+
+def _ends_of_bars(grid: Grid) -> list[float]:
+    """Every number that a bar, whisker or rule in a table reaches."""
+    ends: list[float | None] = []
+    for _, _, cells in grid.rows:
+        for cell in cells:
+            for bar in cell.bars:
+                ends += [bar.start, bar.end, *bar.rules, *(bar.whisker or ())]
+    return [end for end in ends if end is not None]

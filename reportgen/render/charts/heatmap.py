@@ -6,13 +6,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
+from reportgen.render import palette
 from reportgen.render.charts import canvas, style
 from reportgen.render.charts.labels import fitted, slanted, widest
 from reportgen.render.charts.specs import INCHES, Heatmap
 from reportgen.render.charts.ticks import number_ticks
 
 _SHADES = 20
-_COLOURS = LinearSegmentedColormap.from_list("depth", ["#f1f6fb", "#6ea3d6", "#123f6e"])
+_COLOURS = LinearSegmentedColormap.from_list("depth", palette.HEATMAP)
 
 
 def draw(heatmap: Heatmap) -> Axes:
@@ -25,7 +26,8 @@ def draw(heatmap: Heatmap) -> Axes:
     values, labels = number_ticks((low, high), heatmap.unit, 4)
 
     rows = [fitted(label, 1) for label in down]
-    left, right = widest(rows) + 0.08 + style.LINE_INCHES, widest(labels) + 0.3
+    left = widest(rows) + 0.08 + style.LINE_INCHES
+    right = widest(labels) + 0.3
     room = INCHES[heatmap.columns] - left - right
     columns, slant, height = slanted(across, room / len(across))
     axes = canvas.frame(heatmap, left=left, right=right, bottom=height + style.LINE_INCHES)
@@ -40,6 +42,6 @@ def draw(heatmap: Heatmap) -> Axes:
     axes.pcolormesh(1 + np.array([0.08, 0.17]) / room, np.linspace(0, 1, _SHADES + 1), shades, **look, **beside)
     for value, label in zip(values, labels, strict=True):
         height = (value - low) / (high - low)
-        axes.text(1 + 0.22 / room, height, label, color=style.MUTED, va="center_baseline", **beside)
+        axes.text(1 + 0.22 / room, height, label, color=palette.MUTED, va="center_baseline", **beside)
     canvas.name_axes(axes, heatmap.x_label, heatmap.y_label)
     return axes

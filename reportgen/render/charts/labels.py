@@ -51,7 +51,14 @@ def slanted(labels: Sequence[str], room: float) -> tuple[list[str], dict, float]
     """Labels for slots of `room` inches: upright if they fit, else at a slant. With their style and height."""
     upright = [lines for label in labels if (lines := folded(label, room - 0.03))]
     if len(upright) == len(labels):
-        height = LINE_INCHES + 0.14 * any(len(lines) > 1 for lines in upright)
-        return ["\n".join(fitted(line, room) for line in lines) for lines in upright], {}, height
+        texts = ["\n".join(fitted(line, room) for line in lines) for lines in upright]
+        return texts, {}, upright_height(texts)
     short = fitted_apart(labels, 0.8)
     return short, {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}, 0.65 * widest(short) + LINE_INCHES
+
+
+def upright_height(labels: Sequence[str]) -> float:
+    """The inches that a row of labels of one or two lines takes."""
+    if any("\n" in label for label in labels):
+        return LINE_INCHES + 0.14
+    return LINE_INCHES

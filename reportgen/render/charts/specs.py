@@ -46,7 +46,9 @@ class Bar:
 class Marks:
     """Layers from the columns of a table. An x of None is the missing value."""
 
-    MODEL, BASELINE, OBSERVED = 0, 1, 5
+    MODEL = 0
+    BASELINE = 1
+    OBSERVED = 5
     """The series that these have in every chart where they meet."""
 
     def line(self, rows: Rows, x: str, y: str, series: int = 0, name: str = "") -> Layer:
@@ -69,7 +71,9 @@ class Marks:
 
     def bar(self, end: float | None, tone: str = "", whisker: Any = None, rules: Any = (0,), start: float = 0) -> Bar:
         """A cell for `parts.table`."""
-        return Bar(end, tone or "", whisker if whisker and None not in whisker else None, tuple(rules), start)
+        if not whisker or None in whisker:
+            whisker = None
+        return Bar(end, tone or "", whisker, tuple(rules), start)
 
     def rule(self, at: float) -> Bar:
         return Bar(None, rules=(at,), start=at)
@@ -114,6 +118,30 @@ class Plot(Chart):
     """Where the data lies: (category, start, end, share)."""
     marks: tuple[tuple[str, str], ...] = ()
     """The translations of saved marks such as "(missing)"."""
+
+    @property
+    def is_histogram(self) -> bool:
+        return any(layer.mark == "bars" for layer in self.layers)
+
+    @property
+    def x_values(self) -> list[Any]:
+        """Every x that the horizontal axis must hold."""
+        values: list[Any] = []
+        for layer in self.layers:
+            values += layer.x
+            if layer.mark == "bars":
+                values += layer.extra
+        return values
+
+    @property
+    def y_values(self) -> list[float]:
+        """Every height that the vertical axis must hold."""
+        values: list[Any] = [0] if self.is_histogram else []
+        for layer in self.layers:
+            values += layer.y
+            if layer.mark == "band":
+                values += layer.extra
+        return [value for value in values if value is not None]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,12 +1,10 @@
-"""The palette and the measures that all charts share. A page needs them too, so matplotlib is not imported."""
+"""The markers and the measures that all charts share. A page needs them too, so matplotlib is not imported."""
 
+from reportgen.render import palette
 from reportgen.render.charts.specs import Limits
-from reportgen.render.fonts import width
+from reportgen.render.measure import ems
 
-INK, MUTED, RULE, FAINT = "#1b2433", "#586273", "#e1e5eb", "#b7c0cc"
-FLOOR = "#cfd5de"
-BLUE, ORANGE = "#1f63a8", "#c4571a"
-SERIES = ((BLUE, "o"), (ORANGE, "s"), ("#14866d", "^"), ("#9a5ba1", "D"), ("#b08900", "v"), (INK, "X"))
+SERIES = tuple(zip(palette.SERIES, "os^DvX", strict=True))
 """Each colour has a marker too, for readers who cannot tell them apart."""
 
 TEXT_POINTS = 8.5
@@ -14,7 +12,7 @@ LINE_INCHES = 0.19
 
 
 def inches(text: str) -> float:
-    return width(text) * TEXT_POINTS / 72
+    return ems(text) * TEXT_POINTS / 72
 
 
 def padded(limits: Limits, below: float = 0.05, above: float = 0.05) -> Limits:

@@ -59,15 +59,18 @@ def _drawn(chart: Chart) -> Drawing:
 
 
 def _ungrouped(svg: str) -> str:
-    """Without the groups that set nothing: they are most of a chart's elements, and each costs WeasyPrint time."""
-    is_bare: list[bool] = []
+    """The SVG without the groups that set nothing. They are most of its elements, and each costs WeasyPrint time."""
+    open_groups: list[bool] = []
 
-    def kept(tag: re.Match[str]) -> str:
-        if tag[0] != "</g>":
-            is_bare.append(tag[0] in ("<g>", "<g/>"))
-        if is_bare.pop() if tag[0].endswith(("</g>", "/>")) else is_bare[-1]:
-            return ""
-        return tag[0]
+    def kept(found: re.Match[str]) -> str:
+        tag = found[0]
+        if tag == "</g>":
+            is_bare = open_groups.pop()
+        else:
+            is_bare = tag in ("<g>", "<g/>")
+            if not tag.endswith("/>"):
+                open_groups.append(is_bare)
+        return "" if is_bare else tag
 
     return re.sub(r"</?g\b[^>]*>", kept, svg)
 
@@ -79,7 +82,7 @@ def _outline(label: Text) -> None:
 
 
 def _tidied(tag: str) -> str:
-    """Less to store and to parse: no groups' names, no spare digits, and the page's typeface said once."""
+    """A tag that is quicker to parse: no group's name, no spare digits, and the page's typeface said once."""
     if tag.startswith("<svg"):
         return f'{tag[:-1]} font-family="{fonts.STACK}" stroke-linejoin="round">'
     tag = re.sub(r'^<g id="(series-\d+)"', r'<g class="\1"', tag)
@@ -91,6 +94,6 @@ def _tidied(tag: str) -> str:
 
 
 def _as_attributes(style: re.Match[str]) -> str:
-    """A content policy may forbid style attributes, but never these; and WeasyPrint reads them faster."""
+    """A style as attributes, which no content policy forbids and WeasyPrint reads faster."""
     pairs = (part.strip().partition(": ") for part in style[1].split(";"))
     return " ".join(f'{name}="{value}"' for name, _, value in pairs if value and name != "font-family")

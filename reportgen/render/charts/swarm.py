@@ -4,14 +4,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
+from reportgen.render import palette
 from reportgen.render.charts import canvas, style
 from reportgen.render.charts.labels import fitted_apart, widest
 from reportgen.render.charts.specs import INCHES, Swarm
 from reportgen.render.charts.ticks import number_ticks
 
 _BINS = 110
-_COLOURS = LinearSegmentedColormap.from_list("level", ["#8fc1ee", "#8f7f9c", "#a83c00"]).with_extremes(bad="#9aa4b2")
-"""Light to dark as well as blue to orange, so that it survives a grey print."""
+_COLOURS = LinearSegmentedColormap.from_list("level", palette.LEVELS).with_extremes(bad=palette.GUIDE)
 
 
 def draw(swarm: Swarm) -> Axes:
@@ -24,9 +24,9 @@ def draw(swarm: Swarm) -> Axes:
     axes = canvas.frame(swarm, left=widest(names) + 0.1, bottom=2 * style.LINE_INCHES)
     axes.set(xlim=limits, ylim=(len(names) - 0.45, -0.55))
     canvas.label_x(axes, *number_ticks(limits, swarm.unit, 8 // swarm.columns))
-    canvas.label_y(axes, range(len(names)), names, color=style.INK)
-    axes.axvline(0, color=style.MUTED, linewidth=0.7, zorder=0)
-    axes.hlines(range(len(names)), *limits, color=style.RULE, linewidth=0.6, zorder=0)
+    canvas.label_y(axes, range(len(names)), names, color=palette.INK)
+    axes.axvline(0, color=palette.MUTED, linewidth=0.7, zorder=0)
+    axes.hlines(range(len(names)), *limits, color=palette.RULE, linewidth=0.6, zorder=0)
     order = np.random.default_rng(0).permutation(len(values))
     axes.scatter(values[order], heights[order], s=5.5, c=_COLOURS(levels[order]), linewidth=0, rasterized=True)
     canvas.name_axes(axes, swarm.x_label, "")

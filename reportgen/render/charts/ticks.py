@@ -1,5 +1,7 @@
 """Where an axis has its ticks, and what they say."""
 
+import math
+
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
@@ -32,12 +34,18 @@ def number_ticks(limits: Limits, unit: Unit, most: int, *, whole: bool = False) 
     low, high = limits
     candidates = MaxNLocator(most, steps=[1, 2, 2.5, 5, 10], integer=whole).tick_values(low, high)
     values = [float(value) for value in candidates if low - 1e-9 * abs(low) <= value <= high + 1e-9 * abs(high)]
-    shown = np.array(values) * (1 if unit == "number" else 100)
-    step = (candidates[1] - candidates[0]) * (1 if unit == "number" else 100)
+    factor = 1 if unit == "number" else 100
+    shown = np.array(values) * factor
+    step = (candidates[1] - candidates[0]) * factor
     decimals = next((places for places in range(10) if abs(round(step, places) - step) < 1e-6 * step), None)
-    separator = "," if np.abs(shown).max(initial=0) >= 10_000 else ""
-    spec = ".3g" if decimals is None or step >= 1e10 else f"z{separator}.{decimals}f"
-    return values, [format(value, spec).replace("-", "−") + "%" * (unit == "percent") for value in shown]
+    if decimals is None or step >= 1e10:
+        spec = ".3g"
+    elif np.abs(shown).max(initial=0) >= 10_000:
+        spec = f"z,.{decimals}f"
+    else:
+        spec = f"z.{decimals}f"
+    suffix = "%" if unit == "percent" else ""
+    return values, [format(value, spec).replace("-", "−") + suffix for value in shown]
 
 
 def date_ticks(limits: Limits, room: float) -> tuple[list[float], list[str]]:
@@ -45,11 +53,13 @@ def date_ticks(limits: Limits, room: float) -> tuple[list[float], list[str]]:
     days = np.ceil(padded(limits, -0.06, -0.06)).astype("datetime64[D]")
     for unit in "YMD":
         first, last = days.astype(f"datetime64[{unit}]")
-        starts = np.arange(first + (first < days[0]), last + 1)
+        if first < days[0]:
+            first += 1
+        starts = np.arange(first, last + 1)
         if len(starts) > 1:
             break
     most = max(int(room / (inches(str(starts[0])) + 0.2)), 2)
-    starts = starts[:: -(-len(starts) // min(most, 7))]
+    starts = starts[:: math.ceil(len(starts) / min(most, 7))]
     return starts.astype("datetime64[D]").astype(float).tolist(), list(map(str, starts))
 
 
@@ -60,5 +70,10 @@ def time_ticks(limits: Limits, room: float) -> tuple[list[float], list[str]]:
     step = next((step for step in steps if (high - low) / step <= max(room / 0.75, 2)), steps[-1])
     seconds = step * np.arange(np.ceil(low / step), high // step + 1)
     texts = np.datetime_as_string(seconds.astype("datetime64[s]"), "s" if step < 60 else "m")
-    first = {text[:10]: text for text in reversed(texts)}
-    return (seconds / 86_400).tolist(), [text[11:] + f"\n{text[:10]}" * (text in first.values()) for text in texts]
+    labels = []
+    dated = set()
+    for text in texts:
+        day, time = text.split("T")
+        labels.append(time if day in dated else f"{time}\n{day}")
+        dated.add(day)
+    return (seconds / 86_400).tolist(), labels

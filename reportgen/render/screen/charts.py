@@ -43,9 +43,8 @@ class Charts:
     def placed(self, html: str, *, explorable: bool) -> str:
         """The page with its charts inline. Their columns are named after the heads above them, and the key."""
         above: dict[str, Any] = {}
-        for chart in (self._specs[found["name"]] for found in _LANDMARK.finditer(html) if found["name"] and explorable):
-            for form in _forms(chart).values():
-                self._drawings.begin(form)
+        if explorable:
+            self._begin_drawing(html)
 
         def replaced(found: re.Match[str]) -> str:
             if found["kind"] == "panel-title":
@@ -69,6 +68,13 @@ class Charts:
 
         return _LANDMARK.sub(replaced, html)
 
+    def _begin_drawing(self, html: str) -> None:
+        """Ask for every form of every chart at once, so that the second process can draw while this one places."""
+        for found in _LANDMARK.finditer(html):
+            if found["name"]:
+                for form in _forms(self._specs[found["name"]]).values():
+                    self._drawings.begin(form)
+
     def _key_after(self, html: str, start: int) -> dict[int, str]:
         """The labels of a key that stands below its charts; none if the figure or slide ends first."""
         for found in _LANDMARK.finditer(html, start):
@@ -82,7 +88,10 @@ class Charts:
         drawing = self._drawings.of(chart)
         attributes: dict[str, object] = {"class": style, "aria-label": alt}
         # These hold only where a content policy blocks the style sheets.
-        attributes |= {"display": "none"} if "narrow" in style else {"width": _PIXELS // getattr(chart, "columns", 1)}
+        if "narrow" in style:
+            attributes["display"] = "none"
+        else:
+            attributes["width"] = _PIXELS // chart.columns
         if lines:
             attributes["data-spots"] = spots(chart, drawing, lines)
         return inline(drawing.svg, f"chart{next(self._ids)}", attributes, classes)
@@ -117,7 +126,11 @@ class Charts:
                 return text(ends, write_y)
             return numbers.UNDEFINED
 
-        return columns, [[text(line.at, write_x), *(cell(line.cells.get(c, ())) for c in columns)] for line in lines]
+        rows = []
+        for line in lines:
+            cells = [cell(line.cells.get(column, ())) for column in columns]
+            rows.append([text(line.at, write_x), *cells])
+        return columns, rows
 
 
 def _key_of(legend: Legend) -> dict[int, str]:

@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 
 from markupsafe import Markup, escape
 
+from reportgen.render import palette
 from reportgen.render.charts import style
 
-PALETTE = [style.INK, style.MUTED, style.RULE, style.FAINT, style.FLOOR, "#ffffff", *(c for c, _ in style.SERIES)]
+PALETTE = [palette.INK, palette.MUTED, palette.RULE, palette.FAINT, palette.DISTRIBUTION, palette.WHITE]
+PALETTE += palette.SERIES
 """The colours that follow the theme. Those of a scale do not, so that "darker is higher" stays true."""
 
 _DROPPED = re.compile(r"<!--.*?-->", re.DOTALL)

@@ -40,12 +40,18 @@ def readings(chart: Chart) -> list[Reading]:
                 Reading((name,), _spread(dots), (0, row)) for row, (name, dots, _) in enumerate(chart.strips) if dots
             ]
         case Heatmap():
-            across, down = (list(dict.fromkeys(cell[axis] for cell in chart.cells)) for axis in (0, 1))
-            return [
-                Reading((x,), {Column("y"): (y,), Column("line"): (z,)}, (across.index(x) + 0.5, down.index(y) + 0.5))
-                for x, y, z in chart.cells
-            ]
+            return _of_heatmap(chart)
     return []
+
+
+def _of_heatmap(chart: Heatmap) -> list[Reading]:
+    across = list(dict.fromkeys(x for x, _, _ in chart.cells))
+    down = list(dict.fromkeys(y for _, y, _ in chart.cells))
+    lines = []
+    for x, y, value in chart.cells:
+        middle = across.index(x) + 0.5, down.index(y) + 0.5
+        lines.append(Reading((x,), {Column("y"): (y,), Column("line"): (value,)}, middle))
+    return lines
 
 
 def _spread(values: Sequence[float], series: int = 0) -> dict[Column, tuple[Any, ...]]:
@@ -94,8 +100,10 @@ def _of_layer(layer: Layer, is_ordered: bool) -> Iterator[Reading]:
             ys = [y for x in band for y in heights[x]]
             cells = _spread(ys, layer.series) if layer.mark == "dots" else {column: (min(ys), max(ys))}
             yield Reading(tuple(dict.fromkeys([band[0], band[-1]])), cells, (band[len(band) // 2], median(ys)))
+    elif layer.mark == "band":
+        yield from (Reading((x,), {column: (y, top)}, (x, y)) for x, y, top in points)
     else:
-        yield from (Reading((x,), {column: (y, top) if layer.mark == "band" else (y,)}, (x, y)) for x, y, top in points)
+        yield from (Reading((x,), {column: (y,)}, (x, y)) for x, y, _ in points)
 
 
 def _between(start: Any, end: Any) -> Any:
@@ -120,7 +128,8 @@ def writer(values: Sequence[Any], unit: Unit, spell: Callable[[Any], str]) -> Ca
     """A function that writes any of an axis's values, with digits enough to tell them apart."""
     scale = 1 if unit == "number" else 100
     sizes = [scale * value for value in values if isinstance(value, int | float)]
-    low, high = min(sizes, default=0), max(sizes, default=0)
+    low = min(sizes, default=0)
+    high = max(sizes, default=0)
     like = max(-low, high)
     step = (high - low) / 20
     is_round = unit == "number" and all(size == significant(size, 6) for size in sizes)
@@ -131,8 +140,7 @@ def writer(values: Sequence[Any], unit: Unit, spell: Callable[[Any], str]) -> Ca
         if unit == "percent":
             return numbers.percent(value, 1 if like >= 10 else 2)
         # Values that span several powers of ten each keep their own three figures.
-        return numbers.number(
-            scale * value, None if 100 * low < high and low > 0 else like, beside=scale * value + step
-        )
+        is_wide = 0 < 100 * low < high
+        return numbers.number(scale * value, None if is_wide else like, beside=scale * value + step)
 
     return write

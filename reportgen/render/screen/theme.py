@@ -28,11 +28,10 @@ def counterpart(colour: str) -> str:
     def shifted(shift: int) -> list[int]:
         return [min(max(channel + shift, 0), 255) for channel in channels]
 
-    above = _SHIFTS[bisect_left(_SHIFTS, wanted, hi=len(_SHIFTS) - 1, key=lambda shift: luminance(shifted(shift)))]
-    return (
-        "#"
-        + bytes(min(shifted(above - 1), shifted(above), key=lambda candidate: abs(luminance(candidate) - wanted))).hex()
-    )
+    place = bisect_left(_SHIFTS, wanted, hi=len(_SHIFTS) - 1, key=lambda shift: luminance(shifted(shift)))
+    either_side = shifted(_SHIFTS[place] - 1), shifted(_SHIFTS[place])
+    nearest = min(either_side, key=lambda candidate: abs(luminance(candidate) - wanted))
+    return "#" + bytes(nearest).hex()
 
 
 def themed(css: str) -> str:

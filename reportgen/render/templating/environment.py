@@ -4,25 +4,28 @@ import re
 from base64 import b64encode
 from collections.abc import Iterable
 from hashlib import sha256
+from types import SimpleNamespace
 from typing import Any
 
 from babel.dates import format_date
-from jinja2 import StrictUndefined
 from markupsafe import Markup, escape
 
+from reportgen.render import palette
 from reportgen.render.branding import legible
 from reportgen.render.charts.gallery import Gallery
 from reportgen.render.settings import Output
 from reportgen.render.templating import fitting, media, moments, numbers
+from reportgen.render.templating.gate_words import GateWords
 from reportgen.render.templating.grid import Grid
 from reportgen.render.templating.loading import loader
-from reportgen.render.templating.sandbox import Macros, Sandbox
+from reportgen.render.templating.sandbox import Macros, Missing, Sandbox
 from reportgen.render.templating.text import isolated, markdown, plain_text, setting, shortened, shortened_apart
 from reportgen.render.templating.translation import catalogue, spacing
 from reportgen.render.templating.vocabulary import Vocabulary, is_bare
 from reportgen.render.tracks import shade
+from reportgen.render.views.gates import view_of_gate
 from reportgen.results.card import entries
-from reportgen.results.marks import LOG_SCALE, MISSING, RARE, TEXT, number_text
+from reportgen.results.marks import LOG_SCALE, MISSING, RARE, TEXT, number_text, pooled_label, pooled_parts
 from reportgen.results.record import Record
 
 _LONGEST_NAME = 60
@@ -33,12 +36,15 @@ _FROM_BELOW_ZERO = re.compile(r"(?P<low>−[\d.,e+−]+) – (?P<high>[\d.,e+−
 """A band whose dash would be lost among minus signs."""
 
 
+_PALETTE = SimpleNamespace(**{name: colour for name, colour in vars(palette).items() if name.isupper()})
+
+
 def _short(name: str) -> str:
     return shortened(name, _LONGEST_NAME)
 
 
 def environment(record: Record, output: Output) -> Sandbox:
-    env = Sandbox(loader=loader(output.templates), undefined=StrictUndefined)
+    env = Sandbox(loader=loader(output.templates), undefined=Missing)
     translations = catalogue(output.language)
     _ = translations.gettext
     marks = {MISSING: _("missing"), RARE: _("other"), TEXT: _("text withheld"), LOG_SCALE: _("log scale")}
@@ -56,7 +62,7 @@ def environment(record: Record, output: Output) -> Sandbox:
         if value is None:
             return marks[MISSING]
         # Small groups are merged, as "married + (other)".
-        text = " + ".join(marks.get(part, part) for part in str(value).split(" + "))
+        text = pooled_label(marks.get(part, part) for part in pooled_parts(str(value)))
         return moments.spelt(text) or isolated(shortened(text, _LONGEST_VALUE))
 
     def label(feature: str, *, unit: bool = False) -> str:
@@ -103,7 +109,8 @@ def environment(record: Record, output: Output) -> Sandbox:
         "last_place": numbers.last_place,
         "unrounded": numbers.unrounded,
         "against": numbers.against,
-        "gate_number": numbers.of_gate,
+        "gate_view": view_of_gate,
+        "gate_number": lambda gate, value, is_limit=False: view_of_gate(gate).number(value, is_limit),
         "measured": numbers.of_metric,
         "pct": numbers.percent,
         "int_text": numbers.count,
@@ -134,6 +141,8 @@ def environment(record: Record, output: Output) -> Sandbox:
     env.globals |= {
         "chart": Gallery(spell, label),
         "grid": Grid,
+        "palette": _PALETTE,
+        "wording": GateWords(env).of,
         "names_outcome": vocabulary.names_outcome,
         "most_lines": media.MOST_LINES,
         "rates": numbers.RATES,

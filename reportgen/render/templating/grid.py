@@ -25,7 +25,7 @@ class Cell(NamedTuple):
     @property
     def attributes(self) -> Markup:
         given = {"class": self.style, "colspan": self.span > 1 and self.span, "data-head": self.label}
-        return Markup().join(Markup(' {}="{}"').format(*pair) for pair in given.items() if pair[1])
+        return Markup().join(Markup(' {}="{}"').format(name, value) for name, value in given.items() if value)
 
 
 class Grid:
@@ -36,8 +36,12 @@ class Grid:
         self.heads: list[Cell] = []
         span = 1
         for cell in self._cells([head[0] if isinstance(head, tuple) else head for head in heads]):
-            self.heads += [] if cell.content is None else [cell._replace(span=span)]
-            span = span + 1 if cell.content is None else 1
+            if cell.content is None:
+                # A head of None gives its column to the next head.
+                span += 1
+            else:
+                self.heads.append(cell._replace(span=span))
+                span = 1
 
     def row(self, first: Any, *others: Any, style: str = "", span: int = 1, shades: Sequence[int] = ()) -> str:
         """Adds a row. Its `first` cell names it and covers `span` columns; `shades` colour the others."""
@@ -61,15 +65,30 @@ class Grid:
         return given
 
     def _cells(self, contents: list[Any]) -> list[Cell]:
+        """A row's cells, less those of columns that are left out."""
         cells = []
         for place, (content, head) in enumerate(zip_longest(contents, self._heads, fillvalue="")):
-            usual = "figures" if self._figures is not None and place >= self._figures else ""
-            style = head[1] if isinstance(head, tuple) else usual
-            if isinstance(content, list):
-                bars = tuple(content)
-            else:
-                bars = (content,) if isinstance(content, Bar) else ()
             # `head if condition` gives this exact type. A name that is missing gives a subclass, which raises.
-            if type(head) is not Undefined:
-                cells.append(Cell("" if bars else content, style, 1, bars, head[0] if "labelled" in style else ""))
+            if type(head) is Undefined:
+                continue
+            style = self._column_style(place, head)
+            label = head[0] if "labelled" in style else ""
+            bars = _bars_in(content)
+            cells.append(Cell("" if bars else content, style, 1, bars, label))
         return cells
+
+    def _column_style(self, place: int, head: Any) -> str:
+        """The classes that a head gives its column as (text, classes); otherwise "figures" for a column of numbers."""
+        if isinstance(head, tuple):
+            return head[1]
+        if self._figures is not None and place >= self._figures:
+            return "figures"
+        return ""
+
+
+def _bars_in(content: Any) -> tuple[Bar, ...]:
+    if isinstance(content, list):
+        return tuple(content)
+    if isinstance(content, Bar):
+        return (content,)
+    return ()

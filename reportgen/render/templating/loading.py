@@ -68,14 +68,14 @@ def replaced_by(template: Template) -> Template | None:
     env = template.environment
     name = template.name or ""
     own = env.loader.loaders[0]  # type: ignore[union-attr]
-    if isinstance(own, FileSystemLoader) and template.filename == str(Path(own.searchpath[0], name)):
-        default = [f"builtin/sections/default{SUFFIX}"] if name.startswith("sections/") else []
-        with suppress(TemplateNotFound):
-            built_in = env.select_template([f"builtin/{name}", *default])
-            if built_in.filename != template.filename:
-                return built_in
-            return None
-    return None
+    if not isinstance(own, FileSystemLoader) or template.filename != str(Path(own.searchpath[0], name)):
+        return None
+    default = [f"builtin/sections/default{SUFFIX}"] if name.startswith("sections/") else []
+    try:
+        built_in = env.select_template([f"builtin/{name}", *default])
+    except TemplateNotFound:
+        return None
+    return None if built_in.filename == template.filename else built_in
 
 
 def _brought_by_analysis(name: str) -> tuple[str, str, None] | None:

@@ -11,8 +11,10 @@ def spelt(text: str, *, offset: bool = True) -> str | None:
 
     def in_words(found: re.Match[str]) -> str:
         day, minute, second, zone = found.groups("")
-        zone = " UTC" + re.sub(r"Z|.00:00", "", zone).replace("-", "−") if zone and offset else ""
-        return f"{day} {minute}{second}{zone}".rstrip()
+        text = f"{day} {minute}{second}".rstrip()
+        if zone and offset:
+            text += " UTC" + re.sub(r"Z|.00:00", "", zone).replace("-", "−")
+        return text
 
     if not _BAND.fullmatch(text):
         return None

@@ -1,9 +1,7 @@
 """Numbers as readers see them: three significant figures, and a dash for what is undefined."""
 
 import math
-from typing import Any
 
-from reportgen.results.marks import number_text
 from reportgen.results.rounding import significant
 
 UNDEFINED = "–"
@@ -15,9 +13,13 @@ RATES = (
 
 
 def _signs(text: str, signed: bool) -> str:
-    if not text.partition("e")[0].strip("-0.,%"):
+    """A number's text with a true minus sign, a plus sign if `signed`, and neither if it has been rounded to zero."""
+    is_zero = not text.partition("e")[0].strip("-0.,%")
+    if is_zero:
         return text.lstrip("-")
-    return ("+" if signed and not text.startswith("-") else "") + text.replace("-", "−")
+    if signed and not text.startswith("-"):
+        text = f"+{text}"
+    return text.replace("-", "−")
 
 
 def _magnitude(value: float, figures: int = 3) -> int:
@@ -26,14 +28,16 @@ def _magnitude(value: float, figures: int = 3) -> int:
 
 
 def number(value: float | None, like: float | None = None, *, signed: bool = False, beside: float | None = None) -> str:
-    """`like` is the largest number of a column, whose decimals the others share.
+    """A number to three significant figures.
 
+    `like` is the largest number of a column, whose decimals the others share.
     `beside` is a number that this one is compared with; it adds the digits that tell them apart.
     """
     if value is None or not math.isfinite(value):
         return UNDEFINED
     # An interval can reach far beyond an estimate near zero, whose decimals would then be noise.
-    if not (reference := like if like and abs(value) < 10 * abs(like) else value):
+    reference = like if like and abs(value) < 10 * abs(like) else value
+    if not reference:
         return "0"
     # Only decimals are shared: 169 stays 169 beside 1,500, as it is in a sentence.
     decimals = max(2 - _magnitude(reference), min(2 - _magnitude(value), 0))
@@ -45,7 +49,7 @@ def number(value: float | None, like: float | None = None, *, signed: bool = Fal
 
 
 def coefficient(value: float) -> str:
-    """With its sign and five figures, so that predictions can be worked out from a printed equation."""
+    """A number with its sign and five figures, so that predictions can be worked out from a printed equation."""
     return _signs(f"{value:,.5g}", signed=True)
 
 
@@ -67,9 +71,9 @@ def against(value: float | None, *limits: float | None, decimals: int | None = N
     if not value:
         return number(value)
 
-    def sides(shown: float) -> list[int]:
+    def sides(shown: float) -> list[tuple[bool, bool]]:
         exact = [significant(limit, 12) for limit in limits if limit is not None]
-        return [(shown > limit) - (shown < limit) for limit in exact]
+        return [(shown > limit, shown < limit) for limit in exact]
 
     usual = 2 - _magnitude(value)
     value = significant(value, 12)
@@ -78,31 +82,6 @@ def against(value: float | None, *limits: float | None, decimals: int | None = N
     if shown == usual:
         return number(value)
     return _signs(f"{round(value, shown):,.{max(shown, 0)}f}", False)
-
-
-def of_gate(gate: Any, value: float, is_limit: bool) -> str:
-    """A limit or a count in full, and any other value with the digits that put it on the right side of the limits."""
-    is_rate = gate.rule.get("metric") in RATES and gate.kind != "ratio"
-    is_share = is_rate or gate.kind in ("direction", "share", "flips")
-    # The template adds the word "points" to a difference between shares.
-    if is_share:
-        scale = 100.0
-        sign = "" if gate.kind in ("gap", "drop") else "%"
-    else:
-        scale = 1.0
-        sign = ""
-    if is_limit or gate.kind in ("findings", "card", "top_features"):
-        return number_text(significant(scale * value, 12)) + sign
-    limits = [scale * limit for limit in (gate.min, gate.max) if limit is not None]
-    if gate.kind == "drop" and gate.value < 0:
-        limits = [-limit for limit in limits]
-    is_ratio = gate.kind in ("metric", "group") and gate.rule.get("metric") == "observed_over_expected"
-    decimals = None
-    if is_share:
-        decimals = 1
-    elif is_ratio:
-        decimals = 2
-    return against(scale * value, *limits, decimals=decimals) + sign
 
 
 def of_metric(value: float | None, metric: str, like: float | None = None, *, beside: float | None = None) -> str:
@@ -116,7 +95,7 @@ def of_metric(value: float | None, metric: str, like: float | None = None, *, be
 
 
 def percent(share: float | None, decimals: int = 1, *, signed: bool = False) -> str:
-    """Never rounds a share to all or nothing."""
+    """A share as a percentage. One that would round to all or nothing is written as ">99.9%" or "<0.1%"."""
     if share is None:
         return UNDEFINED
     least = 10.0**-decimals

@@ -27,9 +27,12 @@ class Outline:
         self._level = 3
 
     def chapter(self, anchor: str, title: str, *, appendix: bool = False) -> Markup:
-        self._chapters = self._chapters + (not appendix)
-        self._appendices = self._appendices + appendix
-        self._chapter = chr(ord("A") + self._appendices - 1) if appendix else str(self._chapters)
+        if appendix:
+            self._chapter = chr(ord("A") + self._appendices)
+            self._appendices += 1
+        else:
+            self._chapters += 1
+            self._chapter = str(self._chapters)
         self._sections = 0
         self._level = 3
         return self._heading(Heading(anchor, 2, self._chapter, title))

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from types import CodeType
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, Template, pass_context
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template, UndefinedError, pass_context
 from jinja2.environment import TemplateModule
 from jinja2.runtime import Context, Macro
 from jinja2.sandbox import SandboxedEnvironment
+from jinja2.utils import missing
 
 from reportgen.render.templating.loading import EXTENSIONS, TEMPLATES, BuiltInCache, is_built_in, replaced_by
 
@@ -31,6 +32,23 @@ class _Layered(Template):
 def _scope(template: str | None, variables: Any) -> tuple:
     """The default section's file serves many analyses, so its name alone is not enough."""
     return template, getattr(variables.get("section"), "key", None)
+
+
+class NotSaved(UndefinedError):
+    """A template asked for an attribute, such as a fact or a column, that is not there."""
+
+    def __init__(self, message: str | None = None, *, name: str | None = None) -> None:
+        super().__init__(message)
+        self.name = name
+
+
+class Missing(StrictUndefined):
+    """What a template gets for a name that is not there. Any use raises an error that carries the name."""
+
+    def __init__(self, hint: Any = None, obj: Any = missing, name: Any = None, exc: Any = UndefinedError) -> None:
+        if obj is not missing and exc is UndefinedError:
+            exc = partial(NotSaved, name=name)
+        super().__init__(hint, obj, name, exc)
 
 
 class Sandbox(SandboxedEnvironment):

@@ -5,7 +5,6 @@ each finding `finding_<code>` and `advice_<code>`. It sets `topic`, which docume
 What it selects, ranks or counts comes from its `view`.
 """
 
-import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cache, cached_property
@@ -20,6 +19,7 @@ from markupsafe import Markup
 from reportgen.errors import InputError
 from reportgen.render.templating.loading import own_places
 from reportgen.render.templating.rows import Rows
+from reportgen.render.templating.sandbox import NotSaved
 from reportgen.render.views.overview import TOPICS
 from reportgen.render.views.section import view_of
 from reportgen.results.keys import split_key
@@ -98,13 +98,10 @@ class Section:
         return module
 
     def _give_up(self, error: Exception) -> None:
-        lacking = re.search(r"has no attribute ('.*')", str(error))
-        if lacking:
-            name = lacking[1]
-        else:
-            name = error if isinstance(error, KeyError) else None
-        if name:
-            self.reason = f"its saved results have no {name}"
+        if isinstance(error, KeyError):
+            self.reason = f"its saved results have no {error}"
+        elif isinstance(error, NotSaved | AttributeError) and error.name:
+            self.reason = f"its saved results have no {error.name!r}"
         else:
             self.reason = f"{type(error).__name__}: {error}"
         self.status = "errored"

@@ -22,7 +22,7 @@ _OFF = "allow_version_mismatch", "export", "fixed", "interval"
 
 
 def isolated(name: str) -> str:
-    """Without this mark, the numbers and signs after an Arabic or Hebrew name would be turned round with it."""
+    """A name, and after an Arabic or Hebrew one a mark that keeps the numbers which follow from being turned round."""
     return name + "\u200e" if RIGHT_TO_LEFT.search(name) else name
 
 
@@ -31,7 +31,7 @@ def printable(text: str) -> str:
 
 
 def shortened(text: str, most: int) -> str:
-    """Cut in the middle: long names that differ often do so at the end."""
+    """A text of at most `most` letters, cut in the middle: long names that differ often do so at the end."""
     if len(text) <= most:
         return text
     return f"{text[: most - most // 3 - 1]}…{text[len(text) - most // 3 :]}"
@@ -55,7 +55,11 @@ def _where_they_differ(names: list[str], most: int) -> list[str]:
     shared = len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))))
     start = max(shared - most // 4, head)
     end = start + most - head - 2
-    forms = [name[:head] + "…" * (start > head) + name[start:end] + "…" * (len(name) > end) for name in names]
+    gap = "…" if start > head else ""
+    forms = []
+    for name in names:
+        tail = "…" if len(name) > end else ""
+        forms.append(name[:head] + gap + name[start:end] + tail)
     counts = Counter(forms)
     return [form if counts[form] == 1 else name for name, form in zip(names, forms, strict=True)]
 
@@ -68,8 +72,9 @@ def plain_text(html: Any) -> str:
 def setting(value: Any, *, nested: bool = False) -> str:
     """A setting on one line, as it would be typed, less what is empty or off by default."""
     if isinstance(value, dict):
-        kept = [key for key, item in value.items() if item not in (None, [], {}, False if key in _OFF else None)]
-        return ("{%s}" if nested else "%s") % ", ".join(f"{key}: {setting(value[key], nested=True)}" for key in kept)
+        pairs = [f"{key}: {setting(item, nested=True)}" for key, item in value.items() if _is_set(key, item)]
+        text = ", ".join(pairs)
+        return f"{{{text}}}" if nested else text
     if isinstance(value, list):
         return f"[{', '.join(setting(item, nested=True) for item in value)}]"
     if isinstance(value, float):
@@ -77,6 +82,12 @@ def setting(value: Any, *, nested: bool = False) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return str(value)
+
+
+def _is_set(key: str, value: Any) -> bool:
+    if key in _OFF and not value:
+        return False
+    return value not in (None, [], {})
 
 
 @cache

@@ -12,7 +12,8 @@ CATALOGUES = TEMPLATES / "translations"
 
 _SOFT = "\x1f"
 """Stands for a translation's own spaces until its placeholders are filled, to tell them from spaces in users' text."""
-_HAN, _STOPS = "\u3400-\u9fff", "。，、；：！？）"
+_HAN = "\u3400-\u9fff"
+_STOPS = "。，、；：！？）"
 _TAGS = r"(?:<[^<>]*>)*"
 _NEEDLESS = re.compile(
     rf"(?<=[{_HAN}”])({_TAGS}){_SOFT}(?={_TAGS}[{_HAN}“])|{_SOFT}(?={_TAGS}“)|(?<=”)({_TAGS}){_SOFT}"
@@ -56,7 +57,7 @@ def _forms(text: Any) -> list[str]:
 
 
 def spacing(translate: Callable[..., str]) -> Callable[..., str]:
-    """A space beside a placeholder stays if Latin letters or digits fill it, and goes if Chinese does."""
+    """`translate`, but a space beside a placeholder stays only if Latin letters or digits fill it."""
 
     @wraps(translate)
     def spaced(*args: Any, **kwargs: Any) -> str:
@@ -69,7 +70,7 @@ def spacing(translate: Callable[..., str]) -> Callable[..., str]:
 
 
 def closed_up(html: str) -> str:
-    """Templates put a space between sentences, and Chinese punctuation brings its own."""
+    """HTML without the spaces that templates put after Chinese punctuation, which brings its own."""
     if html.isascii():
         return html
     return _AFTER_STOP.sub(r"\1\2", html)

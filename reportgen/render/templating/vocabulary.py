@@ -87,7 +87,7 @@ class Vocabulary(gettext.NullTranslations):
 
     @property
     def _bare_pair(self) -> tuple[str, ...] | None:
-        pair = tuple(sorted(str(class_label).lower() for class_label in self._task.classes))
+        pair = tuple(sorted(str(label).lower() for label in self._task.classes))
         return pair if pair in _BARE_PAIRS else None
 
     def decision(self, label: Label) -> str:

@@ -47,4 +47,6 @@ class RankingView(SectionView):
         weights = self.overview.done("weights")
         texts = [line for line in self.drivers if weights and line.feature in weights.view.words][:1]
         first = list(self.drivers[:count])
-        return Rows(first[: count - 1] + texts if texts and texts[0] not in first else first)
+        if texts and texts[0] not in first:
+            return Rows(first[: count - 1] + texts)
+        return Rows(first)

@@ -33,14 +33,17 @@ def curves(view: Any) -> SimpleNamespace:
     shown = moving[: max(_ROOM // (_FRAME + len(view.task.outputs)), _FEWEST_PANELS)]
     outputs += others[: min(_ROOM // max(len(shown), 1) - _FRAME, _MOST_CLASSES) - len(outputs)]
     lines = view.tables["curves"].where(feature=shown.column("feature"), output=outputs)
-    limits = lines.extent(*(["mean"] if view.several else ["low", "high"]))
+    limits = view.extent(lines)
     scale = view.look(shown[0], shown)["y_scale"] if shown else None
 
     def look(effect: Any) -> dict[str, Any]:
-        own = by_feature[effect.feature]
-        look = view.look(effect, Rows([effect]))
-        every = [Marks().line(own.where(output=name), "value", "mean", series) for series, name in enumerate(outputs)]
-        return look | {"y_limits": limits, "y_scale": scale} | ({"layers": every} if others else {})
+        arguments = view.look(effect, Rows([effect])) | {"y_limits": limits, "y_scale": scale}
+        if others:
+            own = by_feature[effect.feature]
+            arguments["layers"] = [
+                Marks().line(own.where(output=name), "value", "mean", series) for series, name in enumerate(outputs)
+            ]
+        return arguments
 
     return SimpleNamespace(
         panels=[(curve, look(curve)) for curve in shown],
@@ -73,15 +76,16 @@ def _gap(line: Any, official: float, by_group: Rows) -> SimpleNamespace:
         )
         for end in ("lowest", "highest")
     ]
+    source = own
     if line.threshold == official:
         told = by_group.one(column=line.column, metric=line.metric)
-    else:
-        told = None
-    if told and told.gap is not None and isclose(told.gap, line.gap, abs_tol=1e-9):
-        source = vars(told)
-    else:
-        source = own
+        if told and told.gap is not None and isclose(told.gap, line.gap, abs_tol=1e-9):
+            source = vars(told)
     return SimpleNamespace(**own | {"low": source.get("low"), "high": source.get("high"), "ends": ends})
+
+
+def _nearest(gaps: Rows, threshold: float) -> Any:
+    return min(gaps, key=lambda gap: abs(gap.threshold - threshold))
 
 
 def thresholds(view: Any, groups: Any) -> SimpleNamespace:
@@ -96,15 +100,13 @@ def thresholds(view: Any, groups: Any) -> SimpleNamespace:
     else:
         by_group = Rows([])
     saved = Rows(_gap(line, view.in_use.threshold, by_group) for line in view.tables.get("step_gaps") or ())
-    for lines in (
-        lines_of_metric
-        for column in saved.grouped("column")[:_MOST_COLUMNS]
-        for lines_of_metric in column.grouped("metric")
-    ):
-        gaps.append(Rows(min(lines, key=lambda gap: abs(gap.threshold - at)) for at in steps.column("threshold")))
+    for column in saved.grouped("column")[:_MOST_COLUMNS]:
+        for lines in column.grouped("metric"):
+            gaps.append(Rows(_nearest(lines, threshold) for threshold in steps.column("threshold")))
+    factor = 100 if view.task.unit == "probability" else 1
     return SimpleNamespace(
         steps=steps,
-        typed=[round(at * (100 if view.task.unit == "probability" else 1), 8) for at in steps.column("threshold")],
+        typed=[round(at * factor, 8) for at in steps.column("threshold")],
         official=steps.column("in_use").index(True),
         gaps=gaps,
         saved_gaps=saved.where(column=[lines[0].column for lines in gaps]),

@@ -59,33 +59,36 @@ class Run:
 
     def evidence(self, anchor: str) -> str | None:
         """The address of a section in the first document that has it, or else of a deck's or summary's sheet."""
-        names = anchor, f"evidence-{anchor}"
-        return next(
-            (f"{document.page}#{name}" for name in names for document in self.documents if name in document.anchors),
-            None,
-        )
+        for name in anchor, f"evidence-{anchor}":
+            for document in self.documents:
+                if name in document.anchors:
+                    return f"{document.page}#{name}"
+        return None
 
 
 class History:
     def __init__(self, reports: Sequence[tuple[Record, str, list[Filed]]]) -> None:
         """`reports` are in order, the oldest first."""
         records = [record for record, *_ in reports]
-        self.runs = [
-            Run(
-                run=run,
+        self.runs = []
+        before = records[0]
+        for number, (record, folder, documents) in enumerate(reports, 1):
+            is_latest = number == len(reports)
+            run = Run(
+                run=number,
                 created=record.created,
                 version=record.card.get("version"),
-                status=as_of_today(record).headline if record is records[-1] else record.headline,
-                new_data=run > 1 and not have_same_rows(records[run - 2], record),
+                status=as_of_today(record).headline if is_latest else record.headline,
+                new_data=number > 1 and not have_same_rows(before, record),
                 period=_period(record),
                 is_current=_CURRENT in record.tables,
                 decision=record.decision,
                 folder=folder,
                 documents=documents,
-                changes=Rows.from_columns(to_columns(finding_changes(records[max(run - 2, 0)], record))),
+                changes=Rows.from_columns(to_columns(finding_changes(before, record))),
             )
-            for run, (record, folder, documents) in enumerate(reports, 1)
-        ]
+            self.runs.append(run)
+            before = record
         self.latest = self.runs[-1]
         self.metrics = _stacked(records, _CURRENT, "performance.metrics").having("value")
         self.has_trend = len(self.metrics.distinct("run")) > 1

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from reportgen.render.templating.fitting import length
 from reportgen.render.templating.text import plain_text
 from reportgen.render.views.concerns import Concern, of_finding, of_gate
-from reportgen.render.views.gate_evidence import evidence_lines
+from reportgen.render.views.gates import view_of_gate
 
 if TYPE_CHECKING:
     from reportgen.render.templating.sections import Section
@@ -18,8 +18,11 @@ TOPICS = ("data", "drift", "performance", "behaviour", "cases")
 _MOST_PICKED = 40
 _LINE_COST = 90
 """What a line's padding, badge and ragged end take, in letters."""
-_OF_DECISIONS = """accuracy balanced_accuracy recall precision f1 specificity false_positive_rate selection_rate
-    favourable_rate"""
+_OF_DECISIONS = (
+    *("accuracy", "balanced_accuracy", "recall", "precision", "f1"),
+    *("specificity", "false_positive_rate", "selection_rate", "favourable_rate"),
+)
+"""The metrics that another decision threshold would move."""
 
 
 def finding_anchor(place: int) -> str:
@@ -60,7 +63,7 @@ class Overview:
 
     @property
     def findings(self) -> list[Any]:
-        """With their words."""
+        """The listed findings, with their words."""
         return self._worded()[: len(self._findings)]
 
     @property
@@ -72,19 +75,11 @@ class Overview:
         return f"gate-{self._report.gates.index(gate) + 1}"
 
     def evidence_lines(self, gate: Any) -> list[Any]:
-        return evidence_lines(gate, self._sections.get(gate.analysis))
+        return view_of_gate(gate).evidence(self._sections.get(gate.analysis))
 
     def turns_on_threshold(self, gate: Any) -> bool:
         """Whether another decision threshold would move a gate's metric."""
-        return self._report.task.kind == "binary" and gate.rule.get("metric") in _OF_DECISIONS.split()
-
-    def thinnest_group(self, gate: Any) -> Any:
-        """Of the groups that a gate's number rests on, the one with the fewest rows behind it."""
-        if gate.kind == "gap":
-            groups = [gate.details[end] for end in ("lowest", "highest")]
-        else:
-            groups = [gate.details]
-        return min(groups, key=lambda group: group.get("basis") or group["rows"])
+        return self._report.task.kind == "binary" and gate.rule.get("metric") in _OF_DECISIONS
 
     def gates_on(self, key: str) -> list[Any]:
         """Those that rest on an analysis, the unmet ones first."""
@@ -192,7 +187,7 @@ class Overview:
         ]
 
     def written(self, fields: list[str]) -> str:
-        """How many of some fields of the card have text."""
+        """Whether some fields of the card are all "given", "partial" or "missing"."""
         given = [field in self._report.card for field in fields]
         if all(given):
             return "given"
@@ -239,7 +234,7 @@ class Overview:
         lines |= performance.view.metric
         wanted = [name for name in self._report.purpose.key_numbers if name in lines]
         if self._report.task.default_threshold and self._report.evaluation.matched_share is not None:
-            wanted = [name for name in wanted if name not in _OF_DECISIONS.split()]
+            wanted = [name for name in wanted if name not in _OF_DECISIONS]
         usual = [line.metric for line in performance.view.key_numbers]
         return [lines[name] for name in dict.fromkeys(wanted + usual)][:4]
 
@@ -270,11 +265,9 @@ class Overview:
         keys = [section.key for section in some]
         states: set[str] = {section.status for section in some}
         states |= {gate.status for gate in self._report.unmet_gates if gate.analysis in keys}
-        states |= {
-            "accepted" if finding.accepted else finding.severity
-            for finding in self._findings
-            if finding.analysis in keys
-        }
+        for finding in self._findings:
+            if finding.analysis in keys:
+                states.add("accepted" if finding.accepted else finding.severity)
         count = self.statuses(some)
         if 0 < count["done"] <= count["skipped"]:
             states.add("thin")
@@ -285,7 +278,8 @@ class Overview:
     def slides(self) -> list["Section"]:
         """The sections that get a slide: the leading ones, those in trouble, and any with a `slide` macro."""
         troubled = {concern.analysis for concern in self._findings + self._report.unmet_gates}
-        troubled |= {"drift"} if "current" in self._report.data else set()
+        if "current" in self._report.data:
+            troubled.add("drift")
         leading = [self.done("performance"), self.drivers]
         leading += map(self.done, ["partial_dependence", "baseline", *sorted(troubled & {"calibration", "drift"})])
         own = [section for section in self._sections.values() if section.done and section.has("slide")]

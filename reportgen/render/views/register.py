@@ -1,35 +1,37 @@
 """The register's entries, each with the finding that it is about and where it stands today."""
 
 from types import SimpleNamespace
+from typing import Any
 
-from reportgen.results.record import SEVERITIES, Record
+from reportgen.results.record import SEVERITIES, Finding, Record
 from reportgen.review.register import UNSETTLED, conditions_of, state_of, today
 
 
 def items_of(record: Record) -> list[SimpleNamespace]:
-    """Overdue ones first, then the other unsettled ones, each by severity. `places` are in `record.findings`."""
+    """The entries: overdue ones first, then the other unsettled ones, each by severity."""
     findings = record.findings
-    items = []
-    for entry in (entry for entry in record.register_entries if not entry.condition):
-        state = state_of(entry, record)
-        tracked = [finding for finding in record.raised if finding.is_tracked_by(entry)]
+    items = [_item(entry, record, findings) for entry in record.register_entries if not entry.condition]
+    severities = (*SEVERITIES, None)
+    return sorted(items, key=lambda item: (not item.overdue, not item.is_open, severities.index(item.severity)))
+
+
+def _item(entry: Any, record: Record, findings: list[Finding]) -> SimpleNamespace:
+    """An entry with its `state` today. Its `places` are those of its findings among the listed ones."""
+    state = state_of(entry, record)
+    tracked = [finding for finding in record.raised if finding.is_tracked_by(entry)]
+    places = [place for place, finding in enumerate(findings) if finding.is_tracked_by(entry)]
+    if not places:
         # A finding that only restates another is not listed, so its entry goes with that other.
-        places = [place for place, finding in enumerate(findings) if finding.is_tracked_by(entry)] or [
-            place for place, raised in enumerate(findings) if any(map(raised.covers, tracked))
-        ]
-        is_open = state in UNSETTLED and (state, entry.status) != ("unchecked", "closed")
-        known = {
-            "severity": entry.severity
-            or next((finding.severity for finding in tracked), "warning" if entry.title else None),
-            "state": state,
-            "is_open": is_open,
-            "overdue": is_open and entry.due is not None and entry.due < today(),
-            "places": places,
-        }
-        items.append(SimpleNamespace(**dict(entry) | known))
-    return sorted(
-        items, key=lambda item: (not item.overdue, not item.is_open, (*SEVERITIES, None).index(item.severity))
-    )
+        places = [place for place, finding in enumerate(findings) if any(map(finding.covers, tracked))]
+    severity = entry.severity
+    if not severity and tracked:
+        severity = tracked[0].severity
+    elif not severity and entry.title:
+        severity = "warning"
+    is_open = state in UNSETTLED and (state, entry.status) != ("unchecked", "closed")
+    is_overdue = is_open and entry.due is not None and entry.due < today()
+    known = {"severity": severity, "state": state, "is_open": is_open, "overdue": is_overdue, "places": places}
+    return SimpleNamespace(**dict(entry) | known)
 
 
 def conditions_for(record: Record) -> list[SimpleNamespace]:

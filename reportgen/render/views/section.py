@@ -29,8 +29,11 @@ class SectionView:
         self.document = context["output"].template
         self.exhibits = self.report.purpose.exhibits
         """What the purpose has printed whole."""
-        self.unit, self.step_unit = ("percent", "points") if self.task.unit == "probability" else ("number", "number")
-        """Those of an axis of predictions, and of differences between them."""
+        is_probability = self.task.unit == "probability"
+        self.unit = "percent" if is_probability else "number"
+        """That of an axis of predictions."""
+        self.step_unit = "points" if is_probability else "number"
+        """That of differences between predictions."""
         self.select()
 
     def select(self) -> None:
@@ -55,7 +58,8 @@ class SectionView:
     @staticmethod
     def in_pairs(panels: list[Any]) -> list[tuple[Any, int]]:
         """Each panel, and how many stand in its row: an odd one at the end has the page's width."""
-        return [(panel, min(len(panels) - place // 2 * 2, 2)) for place, panel in enumerate(panels)]
+        rows = [panels[start : start + 2] for start in range(0, len(panels), 2)]
+        return [(panel, len(row)) for row in rows for panel in row]
 
 
 def view_of(analysis: str) -> type[SectionView]:

@@ -30,7 +30,8 @@ class Trend:
 def trend_of(curve: Rows, kind: str) -> Trend:
     """The shape of one output's curve, which has a `value` and a `mean` in each line."""
     points = [line for line in curve if line.value not in OFF_AXIS] or list(curve)
-    lowest, highest = min(points, key=_height), max(points, key=_height)
+    lowest = min(points, key=_height)
+    highest = max(points, key=_height)
     span = highest.mean - lowest.mean
     if span <= 1e-12 * max(abs(lowest.mean), abs(highest.mean)):
         return Trend("flat", lowest, highest)
@@ -48,7 +49,8 @@ def _along(points: list[Any], change: float, *, is_number: bool) -> Trend:
     """The trend of a curve whose ends differ by `change`, less any long level stretch at either end."""
     progress = [(point.mean - points[0].mean) / change for point in points]
     setback = max(best - now for best, now in zip(accumulate(progress, max), progress, strict=True))
-    start, end = points[0], points[-1]
+    start = points[0]
+    end = points[-1]
     if is_number:
         stretch = _LEVEL_STRETCH * (end.value - start.value)
         first_moved = next(place for place, done in enumerate(progress) if abs(done) > _SLACK)

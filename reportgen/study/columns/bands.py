@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportgen.results.marks import INFINITE, MISSING, RARE
+from reportgen.results.marks import INFINITE, MISSING, RARE, pooled_label
 from reportgen.stats.bins import bin_codes
 
 
@@ -85,9 +85,9 @@ def range_bands(
         if start == stop:
             return ""
         if edges[start : start + 1] == [_BELOW_ALL]:
-            return " + ".join(filter(None, [INFINITE[0], span(start + 1, stop)]))
+            return pooled_label(filter(None, [INFINITE[0], span(start + 1, stop)]))
         if edges[max(stop - 2, 0) : stop - 1] == [_ABOVE_ALL]:
-            return " + ".join(filter(None, [span(start, stop - 1), INFINITE[1]]))
+            return pooled_label(filter(None, [span(start, stop - 1), INFINITE[1]]))
         low = edges[start - 1] if start else _BELOW_ALL
         high = edges[stop - 1] if stop <= len(edges) else _ABOVE_ALL
         follows_one_value = Edge(low.value, closed=False) in edges

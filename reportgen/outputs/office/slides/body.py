@@ -142,9 +142,9 @@ class Stack:
         def draw(shapes: Any, box: Box) -> None:
             for number, row in enumerate(rows):
                 for place, piece in enumerate(row):
-                    piece.draw(
-                        shapes, Box(box.left + place * step, box.top + sum(heights[:number]), step - 24, piece.height)
-                    )
+                    left = box.left + place * step
+                    top = box.top + sum(heights[:number])
+                    piece.draw(shapes, Box(left, top, step - 24, piece.height))
 
         return Piece(sum(heights) - 0.5 * self.size, draw)
 
@@ -188,10 +188,9 @@ class Stack:
         is_quiet = is_head or ("facts" in table.roles and not slot.column)
         roles = cell.roles | ({"quiet"} if is_quiet else set())
         side = _SIDES[measure.alignment(table, slot)]
-        write_text(
-            target.text_frame, list(lines_of(cell.blocks)), size * (0.8 if is_head else 1), self.locale, roles, side
-        )
-        target.margin_left = Pt(0.3 * size * bool(slot.column))
+        text_size = 0.8 * size if is_head else size
+        write_text(target.text_frame, list(lines_of(cell.blocks)), text_size, self.locale, roles, side)
+        target.margin_left = Pt(0.3 * size if slot.column else 0)
         target.margin_right = Pt(0.3 * size)
         target.margin_top = Pt(1)
         target.margin_bottom = Pt(1)
@@ -232,7 +231,7 @@ def _flat(blocks: Iterable[Block]) -> Iterator[Block]:
     for block in blocks:
         match block:
             case Figure():
-                yield from _flat((*block.blocks, *filter(None, [block.caption])))
+                yield from _flat(block.parts)
             case Group() if "checks" in block.roles and block.blocks:
                 yield _checklist(block)
             case Group():

@@ -52,22 +52,20 @@ class Deck:
         blocks = list(source.blocks)
 
         def take(role: str, kind: type = Paragraph) -> Any:
-            found = next(
-                (block for block in blocks if isinstance(block, kind) and role in {"", *getattr(block, "roles", ())}),
-                None,
-            )
+            of_kind = (block for block in blocks if isinstance(block, kind))
+            found = next((block for block in of_kind if not role or role in getattr(block, "roles", ())), None)
             blocks[:] = [block for block in blocks if block is not found]
             return found
 
         title = take("", Heading)
         logo = take("logo", Picture)
-        _ = take("foot")
+        take("foot")
         is_cover = "cover" in source.roles
         layout = self._layouts.cover if is_cover else self._layouts.title_only
         if not is_cover and all(map(is_plain_text, blocks)):
             layout = self._layouts.content
         # A house's layout has no place above the title, so there the subject opens the content.
-        if is_cover or any(placeholder.name == SUBJECT for placeholder in layout.placeholders):
+        if is_cover or any(shape.name == SUBJECT for shape in layout.placeholders):
             subject = take("eyebrow")
         else:
             subject = None
@@ -76,7 +74,8 @@ class Deck:
         for stack, some in Stack(self._pictures, self._locale, room).pages(blocks):
             slide = self._file.slides.add_slide(layout)
             size = self._title(slide, title.runs if title else (), title_box)
-            self._titles += [] if is_cover else [(slide.shapes.title, size)]
+            if not is_cover:
+                self._titles.append((slide.shapes.title, size))
             self._subheads(slide, subject, subtitle, subtitle_box)
             if not is_cover and some and all(map(is_plain_text, some)) and (body := _body(slide)):
                 body.left, body.top, body.width, body.height = room.emu
@@ -135,7 +134,8 @@ class Deck:
 
     def _boxes(self, layout: Any, is_cover: bool) -> tuple[Box, Box, Box]:
         """Those of the title, of a cover's subtitle, and of the content."""
-        width, height = self._size.width, self._size.height
+        width = self._size.width
+        height = self._size.height
         usual = Box(_MARGIN * width, (0.25 if is_cover else 0.06) * height, (1 - 2 * _MARGIN) * width, 0.15 * height)
         title = box_of(placeholder(layout, TITLES)) or usual
         under = title._replace(top=title.bottom + 4, height=0.14 * height)
@@ -145,11 +145,9 @@ class Deck:
             top = max(title.bottom, subtitle.bottom) + 6
             wide = max(title, subtitle, key=lambda box: box.width)
             if top > 0.76 * height:
-                return (
-                    title,
-                    subtitle,
-                    wide._replace(top=0.1 * height, height=min(title.top, subtitle.top) - 0.12 * height),
-                )
+                # No room is left below them, so the content goes above.
+                above = min(title.top, subtitle.top) - 0.12 * height
+                return title, subtitle, wide._replace(top=0.1 * height, height=above)
             return title, subtitle, wide._replace(top=top, height=0.92 * height - top)
         room = box_of(placeholder(self._layouts.content, BODIES))
         if not room or room.width < width / 2 or room.height < height / 3:
@@ -158,7 +156,9 @@ class Deck:
         if title.top > height / 4 and title.left + title.width > room.left and title.left < room.left + room.width:
             # The layout is a cover's, whose title would lie across the content.
             title = usual
-        return title, under, room.below(max(room.top, title.bottom)) if title.bottom < height / 2 else room
+        if title.bottom < height / 2:
+            room = room.below(max(room.top, title.bottom))
+        return title, under, room
 
     def _title(self, slide: Any, runs: Sequence[Run], box: Box) -> float:
         """Writes it, and returns its size."""
@@ -179,18 +179,14 @@ class Deck:
         """Where a house's titles are too large for most of ours, the few short ones should not stand out."""
         sizes = sorted(size for _, size in self._titles)
         for title, size in self._titles:
-            for run in title.text_frame.paragraphs[0].runs if size > sizes[len(sizes) // 4] else ():
-                run.font.size = Pt(sizes[len(sizes) // 4])
+            usual = sizes[len(sizes) // 4]
+            if size > usual:
+                for run in title.text_frame.paragraphs[0].runs:
+                    run.font.size = Pt(usual)
 
     def _subheads(self, slide: Any, subject: Paragraph | None, subtitle: Paragraph | None, box: Box) -> None:
-        place = next(
-            (
-                placeholder.placeholder_format.idx
-                for placeholder in slide.slide_layout.placeholders
-                if placeholder.name == SUBJECT
-            ),
-            None,
-        )
+        places = [shape.placeholder_format.idx for shape in slide.slide_layout.placeholders if shape.name == SUBJECT]
+        place = places[0] if places else None
         if subject and place:
             shape = slide.placeholders[place]
             shape.name = SUBJECT
@@ -212,9 +208,14 @@ class Deck:
             PP_PLACEHOLDER.FOOTER: Box(_MARGIN * width, top, 0.8 * width, 20),
             PP_PLACEHOLDER.SLIDE_NUMBER: Box(0.88 * width, top, 0.07 * width, 20),
         }
-        for kind in list(usual)[: 1 if is_cover else 2] if footer or not is_cover else []:
+        if is_cover:
+            del usual[PP_PLACEHOLDER.SLIDE_NUMBER]
+        if is_cover and not footer:
+            return
+        for kind in usual:
             model = placeholder(slide.slide_layout, (kind,))
-            shape = slide.shapes.add_textbox(*(box := box_of(model) or usual[kind]).emu)
+            box = box_of(model) or usual[kind]
+            shape = slide.shapes.add_textbox(*box.emu)
             shape.text_frame.word_wrap = True
             if model:
                 shape.element.nvSpPr.nvPr.append(deepcopy(model.element.ph))
@@ -242,14 +243,11 @@ def _is_blank(slide: Any) -> bool:
 
 
 def _body(slide: Any) -> Any:
-    return next(
-        (
-            placeholder
-            for placeholder in slide.placeholders
-            if placeholder.placeholder_format.type in BODIES and placeholder.name != SUBJECT
-        ),
-        None,
-    )
+    """The slide's placeholder for content, if it has one."""
+    for shape in slide.placeholders:
+        if shape.placeholder_format.type in BODIES and shape.name != SUBJECT:
+            return shape
+    return None
 
 
 def _fitting(text: str, box: Box, size: float) -> float:

@@ -14,9 +14,10 @@ from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
 
 from reportgen.errors import InputError
-from reportgen.outputs.office.look import CHINESE_FONT, INK
+from reportgen.outputs.office.look import CHINESE_FONT, INK, code_of
 from reportgen.outputs.office.package import PLACE, house_template
 from reportgen.render.branding import legible
+from reportgen.render.palette import RAISING_BAR
 from reportgen.render.settings import Output
 
 TITLES = PP_PLACEHOLDER.TITLE, PP_PLACEHOLDER.CENTER_TITLE
@@ -67,7 +68,8 @@ def _parsed(content: io.BytesIO) -> Any:
     layouts(deck)
     owners = [part for part in deck.part.package.iter_parts() if hasattr(part, "_element")]
     paragraphs = ("".join(paragraph.itertext("{*}t")) for part in owners for paragraph in part._element.iter("{*}p"))
-    if sum(len(PLACE.findall(text)) for text in paragraphs) > (marked_slide(deck.slides) is not None):
+    usable_marks = 0 if marked_slide(deck.slides) is None else 1
+    if sum(len(PLACE.findall(text)) for text in paragraphs) > usable_marks:
         raise InputError(
             "the template's {{report}} is among other words, in a group, table, layout or notes, or there twice."
             " Give it a text box of its own on one slide."
@@ -89,39 +91,30 @@ def layouts(deck: Any) -> Layouts:
     titled = [layout for layout in every if placeholder(layout, TITLES)] or every
 
     def best(kind: str, body: tuple[PP_PLACEHOLDER, ...], otherwise: Any) -> Any:
-        alike = [
-            candidate
-            for candidate in titled
-            if [other.placeholder_format.type in body for other in _contents(candidate)] == [True] * bool(body)
-        ]
-        return next(
-            (candidate for candidate in titled if candidate.element.get("type") == kind),
-            alike[0] if alike else otherwise,
-        )
+        of_kind = [layout for layout in titled if layout.element.get("type") == kind]
+        alike = [layout for layout in titled if _holds_only(layout, body)]
+        return next(iter(of_kind + alike), otherwise)
 
     content = best("obj", (PP_PLACEHOLDER.OBJECT, PP_PLACEHOLDER.BODY), titled[min(1, len(titled) - 1)])
     return Layouts(best("title", (PP_PLACEHOLDER.SUBTITLE,), titled[0]), content, best("titleOnly", (), content))
 
 
-def _contents(layout: Any) -> list[Any]:
-    return [
-        placeholder
-        for placeholder in layout.placeholders
-        if placeholder.placeholder_format.type not in TITLES + MARGINAL and placeholder.name != SUBJECT
-    ]
+def _holds_only(layout: Any, body: tuple[PP_PLACEHOLDER, ...]) -> bool:
+    """Whether a layout's content is one placeholder of these types; given no types, whether it has no content."""
+    types = [shape.placeholder_format.type for shape in layout.placeholders if shape.name != SUBJECT]
+    content = [kind for kind in types if kind not in TITLES + MARGINAL]
+    if not body:
+        return not content
+    return len(content) == 1 and content[0] in body
 
 
 def placeholder(owner: Any, types: tuple[PP_PLACEHOLDER, ...]) -> Any:
     """The largest of these types on a slide, layout or master, if there is any."""
-    found = [
-        placeholder
-        for placeholder in owner.placeholders
-        if placeholder.placeholder_format.type in types and placeholder.name != SUBJECT
-    ]
+    found = [shape for shape in owner.placeholders if shape.placeholder_format.type in types and shape.name != SUBJECT]
     # An inherited size is slow to look up.
     if len(found) == 1:
         return found[0]
-    return max(found, key=lambda placeholder: (placeholder.width or 0) * (placeholder.height or 0), default=None)
+    return max(found, key=lambda shape: (shape.width or 0) * (shape.height or 0), default=None)
 
 
 def box_of(shape: Any) -> Box | None:
@@ -150,7 +143,7 @@ def _blank(accent: str) -> Any:
         deck.slide_layouts.remove(layout)
     theme = master.part.part_related_by(RELATIONSHIP_TYPE.THEME)
     root = etree.fromstring(theme.blob)
-    for name, colour in {"dk1": INK, "accent1": legible(accent)[1:].upper(), "accent2": "D0682B"}.items():
+    for name, colour in {"dk1": INK, "accent1": code_of(legible(accent)), "accent2": code_of(RAISING_BAR)}.items():
         root.find(f".//{{*}}{name}")[:] = [drawing(f'<a:srgbClr val="{colour}"/>')]
     for font in root.iterfind(".//{*}font[@script='Hans']"):
         font.set("typeface", CHINESE_FONT)
@@ -178,7 +171,7 @@ def _blank(accent: str) -> Any:
         layout.shapes._spTree.append(subject)
         subject.nvSpPr.cNvPr.attrib.update({"id": "20", "name": SUBJECT})
         subject.ph.attrib.update({"type": "body", "idx": "20"})
-        shape = next(placeholder for placeholder in layout.placeholders if placeholder.name == SUBJECT)
+        shape = next(shape for shape in layout.placeholders if shape.name == SUBJECT)
         shape.text = SUBJECT
         if layout is kept.cover:
             box = Box(78, 100, 810, 30)
@@ -189,7 +182,7 @@ def _blank(accent: str) -> Any:
         _set(shape, box, size, "b", ' b="1"', ACCENT_FILL)
     band = f"""<p:sp><p:nvSpPr><p:cNvPr id="21" name="Band"/><p:cNvSpPr/><p:nvPr userDrawn="1"/></p:nvSpPr><p:spPr>
         <a:xfrm><a:off x="0" y="0"/><a:ext cx="{Pt(20)}" cy="{Pt(540)}"/></a:xfrm><a:prstGeom prst="rect"/>
-        <a:solidFill><a:srgbClr val="{accent[1:].upper()}"/></a:solidFill></p:spPr></p:sp>"""
+        <a:solidFill><a:srgbClr val="{code_of(accent)}"/></a:solidFill></p:spPr></p:sp>"""
     kept.cover.shapes._spTree.append(drawing(band))
     return deck
 

@@ -16,8 +16,10 @@ _SCALES |= {"key-name": 0.9}
 _BOLD = {"key-value", "panel-title", "subhead", "caption", "eyebrow", "choices"}
 _COLOURS = {"key-value": ACCENT, "eyebrow": ACCENT, "verdict": INK, "choices": INK}
 _COLOURS |= dict.fromkeys(["note", "figcaption", "figure-head", "lede"], MUTED)
-_INDENT, _AFTER = 1.5, 0.35
-"""In ems."""
+_INDENT = 1.5
+"""Of each level of a list, in ems."""
+_AFTER = 0.35
+"""The space between paragraphs, in ems."""
 
 
 class Line(NamedTuple):
@@ -29,9 +31,8 @@ class Line(NamedTuple):
     largest: float = math.inf
 
     def size(self, base: float) -> float:
-        return min(
-            base * next((scale for role, scale in _SCALES.items() if role in self.paragraph.roles), 1), self.largest
-        )
+        scale = next((scale for role, scale in _SCALES.items() if role in self.paragraph.roles), 1)
+        return min(base * scale, self.largest)
 
 
 def lines_of(blocks: Iterable[Block], depth: int = 0) -> Iterator[Line]:
@@ -61,9 +62,8 @@ def height_of(lines: Sequence[Line], width: float, size: float) -> float:
 
 def fill_of(colour: str) -> str:
     """The theme's own colours where it has them, so that a slide takes on the look of a deck that it is moved to."""
-    return {ACCENT: ACCENT_FILL, MUTED: MUTED_FILL, WHISKER: TEXT_FILL}.get(
-        colour, f'<a:solidFill><a:srgbClr val="{colour}"/></a:solidFill>'
-    )
+    of_theme = {ACCENT: ACCENT_FILL, MUTED: MUTED_FILL, WHISKER: TEXT_FILL}
+    return of_theme.get(colour, f'<a:solidFill><a:srgbClr val="{colour}"/></a:solidFill>')
 
 
 def write_text(
@@ -73,7 +73,7 @@ def write_text(
     for place, line in enumerate(lines or [Line(Paragraph(()))]):
         paragraph = frame.add_paragraph() if place else frame.paragraphs[0]
         indent = Pt(_INDENT * size)
-        after = round(100 * _AFTER * size) * (place < len(lines) - 1)
+        after = round(100 * _AFTER * size) if place < len(lines) - 1 else 0
         margins = f'marL="{min(line.depth, 8) * indent}" indent="{0 if "buNone" in line.bullet else -indent}"'
         spacing = '<a:lnSpc><a:spcPct val="100000"/></a:lnSpc><a:spcBef><a:spcPts val="0"/></a:spcBef>'
         spacing += f'<a:spcAft><a:spcPts val="{after}"/></a:spcAft>'
@@ -91,18 +91,21 @@ def write_runs(
     usual = next((colour for role, colour in _COLOURS.items() if role in around), None)
     for run in spelt_out(run for run in runs if not run.roles & {"figure-word", "page-number"}):
         style = look(run, around)
-        flags = {"b": style.bold or around & _BOLD, "i": style.italic and locale != "zh-CN"}
-        given = {"lang": locale, "sz": size and round(100 * size), "u": style.underline and "sng"}
-        attributes = " ".join(
-            f'{name}="{value}"'
-            for name, value in (given | {name: int(bool(on)) for name, on in flags.items()}).items()
-            if value
-        )
+        given = {
+            "lang": locale,
+            "sz": size and round(100 * size),
+            "u": style.underline and "sng",
+            "b": (style.bold or around & _BOLD) and "1",
+            "i": style.italic and locale != "zh-CN" and "1",
+        }
+        attributes = " ".join(f'{name}="{value}"' for name, value in given.items() if value)
         colour = style.colour or usual
         for place, text in enumerate(run.text.split("\n")):
             if place:
                 paragraph._p.append(drawing(f"<a:br><a:rPr {attributes}/></a:br>"))
-            if text := text if place or paragraph.runs else text.lstrip():
+            elif not paragraph.runs:
+                text = text.lstrip()
+            if text:
                 piece = paragraph.add_run()
                 piece.text = text
                 piece._r.insert(0, drawing(f"<a:rPr {attributes}>{fill_of(colour) if colour else ''}</a:rPr>"))

@@ -118,7 +118,8 @@ class Body:
     def _paragraph(self, block: Paragraph, place: Place, numbering: Element = None) -> Element:
         style = next((name for role, name in _STYLES.items() if role in block.roles), place.style)
         first = [style == "caption" and w("keepLines")]
-        first += "new-page" in block.roles and "plain" not in block.roles and w("pageBreakBefore"), numbering
+        starts_page = "new-page" in block.roles and "plain" not in block.roles
+        first += [starts_page and w("pageBreakBefore"), numbering]
         if isinstance(block, Heading):
             style = "Title" if block.level == 1 else f"heading {block.level - 1}"
             number = self.text.numbers.get(block)
@@ -166,19 +167,15 @@ class Body:
             inside = replace(place, style="Report Cell Head" if is_head else "Report Cell", keep=keep, alt=alt)
             cells = [self._cell(table, slot, widths, inside) for slot in slots]
             # A row of an author's text may be longer than a page.
-            tall = "signatures" in table.roles and not is_head and w("trHeight", val=twips(34))
-            lines.append(
-                w(
-                    "tr",
-                    w(
-                        "trPr",
-                        heights[number] < _MOST_TOGETHER * place.height and w("cantSplit"),
-                        tall,
-                        is_head and w("tblHeader"),
-                    ),
-                    *cells,
-                )
+            is_unbroken = heights[number] < _MOST_TOGETHER * place.height
+            is_signed = "signatures" in table.roles and not is_head
+            properties = w(
+                "trPr",
+                is_unbroken and w("cantSplit"),
+                is_signed and w("trHeight", val=twips(34)),
+                is_head and w("tblHeader"),
             )
+            lines.append(w("tr", properties, *cells))
         borders = None
         if "signatures" in table.roles:
             borders = w(
@@ -192,20 +189,23 @@ class Body:
     def _cell(self, table: Table, slot: measure.Slot, widths: list[float], place: Place) -> Element:
         cell = slot.cell or Cell(())
         width = sum(widths[slot.column : slot.column + slot.columns])
-        roles = (
-            cell.roles
-            | (table.roles & {"paired"})
-            | ({"quiet"} if "facts" in table.roles and not slot.column else set())
-        )
+        roles = cell.roles | (table.roles & {"paired"})
+        if "facts" in table.roles and not slot.column:
+            roles |= {"quiet"}
         place = replace(place, width=max(width - 2 * PADDING, 1), roles=roles, side=measure.alignment(table, slot))
-        is_centred = table.roles & {"bars", "matrix", "signatures"}
+        if place.style == "Report Cell Head":
+            anchor = "bottom"
+        elif table.roles & {"bars", "matrix", "signatures"}:
+            anchor = "center"
+        else:
+            anchor = "top"
         properties = w(
             "tcPr",
             w("tcW", w=twips(width), type="dxa"),
             slot.columns > 1 and w("gridSpan", val=slot.columns),
             (cell.rows > 1 or not slot.cell) and w("vMerge", val="restart" if slot.cell else None),
             (fill := cell_fill(cell.roles)) and shading(fill),
-            w("vAlign", val="bottom" if place.style == "Report Cell Head" else "center" if is_centred else "top"),
+            w("vAlign", val=anchor),
         )
         return w("tc", properties, *self.write(cell.blocks or [Paragraph(())], place))
 
@@ -231,12 +231,8 @@ class Body:
         if place.keep and len(rows) == 1:
             # Nor does it keep a table of one row.
             whole = w("tcPr", w("tcW", w=twips(place.width), type="dxa"), w("gridSpan", val=block.across))
-            rows.append(
-                w(
-                    "tr",
-                    w("tc", whole, self._line("Report Gap", replace(place, depth=0), spacing=w("spacing", after=0))),
-                )
-            )
+            gap = self._line("Report Gap", replace(place, depth=0), spacing=w("spacing", after=0))
+            rows.append(w("tr", w("tc", whole, gap)))
         margins = w("tblCellMar", w("left", w=twips(PADDING), type="dxa"), w("right", w=twips(3 * PADDING), type="dxa"))
         return _grid([width] * block.across, rows, None, None, margins)
 
@@ -251,7 +247,11 @@ class Body:
         entries = [heading for heading in self.headings if 1 < heading.level <= _DEEPEST_IN_CONTENTS]
         *start, end = field(f'TOC \\o "1-{_DEEPEST_IN_CONTENTS - 1}" \\h \\z \\u')
         for heading in entries:
-            around = (*start * (heading is entries[0]), self.text.entry(heading), heading is entries[-1] and end)
+            around = [self.text.entry(heading)]
+            if heading is entries[0]:
+                around = start + around
+            if heading is entries[-1]:
+                around.append(end)
             yield self._line(f"toc {heading.level - 1}", place, *around, first=[right_tab(place.width, "dot")])
 
 

@@ -35,9 +35,13 @@ def _text(tag: str, text: str) -> Element:
 
 
 def text_run(text: str, *properties: Element) -> Element:
-    pieces = filter(None, re.split("([\t\n])", text))
-    content = (w("tab") if piece == "\t" else w("br") if piece == "\n" else _text("t", piece) for piece in pieces)
-    return w("r", any(hasattr(item, "tag") for item in properties) and w("rPr", *properties), *content)
+    """A run of text, whose tabs and line breaks become Word's own."""
+    breaks = {"\t": "tab", "\n": "br"}
+    content = []
+    for piece in filter(None, re.split("([\t\n])", text)):
+        content.append(w(breaks[piece]) if piece in breaks else _text("t", piece))
+    has_look = any(hasattr(item, "tag") for item in properties)
+    return w("r", has_look and w("rPr", *properties), *content)
 
 
 def field(instruction: str, *result: Element) -> list[Element]:
@@ -45,7 +49,8 @@ def field(instruction: str, *result: Element) -> list[Element]:
     begin, separate, end = (w("r", w("fldChar", fldCharType=kind)) for kind in ("begin", "separate", "end"))
     code = w("r", _text("instrText", f" {instruction} "))
     # A result that is worked out afresh takes the look of the field's own runs.
-    for look in (run_properties for run in result[:1] for run_properties in run.findall(W + "rPr")):
+    look = result[0].find(W + "rPr") if result else None
+    if look is not None:
         for run in begin, code, separate, end:
             run.insert(0, deepcopy(look))
     return [begin, code, separate, *result, end]

@@ -139,11 +139,7 @@ class Frame:
                 return marked[0]
             marked[0].addnext(mark := w("p"))
             return mark
-        while (
-            len(body) > 1
-            and body[-2].tag == qn("w:p")
-            and not body[-2].xpath(".//w:r[*[not(self::w:rPr)]] | .//w:sectPr")
-        ):
+        while len(body) > 1 and _is_blank_paragraph(body[-2]):
             body.remove(body[-2])
         last = "(./*[position() = last() - 1]//w:p | ./w:p)[last()]"
         if len(body) > 1 and not body.xpath(f"{last}[.//w:sectPr or .//w:br[@w:type='page']]"):
@@ -177,8 +173,10 @@ class Frame:
     def _footers(self, section: Any) -> list[Element]:
         """Those that are in use."""
         footers = [section.footer]
-        footers += [section.first_page_footer] if section.different_first_page_header_footer else []
-        footers += [section.even_page_footer] if self._file.settings.odd_and_even_pages_header_footer else []
+        if section.different_first_page_header_footer:
+            footers.append(section.first_page_footer)
+        if self._file.settings.odd_and_even_pages_header_footer:
+            footers.append(section.even_page_footer)
         return [footer._element for footer in footers]
 
     def _settings(self) -> None:
@@ -226,12 +224,12 @@ def _emptied_contents(body: Element) -> Element:
         if "end" not in kinds or not opened:
             continue
         inside = runs[opened.pop() : at + 1]
-        code = "".join(text for field_run in inside for text in field_run.xpath("w:instrText/text()"))
+        code = "".join(text for part in inside for text in part.xpath("w:instrText/text()"))
         # With \\c or \\a it is a table of figures.
         if re.match(r"\s*TOC\b(?!.*\\[ca]\b)", code):
-            *earlier, last = dict.fromkeys(next(field_run.iterancestors(qn("w:p"))) for field_run in inside)
-            for field_run in inside:
-                field_run.getparent().remove(field_run)
+            *earlier, last = dict.fromkeys(next(part.iterancestors(qn("w:p"))) for part in inside)
+            for part in inside:
+                part.getparent().remove(part)
             for paragraph in earlier:
                 if not paragraph.xpath(".//w:r | .//w:sectPr | .//w:bookmarkStart | .//w:bookmarkEnd"):
                     paragraph.getparent().remove(paragraph)
@@ -262,6 +260,10 @@ def _freed(mark: Element) -> Element:
         if not table.tr_lst:
             table.getparent().remove(table)
     return mark
+
+
+def _is_blank_paragraph(element: Element) -> bool:
+    return element.tag == qn("w:p") and not element.xpath(".//w:r[*[not(self::w:rPr)]] | .//w:sectPr")
 
 
 def _is_empty(part: Element) -> bool:

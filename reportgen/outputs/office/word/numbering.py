@@ -120,11 +120,8 @@ class Numbering:
             is_whole = re.findall(r"%(\d)", pattern) == [str(above + 1) for above in range(at + 1)]
             if self._styles.list_of_style(self._styles[name]) != (key, at) or numeral not in _NUMERALS or not is_whole:
                 return None
-            levels.append(
-                Level(
-                    numeral, pattern, int(start or 0), bool(self._root.xpath(f"{shared}/w:lvl[@w:ilvl = {at}]/w:isLgl"))
-                )
-            )
+            is_legal = bool(self._root.xpath(f"{shared}/w:lvl[@w:ilvl = {at}]/w:isLgl"))
+            levels.append(Level(numeral, pattern, int(start or 0), is_legal))
         return key, levels
 
     def _add_for_headings(self, levels: list[Level], *, may_link: bool) -> int:
@@ -157,7 +154,8 @@ class Numbering:
 
 
 def _levels(first: str) -> list[Level]:
-    return [Level("decimal" if at else first, "%1.%2.%3"[: 3 * at + 2]) for at in range(_DEPTH)]
+    """Three levels, such as 1, 1.1 and 1.1.1, whose first number is in the numeral `first`."""
+    return [Level(first, "%1"), Level("decimal", "%1.%2"), Level("decimal", "%1.%2.%3")]
 
 
 def _depths(headings: Sequence[Heading]) -> list[int]:
@@ -175,8 +173,7 @@ def _labels(levels: list[Level], depths: list[int]) -> list[str]:
             counts += [level.start for level in levels[len(counts) : depth + 1]]
         label = levels[depth].pattern
         for at, count in enumerate(counts):
-            label = label.replace(
-                f"%{at + 1}", _NUMERALS["decimal" if levels[depth].is_legal else levels[at].numeral](count)
-            )
+            numeral = "decimal" if levels[depth].is_legal else levels[at].numeral
+            label = label.replace(f"%{at + 1}", _NUMERALS[numeral](count))
         labels.append(label)
     return labels

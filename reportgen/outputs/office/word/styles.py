@@ -2,10 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from reportgen.outputs.office.look import ACCENT, FAINT, INK, MUTED, PALE, RULE
+from reportgen.outputs.office.look import ACCENT, FAINT, INK, MUTED, PALE, RULE, state_colours
 from reportgen.outputs.office.word.elements import Element, W, border, shading, twips, w
 
-TEXT_POINTS, TABLE_POINTS = 10, 9
+TEXT_POINTS = 10
+TABLE_POINTS = 9
 PADDING = 3
 """On each side of a table's cell."""
 
@@ -69,9 +70,11 @@ class Styles:
                 key += "1"
             self._ids[name.lower()] = key
             kind, parts = self._definition(name)
-            is_own = name.startswith("Report") or None
-            is_default = name == "Normal" or None
-            about = {"default": is_default and 1, "customStyle": is_own and 1, "styleId": key}
+            about = {
+                "default": 1 if name == "Normal" else None,
+                "customStyle": 1 if name.startswith("Report") else None,
+                "styleId": key,
+            }
             self._root.append(w("style", w("name", val=name), *parts, type=kind, **about))
         return str(self._ids[name.lower()])
 
@@ -106,7 +109,8 @@ class Styles:
             head = w("tblStylePr", w("tcPr", w("tcBorders", border("bottom", FAINT, 0.75))), type="firstRow")
             return "table", [w("tblPr", lines, w("tblCellMar", *sides)), head]
         if name == "Report Prompt":
-            return "character", [w("rPr", not self._is_chinese and w("i"), w("color", val="7A5A12"), shading("FDF3D6"))]
+            text, ground = state_colours(frozenset({"absent"}))
+            return "character", [w("rPr", not self._is_chinese and w("i"), w("color", val=text), shading(ground))]
         style = _PARAGRAPHS[name]
         level = int(name[-1]) if name.startswith("heading") else 0
         is_packed = name.startswith(("Report Cell", "Report Number", "Report Picture", "Report Gap"))
@@ -132,9 +136,8 @@ class Styles:
             "rPr", style.bold and w("b"), name == "Report Kind" and w("caps"), colour and w("color", val=colour), size
         )
         base = name != "Normal" and w("basedOn", val=self["Normal"])
-        after = (name in ("caption", "Report Picture", "Report Gap") or (style.keep and not is_packed)) and w(
-            "next", val=self["Body Text"]
-        )
+        leads_to_text = name in ("caption", "Report Picture", "Report Gap") or (style.keep and not is_packed)
+        after = leads_to_text and w("next", val=self["Body Text"])
         if name == "Body Text" and self._is_house:
             return "paragraph", [base, w("qFormat")]
         return "paragraph", [base, after, w("qFormat"), paragraph, text]
@@ -143,7 +146,7 @@ class Styles:
 def _list_in(owners: list[Element]) -> tuple[int, int]:
     def first(tag: str) -> int:
         found = (owner.find(f"{W}pPr/{W}numPr/{W}{tag}") for owner in owners)
-        return next((int(number_node.get(W + "val")) for number_node in found if number_node is not None), 0)
+        return next((int(node.get(W + "val")) for node in found if node is not None), 0)
 
     return first("numId"), first("ilvl")
 

@@ -148,11 +148,8 @@ class Text:
             size and w("sz", val=int(2 * size)),
             style.underline and w("u", val="single"),
             fill and shading(fill),
-            *(
-                w("vertAlign", val=f"{place}script")
-                for role, place in (("sup", "super"), ("sub", "sub"))
-                if role in run.roles
-            ),
+            "sup" in run.roles and w("vertAlign", val="superscript"),
+            "sub" in run.roles and w("vertAlign", val="subscript"),
         )
 
     def _prompt(self, field: str, runs: list[Run]) -> Element:

@@ -1,12 +1,10 @@
-"""The report's typeface inside a Word file, and the sizes of text in it and in other common fonts."""
+"""The report's typeface inside a Word file."""
 
-from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-import uharfbuzz
 from docx.opc.constants import CONTENT_TYPE, RELATIONSHIP_TYPE
 from docx.opc.packuri import PackURI
 from docx.opc.part import Part, XmlPart
@@ -19,35 +17,6 @@ from reportgen.outputs.office.word.elements import w
 FONT = "Source Sans Pro"
 _FILES = {"Regular": "SourceSansPro", "Bold": "SourceSansProBold", "Italic": "SourceSansProIt"}
 _OBFUSCATED = "application/vnd.openxmlformats-officedocument.obfuscatedFont"
-_PROPORTIONS = {
-    FONT: (1, 1.257),
-    "Calibri": (0.98, 1.221),
-    "Cambria": (1.02, 1.17),
-    "Times New Roman": (0.975, 1.15),
-    "Arial": (1.08, 1.15),
-    "Verdana": (1.23, 1.215),
-    "DejaVu": (1.235, 1.164),
-}
-
-
-def proportions(font: str) -> tuple[float, float]:
-    """How wide a font's prose is beside the report's typeface, and the height of its lines in ems."""
-    return next((sizes for name, sizes in _PROPORTIONS.items() if font.startswith(name)), (1.06, 1.2))
-
-
-@cache
-def _font(face: str) -> uharfbuzz.Font:
-    return uharfbuzz.Font(uharfbuzz.Face(uharfbuzz.Blob.from_file_path(font_files_ttf[_FILES[face]])))
-
-
-@cache
-def advance(letter: str, is_bold: bool) -> float:
-    """A letter's width in ems. One that the typeface lacks is taken to be as wide as a Chinese one."""
-    font = _font("Bold" if is_bold else "Regular")
-    glyph = font.get_nominal_glyph(ord(letter))
-    if not glyph:
-        return 1.0
-    return font.get_glyph_h_advance(glyph) / font.face.upem
 
 
 def embed(file: Any) -> None:

@@ -31,10 +31,10 @@ class View(SectionView):
         if reasons := self.overview.done("reasons"):
             cited += reasons.view.features(case)
         fall = shap.view.waterfall(case, leading, cited) if shap else None
-        lines = [
-            SimpleNamespace(feature=step.feature, value=step.band, step=step, start=start, end=end)
-            for step, start, end in (zip(fall.steps, fall.ends, fall.ends[1:], strict=False) if fall else ())
-        ]
+        lines = []
+        if fall:
+            for step, start, end in zip(fall.steps, fall.ends, fall.ends[1:], strict=False):
+                lines.append(SimpleNamespace(feature=step.feature, value=step.band, step=step, start=start, end=end))
         named = {line.feature for line in lines}
         lines += [
             SimpleNamespace(feature=own[0].feature, value=own[0].band, step=None)

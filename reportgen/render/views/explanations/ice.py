@@ -12,7 +12,8 @@ from reportgen.results.axes import LINEAR, scale_for
 class View(SectionView):
     def select(self) -> None:
         self._is_named = "features" in self.report.config["suite"]["ice"]
-        self.features = self.tables["summary"].distinct("feature")[: None if self._is_named else 2]
+        features = self.tables["summary"].distinct("feature")
+        self.features = features if self._is_named else features[:2]
         self.lines = self.tables["lines"].split("feature") if "lines" in self.tables else {}
         self.output_of = {effect.feature: effect.output for effect in self.tables["effects"]}
 

@@ -8,7 +8,8 @@ from reportgen.render.views.section import SectionView
 from reportgen.render.views.trends import Trend, trend_of
 from reportgen.results.axes import LINEAR, scale_for
 
-_PANELS, _NAMED_PANELS = 6, 24
+_PANELS = 6
+_NAMED_PANELS = 24
 _SLIGHT = 0.01
 """The share of the largest effect below which a curve's shape is not worth telling."""
 
@@ -32,12 +33,12 @@ class View(SectionView):
         self.drawn = Rows(self.effect_of[name] for name in features if name in wanted)
 
         ice = self.overview.done("ice")
-        self.ice = {
-            feature: lines
-            for feature, lines in (ice.view.lines.items() if ice else ())
-            if feature in self.effect_of and ice.view.output_of[feature] == self.effect_of[feature].output
-        }
+        self.ice = {}
         """The individual curves by feature, where they are of the class that the panel's sentence names."""
+        if ice:
+            for feature, lines in ice.view.lines.items():
+                if feature in self.effect_of and ice.view.output_of[feature] == self.effect_of[feature].output:
+                    self.ice[feature] = lines
 
     @property
     def has_threshold(self) -> bool:
@@ -63,6 +64,12 @@ class View(SectionView):
         return [
             (pair, cells(feature=pair.feature, other_feature=pair.other_feature, output=pair.output)) for pair in pairs
         ]
+
+    def extent(self, curves: Rows) -> tuple[float, float]:
+        """The lowest and the highest point that is drawn of some curves. One class's curve has a band."""
+        if self.several:
+            return curves.extent("mean")
+        return curves.extent("low", "high")
 
     def curves(self, effects: Rows) -> Rows:
         return Rows(line for effect in effects for line in self._curves[effect.feature].where(output=self.outputs))
@@ -106,7 +113,7 @@ class View(SectionView):
         layers += [
             mark.line(own.where(output=name), "value", "mean", series) for series, name in enumerate(self.outputs)
         ]
-        heights = list(shared.extent(*(["mean"] if self.several else ["low", "high"])))
+        heights = list(self.extent(shared))
         amounts = shared.column("mean")
         if in_full:
             individual = [line.plain for curve in beside for line in self.ice.get(curve.feature, ())]

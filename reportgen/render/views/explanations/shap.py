@@ -38,7 +38,8 @@ class View(RankingView):
 
     def swarm(self) -> Rows:
         points = self.in_class_order(self.tables["points"], "output")
-        return points.where(feature=points.distinct("feature")[: 8 if len(points.distinct("output")) == 1 else 6])
+        most = 8 if len(points.distinct("output")) == 1 else 6
+        return points.where(feature=points.distinct("feature")[:most])
 
     def first_for(self, output: Any) -> Any:
         """The line of the feature that moves one class most."""
@@ -73,9 +74,8 @@ class View(RankingView):
         others = Rows(line for line in ranked[leading:] if line.feature not in also)
         if len(others) < 2:
             return ranked
-        return Rows(
-            [*named, SimpleNamespace(feature=None, band=None, features=len(others), value=others.total("value"))]
-        )
+        rest = SimpleNamespace(feature=None, band=None, features=len(others), value=others.total("value"))
+        return Rows([*named, rest])
 
     def largest_step(self, case: Any) -> Any:
         return self.waterfall(case).steps.having("feature").by("value", size=True, falling=True).one()

@@ -9,7 +9,8 @@ from reportgen.render.templating.rows import Rows
 from reportgen.render.views.drivers import RankingView
 
 _WORDS_EACH_WAY = 3
-_USUAL_TERMS, _MOST_TERMS = 40, 600
+_USUAL_TERMS = 40
+_MOST_TERMS = 600
 _LARGEST_LOG = 200
 _HIGH_VIF = 10
 
@@ -69,7 +70,9 @@ class View(RankingView):
 
         Zero where that is not known: its column does not follow the feature, or formats 1 and 2 do not say.
         """
-        return line.weight * getattr(line, "trend", bool(line.detail))
+        if hasattr(line, "trend"):
+            return line.weight * line.trend
+        return line.weight if line.detail else 0
 
     def strongest_words(self, feature: str) -> SimpleNamespace:
         """A text feature's words that push `up` and `down` most, for the `output` of its strongest."""

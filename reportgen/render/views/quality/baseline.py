@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from reportgen.render.templating.rows import Rows
 from reportgen.render.views.section import SectionView
 from reportgen.stats.yardstick import judged_metrics
 
@@ -35,7 +36,7 @@ class View(SectionView):
         }
         if facts.paired:
             self.groups = tables["groups"].having("value").by("value", falling=True)
-            self.most_moved = self.groups[: 12 if self.groups.largest("value") else 0]
+            self.most_moved = self.groups[:12] if self.groups.largest("value") else Rows([])
         self.shifts = [finding.values["change"] for finding in self.findings if finding.code == "total_shift"]
         self.has_prices = "impact" in tables and self.task.kind == "regression" and facts.verdict != "same"
         """Whether the changes in its amounts are drawn. A classifier's section shows who is swapped."""

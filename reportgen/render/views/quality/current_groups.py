@@ -5,7 +5,7 @@ from typing import Any
 
 from reportgen.render.templating.rows import Rows
 from reportgen.render.views.section import SectionView
-from reportgen.results.marks import RARE
+from reportgen.results.marks import host_of
 
 _MOST_LINES = 14
 
@@ -32,7 +32,7 @@ class View(SectionView):
 
 def _by_group(lines: Rows) -> dict[tuple[str, str], Any]:
     """The lines by column and group, whether or not small groups have joined it."""
-    return {(line.column, line.group.removesuffix(f" + {RARE}")): line for line in lines}
+    return {(line.column, host_of(line.group)): line for line in lines}
 
 
 def _spread(rising: Rows) -> float:

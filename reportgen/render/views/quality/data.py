@@ -12,7 +12,8 @@ class View(SectionView):
         self.emptiest = every.by("missing", falling=True)[:3]
         infinite = every.by("infinite", falling=True) if "infinite" in every.names else []
         self.infinite = [line for line in infinite if line.infinite]
-        kept = every[: 10 if len(every) <= 10 else 7].column("feature")
+        leading = every if len(every) <= 10 else every[:7]
+        kept = leading.column("feature")
         kept += [line.feature for line in self.infinite[:3]]
         self.listed = every.where(feature=kept + [line.feature for line in self.emptiest if line.missing])
         # A formal document describes the data whether or not anything is wrong with it.

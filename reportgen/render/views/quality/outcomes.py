@@ -6,13 +6,15 @@ from reportgen.render.templating.rows import Rows
 from reportgen.render.views.section import SectionView
 from reportgen.results.marks import MISSING, RARE, SMALL_GROUP
 
-_ROOM, _ROOM_FOR_EVERY_FACTOR = 8, 200
+_ROOM = 8
+_ROOM_FOR_EVERY_FACTOR = 200
 _FEWEST_EVENTS = 5
 _REACH = 3
 """The largest ratio that the scale stretches for, unless an estimate is further out."""
 
 
-def _surprise(line: Any) -> float:
+def _p_value(line: Any) -> float:
+    """A line's p-value, or 1 where it has none."""
     return 1 if line.p_value is None else line.p_value
 
 
@@ -20,7 +22,7 @@ class View(SectionView):
     def select(self) -> None:
         overall = self.tables["overall"]
         groups = self.tables["groups"]
-        self.overall = min(overall, key=_surprise)
+        self.overall = min(overall, key=_p_value)
         self.is_total_found = any(
             finding.code == "miscalibrated"
             and finding.values["band"] is None
@@ -37,7 +39,7 @@ class View(SectionView):
         self.columns = groups.distinct("column")
         self.judged = Rows(line for line in groups if self._is_large_enough(line))
         self.extremes = self._extremes(self.judged)
-        self.extremes_may_be_chance = all(_surprise(line) * len(self.judged) > 0.05 for line in self.extremes)
+        self.extremes_may_be_chance = all(_p_value(line) * len(self.judged) > 0.05 for line in self.extremes)
         if "every_factor" in self.exhibits:
             room = _ROOM_FOR_EVERY_FACTOR
         else:
@@ -52,12 +54,12 @@ class View(SectionView):
         self.band_limits = self.bands.extent("predicted", "actual_low", "actual_high")
         self.periods = self.tables["periods"].having("high" if self.has_ratio else "actual_high")
         self.even = 1 / max(len([grade for grade in self.tables["grades"] if grade.grade not in (RARE, MISSING)]), 1)
-        self.has_doubtful_grade = any(_surprise(line) < 0.05 and not line.off for line in self.tables["grades"])
+        self.has_doubtful_grade = any(_p_value(line) < 0.05 and not line.off for line in self.tables["grades"])
         self.centre = 1 if self.has_ratio else 0
         ends = [self.ends(line) for line in (*self.totals, *self.groups)]
         self.like = 1 if self.has_ratio else max(abs(end) for line in ends for end in line)
         self.means = Rows([*self.totals, *self.groups]).largest("actual", "predicted")
-        self.across = (len(self.bands) > 1) + (len(self.periods) > 1)
+        self.across = len([lines for lines in (self.bands, self.periods) if len(lines) > 1])
         """How many charts there are."""
         if self.has_ratio:
             self.cap = max([_REACH, *(value for value, _, _ in ends if value)])
@@ -80,9 +82,8 @@ class View(SectionView):
     def _extremes(self, groups: Rows) -> list[Any]:
         """The group whose outcomes are furthest above its predictions, and the one furthest below."""
         centre = 1 if self.has_ratio else 0
-        ranked = sorted(
-            (line for line in groups if self.ends(line)[0] is not None), key=lambda band_line: self.ends(band_line)[0]
-        )
+        defined = [line for line in groups if self.ends(line)[0] is not None]
+        ranked = sorted(defined, key=lambda line: self.ends(line)[0])
         above = [line for line in ranked[-1:] if self.ends(line)[0] > centre]
         below = [line for line in ranked[:1] if self.ends(line)[0] < centre]
         return above + below
@@ -100,7 +101,7 @@ class View(SectionView):
         def urgency(place: int) -> tuple[bool, bool, bool, float]:
             line = groups[place]
             is_named = line in self.extremes or (line.column, line.group, line.output) in found
-            return not is_named, not line.off, line.leading, _surprise(line)
+            return not is_named, not line.off, line.leading, _p_value(line)
 
         places = sorted(range(len(groups)), key=urgency)
         return [groups[place] for place in sorted(places[:room])]

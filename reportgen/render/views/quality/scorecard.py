@@ -22,9 +22,8 @@ class View(SectionView):
         self.leader = ranked[0][0].feature
         self.width = widths[self.leader]
         reached = accumulate(len(lines) + 2 for lines in ranked)
-        self.shown = [lines for lines, end in zip(ranked, reached, strict=True) if end <= _MOST_LINES] or [
-            ranked[0][:_MOST_LINES]
-        ]
+        fitting = [lines for lines, end in zip(ranked, reached, strict=True) if end <= _MOST_LINES]
+        self.shown = fitting or [ranked[0][:_MOST_LINES]]
         self.panels = [some for lines in self.shown for some in in_parts(lines, math.ceil(len(lines) / _PANEL_LINES))]
         self.others = ranked[len(self.shown) :][:_MOST_OTHERS]
         """The features that only a screen has room for."""

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from reportgen.render.templating.rows import Rows
+from reportgen.render.views.gates import view_of_gate
 from reportgen.render.views.section import SectionView
 from reportgen.stats.yardstick import judged_metrics
 
@@ -18,60 +19,74 @@ _ALSO_SHOWN = {"binary": ["roc_auc"], "multiclass": ["balanced_accuracy", "roc_a
 
 class View(SectionView):
     def select(self) -> None:
+        self._gates = self.overview.unmet_gates_on(self.key)
+        self._rules = [gate.rule for gate in self._gates if gate.status != "not_evaluable"]
+        self._select_gaps()
+        if self.leading:
+            self._select_groups(self.leading)
+        self._select_columns()
+        self.metrics = self._metrics()
+        moving = self.tables["influence"].column("column") if "influence" in self.tables else []
+        self.untold_inputs = [column for column in self.facts.inputs if column not in moving]
+        self.ratios = self.tables.get("ratios", Rows([]))
+        is_gated = any(view_of_gate(gate).needs_ratios for gate in self.overview.gates_on(self.key))
+        self.prints_ratios = bool(is_gated or self.report.reference_groups or "group_ratios" in self.exhibits)
+        self.lowest_ratios = self._lowest_ratios()
+
+    def _select_gaps(self) -> None:
+        """The gap that leads is a gate's, or else a finding's, or else the surest."""
         facts = self.facts
         gaps = self.tables["gaps"].having("gap")
-        self._gates = self.overview.unmet_gates_on(self.key)
-        rules = [gate.rule for gate in self._gates if gate.status != "not_evaluable"]
         # The table gives the rate of favourable decisions as its twin, the selection rate.
-        concerns = [(rule["by"], rule["metric"].replace("favourable_rate", "selection_rate")) for rule in rules]
-        concerns += [(flagged_gap["column"], flagged_gap["metric"]) for flagged_gap in facts.flagged]
+        concerns = [(rule["by"], rule["metric"].replace("favourable_rate", "selection_rate")) for rule in self._rules]
+        concerns += [(found["column"], found["metric"]) for found in facts.flagged]
         self.has_concerns = bool(concerns)
         self.room_for_gaps = max(2 - len(concerns), 0)
         """How many gaps the answer names, after those of the gates and findings."""
-
         watched = gaps.where(metric=facts.watched, column=facts.columns)
         pairs = sorted(map(self._surest_pair, watched), key=lambda pair: -pair.sureness)
         self.clear = [pair for pair in pairs if pair.gap.low and (pair.gap.column, pair.gap.metric) not in concerns]
         """For each gap that is beyond chance and that no finding or gate tells of, two groups that show it."""
         self.are_alike = not facts.flagged and not any(gap.low for gap in gaps.where(metric=facts.watched))
-        first = next(filter(None, (gaps.one(column=column, metric=metric) for column, metric in concerns)), None)
+        of_concerns = (gaps.one(column=column, metric=metric) for column, metric in concerns)
+        first = next(filter(None, of_concerns), None)
         self.leading = self._surest_pair(first) if first else next(iter(self.clear or pairs), None)
         self.widest = self.leading and self.leading.gap
-        if self.leading:
-            gap = self.leading.gap
-            self.compared = self._compared(gap)
-            ends = [self.leading.low.group, self.leading.high.group]
-            if rules:
-                ends = [gap.lowest_group, gap.highest_group]
-            ends += [
-                flagged_gap[end]
-                for flagged_gap in facts.flagged[:1]
-                for end in _ENDS
-                if flagged_gap["column"] == gap.column
-            ]
-            kept = list(dict.fromkeys(ends + self.compared.by("rows", falling=True).column("group")))
-            self.on_slide = self.compared.where(group=kept[:5]).by("value", falling=True)
-        if self.task.family or self.task.quantile:
-            own = judged_metrics(self.task)[:3]
+
+    def _select_groups(self, leading: SimpleNamespace) -> None:
+        """A slide has room for five groups: those at the leading gap's ends, and then the largest."""
+        gap = leading.gap
+        self.compared = self._compared(gap)
+        if self._rules:
+            ends = [gap.lowest_group, gap.highest_group]
         else:
-            own = _ALSO_SHOWN[self.task.kind]
-        self.metrics = list(dict.fromkeys(facts.watched + own + [own.name for own in self.task.own_metrics[:2]]))
-        named = (
-            facts.columns[:3]
-            + [flagged_gap["column"] for flagged_gap in facts.flagged]
-            + [rule["by"] for rule in rules]
-        )
-        self.columns = list(dict.fromkeys(named + [pair.gap.column for pair in self.clear[:2]]))
+            ends = [leading.low.group, leading.high.group]
+        for found in self.facts.flagged[:1]:
+            if found["column"] == gap.column:
+                ends += [found[end] for end in _ENDS]
+        kept = list(dict.fromkeys(ends + self.compared.by("rows", falling=True).column("group")))
+        self.on_slide = self.compared.where(group=kept[:5]).by("value", falling=True)
+
+    def _select_columns(self) -> None:
+        """The first three columns get a table, as does any that a finding, a gate or a clear gap is about."""
+        named = self.facts.columns[:3]
+        named += [found["column"] for found in self.facts.flagged]
+        named += [rule["by"] for rule in self._rules]
+        named += [pair.gap.column for pair in self.clear[:2]]
+        self.columns = list(dict.fromkeys(named))
         self.every_column = list(self._lines)
         self.most = 8 if len(self.columns) == 1 else 5
-        moving = self.tables["influence"].column("column") if "influence" in self.tables else []
-        self.untold_inputs = [column for column in facts.inputs if column not in moving]
-        self.ratios = self.tables.get("ratios", Rows([]))
-        is_gated = any(gate.kind == "ratio" for gate in self.overview.gates_on(self.key))
-        self.prints_ratios = bool(is_gated or self.report.reference_groups or "group_ratios" in self.exhibits)
-        self.lowest_ratios = self._lowest_ratios()
-        others = gaps.where(metric=facts.watched[0]).having("gap")
+        others = self.tables["gaps"].where(metric=self.facts.watched[0]).having("gap")
         self.other_gaps = [gap for gap in others if gap.column not in self.columns][:6]
+
+    def _metrics(self) -> list[str]:
+        """The watched metrics, then those that suit the task, then two of the owner's."""
+        if self.task.family or self.task.quantile:
+            usual = judged_metrics(self.task)[:3]
+        else:
+            usual = _ALSO_SHOWN[self.task.kind]
+        own = [metric.name for metric in self.task.own_metrics[:2]]
+        return list(dict.fromkeys(self.facts.watched + usual + own))
 
     def _lowest_ratios(self) -> list[Any]:
         """The lines to print: each column's lowest, and then the lowest of all, in the table's order."""
@@ -131,17 +146,15 @@ class View(SectionView):
         worst_first = self.task.kind == "regression" and not self.task.quantile
         kept = groups.by("rows", falling=True)[:most].column("group")
         kept += groups.where(small=False).by("value", falling=worst_first)[:3].column("group")
-        flagged = [flagged_gap for flagged_gap in self.facts.flagged if flagged_gap["column"] == column]
-        kept += [flagged_gap[end] for flagged_gap in flagged for end in _ENDS]
-        for gap in self.tables["gaps"].where(
-            column=column, metric=[metrics[0], *(flagged_gap["metric"] for flagged_gap in flagged)]
-        ):
+        flagged = [found for found in self.facts.flagged if found["column"] == column]
+        kept += [found[end] for found in flagged for end in _ENDS]
+        told = [metrics[0], *(found["metric"] for found in flagged)]
+        for gap in self.tables["gaps"].where(column=column, metric=told):
             kept += [gap.lowest_group, gap.highest_group]
         kept += [end.group for pair in self.clear[:2] if pair.gap.column == column for end in (pair.low, pair.high)]
-        for details in (gate.details for gate in self._gates if gate.rule.get("by") == column):
-            kept += [
-                described.get("group") for described in (details, details.get("lowest", {}), details.get("highest", {}))
-            ]
+        for gate in self._gates:
+            if gate.rule.get("by") == column:
+                kept += [group["group"] for group in view_of_gate(gate).groups]
         cells = {(line.group, line.metric): line for line in lines}
         ordered = groups.by("value", falling=worst_first) if len(groups) > most else groups
         rows = [(group, [cells[group.group, name] for name in metrics]) for group in ordered]

@@ -1,5 +1,6 @@
 """The segments that are named and listed."""
 
+from reportgen.render.templating.rows import Rows
 from reportgen.render.views.section import SectionView
 
 
@@ -8,6 +9,7 @@ class View(SectionView):
 
     def select(self) -> None:
         self.first = self.tables["segments"].one()
-        self.listed = self.tables["segments"][: 6 if self.first and self.first.kind != "hard_spot" else 0]
+        is_weak = self.first and self.first.kind != "hard_spot"
+        self.listed = self.tables["segments"][:6] if is_weak else Rows([])
         """Empty, unless the model does worse in one than on other rows with similar predictions."""
         self.has_found = bool(self.listed)
