@@ -29,7 +29,7 @@ function enliven(form) {
 
   const read = () => /** @type {Entries} */ ({
     ...Object.fromEntries(SINGLE.map((name) => [name, field(name).value])),
-    conditions: [...terms.children].filter(isFilled).map((term) => Object.fromEntries(inputs(term).map((one) => [one.name, one.value]))),
+    conditions: [...terms.children].filter(isFilled).map((term) => Object.fromEntries(inputs(term).map((input) => [input.name, input.value]))),
   });
 
   /** @param {Record<string, string>} values */
