@@ -14,6 +14,7 @@ from reportgen.config import Config
 from reportgen.config.purposes import PurposeFile
 from reportgen.results.card_fields import PROMPTS
 from reportgen.results.purpose import CrossReference, Item
+from reportgen.results.shapes import COMMON
 from reportgen.review.gates.base import KINDS, Gate
 from reportgen.settings import Settings
 from reportgen.stats.metrics import ALL_METRICS
@@ -85,7 +86,7 @@ def _commands():
     told = set()
     for name, command in typer.main.get_command(app).commands.items():
         yield f"### reportgen {name}"
-        described = {f"- `{_parameter(one)}`: {one.help}": one.opts[0] for one in command.params}
+        described = {f"- `{_parameter(given)}`: {given.help}": given.opts[0] for given in command.params}
         repeated = [option for line, option in described.items() if line in told]
         yield command.help.partition("\n")[0] + (f" As above, it takes {_code(repeated)}." if repeated else "")
         yield "\n".join(line for line in described if line not in told)
@@ -170,14 +171,23 @@ def _results():
     yield "## Results"
     yield (
         'These are the tables, as `report.table("performance.metrics")` gives them. More columns may follow. '
-        "`reportgen schema` gives the meaning of every column and fact. `row` is a position in the test data, from 0, "
-        "`output` is a class or the target's name, and `low` and `high` usually bound the 95% interval."
+        "[Methods](methods.md) has the formulas, and `reportgen schema` also describes each fact and finding. "
+        "A column that is not described under its table means this:"
     )
-    yield "\n".join(
-        f"- `{name}.{table}`: {', '.join(columns)}"
-        for name in BUILT_IN
-        for table, columns in shape_of(name).tables.items()
-    )
+    yield "\n".join(f"- `{name}`: {meaning}" for name, meaning in COMMON.items())
+    for analysis in BUILT_IN:
+        if tables := shape_of(analysis).tables:
+            yield f"### Tables of {analysis}"
+            yield "\n".join(line for name, columns in tables.items() for line in _table(f"{analysis}.{name}", columns))
+
+
+def _table(name, columns):
+    """A list item with the table's columns, and an inner item for each whose meaning is not the common one."""
+    yield f"- **`{name}`**: {', '.join(columns)}"
+    for column, (meaning, _) in columns.items():
+        assert meaning, f"{name}.{column} needs a meaning"
+        if meaning != COMMON.get(column):
+            yield f"  - `{column}`: {meaning}"
 
 
 def page():

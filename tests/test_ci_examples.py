@@ -17,6 +17,8 @@ from tests.commands import exit_code
 from tests.loans import fitted, loans
 from tests.programs import require, require_pango
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parent.parent / "examples/ci"
 X, y = loans(600)
 TRAIN, LABELS = loans(600, seed=1)

@@ -19,6 +19,8 @@ import reportgen
 from reportgen.results.storage import to_json
 from tests.loans import amounts, fitted, loans
 
+pytestmark = pytest.mark.slow
+
 X, y = loans(300)
 SUITE = {"performance": None, "permutation_importance": None, "ice": None, "shap": {"rows": 10}, "lime": None}
 

@@ -1,26 +1,27 @@
 """The findings as a whole: their rules, order and merging, and a seeded part of the two studies."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 import reportgen
 from reportgen.analyses import BUILT_IN, catalogue
+from reportgen.render.document import Document
+from reportgen.render.settings import Output
 from reportgen.results import priority
 from tests.benchmarks import planted_faults
 from tests.benchmarks.interval_coverage import coverage
 from tests.loans import fitted, loans
 
-ROOT = Path(__file__).parent.parent
 RULES = [(code, name, rule) for name in BUILT_IN for code, rule in getattr(catalogue()[name], "RULES", {}).items()]
 
 
 def test_every_rule_has_a_sentence_and_advice():
+    X, y = loans()
+    report = reportgen.run(fitted(X, y), X, y, suite=["performance"])
+    templates = Document(report, Output()).env
     for code, name, _ in RULES:
-        template = (ROOT / f"templates/sections/{name}.html.j2").read_text(encoding="utf-8")
-        assert f"macro finding_{code}(" in template
-        assert f"macro advice_{code}(" in template
+        macros = templates.get_template(f"sections/{name}.html.j2").module
+        assert callable(getattr(macros, f"finding_{code}")) and callable(getattr(macros, f"advice_{code}"))
 
 
 def test_order_and_merging_speak_only_of_rules_that_exist():
@@ -50,16 +51,19 @@ def test_a_threshold_can_be_raised():
     assert leaky_codes(leak={"threshold": 1}) == ["dominant_feature"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", planted_faults.FAULTS, ids=lambda fault: fault.__name__)
 def test_a_planted_fault_is_on_page_one(fault):
     assert planted_faults.is_found(fault, seed=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["logistic regression", "three classes, logistic", "boosted regression"])
 def test_a_sound_model_gets_no_warning(name):
     assert planted_faults.false_alarms(name, seed=0) == []
 
 
+@pytest.mark.slow
 def test_intervals_hold_the_truth_about_as_often_as_they_claim():
     held = coverage("small", simulations=40, population=40_000)
     assert 0.92 <= held.mean() <= 0.98

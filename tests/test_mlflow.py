@@ -14,6 +14,8 @@ from reportgen.models.optional import need
 from tests.commands import exit_code
 from tests.loans import fitted, loans
 
+pytestmark = pytest.mark.slow
+
 X, y = loans(100)
 X = X.rename(columns={"income": "income (€/year)"})
 SAVING = {"pip_requirements": [], "serialization_format": "cloudpickle"}

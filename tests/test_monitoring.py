@@ -169,6 +169,7 @@ def test_the_card_has_a_section_on_current_rows_only_where_something_points_to_i
     assert 'id="current.outcomes"' in page(run(worse, ["outcomes"]), "model_card")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [lambda chance: chance**2, lambda chance: chance.round(1)], ids=["bent", "steps"])
 def test_the_range_for_pending_outcomes_holds_what_is_later_measured(model):
     def drawn(rows, shift, rng):

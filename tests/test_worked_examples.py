@@ -186,11 +186,10 @@ def test_a_leak_is_three_times_as_near_to_perfect_as_the_next_feature(next_best,
     y = np.arange(2000) % 2
     place = np.arange(2000) / 2000
     X = pd.DataFrame({"first": y ^ (place < 0.01), "second": y ^ (place >= next_best)})
-    # A third feature close behind, or the second would be a leak too.
-    X["third"] = y ^ (np.abs(place - 0.5) < 0.025)
+    X["third"] = y ^ ((place >= 0.5) & (place < 0.555))
     report = reportgen.run(lambda X: 0.1 + 0.8 * X["first"].to_numpy(), X, y, task="binary", suite=["data"])
     alone = report.table("data.features").set_index("feature")["alone"]
-    assert_printed(alone[["first", "second"]], f"0.99 {next_best:.2f}")
+    assert_printed(alone[["first", "second", "third"]], f"0.99 {next_best:.2f} 0.945")
     assert any(finding.code == "leak" for finding in report.findings) == is_leak
 
 

@@ -103,7 +103,7 @@ SHAPE = Shape(
         "confusion": statistics(
             actual="The true class.",
             predicted="The class decided.",
-            rows="Such rows.",
+            rows="The rows of that true class that got that decision.",
             weight="Their weight.",
             share="Their share of the true class.",
             right="Whether the two are the same.",
@@ -123,7 +123,8 @@ SHAPE = Shape(
             start="Where a bar of errors begins.", end="Where it ends.", share="Its share of the rows."
         ),
         "lorenz": statistics(
-            exposure="A share of the exposure, from the lowest predictions up.", outcome="Its outcomes'."
+            exposure="A share of the exposure, from the lowest predictions up.",
+            outcome="The share of all outcomes that falls in it.",
         ),
         "lift": BANDS,
     },

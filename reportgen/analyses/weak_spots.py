@@ -67,7 +67,7 @@ _SPOT = statistics(
     share="The segment's share of the rows.",
     rows="The rows that it was measured on.",
     value="Its error, or its outcome.",
-    expected="That of like rows.",
+    expected="The same for rows with similar predictions.",
     predicted="A biased segment's mean prediction.",
 )
 SHAPE = Shape(
@@ -75,7 +75,9 @@ SHAPE = Shape(
     {
         "segments": _SPOT
         | statistics(
-            kind="The finding's code.", size="What is set against the threshold.", z="Standard errors from chance."
+            kind="The finding's code.",
+            size="How far it is from like rows, in the form that its finding's threshold has.",
+            z="The difference from like rows, in standard errors.",
         )
     },
     dict.fromkeys(RULES, _SPOT),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from reportgen.data.columns.expected import Expected
@@ -125,8 +126,8 @@ def _follow_branches(step: Any, places: Places | None, found: Signature) -> Plac
     names = _names(step)[0]
     if places is None or (isinstance(places, _Guessed) and len(places) != step.n_features_in_):
         places = _Guessed(range(step.n_features_in_) if places is None and not names else ())
-    for name, branch, _ in step.transformers_:
-        taken = step._transformer_to_input_indices[name]
+    for name, branch, columns in step.transformers_:
+        taken = selected_places(step, columns).tolist()
         if branch == "drop" or not len(taken):
             continue
         inputs = type(places)(places[column] if column < len(places) else None for column in taken)
@@ -136,6 +137,15 @@ def _follow_branches(step: Any, places: Places | None, found: Signature) -> Plac
             start = step.output_indices_[name].start
             out[start : start + len(kept)] = kept
     return type(places)(out)
+
+
+def selected_places(step: Any, columns: Any) -> np.ndarray:
+    """The places of the inputs that a ColumnTransformer's branch takes, which may be given by name, place or mask."""
+    # In spite of its underscore, this is part of scikit-learn's documented interface.
+    from sklearn.utils import _safe_indexing
+
+    places = pd.DataFrame([np.arange(step.n_features_in_)], columns=getattr(step, "feature_names_in_", None))
+    return np.ravel(_safe_indexing(places, columns, axis=1)).astype(int)
 
 
 def _use(places: Places | None, found: Signature) -> None:

@@ -101,7 +101,8 @@ class Policy:
     def protect(self, record: R, shapes: Mapping[str, Shape], dummies: Dummies) -> R:
         """The record with safe facts and findings, and a stand-in for each table that may not be saved as it is."""
         if self.level == "exact":
-            return record
+            results = {key: _uninspected(result) for key, result in record.results.items()}
+            return record.model_copy(update={"results": results})
         self._warn_of_large_clusters()
         saves_cases = self._saves_cases(record)
         shown = {
@@ -186,6 +187,12 @@ def _cells(result: Result, tables: dict[str, pd.DataFrame], shape: Shape) -> Ite
     for finding in result.findings:
         yield from inspected_cells(finding.values, shape.findings.get(finding.code, {}))
         yield from inspected_cells(_subjects(finding), _SUBJECTS)
+
+
+def _uninspected(result: Result) -> Result:
+    """The result less what its findings held only for the inspector, so that they equal those that are read back."""
+    findings = [finding.model_copy(update={"subject_parts": []}) for finding in result.findings]
+    return result.model_copy(update={"findings": findings})
 
 
 def _subjects(finding: Finding) -> dict[str, list[list[str]]]:

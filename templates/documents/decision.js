@@ -4,13 +4,22 @@
 
 /** A YAML string. JSON's quoting is YAML's too, but for some characters that YAML takes as line breaks or forbids. */
 const quoted = (/** @type {string} */ text) =>
-  JSON.stringify(text.trim()).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  JSON.stringify(text.trim()).replace(
+    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 
 /** @param {string} results @param {Entries} entries */
 function yaml(results, { outcome, decided_by, date, notes, conditions }) {
-  const lines = [`results: ${quoted(results)}`, `outcome: ${outcome}`, `decided_by: ${quoted(decided_by)}`, `date: ${date}`];
+  const lines = [
+    `results: ${quoted(results)}`,
+    `outcome: ${outcome}`,
+    `decided_by: ${quoted(decided_by)}`,
+    `date: ${date}`,
+  ];
   if (conditions.length) lines.push("conditions:");
-  for (const { text, owner, due } of conditions) lines.push(`  - text: ${quoted(text)}`, `    owner: ${quoted(owner)}`, `    due: ${due}`);
+  for (const { text, owner, due } of conditions)
+    lines.push(`  - text: ${quoted(text)}`, `    owner: ${quoted(owner)}`, `    due: ${due}`);
   if (notes.trim()) lines.push(`notes: ${quoted(notes)}`);
   return `${lines.join("\n")}\n`;
 }
@@ -23,14 +32,18 @@ function enliven(form) {
   const saved = /** @type {HTMLElement} */ (form.querySelector(".saved"));
   const blank = terms.children[0].cloneNode(true);
   const field = (/** @type {string} */ name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
-  const inputs = (/** @type {Element} */ term) => /** @type {HTMLInputElement[]} */ ([...term.querySelectorAll("input, textarea")]);
+  const inputs = (/** @type {Element} */ term) =>
+    /** @type {HTMLInputElement[]} */ ([...term.querySelectorAll("input, textarea")]);
   const isFilled = (/** @type {Element} */ term) => inputs(term).some((input) => input.value.trim());
   const SINGLE = /** @type {const} */ (["outcome", "decided_by", "date", "notes"]);
 
-  const read = () => /** @type {Entries} */ ({
-    ...Object.fromEntries(SINGLE.map((name) => [name, field(name).value])),
-    conditions: [...terms.children].filter(isFilled).map((term) => Object.fromEntries(inputs(term).map((input) => [input.name, input.value]))),
-  });
+  const read = () =>
+    /** @type {Entries} */ ({
+      ...Object.fromEntries(SINGLE.map((name) => [name, field(name).value])),
+      conditions: [...terms.children]
+        .filter(isFilled)
+        .map((term) => Object.fromEntries(inputs(term).map((input) => [input.name, input.value]))),
+    });
 
   /** @param {Record<string, string>} values */
   function addTerm(values = {}) {
@@ -91,7 +104,8 @@ function enliven(form) {
     if (!form.reportValidity()) return;
     const href = `data:application/yaml;charset=utf-8,${encodeURIComponent(yaml(results, read()))}`;
     Object.assign(document.createElement("a"), { href, download: "decision.yaml" }).click();
-    saved.textContent = `✓ ${form.dataset.saved} ${form.querySelector(":checked")?.parentElement?.textContent?.trim()}.`;
+    const chosen = form.querySelector(":checked")?.parentElement?.textContent?.trim();
+    saved.textContent = `✓ ${form.dataset.saved} ${chosen}.`;
   });
   // The arrow keys turn the slides, so Tab goes from one outcome to the next, and Space chooses it.
   const outcomes = /** @type {HTMLInputElement[]} */ ([...form.querySelectorAll("[name=outcome]")]);

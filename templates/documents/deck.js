@@ -31,7 +31,8 @@ function show(place) {
   slides[place].scrollIntoView({ block: innerWidth > 700 ? "center" : "start" });
   setAddress(slides[place].id);
   // The keys go with the slide: else Tab would turn back, and a chart left behind would take the arrows.
-  if (!document.activeElement?.closest(`.controls, #${CSS.escape(slides[place].id)}`)) slides[place].focus({ preventScroll: true });
+  if (!document.activeElement?.closest(`.controls, #${CSS.escape(slides[place].id)}`))
+    slides[place].focus({ preventScroll: true });
 }
 
 /** Goes to a slide, by its name or number, or opens a sheet. @param {string} id */
@@ -75,15 +76,24 @@ addEventListener("click", (event) => {
 addEventListener("keydown", (event) => {
   const focus = event.target instanceof Element ? event.target : document.body;
   const isOutcome = focus.matches("[name=outcome]");
-  const isTaken = event.key === " " ? focus.closest("input, textarea, select, button") : !isOutcome && focus.closest("input, textarea, select");
+  const isInField = focus.closest("input, textarea, select");
+  const isTaken = event.key === " " ? isInField || focus.closest("button") : isInField && !isOutcome;
+  const mayTurn = isPaged() && !(event.altKey || event.ctrlKey || event.metaKey);
   // Left to the browser, an arrow would choose the next outcome.
-  if (isOutcome && event.key.startsWith("Arrow") && (!isPaged() || event.altKey || event.ctrlKey || event.metaKey)) event.preventDefault();
-  if (isTaken || event.defaultPrevented || !isPaged() || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (isOutcome && event.key.startsWith("Arrow") && !mayTurn) event.preventDefault();
+  if (isTaken || event.defaultPrevented || !mayTurn) return;
   if (event.key === "o") return follow("overview");
   const [next, back] = [here + 1, here - 1];
   const wanted = {
-    ArrowRight: next, ArrowDown: next, PageDown: next, " ": event.shiftKey ? back : next,
-    ArrowLeft: back, ArrowUp: back, PageUp: back, Home: 0, End: slides.length - 1,
+    ArrowRight: next,
+    ArrowDown: next,
+    PageDown: next,
+    " ": event.shiftKey ? back : next,
+    ArrowLeft: back,
+    ArrowUp: back,
+    PageUp: back,
+    Home: 0,
+    End: slides.length - 1,
   }[event.key];
   if (wanted === undefined) return;
   event.preventDefault();
@@ -92,21 +102,27 @@ addEventListener("keydown", (event) => {
 
 // A touchpad sends many small steps for one gesture, and goes on after the fingers lift. One gesture turns one slide.
 const gesture = { last: -Infinity, distance: 0, turned: -Infinity };
-addEventListener("wheel", (event) => {
-  const list = event.target instanceof Element && event.target.closest(".terms, textarea");
-  if (!isPaged() || event.ctrlKey || (list && list.scrollHeight > list.clientHeight + 1)) return;
-  event.preventDefault();
-  const step = (Math.abs(event.deltaX) > Math.abs(event.deltaY) ? event.deltaX : event.deltaY) * (event.deltaMode ? 40 : 1);
-  const isStillSpinning = Math.abs(step) >= 100 && event.timeStamp - gesture.turned > 3 * GESTURE_GAP;
-  if (event.timeStamp - gesture.last > GESTURE_GAP || step * gesture.distance < 0 || isStillSpinning) {
-    Object.assign(gesture, { distance: 0, turned: -Infinity });
-  }
-  gesture.last = event.timeStamp;
-  gesture.distance += step;
-  if (gesture.turned > 0 || Math.abs(gesture.distance) < 30) return;
-  gesture.turned = event.timeStamp;
-  show(here + Math.sign(step));
-}, { passive: false });
+addEventListener(
+  "wheel",
+  (event) => {
+    const list = event.target instanceof Element && event.target.closest(".terms, textarea");
+    if (!isPaged() || event.ctrlKey || (list && list.scrollHeight > list.clientHeight + 1)) return;
+    event.preventDefault();
+    const delta = Math.abs(event.deltaX) > Math.abs(event.deltaY) ? event.deltaX : event.deltaY;
+    const pixelsEach = event.deltaMode ? 40 : 1;
+    const step = delta * pixelsEach;
+    const isStillSpinning = Math.abs(step) >= 100 && event.timeStamp - gesture.turned > 3 * GESTURE_GAP;
+    if (event.timeStamp - gesture.last > GESTURE_GAP || step * gesture.distance < 0 || isStillSpinning) {
+      Object.assign(gesture, { distance: 0, turned: -Infinity });
+    }
+    gesture.last = event.timeStamp;
+    gesture.distance += step;
+    if (gesture.turned > 0 || Math.abs(gesture.distance) < 30) return;
+    gesture.turned = event.timeStamp;
+    show(here + Math.sign(step));
+  },
+  { passive: false },
+);
 
 // A finger, the scroll bar or the Tab key moves the page by itself.
 addEventListener("scroll", () => {

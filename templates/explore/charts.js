@@ -11,12 +11,13 @@ function make(tag, className, ...children) {
 function explore(frame, table) {
   // In the order of the chart's spots, however the table is sorted later.
   const [heads, ...lines] = [...table.rows].map((row) => [...row.cells]);
-  const [spot, readout] = [make("i", "spot"), make("div", "readout")];
+  const spot = make("i", "spot");
+  const readout = make("div", "readout");
   let current = -1;
 
   // A chart that fills the page has a second form for narrow screens.
   const spots = () => {
-    const picture = [...frame.querySelectorAll("svg")].find((one) => one.getBoundingClientRect().width);
+    const picture = [...frame.querySelectorAll("svg")].find((svg) => svg.getBoundingClientRect().width);
     return (picture?.dataset.spots ?? "").split(" ").map((pair) => pair.split(",").map(Number));
   };
 
@@ -49,7 +50,9 @@ function explore(frame, table) {
     const box = frame.getBoundingClientRect();
     const [x, y] = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
     // Height only decides between spots that lie above one another.
-    const away = spots().map(([left, top]) => (Number.isNaN(left) ? Infinity : Math.abs(left - 100 * x) + Math.abs(top - 100 * y) / 50));
+    const away = spots().map(([left, top]) =>
+      Number.isNaN(left) ? Infinity : Math.abs(left - 100 * x) + Math.abs(top - 100 * y) / 50,
+    );
     const nearest = away.indexOf(Math.min(...away));
     if (nearest !== current) show(nearest);
   }
@@ -60,8 +63,17 @@ function explore(frame, table) {
   frame.addEventListener("blur", () => show(-1));
   document.addEventListener("pointerdown", (event) => current < 0 || event.composedPath().includes(frame) || show(-1));
   frame.addEventListener("keydown", (event) => {
-    const [back, next] = [Math.max(current - 1, 0), Math.min(current + 1, lines.length - 1)];
-    const keys = { ArrowRight: next, ArrowDown: next, ArrowLeft: back, ArrowUp: back, Home: 0, End: lines.length - 1, Escape: -1 };
+    const back = Math.max(current - 1, 0);
+    const next = Math.min(current + 1, lines.length - 1);
+    const keys = {
+      ArrowRight: next,
+      ArrowDown: next,
+      ArrowLeft: back,
+      ArrowUp: back,
+      Home: 0,
+      End: lines.length - 1,
+      Escape: -1,
+    };
     const wanted = new Map(Object.entries(keys)).get(event.key);
     if (wanted === undefined || (wanted < 0 && current < 0) || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();

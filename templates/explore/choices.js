@@ -4,12 +4,16 @@ const pickers = [...document.querySelectorAll("select")].filter((select) => sele
 
 const KEY = `reportgen class ${location.pathname}`;
 
-/** Shows one class in a figure or a sentence. One that lacks it shows all that it has, or its first. @param {Element} scope @param {string} wanted */
+/**
+ * Shows one class in a figure or a sentence. One that lacks it shows all that it has, or its first.
+ * @param {Element} scope @param {string} wanted
+ */
 function show(scope, wanted) {
   const parts = [...scope.querySelectorAll("[data-class]")];
   const names = parts.map((part) => part.getAttribute("data-class"));
   const needsOne = scope.querySelector(".of-class") && !scope.querySelector(".of-all");
-  const chosen = names.includes(wanted) ? wanted : needsOne ? names[0] : "";
+  const otherwise = needsOne ? names[0] : "";
+  const chosen = names.includes(wanted) ? wanted : otherwise;
   parts.forEach((part, place) => {
     part.classList.toggle("picked-class", names[place] === chosen);
     part.classList.toggle("aside-class", Boolean(chosen) && names[place] !== chosen);

@@ -1,6 +1,7 @@
 // Lets long tables be sorted by their heads, and longer ones be filtered.
 
-const [SORTED_FROM, FILTERED_FROM] = [4, 12];
+const SORTED_FROM = 4;
+const FILTERED_FROM = 12;
 const collator = new Intl.Collator(document.documentElement.lang, { numeric: true });
 
 /** The number that a cell starts with, or else its text; "" where it has no value. @param {HTMLElement} cell */
@@ -14,16 +15,22 @@ function sortKey(cell) {
   return number ? Number(number[1].replaceAll(",", "").replaceAll("−", "-")) : text.replace(/^–$/, "");
 }
 
-/** Numbers come before words, and empty cells last, either way. @param {number | string} a @param {number | string} b @param {number} sign */
+/**
+ * Numbers come before words, and empty cells last, either way.
+ * @param {number | string} a @param {number | string} b @param {number} sign
+ */
 function compare(a, b, sign) {
   if (typeof a === "number") return typeof b === "number" ? sign * (a - b) : -1;
   if (typeof b === "number") return 1;
-  return a && b ? sign * collator.compare(a, b) : Number(!a) - Number(!b);
+  if (a && b) return sign * collator.compare(a, b);
+  if (a === b) return 0;
+  return a ? -1 : 1;
 }
 
 /** @param {HTMLTableCellElement[]} heads @param {HTMLTableRowElement[]} rows */
 function sortable(heads, rows) {
-  const [body, totals] = [rows[0].parentElement, rows[rows.length - 1].nextElementSibling];
+  const body = rows[0].parentElement;
+  const totals = rows[rows.length - 1].nextElementSibling;
   let column = -1;
   for (const head of heads) {
     column += head.colSpan;
@@ -33,8 +40,9 @@ function sortable(heads, rows) {
     button.append(...head.childNodes);
     head.append(button);
     button.addEventListener("click", () => {
+      // Clicks go from ascending to descending, and then back to the table's own order.
       const was = head.getAttribute("aria-sort");
-      const sign = was === "descending" ? 0 : was ? -1 : 1;
+      const sign = { ascending: -1, descending: 0 }[was ?? ""] ?? 1;
       for (const other of heads) other.removeAttribute("aria-sort");
       if (sign) head.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
       const order = [...rows].sort((a, b) => sign && compare(sortKey(a.cells[place]), sortKey(b.cells[place]), sign));
@@ -48,7 +56,8 @@ function filterable(table, rows) {
   const template = document.querySelector("template#table-filter");
   if (!(template instanceof HTMLTemplateElement)) return;
   const control = document.importNode(template.content, true);
-  const [input, count] = [control.querySelector("input"), control.querySelector("output")];
+  const input = control.querySelector("input");
+  const count = control.querySelector("output");
   /** @param {string} text */
   const plain = (text) => text.toLowerCase().replaceAll("−", "-");
   input?.addEventListener("input", () => {

@@ -64,6 +64,7 @@ def test_whole_weights_give_what_repeated_rows_give():
     assert weighted == pytest.approx(repeated)
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_true_curve():
     covered = []
     for seed in range(150):

@@ -55,6 +55,7 @@ def test_a_model_that_adds_up_has_no_interactions(estimator, target):
     assert "partial_dependence.pairs" not in report.tables
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_true_values():
     # Var(2ab) = 4/9, and the joint effect adds Var(a) + Var(b) = 2/3.
     lines = [run(product, uniform(120, seed), seed=seed).table("interactions.pairs").iloc[0] for seed in range(150)]

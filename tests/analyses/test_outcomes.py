@@ -244,6 +244,7 @@ def test_the_same_people_in_training_and_test_data_are_a_finding(role, test, tra
     assert found(report).get("shared_ids", {}).get("share") == share
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "truth",
     [lambda p: p / 8, lambda p: 1.15 * p, lambda p: 1 - (1 - p) / 3, lambda p: 3 * p / (1 + 2 * p)],

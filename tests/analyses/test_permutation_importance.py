@@ -90,6 +90,7 @@ def test_integer_weights_give_what_repeated_rows_give():
     assert agree(weighted, plain["mean"], plain["std"], 20)
 
 
+@pytest.mark.slow
 def test_the_interval_covers_the_true_importance():
     covered = []
     for seed in range(120):

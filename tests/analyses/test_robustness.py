@@ -60,6 +60,7 @@ def test_refusing_missing_values_is_a_result(estimator, tmp_path):
     assert "refuses missing values" in report.save(tmp_path, "html")[0].read_text()
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_true_effect_of_noise():
     # Noise of size s changes the sign of a normal number with probability arctan(s) / π, and AUC follows from
     # the correlation r between score and hidden outcome as 1/2 + 2 arcsin(r / √2) / π.

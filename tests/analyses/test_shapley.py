@@ -82,6 +82,7 @@ def test_the_baseline_and_values_of_a_function_honour_the_training_weights():
     assert facts["cases_error"] < 0.03 < facts["relative_error"] < 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["tree", "linear", "function"])
 def test_the_errors_of_a_sampled_background_cover_the_whole_ones_values(kind, booster):
     model = {"tree": booster, "linear": LinearRegression().fit(TRAIN, products(TRAIN)), "function": products}[kind]

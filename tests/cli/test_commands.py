@@ -135,6 +135,7 @@ def test_a_failing_analysis_exits_3_and_the_page_says_so(cli, tmp_path, monkeypa
     assert "ZeroDivisionError" in page
 
 
+@pytest.mark.slow
 def test_without_pango_the_html_is_written_and_the_remedy_given(cli, tmp_path):
     done = python(
         "import cffi, sys\n"
@@ -149,6 +150,7 @@ def test_without_pango_the_html_is_written_and_the_remedy_given(cli, tmp_path):
     assert sorted(path.name for path in (tmp_path / "report").glob("report.*")) == ["report.html", "report.json"]
 
 
+@pytest.mark.slow
 def test_with_source_date_epoch_two_processes_write_the_same_bytes(cli, tmp_path):
     require_pango()
     for name in "1", "2":

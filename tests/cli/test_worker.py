@@ -48,6 +48,7 @@ def test_the_second_process_ends_when_the_first_is_killed():
     pytest.fail("it is still running")
 
 
+@pytest.mark.slow
 def test_two_processes_write_the_bytes_that_one_does_and_leave_no_temporary_file(tmp_path):
     require_pango()
     (temporary := tmp_path / "temporary").mkdir()
@@ -85,6 +86,7 @@ def test_what_python_prints_as_it_starts_is_no_answer(banner, tmp_path, monkeypa
         assert worker.start(os.getpid)() != os.getpid()
 
 
+@pytest.mark.slow
 def test_a_model_runs_with_the_users_garbage_collector(tmp_path):
     code = "import gc\ndef score(rows):\n    assert gc.get_threshold()[0] == 555 and gc.isenabled()\n    return rows.x"
     (tmp_path / "own.py").write_text(code)

@@ -76,6 +76,7 @@ ENCODERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ENCODERS)
 def test_each_encoded_column_moves_with_its_own_feature_alone(name):
     X = table(kinds="nsis", missing=True)
@@ -105,6 +106,7 @@ WRAPPERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WRAPPERS)
 def test_the_encoder_sees_each_row_once_however_many_are_made_from_it(name, monkeypatch):
     X = table(kinds="nsis", missing=True)
@@ -117,6 +119,7 @@ def test_the_encoder_sees_each_row_once_however_many_are_made_from_it(name, monk
     assert seen == [len(rows)]
 
 
+@pytest.mark.slow
 def test_a_text_column_is_one_wide_sparse_block():
     X = table(kinds="nn")
     X["note"] = [f"word{row % 50} word{row % 7} common" for row in range(len(X))]
@@ -127,6 +130,7 @@ def test_a_text_column_is_one_wide_sparse_block():
     assert_predicts_as_the_model(engine, model, rows)
 
 
+@pytest.mark.slow
 def test_an_encoder_that_secretly_mixes_columns_is_found_out():
     X = table(kinds="nnn")
     y = outcome(X, "binary")
@@ -136,6 +140,7 @@ def test_an_encoder_that_secretly_mixes_columns_is_found_out():
     assert_predicts_as_the_model(engine, model, rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["array", "numbered", "spare"])
 def test_a_model_gets_its_columns_as_it_was_fitted_on_them(form):
     X = table(kinds="nnn")
@@ -243,6 +248,7 @@ def test_batch_size_changes_no_value_and_progress_adds_up_to_one(monkeypatch):
     assert sum(shares) == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_a_value_that_is_tried_again_is_not_asked_again_and_kinds_of_missing_stay_apart():
     asked = []
 

@@ -12,6 +12,7 @@ from tests.engine.support import assert_exact_shapley, opened, outcome, table
 from tests.engine.test_terms import JOINT, QUIET
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_every_kernel_is_called_with_the_one_signature_that_is_compiled_ahead(monkeypatch):
     X = table(kinds="nnn")

@@ -107,6 +107,7 @@ def test_ordinary_rows_are_not_taken_for_totals(shape):
     assert len(read(ORDINARY[shape]).test) == len(ORDINARY[shape])
 
 
+@pytest.mark.slow
 def test_random_tables_are_not_taken_to_hold_totals():
     rng = np.random.default_rng(0)
     draws = [

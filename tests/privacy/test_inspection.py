@@ -114,3 +114,13 @@ def test_a_key_that_another_program_added_is_no_damage():
     content = json.loads(to_json(reportgen.run(MODEL, X, y, suite=["performance"])))
     content["results"]["performance"]["ticket"] = content["task"]["ticket"] = content["ticket"] = 12
     assert from_json(json.dumps(content), Record).table("performance.metrics")["value"].notna().all()
+
+
+def test_a_rare_name_is_withheld_from_a_subject_even_if_it_holds_the_mark_that_parts_subjects(monkeypatch):
+    rows = X.assign(job=X["job"].replace("astronaut", "pilot / astronaut"))
+    monkeypatch.setattr(calibration, "RULES", {"odd": Rule("note", subject=("column", "group"))})
+    monkeypatch.setattr(calibration, "SHAPE", Shape())
+    found = Evidence(findings={"odd": {"column": "job", "group": "pilot / astronaut"}})
+    monkeypatch.setattr(calibration, "run", lambda *_: found)
+    report = reportgen.run(fitted(rows, y), rows, y, suite=["calibration"])
+    assert from_json(to_json(report), Record).findings[0].subjects == ["job / (other)"]

@@ -134,6 +134,7 @@ def test_the_gates_that_init_suggests_run(tmp_path, monkeypatch, purpose):
     assert found.purpose.name == purpose and len(found.gates) == len(suggested) and not found.errored
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("purpose", ["lending", "pricing", "clinical", "alerts"])
 @pytest.mark.parametrize("kind", ["binary", "multiclass", "regression", "recorded"])
 def test_every_purpose_takes_every_kind_of_model(purpose, kind):

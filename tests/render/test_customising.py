@@ -50,6 +50,7 @@ def test_the_branded_example_extends_a_document_and_changes_one_macro_of_a_secti
     assert str(EXAMPLES) not in page + (tmp_path / "report.json").read_text()
 
 
+@pytest.mark.slow
 def test_the_example_analysis_runs_through_its_entry_point_with_its_own_section(project, tmp_path):
     declared = tomllib.loads((EXAMPLES / "plugin/pyproject.toml").read_text())["project"]["entry-points"]
     ((group, entries),) = declared.items()

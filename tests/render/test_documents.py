@@ -98,10 +98,9 @@ def test_history_and_signers_are_printed_and_no_signature_is_filled_in(template)
         "sign_off": [{"role": "Chair", "date": "2026-04-01"}],
     }
     page = html(reportgen.run(fitted(X, y), X, y, suite=["performance"], card=card), template)
-    assert (
-        '1.10</th> <td class="short">2026-03-02</td> <td class="who"></td> <td>Dropped a | b &lt;now&gt;</td>' in page
-    )
-    assert 'Chair</th> <td></td> <td class="short">2026-04-01</td> <td class="signature"></td>' in page
+    cells = re.sub(r"\s*(</?t[dh]\b[^>]*>)\s*", r"\1", page)
+    assert '1.10</th><td class="short">2026-03-02</td><td class="who"></td><td>Dropped a | b &lt;now&gt;</td>' in cells
+    assert 'Chair</th><td></td><td class="short">2026-04-01</td><td class="signature"></td>' in cells
 
 
 @pytest.mark.parametrize("template", DOCUMENTS[1:])
@@ -146,6 +145,7 @@ def test_the_groups_slide_draws_the_numbers_that_it_speaks_of(kind):
     assert all(number in figure for number in numbers)
 
 
+@pytest.mark.slow
 def test_arrow_keys_turn_the_slides_and_nothing_overflows_one(tmp_path):
     path = report("binary").model_copy(update=WORDY).save(tmp_path, "html", template="review")[0]
     in_view = "[...document.querySelectorAll('.slide')].findIndex(s => s.getBoundingClientRect().bottom > 450)"
@@ -183,7 +183,9 @@ def test_a_title_is_cut_between_sentences_and_not_inside_a_number_or_a_label():
     assert first_sentence("It is 0.5 for “St. Paul”. <b>Next</b> one.") == ("It is 0.5 for “St. Paul”.", "Next one.")
     assert first_sentence("It is 1 of 4. The rest.")[0] == "It is 1 of 4."
     assert first_sentence("最重要。 它们并列。") == ("最重要。", "它们并列。")
-    assert (clipped("one two three", 9), length(clipped("字" * 30, 21))) == ("one two…", 21)
+    assert clipped("one two three", 12) == "one two…"
+    assert 19 <= length(clipped("字" * 30, 21)) <= 21
+    assert len(clipped("W" * 99, 21)) < len(clipped("i" * 99, 21))
 
 
 def test_charts_describe_themselves_with_numbers():

@@ -61,6 +61,7 @@ def decided(folder, report, **changes):
     return exit_code("render", report, "--decision", folder / "decision.yaml", "--out", folder, "--format", "markdown")
 
 
+@pytest.mark.slow
 def test_slides_have_addresses_buttons_an_overview_and_turn_once_for_a_gesture(deck):
     with opened(deck) as (tab, _, complaints):
 
@@ -79,6 +80,7 @@ def test_slides_have_addresses_buttons_an_overview_and_turn_once_for_a_gesture(d
         assert (in_view(), complaints) == ("slide-checks", [])
 
 
+@pytest.mark.slow
 def test_every_link_leads_to_evidence_in_the_file_and_back_even_without_scripts(deck):
     page = deck.read_text("utf-8")
     assert set(re.findall(r'<a [^>]*href="#([^"]+)"', page)) <= set(re.findall(r' id="([^"]+)"', page))
@@ -94,6 +96,7 @@ def test_every_link_leads_to_evidence_in_the_file_and_back_even_without_scripts(
             assert tab.url.endswith("#slide-gate-2") and not tab.locator("#evidence-performance").is_visible()
 
 
+@pytest.mark.slow
 def test_a_slides_chart_gives_its_values_and_keeps_the_arrow_keys_only_while_it_is_in_view(deck):
     curve = failing().table("partial_dependence.curves").query("feature == 'income'")["mean"]
     with opened(deck, has_touch=True) as (tab, _, complaints):
@@ -149,6 +152,7 @@ def test_each_failed_gate_has_a_slide_with_its_evidence_and_what_to_do():
     assert re.search("<img[^>]*income", direction) and "monotonic constraint" in direction
 
 
+@pytest.mark.slow
 def test_the_form_survives_a_reload_and_saves_a_decision_that_render_takes(deck, tmp_path):
     with opened(deck) as (tab, _, complaints):
         tab.keyboard.press("End")
@@ -171,6 +175,7 @@ def test_the_form_survives_a_reload_and_saves_a_decision_that_render_takes(deck,
     assert [(one.text, one.owner) for one in decision.conditions] == [(AWKWARD, "null"), ("1.10", "null")]
 
 
+@pytest.mark.slow
 def test_the_room_can_use_the_form(deck):
     with opened(deck) as (tab, _, complaints):
         tab.set_viewport_size({"width": 1280, "height": 720})
@@ -192,6 +197,7 @@ def test_the_room_can_use_the_form(deck):
         assert "Saved as decision.yaml: Send back" in tab.inner_text(".saved") and complaints == []
 
 
+@pytest.mark.slow
 def test_a_reload_within_the_evidence_keeps_the_slide(deck):
     with opened(deck) as (tab, _, _):
         tab.click("#slide-gate-2 > .source")
@@ -230,6 +236,7 @@ def test_another_threshold_is_advised_only_for_a_metric_that_it_moves():
     assert "Improve the model or its threshold" in html(report, "review")
 
 
+@pytest.mark.slow
 def test_a_decisions_conditions_are_whole_and_stay_on_their_slides(deck, tmp_path):
     room = (
         "all => all.map(one => one.nextElementSibling.nextElementSibling.offsetTop - one.offsetTop - one.offsetHeight)"
@@ -292,6 +299,7 @@ def test_quiet_prints_nothing(deck, tmp_path, capsys):
     assert tuple(capsys.readouterr()) == ("", "")
 
 
+@pytest.mark.slow
 def test_the_summary_opens_the_evidence_for_a_failed_gate(tmp_path):
     with opened(failing().save(tmp_path, "html", template="summary")[0]) as (tab, _, complaints):
         tab.click("main tr:has-text('Gap in recall') .source")
@@ -300,6 +308,7 @@ def test_the_summary_opens_the_evidence_for_a_failed_gate(tmp_path):
         assert (tab.locator("#evidence-slices").is_visible(), complaints, barriers(tab)) == (False, [], [])
 
 
+@pytest.mark.slow
 def test_the_comparison_has_no_barrier_and_lists_no_setting_that_the_run_chose(tmp_path):
     for name, features in ("old", ["age", "job"]), ("new", ["job", "age"]):
         config = failing().config | {"suite": failing().config["suite"] | {"interactions": {"features": features}}}

@@ -53,6 +53,7 @@ def test_every_link_leads_somewhere(page):
     assert links <= set(re.findall(' id="([^"]*)"', html))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [1280, 375])
 def test_chromium_shows_it_with_no_request_no_error_and_no_sideways_scroll(page, width):
     with opened(page, width) as (tab, requests, complaints):

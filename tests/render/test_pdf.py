@@ -53,12 +53,14 @@ def documents(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_verapdf_passes_every_template_as_tagged_pdf_a_3(documents):
     command = [require("verapdf"), "--flavour", "3a", "--format", "text", "-v", *documents.glob("*/report.pdf")]
     lines = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
     assert [line.split()[0] for line in lines] == ["PASS"] * len(DOCUMENTS), lines
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("template", DOCUMENTS)
 def test_axe_finds_nothing_serious_and_a_phone_needs_no_sideways_scroll(documents, template):
     from axe_playwright_python.sync_playwright import Axe
@@ -83,6 +85,7 @@ def test_chinese_names_can_be_searched_in_either_language(documents):
     assert all("年龄" in pdf_text(documents / template / "report.pdf") for template in ("summary", "validation"))
 
 
+@pytest.mark.slow
 def test_a_pdf_alone_gives_the_same_bytes_again_in_another_process(documents, tmp_path):
     original = documents / "summary"
     subprocess.run(

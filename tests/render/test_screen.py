@@ -136,6 +136,7 @@ def test_a_report_saved_without_steps_moves_between_the_thresholds_that_it_has()
     assert f'max="{len(result.tables["table"]) - 1}"' in html
 
 
+@pytest.mark.slow
 def test_pointer_touch_and_keys_read_the_value_that_is_drawn_there(tab):
     panel = tab.locator("section:has(#partial_dependence) .panel", has=tab.get_by_text("age", exact=True)).first
     frame, readout = panel.locator(".explorable"), panel.locator(".readout strong")
@@ -156,6 +157,7 @@ def test_pointer_touch_and_keys_read_the_value_that_is_drawn_there(tab):
     assert readout.count() == 0
 
 
+@pytest.mark.slow
 def test_the_slider_shows_the_saved_numbers_and_changes_nothing_outside_its_box(tab):
     steps, gaps = (report().table(f"thresholds.{name}") for name in ("steps", "step_gaps"))
     box = tab.locator(".explorer:has(.slider)")
@@ -176,6 +178,7 @@ def test_the_slider_shows_the_saved_numbers_and_changes_nothing_outside_its_box(
     assert box.inner_text() == official
 
 
+@pytest.mark.slow
 def test_a_long_table_sorts_by_number_goes_back_and_filters(tab):
     section = tab.locator("section:has(#permutation_importance)")
     cells, head = section.locator("tbody tr:visible td:last-child"), section.locator("thead button").last
@@ -190,6 +193,7 @@ def test_a_long_table_sorts_by_number_goes_back_and_filters(tab):
     assert (cells.count(), section.locator("output").inner_text()) == (8, "8 / 12")
 
 
+@pytest.mark.slow
 def test_any_class_can_be_picked_even_one_that_the_printed_page_leaves_out(tab, pages):
     tab.goto((pages / "8.html").as_uri())
     curves, importance = (report(8).table(name) for name in ("partial_dependence.curves", "shap.importance"))
@@ -237,6 +241,7 @@ def assert_legible(look, is_dark):
     assert look["scale"] > 1.1 and look["meanings"] > 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scheme", "forced"), [("dark", "none"), ("dark", "active"), ("light", "active")])
 def test_on_a_phone_charts_are_whole_and_legible_in_every_theme(tab, scheme, forced):
     tab.set_viewport_size({"width": 375, "height": 800})
@@ -244,6 +249,7 @@ def test_on_a_phone_charts_are_whole_and_legible_in_every_theme(tab, scheme, for
     assert_legible(tab.evaluate(LOOK), scheme == "dark")
 
 
+@pytest.mark.slow
 def test_axe_finds_nothing_serious_in_the_dark_with_everything_open(tab, pages):
     from axe_playwright_python.sync_playwright import Axe
 
@@ -257,6 +263,7 @@ FORCED = {"browser.display.document_color_use": 2, "browser.display.use_system_c
 BLACK = {"browser.display.background_color": "#000000", "browser.display.foreground_color": "#ffffff"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preferences", [{"ui.systemUsesDarkTheme": 1}, FORCED | BLACK], ids=["dark", "forced"])
 def test_firefox_shows_and_explores_it_too(pages, tmp_path, preferences):
     act = """const [chart, slider] = [".explorable", ".slider input"].map((query) => document.querySelector(query));
@@ -271,6 +278,7 @@ def test_firefox_shows_and_explores_it_too(pages, tmp_path, preferences):
         assert send("ExecuteScript", script=act, args=[]) == ["100.0%", "49%"]
 
 
+@pytest.mark.slow
 def test_a_picked_class_changes_the_sentences_too_and_survives_back(tab, pages):
     tab.goto((pages / "8.html").as_uri())
     wanted = report(8).task.classes[5]

@@ -27,6 +27,7 @@ def runs(tmp_path, monkeypatch):
     return tmp_path / "runs"
 
 
+@pytest.mark.slow
 def test_the_site_shows_each_models_latest_status_and_history_with_working_links(runs, tmp_path):
     reportgen.load(runs / "a").save(runs / "a", "html")
     assert exit_code("site", runs, runs / "a", "--out", "site") == 0
@@ -96,6 +97,7 @@ def test_every_document_of_one_run_is_published_and_survives_a_rebuild(runs, tmp
         assert exit_code("verify", tmp_path / "site" / pages["Model review"]) == 0
 
 
+@pytest.mark.slow
 def test_the_site_says_why_a_model_failed_and_what_was_opened_and_closed_within_the_screen(tmp_path, monkeypatch):
     point = {"title": "No fallback", "due": "2020-01-01"}
     registers = [{"title": "Stale labels"}], [{"title": "Stale labels", "status": "closed"}, point]

@@ -37,7 +37,7 @@ RULES = {
 _TINY = 1e-12
 _LARGE_CHANGE = 0.2
 
-_SIDES = statistics(old="The baseline's.", new="The model's.")
+_SIDES = statistics(old="The baseline's value.", new="The model's value.")
 SHAPE = Shape(
     statistics(
         verdict="By the leading metric: better, mixed (better, but worse in another), worse, same, unclear or unknown.",
@@ -74,7 +74,12 @@ SHAPE = Shape(
             "feature kind output", gap="The widest gap between the curves.", at=Column("Where that is.", "name")
         ),
         "curves": _SIDES | GRID_VALUE | statistics("feature output"),
-        "flips": _SIDES | statistics(rows="Decisions that changed so.", share="Their share."),
+        "flips": statistics(
+            old="The class that the baseline decides.",
+            new="The class that the model decides.",
+            rows="The rows whose decision went from `old` to `new`.",
+            share="Their share.",
+        ),
         "groups": statistics("column group", rows="Its rows.", value="Its share of changed decisions, or mean change."),
         "impact": impact.IMPACT,
         "changes": impact.CHANGES,

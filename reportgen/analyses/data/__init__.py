@@ -68,9 +68,9 @@ _COMMON_PATTERN = 20
 
 _FEATURES = statistics(
     "feature kind",
-    levels="Its distinct values.",
-    first="Where its middle half begins.",
-    last="Where its middle half ends.",
+    levels="The number of its distinct values.",
+    first="Its lower quartile, as text.",
+    last="Its upper quartile, as text.",
     missing="Its missing share of the test rows.",
     train_missing="Its missing share of the training rows.",
     infinite="Its infinite share of the test rows.",

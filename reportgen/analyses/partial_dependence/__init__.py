@@ -63,7 +63,7 @@ SHAPE = Shape(
         ),
         "distribution": DISTRIBUTION,
         "reversals": REVERSALS,
-        "pairs": _CURVE | statistics("other_feature") | categories(other_value="Its value."),
+        "pairs": _CURVE | statistics("other_feature") | categories(other_value="The second feature's value."),
         "surfaces": statistics("feature other_feature output", low="The lowest mean.", high="The highest."),
         "spikes": _SPIKES,
         "spike_curves": _CURVE,

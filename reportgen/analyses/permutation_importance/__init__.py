@@ -55,7 +55,7 @@ def _usable_metric(name: str, info: ValidationInfo) -> str:
 _SCORES = statistics(
     "feature low high",
     mean="How much worse the metric gets.",
-    std="Its spread over shuffles.",
+    std="Its standard deviation over the shuffles.",
     share="Its share of all importance.",
     best="The best rank that the data allows.",
     worst="The worst rank that the data allows.",

@@ -58,7 +58,7 @@ SHAPE = Shape(
         "points": categories(at="A narrow band of the feature.")
         | statistics(
             "feature kind output",
-            level="Its place from 0 to 1.",
+            level="The band's place among the feature's values, from 0 to 1.",
             value="A quantile of the values within it.",
         ),
         "steps": _VALUE | statistics(band=OWN_VALUE, features="Features in the step.", end="The total so far."),

@@ -32,12 +32,21 @@ RULES = {
 
 _SELECTED = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9)
 _FEWEST_ROWS = 10
-_RATES = ("selection_rate", "recall", "precision", "false_positive_rate", "accuracy")
-
+_RATES = {
+    "selection_rate": "The share of all rows that the threshold flags.",
+    "recall": "The share of the positive rows that it flags.",
+    "precision": "The share of the flagged rows that are positive.",
+    "false_positive_rate": "The share of the negative rows that it flags.",
+    "accuracy": "The share of all rows that it decides rightly.",
+}
 _AT_THRESHOLD = {
-    name + end: Column(f"{part} at the threshold.", "statistic")
-    for name in _RATES
-    for end, part in [("", "The metric"), ("_low", "Its interval's lower end"), ("_high", "Its upper end")]
+    name: Column(text, "statistic")
+    for rate, meaning in _RATES.items()
+    for name, text in [
+        (rate, meaning),
+        (f"{rate}_low", "Its interval's lower end."),
+        (f"{rate}_high", "Its upper end."),
+    ]
 }
 _NET_BENEFIT = statistics(
     net_benefit="True positives less false ones times the threshold's odds, for each row; probabilities only.",

@@ -24,6 +24,7 @@ from reportgen.analyses.weights.tree_rules import rules
 from reportgen.engine.pipeline import SplitModel, split_model
 from reportgen.models.forest import Unsupported
 from reportgen.models.libraries import acting_steps, adapter_for, stock_adapter
+from reportgen.models.libraries.sklearn import ensembles
 from reportgen.settings import Settings
 from reportgen.study import Column, Evidence, NotApplicable, Shape, Study, statistics
 from reportgen.study.cases import CASE
@@ -66,13 +67,13 @@ SHAPE = Shape(
         "constraints": statistics("feature", direction="1 if the prediction may only rise with it, and -1 only fall."),
         "features": statistics("feature", share="Its columns' share of all importances, or of all absolute effects."),
         "intercepts": statistics("output", weight="The intercept."),
-        "importances": _COLUMN | statistics(std="Its spread over trees."),
+        "importances": _COLUMN | statistics(std="Its standard deviation over the trees."),
         "highlights": CASE | statistics("feature", text="A piece of the case's text.", weight="Its coefficient."),
-        "shapes": GRID_VALUE | statistics("feature kind output", score="The term there."),
+        "shapes": GRID_VALUE | statistics("feature kind output", score="What the feature's term adds at that value."),
         "distribution": DISTRIBUTION,
         "rules": statistics(
             "feature output",
-            rule="Which leaf.",
+            rule="The leaf's number. Each of its conditions has a line.",
             rows="Its training rows.",
             share="Their share.",
             prediction="Its prediction.",
@@ -120,7 +121,7 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     if len(found) == 1 and places is None:
         evidence = _of_one_model(study, seen.parts, *found[0], options)
     else:
-        evidence = _evidence(study, found, options, getattr(final, "_weights_not_none", None))
+        evidence = _evidence(study, found, options, ensembles.votes(final))
     evidence.facts["members"] = 0 if last is final else len(members)
     if hasattr(final, "tree_"):
         evidence.tables["rules"] = rules(study, seen, options.top)

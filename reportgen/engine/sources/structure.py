@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.models.libraries import stock_adapter, stock_name
+from reportgen.models.steps import selected_places
 
 _ONE_TO_ONE = {
     "Binarizer",
@@ -70,7 +71,7 @@ def _by_kind(step: Any, sources: np.ndarray, unknown: list[str]) -> np.ndarray:
         case "FunctionTransformer" if step.func is None or isinstance(step.func, np.ufunc):
             return sources
         case "OneHotEncoder":
-            return np.repeat(sources, step._n_features_outs)
+            return np.repeat(sources, _one_hot_widths(step))
         case "KBinsDiscretizer":
             if step.encode == "ordinal":
                 return sources
@@ -101,12 +102,22 @@ def _by_kind(step: Any, sources: np.ndarray, unknown: list[str]) -> np.ndarray:
     raise _Unknown(type(step).__name__)
 
 
+def _one_hot_widths(encoder: Any) -> np.ndarray:
+    """The number of columns that each input becomes: its categories, with the infrequent as one, less any dropped."""
+    widths = np.array([len(categories) for categories in encoder.categories_])
+    for place, infrequent in enumerate(getattr(encoder, "infrequent_categories_", ())):
+        if infrequent is not None:
+            widths[place] -= len(infrequent) - 1
+    if encoder.drop_idx_ is not None:
+        widths[pd.notna(encoder.drop_idx_)] -= 1
+    return widths
+
+
 def _side_by_side(step: Any, sources: np.ndarray, unknown: list[str]) -> np.ndarray:
     traced = np.empty(max(span.stop for span in step.output_indices_.values()), int)
-    for name, inner, _ in step.transformers_:
+    for name, inner, columns in step.transformers_:
         span = step.output_indices_[name]
         if span.stop > span.start:
-            traced[span] = column_sources(
-                inner, sources[step._transformer_to_input_indices[name]], span.stop - span.start, unknown
-            )
+            taken = sources[selected_places(step, columns)]
+            traced[span] = column_sources(inner, taken, span.stop - span.start, unknown)
     return traced

@@ -1,25 +1,31 @@
-"""Fitting text to a slide or a single page. Lengths are in Latin letters; a Chinese character counts as two."""
+"""Fitting text to a slide or a single page. Lengths are in letters of average width."""
 
 import math
 import re
+from bisect import bisect
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any
-from unicodedata import east_asian_width
 
+from reportgen.render.measure import ems
 from reportgen.render.templating.text import plain_text
 
+_LETTER_EMS = 0.41
+"""The mean width of a letter or space in the report's typeface, measured on the English of the manual."""
 _SENTENCE_END = re.compile(r"(?<=[^\s.]\.)(?<!\b[A-Z]\.) (?=[^a-z])(?![^“]*”)|(?<=。)(?![^“]*”)")
 
 
 def length(text: str) -> int:
-    return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
+    """How many letters of average width take as much room as the text."""
+    return round(ems(text) / _LETTER_EMS)
 
 
 def clipped(text: str, room: int) -> str:
+    """The text, or as much of it as fits with an ellipsis. It ends at a word unless that is a long one."""
     if length(text) <= room:
         return text
-    kept = text[: sum(used < room for used in accumulate(map(length, text[:room])))]
+    ends = list(accumulate(map(ems, text)))
+    kept = text[: bisect(ends, room * _LETTER_EMS - ems("…"))]
     return re.sub(r" [!-~]{0,15}$", "", kept) + "…"
 
 

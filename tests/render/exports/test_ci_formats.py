@@ -152,6 +152,7 @@ class _Jenkins(SimpleHTTPRequestHandler):
         super().end_headers()
 
 
+@pytest.mark.slow
 def test_split_html_keeps_its_look_under_the_jenkins_policy_and_one_file_does_not(folder):
     look = """() => ({
         verdict: getComputedStyle(document.querySelector(".verdict")).backgroundColor,

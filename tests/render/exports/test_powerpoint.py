@@ -101,6 +101,7 @@ def test_a_house_template_gives_its_size_and_its_own_slides_and_names_no_one(fil
     assert not [name for name, part in parts(files["zh"]).items() if PERSON.encode() in part or b"{{report}}" in part]
 
 
+@pytest.mark.slow
 def test_libreoffice_shows_every_slide_with_its_title_and_charts_and_nothing_at_the_edge(files, tmp_path):
     for path, pdf in zip(files.values(), converted(list(files.values()), tmp_path), strict=True):
         slides = pptx.Presentation(path).slides

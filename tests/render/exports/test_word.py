@@ -97,6 +97,7 @@ def test_page_numbers_are_left_for_word_to_fill_in(files, name):
     assert xml(files[name], "word/settings.xml")("w:updateFields")
 
 
+@pytest.mark.slow
 def test_each_page_has_something_on_it_within_the_margins_and_each_chart_is_drawn(files, pdfs):
     for name, pdf in pdfs.items():
         section = docx.Document(files[name]).sections[-1]

@@ -9,6 +9,7 @@ import numpy as np
 from reportgen.models.adapter import Ensemble, Member
 from reportgen.models.forest import Unsupported
 from reportgen.models.libraries import stock_name
+from reportgen.models.wrappers import is_a
 
 
 def read_ensemble(model: Any, method: str) -> Ensemble | None:
@@ -18,13 +19,20 @@ def read_ensemble(model: Any, method: str) -> Ensemble | None:
         case "CalibratedClassifierCV", "predict_proba":
             return _calibrated(model)
         case ("VotingRegressor", "predict") | ("VotingClassifier", "predict_proba"):
-            average = partial(np.average, axis=0, weights=model._weights_not_none)
+            average = partial(np.average, axis=0, weights=votes(model))
             return Ensemble([Member(member, method) for member in model.estimators_], average)
         case "StackingRegressor" | "StackingClassifier", _:
             return _stacked(model, method)
         case "BaggingRegressor" | "BaggingClassifier", _:
             return _bagged(model, method)
     return None
+
+
+def votes(model: Any) -> list[float] | None:
+    """The weights of a voting ensemble's members, less those that were dropped. None for equal weights, or no vote."""
+    if not is_a(model, "VotingClassifier", "VotingRegressor") or model.weights is None:
+        return None
+    return [weight for (_, member), weight in zip(model.estimators, model.weights, strict=True) if member != "drop"]
 
 
 def _transformed_target(model: Any) -> Ensemble:
