@@ -131,8 +131,8 @@ class Document:
         def twice() -> str:
             loaded = self.env.get_template(template)
             first = Outline()
-            loaded.render(context, findings=self.findings, outline=first)
-            return loaded.render(context, findings=self.findings, outline=Outline(first))
+            html = loaded.render(context, findings=self.findings, outline=first)
+            return loaded.render(context, findings=self.findings, outline=Outline(first, html))
 
         return printable(self._attempt(twice)).strip() + "\n"
 

@@ -1,5 +1,7 @@
 """What a report's pages say."""
 
+import re
+
 from reportgen.render.document import Document
 from reportgen.render.settings import Output
 from reportgen.render.templating.text import plain_text
@@ -11,6 +13,7 @@ def printed(report, template="validation", **output):
     html = document.page.html
     assert not document.failures, document.failures
     assert not report.errored
+    assert set(re.findall('href="#([^"]+)"', html)) <= set(re.findall(' id="([^"]+)"', html))
     return " ".join(plain_text(html[html.index("<body") :].replace("</t", " </t")).split())
 
 

@@ -1,5 +1,7 @@
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
 from pypdf import PdfReader
 
@@ -193,3 +195,18 @@ def test_charts_describe_themselves_with_numbers():
     texts = [alt for alt in re.findall('<img [^>]*alt="([^"]*)"', page) if not alt.startswith("Key to")]
     assert len(texts) > 5
     assert [alt for alt in texts if not re.search(r"\d", alt)] == []
+
+
+@pytest.mark.parametrize("template", ["model_card", *FORMAL])
+def test_a_finding_whose_line_is_not_printed_links_to_its_section_on_paper_and_to_the_line_on_a_screen(template):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(300, 30))).add_prefix("x")
+    slopes = np.arange(30.0)
+    y = X @ slopes + rng.normal(size=300)
+    report = reportgen.run(lambda rows: rows @ slopes, X, y, suite=["permutation_importance"])
+    assert [finding.code for finding in report.findings] == ["unused_features"]
+    document = Document(report, Output(template=template))
+    for page, shows_the_line in (document.page, False), (document.screen, True):
+        links = set(re.findall('href="#([^"]+)"', page.html))
+        assert links <= set(re.findall(' id="([^"]+)"', page.html))
+        assert ("shown-finding-1" in links) == shows_the_line

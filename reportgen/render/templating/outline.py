@@ -1,8 +1,11 @@
 """Numbered headings. A document is rendered twice, so that its contents and links can run ahead of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from markupsafe import Markup, escape
+
+from reportgen.render.templating.media import for_paper, for_screen, paper_only, screen_only
 
 
 @dataclass(frozen=True)
@@ -14,14 +17,18 @@ class Heading:
 
 
 class Outline:
-    def __init__(self, earlier: "Outline | None" = None) -> None:
+    def __init__(self, earlier: "Outline | None" = None, html: str = "") -> None:
+        """`earlier` is the outline of the first rendering, and `html` what that gave."""
         self.known: dict[str, Heading] = earlier._seen if earlier else {}
         """Every heading of the document, by anchor."""
         self._seen: dict[str, Heading] = {}
         self._known_aliases: dict[str, Heading] = earlier._aliases if earlier else {}
         self._aliases: dict[str, Heading] = {}
         self._marked: set[str] = set()
-        self._places: set[str] = earlier._marked if earlier else set()
+        # A marked place may lie in a line that only a screen shows, and a PDF cannot link to what it lacks.
+        marked = earlier._marked if earlier else set()
+        self._places_on_screen = _found_in(for_screen(html), marked)
+        self._places_on_paper = _found_in(for_paper(html), marked)
         self._chapters = self._sections = self._appendices = 0
         self._chapter = ""
         self._level = 3
@@ -58,8 +65,12 @@ class Outline:
         """A link such as §7.2, which lands on `place` if that is marked; nothing if there is no such heading."""
         if not (heading := self._heading_of(anchor)):
             return Markup()
-        target = next((key for key in (place, anchor) if key in self._places), heading.anchor)
-        return Markup('<a class="ref" href="#{}">§{}</a>').format(target, heading.number)
+
+        def among(places: set[str]) -> Markup:
+            target = next((key for key in (place, anchor) if key in places), heading.anchor)
+            return Markup('<a class="ref" href="#{}">§{}</a>').format(target, heading.number)
+
+        return self._for_each_medium(among)
 
     def number(self, anchor: str) -> str:
         """The number of the heading that `link` gives, such as 7.2."""
@@ -80,11 +91,27 @@ class Outline:
 
     def to(self, anchor: str, text: str) -> Markup:
         """The text, as a link if this document has marked such a place."""
-        if anchor in self._places:
-            return Markup('<a href="#{}">{}</a>').format(anchor, text)
-        return escape(text)
+
+        def among(places: set[str]) -> Markup:
+            if anchor in places:
+                return Markup('<a href="#{}">{}</a>').format(anchor, text)
+            return escape(text)
+
+        return self._for_each_medium(among)
+
+    def _for_each_medium(self, link_among: Callable[[set[str]], Markup]) -> Markup:
+        """One link, or one for the screen and one for paper where they cannot lead to the same place."""
+        on_screen = link_among(self._places_on_screen)
+        on_paper = link_among(self._places_on_paper)
+        if on_screen == on_paper:
+            return on_screen
+        return screen_only(on_screen) + paper_only(on_paper)
 
     def _heading(self, heading: Heading) -> Markup:
         self._seen[heading.anchor] = heading
         tag = '<h{0.level} id="{0.anchor}"><span class="number">{0.number}</span> {0.title}</h{0.level}>'
         return Markup(tag).format(heading)
+
+
+def _found_in(html: str, anchors: set[str]) -> set[str]:
+    return {anchor for anchor in anchors if f'id="{escape(anchor)}"' in html}
