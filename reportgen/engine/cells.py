@@ -156,12 +156,13 @@ def _few_at_a_time(changes: Iterable[Change], features: int) -> Iterator[list[Ch
     lengths: Counter[str] = Counter()
     picks = longest = 0
     for change in changes:
+        shares_picks = bool(group) and change.picks is group[-1].picks
         group.append(change)
         # Different features' values lie side by side, so only the longest column makes the table grow.
         names = change.values.columns.tolist()
         lengths.update(dict.fromkeys(names, len(change.values)))
         longest = max(longest, *(lengths[name] for name in names))
-        if change.picks is not None:
+        if change.picks is not None and not shares_picks:
             picks += change.picks.size
         if longest * features + picks >= _CELLS_AT_ONCE:
             yield group

@@ -28,4 +28,12 @@ class OutOfFold:
 
 
 def _for_rows(changes: list[Change], places: np.ndarray) -> Iterator[Change]:
-    return (change if change.picks is None else Change(change.values, change.picks[places]) for change in changes)
+    """The changes for some of the rows. Those that shared their picks still do, so they can share an encoding."""
+    own_picks: dict[int, np.ndarray] = {}
+    for change in changes:
+        if change.picks is None:
+            yield change
+            continue
+        if id(change.picks) not in own_picks:
+            own_picks[id(change.picks)] = change.picks[places]
+        yield Change(change.values, own_picks[id(change.picks)])

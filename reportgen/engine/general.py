@@ -1,6 +1,6 @@
 """The engine for any model: it builds rows in batches and calls the model on them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,7 +15,8 @@ from reportgen.errors import InputError
 from reportgen.models.calling import Table, calling_model
 from reportgen.results.subject import EngineInfo
 from reportgen.results.task import Task
-from reportgen.runtime.dask_cluster import spread
+from reportgen.runtime.dask_cluster import has_cluster, spread
+from reportgen.runtime.threads import in_threads
 
 _CACHED_NUMBERS = 100_000
 """The numbers in a batch for a cheap model: 800 kB, which stays in a core's own cache."""
@@ -23,6 +24,7 @@ _MOST_NUMBERS = 4_000_000
 """The numbers in a batch for any other: 32 MB."""
 _MOST_ROWS = 50_000
 _LONGEST_CALL = 1e6  # microseconds, so that Ctrl-C is heard
+_THREAD_JOB = 2e4  # microseconds, so that even one feature's curves give every core a share
 
 
 @dataclass(frozen=True)
@@ -36,14 +38,11 @@ class Evaluator:
     row_cost: float
     is_cheap: bool = False
     """Whether a call costs so little that batches which fit the processor's cache are fastest."""
+    is_for_threads: bool = False
+    """Whether `head` may be given several batches at once."""
 
     def cells(self, rows: pd.DataFrame) -> EncodedTable:
         return _Batched(self, row_builder(self.encode(rows), self.sources), rows.columns)
-
-
-def map_batches(head: Callable[[Table], np.ndarray], batches: Iterable[Table]) -> Iterator[np.ndarray]:
-    """The answer for each batch, in order. Every call that the general engine makes to a model passes here."""
-    return spread(partial(_quietly, head), batches)
 
 
 def _quietly(head: Callable[[Table], np.ndarray], batch: Table) -> np.ndarray:
@@ -61,6 +60,9 @@ class _Batched(EncodedTable):
         fit_in_memory = max(numbers / builder.width, 500)
         fit_in_time = 1 + _LONGEST_CALL / evaluator.row_cost
         self.batch = int(min(fit_in_memory, fit_in_time, _MOST_ROWS))
+        self.in_threads = evaluator.is_for_threads and not has_cluster()
+        if self.in_threads:
+            self.batch = min(self.batch, 1 + int(_THREAD_JOB / evaluator.row_cost))
 
     def mixed(self, picks: np.ndarray) -> np.ndarray:
         return self._score(len(picks), lambda start, stop: picks[start:stop])
@@ -77,9 +79,18 @@ class _Batched(EncodedTable):
     def _score(
         self, count: int, picks: Callable[[int, int], np.ndarray], varied: list[int] | None = None
     ) -> np.ndarray:
-        spans = ((start, min(start + self.batch, count)) for start in range(0, count, self.batch))
-        batches = (self.builder.mix(picks(*span)) for span in spans)
-        answers = np.concatenate(list(map_batches(self.head, batches)))
+        spans = [(start, min(start + self.batch, count)) for start in range(0, count, self.batch)]
+
+        def batch(span: tuple[int, int]) -> Table:
+            return self.builder.mix(picks(*span))
+
+        if self.in_threads:
+            # Entered here, since filters for warnings belong to the whole process.
+            with calling_model():
+                parts = list(in_threads(lambda span: self.head(batch(span)), spans))
+        else:
+            parts = list(spread(partial(_quietly, self.head), map(batch, spans)))
+        answers = np.concatenate(parts)
         if not np.isfinite(answers).all():
             place = int(np.isfinite(answers).all(axis=1).argmin())
             raise self._not_finite(picks(place, place + 1)[0], varied)

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from reportgen.engine.trees.threads import worker_count
-from reportgen.kernels.compiling import awaits_cache, compile_kernels
+from reportgen.kernels.compiling import compile_kernel, named
+from reportgen.runtime.threads import worker_count
 from reportgen.runtime.worker import Worker
 
 
@@ -21,11 +21,11 @@ def precompile(kernel: str) -> Callable[[], None]:
 def _begun(kernel: str, process: int) -> Callable[[], None]:
     """Once in each process: a forked one cannot wait for its parent's worker."""
     # Where Python is embedded, sys.executable is some other program.
-    if not (awaits_cache(kernel) and worker_count() > 1 and Path(sys.executable).name.startswith("python")):
+    if not (named(kernel).awaits_cache and worker_count() > 1 and Path(sys.executable).name.startswith("python")):
         return lambda: None
     worker = Worker()
     atexit.register(worker.close)
-    compiled = worker.start(compile_kernels, kernel)
+    compiled = worker.start(compile_kernel, kernel)
 
     def wait() -> None:
         compiled()

@@ -20,8 +20,9 @@ def whole_model(model: Model, features: int) -> Evaluator:
 
 
 def prediction_evaluator(model: Model, parts: SplitModel, check: SelfCheck) -> Evaluator:
-    """An evaluator that encodes once, if the self-check confirms it; else the whole model."""
-    if parts.encoder and model.method:
+    """An evaluator that encodes once, or suits threads, if the self-check confirms it; else the whole model."""
+    is_for_threads = not parts.rest and stock_adapter(parts.final).predicts_in_threads(parts.final)
+    if (parts.encoder or is_for_threads) and model.method:
         answer = getattr(parts.final, model.method, None)
         cost = 0.002 * min(len(parts.sources), 500) + sum(map(step_cost, (*parts.rest, parts.final)))
         is_cheap = not parts.rest and (stock_name(parts.final).startswith("MLP") or cost < 0.5)
@@ -33,6 +34,7 @@ def prediction_evaluator(model: Model, parts: SplitModel, check: SelfCheck) -> E
                 model.task.unit,
                 cost,
                 is_cheap,
+                is_for_threads,
             )
             if _confirmed(evaluator, check):
                 return evaluator

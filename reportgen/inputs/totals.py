@@ -151,9 +151,10 @@ def _digits_as_sum(cell: float, terms: np.ndarray, counted: int) -> float:
     if count < _FEWEST_TERMS * counted or not cell:
         return 0.0
     gap = abs(terms.sum() / counted - cell)
+    if gap > _ROUNDING * abs(cell):
+        return 0.0
     unit = _unit(terms)
-    rounding = max(_unit(np.array([cell])) / 2, unit * np.sqrt(count), 1e-6 * abs(cell))
-    if gap > min(rounding, _ROUNDING * abs(cell)):
+    if gap > max(_unit(np.array([cell])) / 2, unit * np.sqrt(count), 1e-6 * abs(cell)):
         return 0.0
     # Few rows are larger than all of many others.
     stands_out = np.log10(count / _FEWEST_TERMS) if abs(cell) > np.abs(terms).max() else 0.0
@@ -171,6 +172,7 @@ def _unit(values: np.ndarray) -> float:
     top = int(np.log10(np.abs(values).max())) if len(values) else 0
     for power in range(top, top - 7, -1):
         steps = values / 10.0**power
-        if np.allclose(steps, steps.round(), rtol=1e-9, atol=0):
+        whole = steps.round()
+        if (np.abs(steps - whole) <= 1e-9 * np.abs(whole)).all():
             break
     return 10.0**power

@@ -3,8 +3,6 @@
 import logging
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
-from copy import copy
 from importlib import import_module
 from inspect import get_annotations
 from pathlib import Path
@@ -12,7 +10,6 @@ from typing import Annotated, Any
 
 import numba
 from numba import types
-from numba.core.caching import FunctionCache
 
 log = logging.getLogger(__name__)
 
@@ -44,38 +41,56 @@ KERNELS = {
 """Each kernel's module, in the order in which a run needs them."""
 
 _EDITION = f"{zlib.crc32(b''.join(map(Path.read_bytes, sorted(Path(__file__).parent.glob('*.py'))))):08x}"
-_OPTIONS: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True, "_nrt": False}
+_OPTIONS: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True}
 
 
-class _QuickCache(FunctionCache):
-    """numba's cache, less its first import of all that compiling needs. That takes ten times as long as loading."""
+class Kernel:
+    """A function that is compiled, or read from numba's cache, when first called."""
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        context = copy(target_context)
-        context.refresh = lambda: None
+    def __init__(self, function: Callable[..., Any]) -> None:
+        # This names the cache's files. numba by itself would miss a change to a helper or constant in another file.
+        function.__qualname__ += f"_{_EDITION}"
+        self._function = function
+        hints = get_annotations(function)
+        self.signature = tuple(hint.__metadata__[0] for argument, hint in hints.items() if argument != "return")
+        """The numba types of its arguments."""
+        self._is_compiled = False
         try:
-            return super().load_overload(sig, context)
+            self.dispatcher: Any = numba.njit(cache=True, **_OPTIONS)(function)
+        except RuntimeError:  # nowhere to write a cache
+            self.dispatcher = self._uncached()
+
+    def __call__(self, *arguments: Any) -> Any:
+        if not self._is_compiled:
+            self.compile()
+        return self.dispatcher(*arguments)
+
+    def compile(self) -> None:
+        """Compile or load it. A cache that is damaged is made again, and one that cannot be written is done without."""
+        try:
+            self.dispatcher.compile(self.signature)
         except Exception as error:  # a damaged pickle can raise anything
-            log.debug("%r is damaged (%r), so it is compiled again", self, error)
-            with suppress(OSError):
-                self.flush()
-            return None
+            log.debug("the cache of %s failed (%r), so it is compiled again", self._function.__name__, error)
+            try:
+                self.dispatcher.recompile()  # which empties the cache
+                self.dispatcher.compile(self.signature)
+            except OSError:
+                self.dispatcher = self._uncached()
+        self._is_compiled = True
 
-    def save_overload(self, sig: Any, data: Any) -> None:
-        try:
-            super().save_overload(sig, data)
-        except Exception as error:  # the disk is full, or a damaged index could not be emptied
-            log.debug("%r could not be saved (%r)", self, error)
+    @property
+    def awaits_cache(self) -> bool:
+        """Whether it can be cached and is not yet."""
+        folder = self.dispatcher.stats.cache_path
+        return bool(folder) and not any(Path(folder).glob(f"*.{self._function.__name__}_{_EDITION}-*"))
+
+    def _uncached(self) -> Any:
+        return numba.njit(**_OPTIONS)(self._function)
 
 
-def kernel(function: Callable[..., Any]) -> Any:
-    """The function, compiled or read from numba's cache when first called."""
-    # This names the cache's files. numba by itself would miss a change to a helper or constant in another file.
-    function.__qualname__ += f"_{_EDITION}"
-    compiled: Any = numba.njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):  # nowhere to write a cache
-        compiled._cache = _QuickCache(function)
-    return compiled
+def kernel(function: Callable[..., Any]) -> Kernel:
+    """The function as a `Kernel`, for use as a decorator."""
+    return Kernel(function)
 
 
 def helper(function: Callable[..., Any]) -> Any:
@@ -84,24 +99,11 @@ def helper(function: Callable[..., Any]) -> Any:
     return numba.njit(**options)(function)
 
 
-def named(name: str) -> Any:
+def named(name: str) -> Kernel:
     """The kernel of that name in `KERNELS`."""
     return getattr(import_module(f"reportgen.kernels.{KERNELS[name]}"), name)
 
 
-def awaits_cache(name: str) -> bool:
-    """Whether the kernel can be cached and is not yet."""
-    folder = named(name).stats.cache_path
-    return bool(folder) and not any(Path(folder).glob(f"*.{name}_{_EDITION}-*"))
-
-
-def signature(name: str) -> tuple[Any, ...]:
-    """The numba types of a kernel's arguments."""
-    hints = get_annotations(named(name).py_func)
-    return tuple(hint.__metadata__[0] for argument, hint in hints.items() if argument != "return")
-
-
-def compile_kernels(*names: str) -> None:
-    """Leave these kernels in numba's cache, one after another. Any that is there already is only loaded."""
-    for name in names:
-        named(name).compile(signature(name))
+def compile_kernel(name: str) -> None:
+    """Leave a kernel in numba's cache. It goes by name, so that a second process can be asked."""
+    named(name).compile()

@@ -327,6 +327,10 @@ class Adapter:
         """The models whose answers this one combines in `method`, if any. May raise `Unsupported`."""
         return None
 
+    def predicts_in_threads(self, model: Any) -> bool:
+        """Whether several threads may call it at once, and gain by it: it answers in compiled code, on one core."""
+        return False
+
     def cost(self, step: Any) -> float:
         """Rough microseconds for one row, from the step's kind and size, so that no sample size depends on a clock."""
         return 5.0

@@ -132,6 +132,8 @@ class Document:
             loaded = self.env.get_template(template)
             first = Outline()
             html = loaded.render(context, findings=self.findings, outline=first)
+            if first.is_empty:
+                return html
             return loaded.render(context, findings=self.findings, outline=Outline(first, html))
 
         return printable(self._attempt(twice)).strip() + "\n"

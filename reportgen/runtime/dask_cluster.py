@@ -98,6 +98,10 @@ def _apply(packed: bytes, shared: list[Any], item: Any) -> Any:
 _cluster: ContextVar[_Cluster | None] = ContextVar("cluster", default=None)
 
 
+def has_cluster() -> bool:
+    return _cluster.get() is not None
+
+
 def spread(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map`, over the cluster if one is in use."""
     cluster = _cluster.get()
@@ -112,7 +116,7 @@ def spread_or_share(function: Callable[[T], R], items: Sequence[T]) -> Iterator[
     from threadpoolctl import threadpool_limits
 
     threads = min(cpu_count(), len(items))
-    if _cluster.get() or threads < 2:
+    if has_cluster() or threads < 2:
         yield from spread(function, items)
         return
     # Each job's own threads get a share of the cores. OpenMP's limit is each thread's own, and BLAS's is shared.

@@ -43,7 +43,6 @@ LINEAR = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", LINEAR)
 @settings(max_examples=3, derandomize=True, deadline=None, database=None)
 @given(seed=st.integers(0, 999), first_is_positive=st.booleans(), sparse=st.booleans())
@@ -105,7 +104,6 @@ FALLBACKS = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", FALLBACKS)
 def test_other_models_get_the_general_engine_a_reason_and_their_own_scale(name):
     estimator, kind, expected = FALLBACKS[name]
@@ -118,7 +116,6 @@ def test_other_models_get_the_general_engine_a_reason_and_their_own_scale(name):
     assert f"{engine.info.name} {engine.info.reason} {engine.info.detail} {scale}" == f"general {expected}"
 
 
-@pytest.mark.slow
 def test_log_odds_stay_exact_where_probabilities_round_to_one():
     X = table(kinds="nn")
     y = (X["n0"] > 0).astype(int).to_numpy()
@@ -129,7 +126,6 @@ def test_log_odds_stay_exact_where_probabilities_round_to_one():
     np.testing.assert_allclose(found.baseline + found.values.sum(axis=(1, 2)), estimator.decision_function(X))
 
 
-@pytest.mark.slow
 def test_a_tree_read_wrongly_for_one_rare_missing_value_is_caught(monkeypatch):
     X = table(rows=3000, kinds="nn")
     y = X["n1"].to_numpy().copy()
@@ -141,7 +137,6 @@ def test_a_tree_read_wrongly_for_one_rare_missing_value_is_caught(monkeypatch):
     assert_predicts_as_the_model(engine, model, rows)
 
 
-@pytest.mark.slow
 def test_trees_are_found_inside_a_search():
     X = table(kinds="nsis")
     y = outcome(X, "regression")
@@ -149,7 +144,6 @@ def test_trees_are_found_inside_a_search():
     assert opened(search.fit(X, y), X, y)[2].info.name == "tree"
 
 
-@pytest.mark.slow
 def test_row_cost_grows_with_the_work_in_a_prediction():
     X = table(rows=1500, kinds="nnii")
     y = outcome(X, "regression")

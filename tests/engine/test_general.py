@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +17,8 @@ from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, TunedThresholdClassifierCV
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
 
 from reportgen.engine import Change, cells, choose_engine, general, sampling
 from reportgen.engine.pipeline import split_model
@@ -22,7 +26,7 @@ from reportgen.models.calling import is_sparse
 from reportgen.models.model import Model
 from reportgen.results.subject import ModelInfo
 from reportgen.results.task import Task
-from reportgen.runtime import progress
+from reportgen.runtime import progress, threads
 from tests.engine.support import (
     assert_exact_shapley,
     assert_predicts_as_the_model,
@@ -76,7 +80,6 @@ ENCODERS = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ENCODERS)
 def test_each_encoded_column_moves_with_its_own_feature_alone(name):
     X = table(kinds="nsis", missing=True)
@@ -106,7 +109,6 @@ WRAPPERS = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", WRAPPERS)
 def test_the_encoder_sees_each_row_once_however_many_are_made_from_it(name, monkeypatch):
     X = table(kinds="nsis", missing=True)
@@ -119,7 +121,6 @@ def test_the_encoder_sees_each_row_once_however_many_are_made_from_it(name, monk
     assert seen == [len(rows)]
 
 
-@pytest.mark.slow
 def test_a_text_column_is_one_wide_sparse_block():
     X = table(kinds="nn")
     X["note"] = [f"word{row % 50} word{row % 7} common" for row in range(len(X))]
@@ -130,7 +131,6 @@ def test_a_text_column_is_one_wide_sparse_block():
     assert_predicts_as_the_model(engine, model, rows)
 
 
-@pytest.mark.slow
 def test_an_encoder_that_secretly_mixes_columns_is_found_out():
     X = table(kinds="nnn")
     y = outcome(X, "binary")
@@ -140,7 +140,6 @@ def test_an_encoder_that_secretly_mixes_columns_is_found_out():
     assert_predicts_as_the_model(engine, model, rows)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("form", ["array", "numbered", "spare"])
 def test_a_model_gets_its_columns_as_it_was_fitted_on_them(form):
     X = table(kinds="nnn")
@@ -248,7 +247,6 @@ def test_batch_size_changes_no_value_and_progress_adds_up_to_one(monkeypatch):
     assert sum(shares) == pytest.approx(1)
 
 
-@pytest.mark.slow
 def test_a_value_that_is_tried_again_is_not_asked_again_and_kinds_of_missing_stay_apart():
     asked = []
 
@@ -262,3 +260,19 @@ def test_a_value_that_is_tried_again_is_not_asked_again_and_kinds_of_missing_sta
     (answers,) = engine.vary(rows, [Change(rows[["word"]], picks)])
     assert asked[-1] == 30 * 3
     np.testing.assert_allclose(answers[:, :, 0], rows[["n0"]].to_numpy() + 10.0 ** (picks % 3))
+
+
+@pytest.mark.parametrize("is_encoded", [False, True])
+def test_a_support_vector_machine_in_threads_gives_its_own_answers(monkeypatch, is_encoded):
+    X = table(rows=1500, kinds="nnn").fillna(0)
+    y = outcome(X, "regression")
+    estimator = make_pipeline(StandardScaler(), SVR()) if is_encoded else SVR()
+    _, rows, engine = opened(estimator.fit(X, y), X, y)
+    callers = set()
+    predict = SVR._dense_predict
+    monkeypatch.setattr(SVR, "_dense_predict", lambda *given: callers.add(threading.get_ident()) or predict(*given))
+    monkeypatch.setattr(threads, "worker_count", lambda: 3)
+    (varied,) = engine.vary(rows, [Change(rows[["n1"]].head(4))])
+    assert callers and threading.get_ident() not in callers
+    for place, value in enumerate(rows["n1"].head(4)):
+        np.testing.assert_allclose(varied[:, place, 0], estimator.predict(rows.assign(n1=value)), rtol=1e-12)

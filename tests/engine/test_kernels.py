@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeRegressor
 import reportgen
 from reportgen.engine.trees import engine as tree_engine
 from reportgen.engine.trees import shapley
-from reportgen.kernels.compiling import KERNELS, kernel, named, signature
+from reportgen.kernels.compiling import KERNELS, Int, kernel, named
 from tests.engine.support import assert_exact_shapley, opened, outcome, table
 from tests.engine.test_terms import JOINT, QUIET
 
@@ -25,23 +25,36 @@ def test_every_kernel_is_called_with_the_one_signature_that_is_compiled_ahead(mo
     for estimator, rows in (tree, X), (CatBoostRegressor(cat_features=["n0"], **QUIET | JOINT).fit(coded, y), coded):
         model, rows, engine = opened(estimator, rows, y)
         assert_exact_shapley(engine, model, rows)
-    assert {name: named(name).signatures for name in KERNELS} == {name: [signature(name)] for name in KERNELS}
+    for name in KERNELS:
+        assert named(name).dispatcher.signatures == [named(name).signature]
 
 
 @pytest.mark.parametrize(("pattern", "kept"), [("*.nbi", 0), ("*.nbi", 40), ("*.nbc", 0), ("*.nbc", 500)])
 def test_a_damaged_cache_is_compiled_again_and_mended(pattern, kept, tmp_path, monkeypatch):
     def doubled():
-        def double(number):
+        def double(number: Int):
             return 2 * number
 
         compiled = kernel(double)
-        return compiled(21), compiled.stats.cache_hits.total()
+        return compiled(21), compiled.dispatcher.stats.cache_hits.total()
 
     monkeypatch.setattr("numba.core.config.CACHE_DIR", str(tmp_path))
     assert doubled() == (42, 0)
     (path,) = tmp_path.rglob(pattern)
     path.write_bytes(path.read_bytes()[:kept])
     assert [doubled(), doubled()] == [(42, 0), (42, 1)]
+
+
+def test_a_kernel_runs_where_the_disk_is_full(tmp_path, monkeypatch):
+    def full(*arguments):
+        raise OSError("No space left on device")
+
+    def triple(number: Int):
+        return 3 * number
+
+    monkeypatch.setattr("numba.core.config.CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("numba.core.caching.IndexDataCacheFile._open_for_write", full)
+    assert kernel(triple)(14) == 42
 
 
 def test_a_failure_of_ours_is_logged_as_ours(monkeypatch, caplog):

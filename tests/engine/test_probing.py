@@ -69,7 +69,6 @@ PER_COLUMN = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", PER_COLUMN)
 @pytest.mark.parametrize("final", [trees, Ridge])
 def test_any_per_column_step_is_explained_exactly(name, final):
@@ -88,7 +87,6 @@ RARE = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", RARE)
 def test_a_step_that_mixes_features_on_few_rows_is_caught(name):
     X = table(rows=6000, kinds="nnnn")
@@ -110,7 +108,6 @@ def test_mixing_on_a_training_row_alone_is_caught():
     assert reportgen.run(estimator, X, y, train=(train, y), suite={"shap": {}}).engine.reason == "mixed_columns"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("value", [np.nan, 1e6])
 def test_values_that_the_probe_never_met_get_the_models_own_answer(value):
     X = table(kinds="nnn")
@@ -122,7 +119,6 @@ def test_values_that_the_probe_never_met_get_the_models_own_answer(value):
     np.testing.assert_allclose(answers[:, 0], model.predict(rows.assign(n1=value)))
 
 
-@pytest.mark.slow
 def test_a_column_that_the_probe_never_moved_is_followed_when_it_does():
     X = table(kinds="nsn")
     y = outcome(X, "regression")
@@ -135,7 +131,6 @@ def test_a_column_that_the_probe_never_moved_is_followed_when_it_does():
     assert_sampled_shapley(engine, model, rare)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("final", [trees, Ridge])
 def test_a_few_ratios_keep_the_fast_engine_and_sample_shap(final):
     X = table(kinds="nnnnnii")
@@ -147,7 +142,6 @@ def test_a_few_ratios_keep_the_fast_engine_and_sample_shap(final):
     assert_sampled_shapley(engine, model, rows)
 
 
-@pytest.mark.slow
 def test_only_a_mixed_feature_sends_tries_through_the_steps():
     X, counts = table(kinds="nnnn"), []
     y = outcome(X, "regression")
@@ -162,7 +156,6 @@ def test_only_a_mixed_feature_sends_tries_through_the_steps():
     assert sum(counts) == len(rows) + 50
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("learner", "kind"), [("lgbm", "binary"), ("rf", "regression")])
 def test_the_estimator_inside_flaml_is_explained_exactly(learner, kind):
     X = table(kinds="nsn", missing=True)
@@ -192,7 +185,6 @@ def test_integers_that_an_encoder_takes_for_categories_are_known_as_codes(name):
     assert kinds[["code", "count"]].tolist() == ["category", "number"]
 
 
-@pytest.mark.slow
 def test_values_that_the_data_hold_are_encoded_only_once():
     X, calls = table(kinds="nsn", missing=True), []
     y = outcome(X, "regression")

@@ -24,7 +24,6 @@ CATBOOST = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", CATBOOST)
 def test_catboost_with_categories_is_explained_exactly(name):
     kind, options = CATBOOST[name]
@@ -54,7 +53,6 @@ MACHINES = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", MACHINES)
 def test_a_boosting_machine_is_explained_exactly_and_gives_its_shape_functions(kind):
     estimator, scale = MACHINES[kind]

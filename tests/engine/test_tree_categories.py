@@ -15,7 +15,6 @@ TREES = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", TREES)
 @pytest.mark.parametrize("declared", ["from_dtype", ["c1", "i2", "c3"]])
 def test_categorical_splits_are_followed(kind, declared):

@@ -14,9 +14,9 @@ from sklearn.pipeline import make_pipeline
 
 from reportgen.engine import Change, choose_engine
 from reportgen.engine.trees import engine as tree_engine
-from reportgen.engine.trees import shapley, threads
+from reportgen.engine.trees import shapley
 from reportgen.models.libraries import acting_steps, adapter_for
-from reportgen.runtime import progress
+from reportgen.runtime import progress, threads
 from tests.engine.support import (
     assert_exact_shapley,
     assert_predicts_as_the_model,
@@ -184,7 +184,6 @@ def test_catboost_one_hot_splits_know_their_categories(policy):
     assert_predicts_as_the_model(engine, model, rows.replace("b", "never seen"))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("build", [histogram, lgbm])
 def test_unseen_and_reordered_categories_are_read_by_name(build):
     X = table(kinds="ncic")
@@ -203,7 +202,6 @@ def test_xgboost_categories_may_be_numbers_or_any_text(labels):
     assert_exact(xgb("regression").fit(X, y), X, y)
 
 
-@pytest.mark.slow
 def test_lightgbm_truncates_category_codes_and_sends_negative_ones_right():
     X = table(kinds="nnii")
     X["i2"] += 1
@@ -250,7 +248,6 @@ def test_the_words_of_a_text_are_one_player():
     assert_exact(make_pipeline(CountVectorizer(), forest("binary", random_state=0)).fit(X["text"], y), X, y)
 
 
-@pytest.mark.slow
 def test_a_path_may_hold_more_than_64_features():
     X = pd.DataFrame(np.eye(81, 80)).add_prefix("x")
     y = 1.5 ** np.arange(81) / 1.5**80 + np.arange(81)[::-1] * 1e3 * (np.arange(81) % 2 * 2 - 1)
@@ -271,7 +268,6 @@ def test_a_path_may_hold_more_than_64_features():
     np.testing.assert_allclose(np.abs(found.values).sum(), np.abs(expected).sum())
 
 
-@pytest.mark.slow
 def test_values_agree_with_the_shap_package():
     import shap
 
@@ -285,7 +281,6 @@ def test_values_agree_with_the_shap_package():
     np.testing.assert_allclose(found.values[:, :, 0], expected.values, atol=1e-4)
 
 
-@pytest.mark.slow
 def test_a_background_in_several_parts_counts_every_row(monkeypatch):
     X = table(kinds="nnii")
     y = outcome(X, "multiclass")
@@ -299,7 +294,6 @@ def test_a_background_in_several_parts_counts_every_row(monkeypatch):
     assert sum(shares) == pytest.approx(1)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("walked", [False, True])
 def test_no_digit_depends_on_the_threads_or_the_kernel(monkeypatch, walked):
     X = table(rows=1500, kinds="nnii")
@@ -316,7 +310,6 @@ def test_no_digit_depends_on_the_threads_or_the_kernel(monkeypatch, walked):
     np.testing.assert_array_equal(varied[np.arange(60), np.arange(60)], engine.predict(rows.head(60)))
 
 
-@pytest.mark.slow
 def test_probability_of_a_boosted_model_is_sampled_from_the_fast_engine():
     X = table(kinds="nnnniii")
     y = outcome(X, "binary")
@@ -337,7 +330,7 @@ precompile.worker_count = lambda: 2
 X = table(kinds="nn")
 _, rows, engine = opened(DecisionTreeRegressor().fit(X, X["n0"]), X, X["n0"].to_numpy())
 engine.shapley(rows, rows.head(3), np.ones(3), rng=None)
-stats = subsets.share_by_subsets.stats
+stats = subsets.share_by_subsets.dispatcher.stats
 print(engine.info.name, stats.cache_path is not None, len(stats.cache_hits))
 """
 READ_ONLY = """
@@ -358,7 +351,6 @@ def test_kernels_compile_where_no_cache_can_be_written():
     assert in_new_process(READ_ONLY + FIRST_RUN) == "tree False 0"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("short", [0, 3, 16])
 def test_both_shapley_kernels_agree_on_paths_of_every_length(monkeypatch, short):
     X = pd.DataFrame(np.eye(21, 20)).add_prefix("x")

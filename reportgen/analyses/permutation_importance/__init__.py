@@ -16,6 +16,7 @@ from reportgen.analyses.permutation_importance.scorers import check_scorer, skle
 from reportgen.engine.base import Change
 from reportgen.errors import InputError
 from reportgen.runtime.progress import advance
+from reportgen.runtime.threads import in_threads
 from reportgen.settings import Feature, OneOrMore, Settings
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.intervals import normal_interval, student_factor
@@ -32,6 +33,8 @@ RULES = {
 }
 
 _USUAL_REPEATS = 10
+_ROWS_FOR_THREADS = 20_000
+"""Enough that numpy's loops outweigh Python's own steps, which threads cannot share."""
 
 # Our own metric wherever a scorer's name means the same thing: it is quicker, and has a fuller interval.
 _SAME = {
@@ -189,10 +192,15 @@ def _shuffled(
 
     A row counts twice, as itself and as a donor; leaving the second out can halve the interval.
     """
+
+    def measured(repeat: int) -> tuple[float, np.ndarray | None]:
+        return measure(replace(scored, predictions=np.ascontiguousarray(predictions[:, repeat])))
+
+    # Only our own metrics have influences, and only they are known to be safe in threads.
+    each = in_threads if own_influence is not None and len(scored) >= _ROWS_FOR_THREADS else map
     scores = []
     total = np.zeros(len(scored))
-    for repeat in range(donors.shape[1]):
-        score, row_influence = measure(replace(scored, predictions=np.ascontiguousarray(predictions[:, repeat])))
+    for repeat, (score, row_influence) in enumerate(each(measured, range(donors.shape[1]))):
         scores.append(score)
         if row_influence is not None and own_influence is not None:
             drop = own_influence - row_influence

@@ -26,15 +26,21 @@ def case_values(study: Study, values: np.ndarray, errors: np.ndarray) -> pd.Data
 
 def case_steps(study: Study, values: pd.DataFrame, baseline: np.ndarray) -> pd.DataFrame:
     """From `case_values`: a step for each leading feature, and then one, which has no feature, for all the others."""
+    features = values["feature"].to_numpy()
+    bands = values["band"].to_numpy()
+    effects = values["value"].to_numpy()
     lines = []
-    for case, (_, own) in enumerate(values.groupby("case")):
+    for case, own in enumerate(values.groupby("case").indices.values()):
         output = study.cases.outputs[case]
-        order = np.argsort(-own["value"].abs().to_numpy(), kind="stable")
+        order = own[np.argsort(-np.abs(effects[own]), kind="stable")]
         end = baseline[output]
-        for places in np.split(order, range(1, min(_NAMED + 1, len(order)))):
-            step = own.iloc[places]
-            feature, band = step[["feature", "band"]].iloc[0] if len(step) == 1 else (None, None)
-            end += step["value"].sum()
-            lines.append((case, study.task.outputs[output], feature, band, len(step), step["value"].sum(), end))
+        for step in np.split(order, range(1, min(_NAMED + 1, len(order)))):
+            feature = band = None
+            if len(step) == 1:
+                feature = features[step[0]]
+                band = bands[step[0]]
+            effect = effects[step].sum()
+            end += effect
+            lines.append((case, study.task.outputs[output], feature, band, len(step), effect, end))
     columns = ["case", "output", "feature", "band", "features", "value", "end"]
     return study.cases.keyed(pd.DataFrame(lines, columns=columns))

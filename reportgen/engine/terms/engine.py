@@ -11,12 +11,12 @@ from reportgen.engine.pipeline import SplitModel
 from reportgen.engine.precompile import precompile
 from reportgen.engine.terms.layout import TermLayout
 from reportgen.engine.terms.shapley import terms_cost, terms_shapley
-from reportgen.engine.trees.threads import in_threads, spans
 from reportgen.kernels.terms import score_terms
 from reportgen.models.terms import Terms
 from reportgen.results.subject import EngineInfo
 from reportgen.results.task import Task
 from reportgen.runtime import progress
+from reportgen.runtime.threads import in_threads, spans
 
 _ROWS_PER_JOB = 512
 _DIGITS_PER_JOB = 2e7

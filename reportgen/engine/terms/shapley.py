@@ -11,11 +11,11 @@ import pandas as pd
 
 from reportgen.engine.sampling import every_coalition
 from reportgen.engine.terms.layout import TermLayout
-from reportgen.engine.trees.threads import in_threads, spans
 from reportgen.kernels import BUCKETS
 from reportgen.kernels.terms import START, coalition_worths
 from reportgen.models.terms import Digit
 from reportgen.runtime import progress
+from reportgen.runtime.threads import in_threads, spans
 
 _MOST_WORTHS = 4_000_000
 _MOST_PAIRS = 1e8  # in one call, so that Ctrl-C is heard

@@ -12,11 +12,11 @@ from reportgen.engine.precompile import precompile
 from reportgen.engine.trees.layout import Layout
 from reportgen.engine.trees.masks import MaskedTable, Masks, masks_pay_off
 from reportgen.engine.trees.shapley import ForestShapley
-from reportgen.engine.trees.threads import spans
 from reportgen.engine.trees.walk import WalkedTable, trees_by_feature
 from reportgen.results.subject import EngineInfo
 from reportgen.results.task import Task
 from reportgen.runtime import progress
+from reportgen.runtime.threads import spans
 
 _CELLS_AT_ONCE = 20_000_000
 _ENCODED_AT_ONCE = 4_000_000

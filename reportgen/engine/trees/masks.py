@@ -9,9 +9,9 @@ import numpy as np
 from reportgen.engine.base import Scale
 from reportgen.engine.cells import EncodedTable, combinations
 from reportgen.engine.trees.layout import Column, Layout
-from reportgen.engine.trees.threads import in_threads, spans
 from reportgen.kernels import COLUMN, HIGH, LEFT, LOOKUP, LOW, RIGHT
 from reportgen.kernels.scoring import SLOTS, score_masks
+from reportgen.runtime.threads import in_threads, spans
 
 _MOST_BYTES = 64 * 2**20
 _MOST_WORDS_PER_TREE = 8

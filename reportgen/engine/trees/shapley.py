@@ -12,11 +12,11 @@ from math import ceil
 import numpy as np
 
 from reportgen.engine.trees.layout import Layout
-from reportgen.engine.trees.threads import in_threads, spans
 from reportgen.kernels import BUCKETS, COLUMN, LEFT, RIGHT
 from reportgen.kernels.matching import share_by_matching
 from reportgen.kernels.subsets import LONGEST, POINTS, quadrature, share_by_subsets
 from reportgen.runtime import progress
+from reportgen.runtime.threads import in_threads, spans
 
 _ROWS_PER_JOB = 32_768
 _BACKGROUND_PER_JOB = 65_536

@@ -7,8 +7,8 @@ import numpy as np
 from reportgen.engine.base import Scale
 from reportgen.engine.cells import EncodedTable
 from reportgen.engine.trees.layout import Layout
-from reportgen.engine.trees.threads import in_threads, spans
 from reportgen.kernels.scoring import MOST_TRIES, walk_trees
+from reportgen.runtime.threads import in_threads, spans
 
 _WALKS_PER_JOB = 100_000
 _ROWS_PER_JOB = 2048

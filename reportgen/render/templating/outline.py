@@ -33,6 +33,11 @@ class Outline:
         self._chapter = ""
         self._level = 3
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has no heading and no place, so that a second rendering would give the same."""
+        return not self._seen and not self._marked
+
     def chapter(self, anchor: str, title: str, *, appendix: bool = False) -> Markup:
         if appendix:
             self._chapter = chr(ord("A") + self._appendices)

@@ -350,8 +350,10 @@ class Profile:
 
     def case_texts(self, values: pd.Series) -> list[str]:
         """Cases' own values in full. Thousands are set apart, except where the numbers look like years."""
-        texts = [self.text(value) for value in values.array]
-        if self.kind != "number" or not self.printable_range:
+        if self.kind != "number":
+            return [self.text(value) for value in values.array]
+        texts = [MISSING if np.isnan(number) else self._number_text(number) for number in self.numbers(values)]
+        if not self.printable_range:
             return texts
         low, high = self.printable_range
         if _YEARS[0] <= low and high <= _YEARS[1]:

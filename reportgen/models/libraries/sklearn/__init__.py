@@ -178,6 +178,10 @@ class ScikitLearn(Adapter):
     def ensemble(self, model: Any, method: str) -> Ensemble | None:
         return read_ensemble(model, method)
 
+    def predicts_in_threads(self, model: Any) -> bool:
+        # A kernel of the user's own may not be safe in threads.
+        return stock_name(model) in ("SVC", "NuSVC", "SVR", "NuSVR") and isinstance(model.kernel, str)
+
     def cost(self, step: Any) -> float:
         """Rough microseconds for one row, by the kind of step. Only the order of magnitude matters."""
         name = stock_name(step)

@@ -9,7 +9,6 @@ from math import ceil
 from typing import TypeVar
 
 import joblib
-import numba
 
 Job = TypeVar("Job")
 Answer = TypeVar("Answer")
@@ -18,7 +17,12 @@ Answer = TypeVar("Answer")
 @cache
 def worker_count() -> int:
     """The cores that this process may use, or NUMBA_NUM_THREADS if that is fewer."""
-    return min(joblib.cpu_count(), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    cores = joblib.cpu_count()
+    # Read here, since importing numba would slow the runs that need no kernel.
+    limit = os.environ.get("NUMBA_NUM_THREADS", "")
+    if limit.isdecimal():
+        return max(min(cores, int(limit)), 1)
+    return cores
 
 
 def in_threads(work: Callable[[Job], Answer], jobs: Sequence[Job]) -> Iterator[Answer]:
