@@ -81,7 +81,7 @@ def follow(page):
     for language, text in steps(page):
         if language == "yaml" and "decided_by:" in text:
             Path("decision.yaml").write_text(text.replace("5f0c…", results_hash(reportgen.load("report"))))
-        elif language == "yaml":
+        elif language == "yaml" and Path("report.yaml").exists():
             add_to_config(text)
         for line in re.findall("^reportgen (.*)", text, re.MULTILINE):
             formats = ["--format", "html"] if line.startswith(("run", "render")) else []

@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 
 import reportgen
 from reportgen.results.record import FeatureInfo
+from reportgen.results.words import Words
 
 HERE = Path(__file__).parent
 BUILD = HERE.parents[1] / "examples/credit/build"
@@ -16,6 +17,7 @@ CHINESE_CARD = {
     "intended_use": "对贷款申请排序，供人工审核。高于阈值的申请转交审批人员。",
     "out_of_scope": "- 未经人工审核即拒绝申请。\n- 企业贷款和住房贷款。",
 }
+CHINESE_WORDS = Words(row="申请", positive="违约", negative="正常还款", flagged="转人工", cleared="通过")
 CHINESE_LABELS = {
     "Seniority": "工龄", "Home": "住房", "Time": "贷款期限", "Age": "年龄", "Marital": "婚姻状况",
     "Records": "不良记录", "Job": "工作类型", "Expenses": "支出", "Income": "收入", "Assets": "资产",
@@ -61,7 +63,8 @@ if __name__ == "__main__":
     save("slides.png", [slides[0], *slides[3:6], slides[-3], slides[-1]])
     save("gates.png", pages(gated(), "review", 900, last=4)[2:])
     features = {name: FeatureInfo(label=label) for name, label in CHINESE_LABELS.items()}
-    chinese = credit.model_copy(update={"title": "消费信贷违约模型", "card": CHINESE_CARD, "features": features})
+    changes = {"title": "消费信贷违约模型", "card": CHINESE_CARD, "words": CHINESE_WORDS, "features": features}
+    chinese = credit.model_copy(update=changes)
     save(
         "chinese.png", [pages(chinese, name, 600, language="zh")[0] for name in ("model_card", "validation", "summary")]
     )
