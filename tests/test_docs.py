@@ -59,7 +59,7 @@ def test_every_config_in_the_manual_is_valid(text, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("page", "written"), [("README.md", "report/report.pdf"), ("docs/models.md", "out/report.html")]
+    ("page", "written"), [("README.md", "mine/report.pdf"), ("docs/models.md", "out/report.html")]
 )
 def test_the_python_examples_run(credit, page, written):
     require_pango()
@@ -95,10 +95,12 @@ def text_of(path):
 
 
 def test_the_first_run_works_in_both_languages(credit):
-    follow("README.md")
-    assert "ROC AUC" in text_of("report/report.html")
     follow("docs/README.zh.md")
     assert "模型验证报告" in text_of("验证报告/report.html")
+    # The report that those steps left stands in for the example's.
+    follow("README.md")
+    assert "ROC AUC" in text_of("mine/report.html")
+    assert Path("validation/report.html").exists() and Path("slides/report.html").exists()
 
 
 def test_the_steps_to_a_compliance_file_work(credit):

@@ -109,7 +109,7 @@ def test_the_loans_have_the_metrics_in_the_table(loans):
     ("objective", "metrics", "figures"),
     [
         ({}, "bias mae rmse r2", "0 1 1.225 0.571"),
-        ({"family": "poisson"}, "deviance d2", "0.438 0.61"),
+        ({"family": "poisson"}, "deviance d2 gini", "0.438 0.61 0.25"),
         ({"quantile": 0.9}, "pinball coverage", "0.5 0.75"),
     ],
 )

@@ -1,4 +1,4 @@
-"""LIME as first published, and what both neighbourhoods share."""
+"""LIME with quartiles, and what both neighbourhoods share."""
 
 import numpy as np
 import pandas as pd

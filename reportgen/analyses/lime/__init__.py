@@ -1,6 +1,6 @@
 """Tabular LIME: a short linear model that imitates the real one around a case (Ribeiro, Singh and Guestrin 2016).
 
-Each term is the effect of a small change to the case or, as first published, of being in the case's band. It misleads
+Each term is the effect of a small change to the case or, with `quartiles`, of being in the case's band. It misleads
 when the imitation is poor or changes with the seed, so both are measured.
 """
 
@@ -81,7 +81,7 @@ SHAPE = Shape(
 
 class Options(CaseOptions):
     neighbourhood: Literal["local", "quartiles"] | None = None
-    """`local` (the default) makes small changes to the case; `quartiles` is the method as first published."""
+    """`local` (the default) makes small changes to the case; `quartiles` is the lime package's default."""
     samples: int | None = Field(None, ge=100, le=1_000_000)
     """Made-up rows that the imitation is fitted on. Default: 2,000 a case, fewer for a slow model; or 5,000 in all."""
     features: int = Field(6, ge=1, le=50)

@@ -78,7 +78,7 @@ class Sampler(ABC):
 
 @dataclass
 class BandSampler(Sampler):
-    """The method as first published: values from the whole data, and a term for being in the case's band."""
+    """The lime package's default: values from the whole data, and a term for being in the case's band."""
 
     bins: int
 
