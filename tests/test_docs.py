@@ -58,9 +58,7 @@ def test_every_config_in_the_manual_is_valid(text, tmp_path):
     assert Draft.read(tmp_path / "report.yaml").config().model_fields_set
 
 
-@pytest.mark.parametrize(
-    ("page", "written"), [("README.md", "mine/report.pdf"), ("docs/models.md", "out/report.html")]
-)
+@pytest.mark.parametrize(("page", "written"), [("README.md", "mine/report.pdf"), ("docs/models.md", "out/report.html")])
 def test_the_python_examples_run(credit, page, written):
     require_pango()
     (code,) = blocks(page, "python")

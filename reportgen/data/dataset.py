@@ -108,6 +108,13 @@ class Dataset:
         counted = self._pool_places if rows <= POOL_ROWS else np.flatnonzero(self.weight > 0)
         return self.take(np.sort(rng.choice(counted, min(rows, len(counted)), replace=False)))
 
+    def to_draw_from(self, places: np.ndarray, rows: int) -> np.ndarray:
+        """Those of some places whose rows have weight; only the pool's, if it has `rows`. Those are in memory."""
+        in_pool = places[np.isin(places, self._pool_places, kind="table")]
+        if len(in_pool) >= rows:
+            return in_pool
+        return places[self.weight[places] > 0]
+
     def unpacked(self) -> "Dataset":
         """The dataset with its features in `X`, unless they are on disk."""
         return self

@@ -76,13 +76,15 @@ def set_apart(
         if len(members) > _LABELS_JOINED:
             named.append(RARE)
         labels[place] = members[0] if named_by_first else pooled_label(named)
-    return Partition(labels, host[partition.codes])
+    return Partition(labels, narrowed(host)[partition.codes])
 
 
 def _parts_to_join(codes: np.ndarray, other: np.ndarray, people: People) -> np.ndarray:
     """For each code, the lowest one that it must be joined with before totals by both codings may be published."""
     size = int(codes.max()) + 1
     host = np.arange(size)
+    if np.array_equal(codes, other):
+        return host
     # A part that shares enough people with every code ties them all together, and a sample is enough to show that.
     some = slice(None, None, len(codes) // _QUICK_ROWS + 1)
     _, others, shared = _shared_people(codes[some], other[some], people.take(some))

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,10 @@ def file_hash(path: Path) -> str:
 def folder_hash(folder: Path, files: Iterable[Path]) -> str:
     """The hash of the listing that `sha256sum` prints for the files, sorted by their paths within the folder."""
     names = sorted(file.relative_to(folder).as_posix() for file in files)
-    return hashlib.sha256("".join(f"{file_hash(folder / name)}  {name}\n" for name in names).encode()).hexdigest()
+    with ThreadPoolExecutor() as threads:
+        hashes = list(threads.map(file_hash, [folder / name for name in names]))
+    listing = "".join(f"{digest}  {name}\n" for digest, name in zip(hashes, names, strict=True))
+    return hashlib.sha256(listing.encode()).hexdigest()
 
 
 def content_hash(columns: Sequence[pd.Series]) -> str:

@@ -132,6 +132,12 @@ def log_odds_shift(chances: np.ndarray, weight: np.ndarray, mean: float) -> floa
     from scipy.optimize import brentq
     from scipy.special import expit, logit
 
-    log_odds = logit(chances.clip(_SUREST, 1 - _SUREST))
+    log_odds = chances.clip(_SUREST, 1 - _SUREST)
+    logit(log_odds, out=log_odds)
     mean = np.clip(mean, _SUREST, 1 - _SUREST)
-    return brentq(lambda shift: np.average(expit(log_odds + shift), weights=weight) - mean, -60, 60, xtol=1e-4)
+    whole = weight.sum()
+
+    def excess(shift: float) -> float:
+        return sum(weight[rows] @ expit(log_odds[rows] + shift) for rows in blocks(len(weight))) / whole - mean
+
+    return brentq(excess, -60, 60, xtol=1e-4)

@@ -1,7 +1,7 @@
 """How a set of rows was sampled, and so how far what is measured on them would move in another sample."""
 
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Protocol
@@ -111,9 +111,11 @@ class SampleDesign:
 
     def shares(self, codes: np.ndarray, bands: int) -> Shares:
         """Each band's share of the weight, and what a chi-square test of the shares must allow for."""
-        shares = np.bincount(codes, self.weight, bands) / self.weight.sum()
+        rows = np.bincount(codes, minlength=bands)
+        weight = rows if self._is_unweighted else np.bincount(codes, self.weight, bands)
+        shares = weight / weight.sum()
         if not self._clusters:
-            return Shares(shares, self.effective_rows(), 1, np.bincount(codes, minlength=bands) == 1)
+            return Shares(shares, self.effective_rows(), 1, rows == 1)
         effect, unequal = self._clusters.band_effects(codes, self._unit)
         lone = self._clusters.sole_holders(codes, bands)
         return Shares(shares, self.effective_rows() / effect, 1 / unequal, lone)
@@ -174,6 +176,25 @@ class SampleDesign:
         cells = self._confusion(scored)
         mean = np.average(values, weights=cells.sums.sum(axis=0))
         return normal_interval(mean, self.error(np.sqrt(cells.squares) * (values - mean) / cells.sums.sum()))
+
+    def at_thresholds(self, scored: Scored, bands: np.ndarray, cuts: Mapping[float, int]) -> Iterator[Scored]:
+        """A binary task's rows as each threshold in turn decides them. One pass gives all their confusion matrices.
+
+        `bands` are the rows' bands of score, and `cuts` has the first band that each threshold flags.
+        """
+
+        count = int(bands.max()) + 1
+        cell = 2 * bands.astype(np.int32) + scored.y.astype(np.int8)
+        squares = totals(cell, 2 * count, self.weight, self.weight).reshape(count, 2)
+        cell += 2 * count * self._unit
+        sums = np.bincount(cell, self.weight, 2 * count * self._units).reshape(-1, count, 2)
+        del cell
+        positive = scored.task.positive
+        for threshold, cut in cuts.items():
+            decided = scored.at_threshold(threshold)
+            cells = _Confusion(_cut_into_cells(sums, cut, positive), _cut_into_cells(squares, cut, positive))
+            self._last_confusion = weakref.ref(decided), cells
+            yield decided
 
     def rate(self, hits: np.ndarray) -> Estimate:
         """The weighted share of rows that are marked, and Wilson's interval."""
@@ -306,6 +327,10 @@ class SampleDesign:
         influence -= offset
         influence *= share.reshape(-1, *[1] * offset.ndim)
         return values[0] + offset, influence
+
+    @cached_property
+    def _is_unweighted(self) -> bool:
+        return bool((self.weight == 1).all())
 
     @cached_property
     def _kish_rows(self) -> float:
@@ -446,6 +471,14 @@ class SampleDesign:
 
 def _in_blocks(counts: np.ndarray) -> list[np.ndarray]:
     return np.split(counts, range(_DRAWS_AT_ONCE, len(counts), _DRAWS_AT_ONCE))
+
+
+def _cut_into_cells(by_band: np.ndarray, cut: int, positive: int | None) -> np.ndarray:
+    """(..., cells) sums from (..., bands, classes) ones, where the bands from `cut` up are decided as positive."""
+    cleared = by_band[..., :cut, :].sum(axis=-2)
+    flagged = by_band[..., cut:, :].sum(axis=-2)
+    by_decision = (cleared, flagged) if positive == 1 else (flagged, cleared)
+    return np.stack(by_decision, axis=-1).reshape(*cleared.shape[:-1], 4)
 
 
 def _reads_cells(metric: Metric, scored: Scored) -> bool:

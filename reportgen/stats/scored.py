@@ -81,6 +81,10 @@ class Scored:
             return part
         return part.as_recorded(self.recorded[rows])
 
+    def at_threshold(self, threshold: float | None) -> Self:
+        """The same rows, decided by their predictions at another threshold."""
+        return replace(self, task=self.task.model_copy(update={"threshold": threshold}))
+
     def as_recorded(self, decisions: np.ndarray | None) -> Self:
         """The same rows, decided as these places in `task.classes` say and not by their predictions."""
         rows = replace(self)

@@ -13,7 +13,8 @@ def printed(report, template="validation", **output):
     html = document.page.html
     assert not document.failures, document.failures
     assert not report.errored
-    assert set(re.findall('href="#([^"]+)"', html)) <= set(re.findall(' id="([^"]+)"', html))
+    # Links to a deck's evidence are hidden in print.
+    assert set(re.findall('href="#(?!evidence-)([^"]+)"', html)) <= set(re.findall(' id="([^"]+)"', html))
     return " ".join(plain_text(html[html.index("<body") :].replace("</t", " </t")).split())
 
 

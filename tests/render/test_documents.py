@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pypdf import PdfReader
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import reportgen
 from reportgen.render.document import Document
@@ -210,3 +211,16 @@ def test_a_finding_whose_line_is_not_printed_links_to_its_section_on_paper_and_t
         links = set(re.findall('href="#([^"]+)"', page.html))
         assert links <= set(re.findall(' id="([^"]+)"', page.html))
         assert ("shown-finding-1" in links) == shows_the_line
+
+
+@pytest.mark.parametrize("classes", [21, 45])
+def test_every_section_is_drawn_for_many_classes_of_which_the_first_are_the_rarest(classes):
+    rng = np.random.default_rng(0)
+    y = np.repeat(np.arange(classes), 2 + np.arange(classes))
+    X = pd.DataFrame({"a": y + rng.normal(size=len(y)), "b": rng.normal(size=len(y))})
+    report = reportgen.run(LinearDiscriminantAnalysis().fit(X, y), X, y, groups=X["b"] > 0, effort=0.05)
+    assert not report.errored
+    for template in "model_card", "review":
+        document = Document(report, Output(template=template))
+        assert "of-class" in document.screen.html
+        assert not document.failures

@@ -94,37 +94,45 @@ class ColumnShift:
 
     def now(self) -> dict[str, Any]:
         """The `Shift` to the window, with the `band` that moved most and its share `before` and `after`."""
-        return self._shift(self._after.now) | self._most_moved(self._after.now)
+        rows = self._after.now
+        shares = self._shares(rows)
+        return self._shift(shares) | self._most_moved(rows, shares)
 
     def peak(self) -> dict[str, Any] | None:
         """The same for the part of the window that has most surely shifted, with its days; None if it has no parts."""
         if not self._after.parts:
             return None
-        shifts = [self._shift(rows) for _, rows in self._after.parts]
+        shares = [self._shares(rows) for _, rows in self._after.parts]
+        shifts = list(map(self._shift, shares))
         place = int(np.argmax([line["low"] for line in shifts]))
         part, rows = self._after.parts[place]
         days = {"since": part.since, "until": part.until, "rows": len(part.places)}
-        return days | shifts[place] | self._most_moved(rows)
+        return days | shifts[place] | self._most_moved(rows, shares[place])
 
     def by_period(self) -> list[dict[str, Any]]:
         """Each period's `start`, `rows` and `Shift`."""
-        return [{"start": start, "rows": len(rows.places)} | self._shift(rows) for start, rows in self._after.periods]
+        return [
+            {"start": start, "rows": len(rows.places)} | self._shift(self._shares(rows))
+            for start, rows in self._after.periods
+        ]
 
     def _shares(self, rows: Selection) -> Shares:
         return rows.design.shares(self._codes[rows.places], len(self._names))
 
-    def _shift(self, rows: Selection) -> dict[str, Any]:
-        return shift(*pooled(self._before, self._shares(rows), ordered=self._profile.is_ordered))._asdict()
+    def _shift(self, after: Shares) -> dict[str, Any]:
+        return shift(*pooled(self._before, after, ordered=self._profile.is_ordered))._asdict()
 
-    def _most_moved(self, rows: Selection) -> dict[str, Any]:
+    def _most_moved(self, rows: Selection, after: Shares) -> dict[str, Any]:
         """The `band` whose share changed most, with that share `before` and `after`."""
         profile = self._profile
         names = self._names
-        nameable = self._was_common | rows.people.enough(self._codes[rows.places], len(names))
+        nameable = self._was_common.copy()
+        if after.shares[~nameable].any():
+            nameable |= rows.people.enough(self._codes[rows.places], len(names))
         if profile.kind == "text":
             nameable[:-1] = False
         old = _with_unnamed_last(self._before.shares, nameable)
-        new = _with_unnamed_last(self._shares(rows).shares, nameable)
+        new = _with_unnamed_last(after.shares, nameable)
         moved = int(np.where(np.append(nameable, True), np.abs(new - old), -1).argmax())
         if moved == len(names):
             band = TEXT if profile.kind == "text" else RARE

@@ -231,7 +231,9 @@ def _tables(
         lines = lines.rename(columns={"part": name})
         if name == "group":
             lines = _beside_baseline(study, partition, lines)
-        may_be_blamed = name != "grade" and (lines["p_value"] < FALSE_ALARMS).any()
+        # The second test takes two more passes over the rows, and only a part that is clearly and far off needs it.
+        is_suspect = (lines["p_value"] < FALSE_ALARMS) & levels.are_off(lines, study.thresholds["miscalibrated_group"])
+        may_be_blamed = name != "grade" and is_suspect.any()
         return lines.assign(p_value_beyond=levels.p_values_beyond_overall(partition) if may_be_blamed else np.nan)
 
     # In order of precedence: a later partition has parts joined where it comes too near an earlier one.

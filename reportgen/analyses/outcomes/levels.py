@@ -96,10 +96,10 @@ class Levels:
         elif not self._task.classes:
             corrected = [predictions * actual / predicted.clip(_TINY)]
         else:
-            of_class = predictions * actual / predicted.clip(_TINY)
-            of_the_rest = 1 - (1 - predictions) * (1 - actual) / (1 - predicted).clip(_TINY)
-            by_factor = np.where(actual < 0.5, of_class, of_the_rest).clip(0, 1)
-            corrected = [by_factor, _with_odds_scaled(predictions, scored.weight, actual)]
+            corrected = [
+                _with_chances_scaled(predictions, predicted, actual),
+                _with_odds_scaled(predictions, scored.weight, actual),
+            ]
         return [Levels(replace(scored, predictions=predictions)) for predictions in corrected]
 
     def _lines(self, part: Scored, *, one_sided: bool = False) -> list[tuple]:
@@ -200,9 +200,22 @@ class Levels:
             return scaled / (scaled + (1 - predicted) * (1 - actual) / (1 - usual))
 
 
+def _with_chances_scaled(predictions: np.ndarray, predicted: np.ndarray, actual: np.ndarray) -> np.ndarray:
+    """The probabilities with one factor on each class's, or on that of the rest if they are rarer, to mean `actual`."""
+    is_rarer = actual < 0.5
+    factor = np.where(is_rarer, actual / predicted.clip(_TINY), (1 - actual) / (1 - predicted).clip(_TINY))
+    scaled = predictions * factor
+    scaled += np.where(is_rarer, 0, 1 - factor)
+    return scaled.clip(0, 1, out=scaled)
+
+
 def _with_odds_scaled(chances: np.ndarray, weight: np.ndarray, means: np.ndarray) -> np.ndarray:
     """(rows, outputs) chances, with each output's odds multiplied by the factor that gives it its mean."""
     from scipy.special import expit, logit
 
     shifts = [log_odds_shift(own, weight, mean) for own, mean in zip(chances.T, means, strict=True)]
-    return expit(logit(chances.clip(_TINY, 1 - _TINY)) + shifts)
+    # In place, since each copy of ten million rows takes 80 MB.
+    scaled = chances.clip(_TINY, 1 - _TINY)
+    logit(scaled, out=scaled)
+    scaled += shifts
+    return expit(scaled, out=scaled)

@@ -131,7 +131,8 @@ def influence(
         if not len(places):
             continue
         rows = study.test.take(places)
-        donors = study.test.take(rng.choice(np.flatnonzero(partition.codes == reference), len(places)))
+        of_reference = study.test.to_draw_from(np.flatnonzero(partition.codes == reference), _FEWEST_TRIED)
+        donors = study.test.take(rng.choice(of_reference, len(places)))
         as_reference = rows.X.assign(**{name: donors.X[name].set_axis(rows.X.index) for name in features})
         own = study.explained.predictions[places]
         other = study.model.unchecked(as_reference)
@@ -147,8 +148,8 @@ def _from_each_group(study: Study, partition: Partition, reference: int, rng: np
     size = max(int(study.effort * _TRIED_ROWS) // len(partition.labels), _FEWEST_TRIED, study.people.safe_rows)
     picks = [np.zeros(0, int)]
     for code, rows in rows_by_code(partition.codes):
-        counted = rows[study.test.weight[rows] > 0]
         if code != reference:
+            counted = study.test.to_draw_from(rows, size)
             picks.append(rng.choice(counted, min(size, len(counted)), replace=False))
     return np.sort(np.concatenate(picks))
 

@@ -3,8 +3,6 @@
 The cheapest threshold is chosen on the test rows, so its cost there flatters it a little.
 """
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from pydantic import Field
@@ -120,14 +118,13 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     tried = {value for value in (*(options.values or ()), study.task.threshold, cheapest) if value is not None}
     if not options.values:
         tried.update(_apart(study, _round_thresholds(scored), tried))
-    table = pd.DataFrame([_line(_at(scored, value), study.design, costs) for value in sorted(tried)])
+    table = pd.DataFrame([_line(scored.at_threshold(value), study.design, costs) for value in sorted(tried)])
     table = table.assign(in_use=table["threshold"] == study.task.threshold, cheapest=table["threshold"] == cheapest)
 
     area = study.design.estimate(metrics_for(study.task)["roc_auc"], scored)
     metrics = [("gini", *(2 * end - 1 for end in area)), ("ks", *ks(scored))]
     steps = Steps(study, table["threshold"].tolist())
-    known = {line["threshold"]: line for line in table.to_dict("records")}
-    at_steps = steps.table(lambda value: known.get(value) or _line(_at(scored, value), study.design, costs))
+    at_steps = steps.table(lambda decided: _line(decided, study.design, costs))
     tables = {
         "metrics": pd.DataFrame(metrics, columns=["metric", "value", "low", "high"]),
         "table": table,
@@ -144,14 +141,10 @@ def run(study: Study, options: Options, rng: np.random.Generator) -> Evidence:
     return Evidence(tables, {"rows": len(scored), "priced": costs.model_dump() if costs else None}, found)
 
 
-def _at(scored: Scored, threshold: float | None) -> Scored:
-    return replace(scored, task=scored.task.model_copy(update={"threshold": threshold}))
-
-
 def _apart(study: Study, wanted: list[float], fixed: set[float]) -> list[float]:
     """The wanted thresholds that have enough people between them, and between them and the fixed ones."""
     ranking = study.scored.ranking()
-    cuts = {value: ranking.left_out(_at(study.scored, value).task) for value in (*wanted, *fixed)}
+    cuts = {value: ranking.left_out(study.scored.at_threshold(value).task) for value in (*wanted, *fixed)}
     wanted_cuts = [cuts[value] for value in wanted]
     fixed_cuts = [cuts[value] for value in fixed]
     kept = spaced_cuts(ranking.level, wanted_cuts, study.people, fixed=fixed_cuts)
@@ -225,6 +218,7 @@ def _saving_holds(scored: Scored, costs: Costs, rng: np.random.Generator) -> boo
     half = design.halves()
     saving = _row_costs(scored, costs).astype(float)
     for rows in half == 0, half == 1:
-        saving[rows] -= _row_costs(_at(scored.take(rows), _cheapest(scored.take(~rows), costs)), costs)
+        threshold = _cheapest(scored.take(~rows), costs)
+        saving[rows] -= _row_costs(scored.take(rows).at_threshold(threshold), costs)
     mean, error = design.mean_and_error(saving)
     return bool(mean > critical_z(1) * error)

@@ -18,7 +18,7 @@ from reportgen.stats.comparisons import Dependence, widest_gap
 from reportgen.stats.design import SampleDesign
 from reportgen.stats.intervals import Estimate, wilson
 from reportgen.stats.metrics import ALL_METRICS
-from reportgen.stats.scored import from_the_top
+from reportgen.stats.scored import Scored, from_the_top
 from reportgen.study.partitions import groups_of
 from reportgen.study.study import Study
 
@@ -109,16 +109,17 @@ class Steps:
         kept = spaced_cuts(bands, cuts, people, fixed=fixed_cuts, groups=groups)
         return [threshold for threshold in wanted if self._cuts[threshold] in kept]
 
-    def table(self, measure: Callable[[float], dict]) -> pd.DataFrame:
-        """What `measure` gives at each step, with the counts of rows as they are, unweighted."""
-        rows = np.bincount(2 * self._bands + self._study.scored.truth(), minlength=2 * self._size).reshape(-1, 2)
+    def table(self, measure: Callable[[Scored], dict]) -> pd.DataFrame:
+        """What `measure` gives for the rows as each step decides them, with the counts of rows, unweighted."""
+        study = self._study
+        rows = np.bincount(2 * self._bands + study.scored.truth(), minlength=2 * self._size).reshape(-1, 2)
+        cuts = {threshold: self._cuts[threshold] for threshold in self.thresholds}
         lines = []
-        for threshold in self.thresholds:
-            cut = self._cuts[threshold]
+        for cut, scored in zip(cuts.values(), study.design.at_thresholds(study.scored, self._bands, cuts), strict=True):
             true_negatives, false_negatives = rows[:cut].sum(axis=0)
             false_positives, true_positives = rows[cut:].sum(axis=0)
             counts = true_positives, false_negatives, false_positives, true_negatives
-            lines.append(measure(threshold) | dict(zip(COUNTS, counts, strict=True)))
+            lines.append(measure(scored) | dict(zip(COUNTS, counts, strict=True)))
         return pd.DataFrame(lines).assign(in_use=[threshold == self._in_use for threshold in self.thresholds])
 
     def gaps(self) -> pd.DataFrame:

@@ -66,7 +66,8 @@ def blended_cases(study: "Study", count: int) -> Cases:
         turn: list[_Queue] = []
         while len(blends) + len(turn) < count:
             if kind := next(kinds, None):
-                queue = _Queue(kind, study.people.one_row_each(kind.best_rows(scored, _SEARCHED_ROWS)))
+                best = kind.best_rows(scored, _SEARCHED_ROWS, study.test)
+                queue = _Queue(kind, study.people.one_row_each(best))
             elif waiting:
                 queue = waiting.popleft()
             else:

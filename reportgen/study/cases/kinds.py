@@ -6,10 +6,13 @@ from itertools import islice
 
 import numpy as np
 
+from reportgen.data.dataset import Dataset
 from reportgen.stats.scored import Scored
 
 _FEWEST_ROWS = 30
 """A kind that is a share of the rows has at least so many, where that is no more than a third of them."""
+_ENOUGH_IN_POOL = 1000
+"""A kind with so many rows in a large table's pool is drawn from those alone."""
 
 
 @dataclass(frozen=True)
@@ -18,10 +21,15 @@ class Kind:
     distance: Callable[[Scored], np.ndarray]
     """How far each row, or blend, is from the best example; infinite unless it is of this kind."""
 
-    def best_rows(self, scored: Scored, most: int) -> np.ndarray:
-        """The places of up to `most` rows of this kind, from the best example down."""
+    def best_rows(self, scored: Scored, most: int, data: Dataset | None = None) -> np.ndarray:
+        """The places of up to `most` rows of this kind, from the best example down.
+
+        Given the rows' `data`, they are from its pool if that has enough, which spares reading a large file again.
+        """
         distance = self.distance(scored)
         places = np.flatnonzero(np.isfinite(distance) & (scored.weight > 0))
+        if data is not None:
+            places = data.to_draw_from(places, _ENOUGH_IN_POOL)
         if len(places) > most:
             places = places[distance[places] <= np.partition(distance[places], most)[most]]
         return places[np.argsort(distance[places], kind="stable")[:most]]
