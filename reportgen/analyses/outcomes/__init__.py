@@ -224,6 +224,7 @@ def _tables(
     is_single = len(study.task.outputs) == 1
 
     def totals(partition: Partition | None, name: str) -> pd.DataFrame:
+        study.test.release_memory()
         if partition:
             partition = set_apart(partition, published, study.people, named_by_first=name == "start")
             published.append(narrowed(partition.codes))

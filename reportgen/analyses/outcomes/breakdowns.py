@@ -9,7 +9,7 @@ from reportgen.data.columns.kinds import ColumnKind, group_kind
 from reportgen.inputs.bundle import Inputs
 from reportgen.privacy.pooling import Partition, merged, pooled
 from reportgen.results.marks import MISSING, RARE
-from reportgen.stats.bins import equal_bins
+from reportgen.stats.bins import equal_bins, narrowed
 from reportgen.stats.calibration import BIN_ROWS
 from reportgen.stats.scored import Scored
 from reportgen.study.current import timeline
@@ -60,7 +60,7 @@ def by_grade(study: Study, scored: Scored, name: str) -> Partition | None:
 
 def by_feature(study: Study, name: str) -> Partition:
     bands = safe_bands(study.profile(name), _FEATURE_BANDS, levels=_FEATURE_LEVELS, few=2 * _FEATURE_BANDS)
-    return pooled(Partition(bands.labels, bands.codes(study.test.column(name))), study.people)
+    return pooled(Partition(bands.labels, narrowed(bands.codes(study.test.column(name)))), study.people)
 
 
 def by_prediction(study: Study, scored: Scored, most: int) -> Partition:
