@@ -10,8 +10,8 @@ from typing import Any
 from reportgen.render.measure import ems
 from reportgen.render.templating.text import plain_text
 
-_LETTER_EMS = 0.41
-"""The mean width of a letter or space in the report's typeface, measured on the English of the manual."""
+_LETTER_EMS = 0.415
+"""The mean width of a letter or space in the report's typeface, measured on the examples' English reports."""
 _SENTENCE_END = re.compile(r"(?<=[^\s.]\.)(?<!\b[A-Z]\.) (?=[^a-z])(?![^“]*”)|(?<=。)(?![^“]*”)")
 
 
