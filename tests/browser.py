@@ -27,6 +27,11 @@ def opened(path, width=1280, **context):
         browser.close()
 
 
+def anchor(page):
+    """The end of the page's address, from its "#". Playwright's own `page.url` hears of a change a moment late."""
+    return page.evaluate("location.hash")
+
+
 @contextmanager
 def firefox(profile, **preferences):
     """A function that sends Firefox a WebDriver command. Playwright cannot drive Debian's build."""

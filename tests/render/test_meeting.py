@@ -19,7 +19,7 @@ from reportgen.results.record import Record
 from reportgen.results.storage import from_json
 from reportgen.review.decision import results_hash
 from reportgen.stats.metrics import metrics_for
-from tests.browser import barriers, opened, pdf_text
+from tests.browser import anchor, barriers, opened, pdf_text
 from tests.commands import exit_code
 from tests.loans import fitted, loans
 from tests.programs import require_pango
@@ -69,7 +69,7 @@ def test_slides_have_addresses_buttons_an_overview_and_turn_once_for_a_gesture(d
             return tab.evaluate("document.elementFromPoint(640, 450).closest('.slide').id")
 
         tab.click("#next-slide")
-        assert in_view() == "slide-model" and tab.url.endswith("#slide-model")
+        assert in_view() == "slide-model" and anchor(tab) == "#slide-model"
         tab.evaluate("for (let n = 40; n; n--) dispatchEvent(new WheelEvent('wheel', {deltaY: n}))")
         assert in_view() == "slide-gates"
         tab.mouse.wheel(0, -120)
@@ -90,10 +90,10 @@ def test_every_link_leads_to_evidence_in_the_file_and_back_even_without_scripts(
             assert "Gap in recall" in tab.locator("#evidence-slices .concern:visible").first.inner_text()
             tab.click("#evidence-slices .way-out a")
             assert not tab.locator("#evidence-slices").is_visible()
-            assert tab.url.endswith("#slide-gate-1" if scripts else "#slide-slices")
+            assert anchor(tab) == ("#slide-gate-1" if scripts else "#slide-slices")
             tab.click("#slide-performance > .source")
             tab.click("#evidence-performance .concern:has-text('Specificity') a")
-            assert tab.url.endswith("#slide-gate-2") and not tab.locator("#evidence-performance").is_visible()
+            assert anchor(tab) == "#slide-gate-2" and not tab.locator("#evidence-performance").is_visible()
 
 
 @pytest.mark.slow
@@ -107,17 +107,17 @@ def test_a_slides_chart_gives_its_values_and_keeps_the_arrow_keys_only_while_it_
         assert (
             readout.nth(0).inner_text().startswith("income") and f"{curve.iloc[1]:.1%}" in readout.nth(1).inner_text()
         )
-        assert tab.url.endswith("#slide-gate-3")
+        assert anchor(tab) == "#slide-gate-3"
         tab.tap("#slide-gate-3 .explorable", position={"x": 2, "y": 50})
         assert f"{curve.iloc[0]:.1%}" in readout.nth(1).inner_text()
         for key in "PageUp", "ArrowLeft":
             tab.keyboard.press(key)
-        assert tab.url.endswith("#slide-gate-1")
+        assert anchor(tab) == "#slide-gate-1"
         tab.click("#slide-gate-1 > .source")
         assert barriers(tab) == []
         tab.go_back()
         tab.wait_for_selector("#evidence-slices", state="hidden")
-        assert tab.url.endswith("#slide-gate-1") and complaints == []
+        assert anchor(tab) == "#slide-gate-1" and complaints == []
         tab.set_viewport_size({"width": 360, "height": 800})
         assert tab.locator("#slide-register td.owner").bounding_box()["width"] > 250
 

@@ -44,7 +44,7 @@ def test_the_site_shows_each_models_latest_status_and_history_with_working_links
         page.click("text=This model's history")
         page.click("text=Model card")
         page.click("text=Model reports")
-        assert page.url.endswith("/site/index.html")
+        page.wait_for_url("**/site/index.html")
         assert not complaints
     for path in (tmp_path / "site").glob("*.html"):
         for target in re.findall(r'<a href="([^"#]+)"', path.read_text(encoding="utf-8")):
