@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.stats.bins import totals
-from reportgen.stats.clusters import Clusters
+from reportgen.stats.cell_totals import CellTotals
+from reportgen.stats.clusters import Clusters, Support
 from reportgen.stats.comparisons import Dependence
 from reportgen.stats.intervals import (
     Z95,
@@ -51,12 +52,11 @@ class Rows(Protocol):
 
 @dataclass
 class _Confusion:
-    """The weight in the four cells of a confusion matrix."""
+    """The weight in the cells of a confusion matrix: in all, in each unit and in each resample."""
 
+    totals: CellTotals
     sums: np.ndarray
     """(units, cells)"""
-    squares: np.ndarray
-    """Each cell's squared weights."""
     resampled: np.ndarray | None = None
     """(draws, cells)"""
 
@@ -171,28 +171,31 @@ class SampleDesign:
 
     def mean_by_cell(self, scored: Scored, values: np.ndarray) -> Estimate:
         """The `mean` of something that has one value for each of a binary task's `confusion_cells`."""
-        if self._clusters:
-            return self.mean(values[scored.confusion_cell])
-        cells = self._confusion(scored)
-        mean = np.average(values, weights=cells.sums.sum(axis=0))
-        return normal_interval(mean, self.error(np.sqrt(cells.squares) * (values - mean) / cells.sums.sum()))
+        cells = self._confusion(scored).totals
+        mean = np.average(values, weights=cells.weight)
+        variance = cells.variance((values - mean) / cells.weight.sum())
+        return normal_interval(mean, self._correction() * np.sqrt(variance))
+
+    def effective_rows_by_cell(self, cell: np.ndarray, hits: np.ndarray) -> np.ndarray:
+        """The `effective_rows` of several shares. `hits` is (shares, cells), with a 1 for each cell that one counts."""
+        rows = np.full(len(hits), self.effective_rows())
+        if not self._clusters:
+            return rows
+        size = hits.shape[1]
+        return rows / CellTotals.of(cell, size, self.weight, self._clusters).design_effect(hits, np.ones(size))
 
     def at_thresholds(self, scored: Scored, bands: np.ndarray, cuts: Mapping[float, int]) -> Iterator[Scored]:
         """A binary task's rows as each threshold in turn decides them. One pass gives all their confusion matrices.
 
         `bands` are the rows' bands of score, and `cuts` has the first band that each threshold flags.
         """
-
         count = int(bands.max()) + 1
-        cell = 2 * bands.astype(np.int32) + scored.y.astype(np.int8)
-        squares = totals(cell, 2 * count, self.weight, self.weight).reshape(count, 2)
-        cell += 2 * count * self._unit
-        sums = np.bincount(cell, self.weight, 2 * count * self._units).reshape(-1, count, 2)
-        del cell
-        positive = scored.task.positive
+        by_band = self._tallied(2 * bands.astype(np.int16) + scored.y.astype(np.int8), 2 * count)
+        resampled = self._redrawn(by_band.sums)
         for threshold, cut in cuts.items():
             decided = scored.at_threshold(threshold)
-            cells = _Confusion(_cut_into_cells(sums, cut, positive), _cut_into_cells(squares, cut, positive))
+            members = _confusion_members(count, cut, scored.task.positive)
+            cells = _Confusion(by_band.totals.merged(members), by_band.sums @ members, resampled @ members)
             self._last_confusion = weakref.ref(decided), cells
             yield decided
 
@@ -321,12 +324,13 @@ class SampleDesign:
     def _mean(self, values: np.ndarray) -> tuple[Any, np.ndarray]:
         """The weighted mean of (rows, ...) values, and the rows' influence on it."""
         share = self.weight / self.weight.sum()
-        # Measured from the first row, so that the mean of a constant is exact.
-        influence = np.subtract(values, values[0], dtype=float)
+        # Measured from a row that has weight, so that the mean of a constant is exact.
+        origin = values[self.weight.argmax()]
+        influence = np.subtract(values, origin, dtype=float)
         offset = np.tensordot(share, influence, 1)
         influence -= offset
         influence *= share.reshape(-1, *[1] * offset.ndim)
-        return values[0] + offset, influence
+        return origin + offset, influence
 
     @cached_property
     def _is_unweighted(self) -> bool:
@@ -366,8 +370,13 @@ class SampleDesign:
 
     def _stretched(self, value: float, draws: np.ndarray, metric: Metric, scored: Scored) -> np.ndarray:
         """A metric's resamples, spread out by the `widening` and the correction for few clusters."""
-        clusters = self._support(metric, scored)
-        factor = self.widening * (clusters.correction if clusters else 1)
+        support: Support | None
+        if self._clusters and _is_rate_of_cells(metric, scored):
+            # The same as below, without a pass over the rows.
+            support = self._confusion(scored).totals.support(_cell_terms(metric, scored)[:, 1])
+        else:
+            support = self._support(metric, scored)
+        factor = self.widening * (support.correction if support else 1)
         if factor == 1:
             return draws
         return value + (draws - value) * factor
@@ -429,11 +438,13 @@ class SampleDesign:
     def _confusion(self, scored: Scored) -> _Confusion:
         """The sums in a binary task's four cells. Those of the rows that were last asked about are kept."""
         if not self._last_confusion or self._last_confusion[0]() is not scored:
-            cell = scored.confusion_cell
-            sums = totals(4 * self._unit + cell, 4 * self._units, self.weight, np.ones(len(cell), bool))
-            cells = _Confusion(sums.reshape(-1, 4), totals(cell, 4, self.weight, self.weight))
-            self._last_confusion = weakref.ref(scored), cells
+            self._last_confusion = weakref.ref(scored), self._tallied(scored.confusion_cell, 4)
         return self._last_confusion[1]
+
+    def _tallied(self, cell: np.ndarray, size: int) -> _Confusion:
+        """The weight in `size` cells, from each row's `cell`."""
+        sums = totals(size * self._unit + cell, size * self._units, self.weight, np.ones(len(cell), bool))
+        return _Confusion(CellTotals.of(cell, size, self.weight, self._clusters), sums.reshape(-1, size))
 
     def _widened(
         self, estimate: Estimate, statistic: Callable, sums: np.ndarray, metric: Metric, *sides: Scored
@@ -451,10 +462,11 @@ class SampleDesign:
 
     def _trials(self, metric: Metric, scored: Scored, value: float, draws: np.ndarray) -> float:
         """How many tosses of a coin would give a share as steady as this metric."""
-        if metric.is_rate and _reads_cells(metric, scored) and not self._clusters:
-            cells = self._confusion(scored)
-            base = _cell_terms(metric, scored)[:, 1]
-            return (cells.sums @ base).sum() ** 2 / (cells.squares @ base) / self.widening**2
+        if _is_rate_of_cells(metric, scored):
+            cells = self._confusion(scored).totals
+            hits, base = _cell_terms(metric, scored).T.astype(float)
+            effect = cells.design_effect(hits, base) if self._clusters else 1
+            return cells.support(base).effective_rows / self.widening**2 / effect
         if metric.is_rate:
             hits, base = metric.terms(scored)
             among = SampleDesign(self.weight * base, widening=self.widening)
@@ -473,17 +485,20 @@ def _in_blocks(counts: np.ndarray) -> list[np.ndarray]:
     return np.split(counts, range(_DRAWS_AT_ONCE, len(counts), _DRAWS_AT_ONCE))
 
 
-def _cut_into_cells(by_band: np.ndarray, cut: int, positive: int | None) -> np.ndarray:
-    """(..., cells) sums from (..., bands, classes) ones, where the bands from `cut` up are decided as positive."""
-    cleared = by_band[..., :cut, :].sum(axis=-2)
-    flagged = by_band[..., cut:, :].sum(axis=-2)
-    by_decision = (cleared, flagged) if positive == 1 else (flagged, cleared)
-    return np.stack(by_decision, axis=-1).reshape(*cleared.shape[:-1], 4)
+def _confusion_members(bands: int, cut: int, positive: int) -> np.ndarray:
+    """(bands × 2 classes, 4): a 1 for the cell that each falls in, where the bands from `cut` up are flagged."""
+    band, actual = np.divmod(np.arange(2 * bands), 2)
+    decided = np.where(band >= cut, positive, 1 - positive)
+    return np.eye(4)[2 * actual + decided]
 
 
 def _reads_cells(metric: Metric, scored: Scored) -> bool:
     """Whether the metric follows from a two-by-two confusion matrix, so that one pass over the rows serves them all."""
     return metric.reads == "decisions" and scored.task.kind == "binary"
+
+
+def _is_rate_of_cells(metric: Metric, scored: Scored) -> bool:
+    return metric.is_rate and _reads_cells(metric, scored)
 
 
 def _cell_terms(metric: Metric, scored: Scored) -> np.ndarray:

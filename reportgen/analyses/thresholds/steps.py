@@ -166,6 +166,7 @@ class Steps:
         design = SampleDesign.of(self._study.design.take(rows))
         bands = self._bands[rows]
         picked = from_the_top(np.bincount(bands, design.weight, self._size + 1))
-        size = design.effective_rows()
-        cuts = [self._cuts[threshold] for threshold in thresholds]
-        return [wilson(picked[cut] / picked[0], size / design.design_effect(bands >= cut)) for cut in cuts]
+        cuts = np.array([self._cuts[threshold] for threshold in thresholds])
+        is_picked = np.arange(self._size) >= cuts[:, None]
+        sizes = design.effective_rows_by_cell(bands, is_picked.astype(float))
+        return [wilson(picked[cut] / picked[0], size) for cut, size in zip(cuts, sizes, strict=True)]
