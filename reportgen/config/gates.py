@@ -45,8 +45,7 @@ def plan_for_gates(
     inputs: Inputs, suite: Any, findings: Mapping[str, FindingSettings], gates: Sequence[Gate], *, baseline: bool
 ) -> dict[str, Settings]:
     """The suite's plan, with whatever the gates and the baseline need turned on."""
-    context = _context(inputs, suite, findings)
-    needs = [need for gate in gates for need in gate.needs(context).items()]
+    needs = [need for gate in gates for need in gate.needs(_context(inputs, suite, findings)).items()]
     needed = {name for name, _ in needs}
     if baseline:
         needed |= {"baseline", "performance"}
@@ -66,11 +65,10 @@ def plan_for_current(
     plan: Mapping[str, Settings],
 ) -> list[str]:
     """The analyses of a plan to repeat on the current rows: those that monitoring reads, and what its gates need."""
-    context = _context(inputs, suite, findings)
     wanted = {"performance", "outcomes", "calibration"}
     if inputs.current and len(inputs.current.groups.columns):
         wanted.add("slices")
     for gate in gates:
         if gate.data == "current":
-            wanted |= {*gate.needs(context), gate.source(inputs.task)}
+            wanted |= {*gate.needs(_context(inputs, suite, findings)), gate.source(inputs.task)}
     return [name for name in plan if name in wanted and name not in OF_WINDOW]

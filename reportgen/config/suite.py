@@ -20,6 +20,10 @@ def is_on(switch: Any) -> bool:
     return str(switch).lower() in _ON
 
 
+def _default_suite(inputs: Inputs) -> list[str]:
+    return [name for name, module in catalogue().items() if getattr(module, "by_default", bool)(inputs)]
+
+
 class _Suite(Settings):
     """Each analysis is a field: its options, or None where it is off."""
 
@@ -81,11 +85,12 @@ class _Suite(Settings):
     @staticmethod
     def suited_to(inputs: Inputs) -> list[str]:
         """The default suite for these inputs."""
-        return [name for name, module in catalogue().items() if getattr(module, "by_default", bool)(inputs)]
+        return inputs.once(_default_suite)
 
     def plan(self, inputs: Inputs, required: Sequence[str] = ()) -> dict[str, Settings]:
         """The analyses to run, in order, each with its options. The `required` ones run even if turned off."""
-        defaults = [name for name in self.suited_to(inputs) if self.defaults and name not in self.model_fields_set]
+        suited = self.suited_to(inputs) if self.defaults else []
+        defaults = [name for name in suited if name not in self.model_fields_set]
         chosen = {name: catalogue()[name].Options() for name in (*defaults, *required)} | self._named()
         for user in list(chosen):
             for needed in getattr(catalogue()[user], "NEEDS", ()):

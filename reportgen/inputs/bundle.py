@@ -1,8 +1,8 @@
 """Everything that a run is about, checked and matched up."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,8 @@ from reportgen.data.dataset import Dataset
 from reportgen.models.model import Model
 from reportgen.results.subject import EvaluationInfo
 from reportgen.results.task import Task
+
+T = TypeVar("T")
 
 
 class Outcomes(NamedTuple):
@@ -66,6 +68,13 @@ class Inputs:
     """With a horizon, the test rows as they were: with those that were lost before it, and with every event."""
     followed_in_training: Dataset | None = None
     """The same for the training rows."""
+    _made: dict[Callable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def once(self, make: Callable[["Inputs"], T]) -> T:
+        """What `make` gives for these inputs. It is kept, since finding it out may take calls to the model."""
+        if make not in self._made:
+            self._made[make] = make(self)
+        return self._made[make]
 
     @property
     def has_folds(self) -> bool:
