@@ -22,7 +22,7 @@ from reportgen.render.document import Document
 from reportgen.render.settings import REFERENCES, Format, Output, changed_output, saved_output, warn_of_lost_files
 from reportgen.results.record import Record
 from reportgen.results.storage import read
-from reportgen.review.history import is_same_model, version_of, with_history
+from reportgen.review.history import informed_by, is_same_model, version_of
 from reportgen.review.register import warn_of_unknown_conditions
 from reportgen.runtime.memory import collecting_seldom
 from reportgen.runtime.progress import Progress
@@ -90,9 +90,13 @@ def publish(
     folder = output.dir
     earlier = listed(folder)
     held = _report_in(folder)
-    is_same_version = held is not None and version_of(held) == version_of(record)
-    if held and (is_same_version or is_same_model(record, held)):
-        record = with_history(record, [held])
+    is_same_version = False
+    if held:
+        version = version_of(record)
+        held_version = version_of(held)
+        is_same_version = version == held_version
+        if is_same_version or is_same_model(record, held):
+            record = informed_by(record, version, {held_version: [held]})
     warn_of_unknown_conditions(record)
     document = Document(record, output)
     files = export_files(record)

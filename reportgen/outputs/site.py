@@ -89,10 +89,10 @@ def _models(found: list[tuple[Path, _Entry]], site: Path) -> dict[str, list[_Ent
     models = {}
     for history in histories(versions):
         entries: list[_Entry] = []
-        for version in history:
+        for before, version in pairwise([None, *history]):
             entry = _version([copies[id(record)] for record in versions[version]], site)
-            if entries:
-                entry = replace(entry, record=following(entry.record, entries[-1].record))
+            if before:
+                entry = replace(entry, record=following(entry.record, entries[-1].record, before))
             entries.append(entry)
         models[_page_name(entries[0].record)] = entries
     return models

@@ -26,10 +26,15 @@ def plain(value: Any) -> JsonValue:
 
 
 def to_columns(table: pd.DataFrame) -> dict[str, list[JsonValue]]:
-    return {
-        str(name): [cell if type(cell) in _KEPT else plain(cell) for cell in cells.tolist()]
-        for name, cells in table.items()
-    }
+    return {str(name): _plain_cells(cells) for name, cells in table.items()}
+
+
+def _plain_cells(column: pd.Series) -> list[JsonValue]:
+    """What `plain` gives for each cell. Most need no call to it."""
+    cells = column.tolist()
+    if column.dtype == float:
+        return [cell if math.isfinite(cell) else None for cell in cells]
+    return [cell if type(cell) in _KEPT else plain(cell) for cell in cells]
 
 
 def _to_frame(table: Any) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """A model's history: which reports are copies of one version, and what one version hands on to the next."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime
 from typing import TypeVar
 
@@ -92,8 +92,8 @@ def with_own_register(record: R, entries: list[Entry]) -> R:
     return with_register(record.model_copy(update={"register_edited": datetime.now(UTC)}), merged)
 
 
-def following(record: R, earlier: Record) -> R:
-    """The report with what an earlier version hands on: its decisions, and all that is open in its register."""
+def following(record: R, earlier: Record, version: str) -> R:
+    """The report with what an earlier `version` hands on: its decisions, and all that is open in its register."""
     decisions = list(earlier.past_decisions)
     set_again = set()
     if earlier.decision:
@@ -111,7 +111,7 @@ def following(record: R, earlier: Record) -> R:
     entries = _laid_over(still_open, [entry for entry in record.register_entries if not entry.carried])
     changes = {
         "past_decisions": _to_keep([*record.past_decisions, *decisions], carried),
-        "follows": list(dict.fromkeys([*record.follows, *earlier.follows, version_of(earlier)])),
+        "follows": list(dict.fromkeys([*record.follows, *earlier.follows, version])),
     }
     informed = record.model_copy(update=changes)
     if entries == record.register_entries:
@@ -136,12 +136,17 @@ def with_history(record: R, others: Iterable[Record]) -> R:
     """The report with all that copies of its results, and other versions that are no newer, know."""
     if not (others := list(others)):
         return record
-    own = version_of(record)
-    versions = copies_by_version(others)
-    informed = reconciled(record, versions.pop(own, []))
+    return informed_by(record, version_of(record), copies_by_version(others))
+
+
+def informed_by(record: R, own: str, versions: Mapping[str, list[Record]]) -> R:
+    """`with_history` where the hashes are known: the report's `own`, and the others' as from `copies_by_version`."""
+    informed = reconciled(record, versions.get(own, []))
     for version, copies in versions.items():
+        if version == own:
+            continue
         if min(copy.created for copy in copies) <= record.created or version in informed.follows:
-            informed = following(informed, reconciled(copies[0], copies))
+            informed = following(informed, reconciled(copies[0], copies), version)
     return informed.model_copy(update={"follows": [followed for followed in informed.follows if followed != own]})
 
 
