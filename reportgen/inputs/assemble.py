@@ -128,7 +128,9 @@ def assemble(
     test = datasets["data.test"]
     current = datasets.get("data.current")
     known_outcomes = current_outcomes(tables[-1], task, data)
-    champion = baseline and _baseline(baseline, tables, test, current, task, model, data, columns, sets, dummies)
+    champion = None
+    if baseline:
+        champion = _baseline(baseline, tables, test, current, task, model, data, columns, sets, dummies)
     return Inputs(
         task=own.task if own else task,
         model=own,
@@ -136,7 +138,7 @@ def assemble(
         train=datasets.get("data.train"),
         current=current,
         current_outcomes=known_outcomes,
-        baseline=champion or None,
+        baseline=champion,
         kinds=kinds,
         group_kinds=group_kinds,
         group_features=features_of_groups(test),

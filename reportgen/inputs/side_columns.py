@@ -32,14 +32,7 @@ def with_side_columns(inputs: Inputs, sources: Sequence[Source], data: DataSpec,
         for role, dataset in (("test", inputs.test), ("current", inputs.current))
         if dataset
     }
-    seen = {}
-    for role in "cluster", "id":
-        if not inputs.train:
-            break
-        test = _labels(role, source["test"], inputs.test, data)
-        train = _labels(role, source["train"], inputs.train, data)
-        if test is not None and train is not None and not (_are_row_numbers(test) and _are_row_numbers(train)):
-            seen[role] = _among(test, train)
+    seen = _seen_in_training(inputs, source, data)
     # Going through every cell of a large table once more would take too long, so its file's hash must do.
     if not isinstance(inputs.test, PackedDataset):
         inputs = replace(inputs, test=_with_info(inputs.test, fingerprint=fingerprint(inputs.test)))
@@ -51,6 +44,19 @@ def with_side_columns(inputs: Inputs, sources: Sequence[Source], data: DataSpec,
         pending = len(inputs.current) - (len(inputs.current_outcomes.y) if inputs.current_outcomes else 0)
         inputs = replace(inputs, current=_with_info(inputs.current, absent=absent, pending=pending))
     return replace(inputs, window=data.window, breakdowns=breakdowns, seen_in_training=seen)
+
+
+def _seen_in_training(inputs: Inputs, source: Mapping[str, Source], data: DataSpec) -> dict[str, np.ndarray]:
+    """For "cluster" and "id", where both tables have them: marks the test rows whose value is a training row's too."""
+    if not inputs.train:
+        return {}
+    seen = {}
+    for role in "cluster", "id":
+        test = _labels(role, source["test"], inputs.test, data)
+        train = _labels(role, source["train"], inputs.train, data)
+        if test is not None and train is not None and not (_are_row_numbers(test) and _are_row_numbers(train)):
+            seen[role] = _among(test, train)
+    return seen
 
 
 def _check_current(inputs: Inputs, source: Mapping[str, Source], data: DataSpec) -> None:

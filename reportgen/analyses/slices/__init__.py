@@ -228,12 +228,7 @@ def _basis(metric: str, scored: Scored) -> int:
     """The number of rows in a rate's denominator; for any other metric, of all rows."""
     if scored.task.kind != "binary" or metric not in ("recall", "precision", "specificity", "false_positive_rate"):
         return len(scored.y)
-    if metric == "precision":
-        is_counted = scored.decided == scored.task.positive
-    elif metric == "recall":
-        is_counted = scored.y == scored.task.positive
-    else:
-        is_counted = scored.y != scored.task.positive
+    _, is_counted = metrics_for(scored.task)[metric].terms(scored)
     return int(np.count_nonzero(is_counted & (scored.weight > 0)))
 
 

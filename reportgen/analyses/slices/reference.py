@@ -118,10 +118,10 @@ def influence(
 
     The groups that are moved most come first.
     """
-    lines = []
     # What the model does with a group is the same for the current rows.
     if study.parent or not study.inputs.model:
-        columns = {}
+        return pd.DataFrame(columns=list(INFLUENCE))
+    lines = []
     for column, partition in columns.items():
         features = study.inputs.group_features[column]
         reference = reference_of(study, column, named, partition) if features else None

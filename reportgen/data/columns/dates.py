@@ -100,10 +100,10 @@ def _readings(text: pd.Series, date_format: str | None) -> list[pd.Series]:
         else:
             time = ""
         formats = [order.format(short[1]) + time for order in _DAY_ORDERS]
-    found = [date_format for date_format in dict.fromkeys(formats) if date_format] or list(_OTHER_FORMATS)
+    found = [guess for guess in dict.fromkeys(formats) if guess] or list(_OTHER_FORMATS)
     # "May" is both a full and a short name.
-    found += [date_format.replace("%B", "%b") for date_format in found if "%B" in date_format]
-    return [iso, *(_parse(text, date_format) for date_format in found)]
+    found += [guess.replace("%B", "%b") for guess in found if "%B" in guess]
+    return [iso, *(_parse(text, guess) for guess in found)]
 
 
 def _parse(text: pd.Series, date_format: str) -> pd.Series:

@@ -19,8 +19,15 @@ _MOST_PICKED = 40
 _LINE_COST = 90
 """What a line's padding, badge and ragged end take, in letters."""
 _OF_DECISIONS = (
-    *("accuracy", "balanced_accuracy", "recall", "precision", "f1"),
-    *("specificity", "false_positive_rate", "selection_rate", "favourable_rate"),
+    "accuracy",
+    "balanced_accuracy",
+    "recall",
+    "precision",
+    "f1",
+    "specificity",
+    "false_positive_rate",
+    "selection_rate",
+    "favourable_rate",
 )
 """The metrics that another decision threshold would move."""
 

@@ -5,6 +5,7 @@ from itertools import groupby
 from types import SimpleNamespace
 from typing import Any
 
+from reportgen.render.charts.specs import Bar, Marks
 from reportgen.render.templating.rows import Rows
 from reportgen.render.views.drivers import RankingView
 
@@ -73,6 +74,16 @@ class View(RankingView):
         if hasattr(line, "trend"):
             return line.weight * line.trend
         return line.weight if line.detail else 0
+
+    def effect_bar(self, line: Any) -> Bar | str:
+        """The bar of a coefficient's effect: leftwards if it lowers the prediction, and faint if that is not known."""
+        if line.effect is None:
+            return ""
+        size = abs(line.effect)
+        direction = self.direction(line)
+        if direction < 0:
+            return Marks().bar(-size)
+        return Marks().bar(size, "up" if direction > 0 else "faint")
 
     def strongest_words(self, feature: str) -> SimpleNamespace:
         """A text feature's words that push `up` and `down` most, for the `output` of its strongest."""
