@@ -1,7 +1,15 @@
+import gc
+
 import pytest
 
 from reportgen.analyses import shape_of
 from reportgen.runner import suite
+
+
+def pytest_collection_finish():
+    # The libraries are imported by now and live to the end, so searching them for garbage only takes time.
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")

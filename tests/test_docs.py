@@ -92,6 +92,7 @@ def text_of(path):
     return Path(path).read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_first_run_works_in_both_languages(credit):
     follow("docs/README.zh.md")
     assert "模型验证报告" in text_of("验证报告/report.html")

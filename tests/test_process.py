@@ -35,6 +35,7 @@ print([name for name, value in state().items() if value != before[name]])
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("target", "printed"), [("status", "[]"), ("missing", "refused\n[]")])
 def test_a_run_from_files_changes_nothing_whether_it_ends_well_or_not(tmp_path, target, printed):
     X, y = loans()

@@ -91,6 +91,7 @@ def assert_exact(estimator, X, y, *, scale=None, seed=0, **settings):
     return model, rows, engine
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAMILIES)
 @settings(max_examples=7, derandomize=True, deadline=None, database=None)
 @given(

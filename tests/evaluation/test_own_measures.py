@@ -40,6 +40,7 @@ def test_a_copy_of_a_built_in_metric_gets_its_values_and_about_its_intervals_eve
     assert report.table("baseline.metrics").set_index("metric").loc["own_loss", "verdict"] == "better"
 
 
+@pytest.mark.slow
 def test_it_is_gated_in_each_way_and_shown_in_every_document_from_the_saved_report(tmp_path):
     gates = [
         {"metric": "own_loss", "max": 0.9, "interval": True},

@@ -157,6 +157,7 @@ def test_a_baseline_beside_recorded_predictions_gives_its_own():
 RULE = (P > 0.1) | (X["b"] < -2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spelt", [(0, 1), (False, True), ("approved", "declined"), ("z pass", "a refer")])
 @pytest.mark.parametrize("model", [SOUND, None])
 def test_recorded_decisions_are_judged_in_every_group_beside_the_probabilities(model, spelt):

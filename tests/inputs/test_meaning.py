@@ -273,6 +273,7 @@ def test_a_target_left_in_the_table_is_no_feature():
     assert take(flat, X.assign(target=AMOUNT), AMOUNT.to_numpy()).test.features == list(X)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mark", [None, "", "NaN", "pending", " Open"])
 @pytest.mark.parametrize("target", [y, (y == "good").astype(int), AMOUNT], ids=["labels", "codes", "amounts"])
 def test_pending_outcomes_leave_the_others_in_use(mark, target, tmp_path):

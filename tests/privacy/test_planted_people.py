@@ -163,6 +163,7 @@ def small_groups(saved):
     return lines
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "person", "privacy"),
     [
@@ -185,6 +186,7 @@ def test_no_planted_person_is_in_any_saved_file(name, person, privacy, monkeypat
         assert saved.table("scorecard.bins")["counted_with"].notna().any()
 
 
+@pytest.mark.slow
 def test_nor_with_folds_censored_times_and_recorded_predictions(tmp_path):
     rng, own = np.random.default_rng(0), MODELS["linear"]()
     wrong = TRAIN["job"].isin(["Archbishop", "Astronaut"]) | (TRAIN["region"] == "Atlantis") | (TRAIN.index == 1)

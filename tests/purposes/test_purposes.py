@@ -118,6 +118,7 @@ def test_a_cross_reference_points_only_at_evidence_that_is_there():
     assert "NIST" in printed(report(None))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("purpose", built_in_purposes())
 def test_the_gates_that_init_suggests_run(tmp_path, monkeypatch, purpose):
     monkeypatch.chdir(tmp_path)

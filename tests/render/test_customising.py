@@ -78,6 +78,7 @@ def test_a_folder_or_a_file_can_be_the_template(tmp_path):
     assert [html(report("binary"), path) for path in (tmp_path / "memo.html.j2", tmp_path)] == ["status\n", "binary\n"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [

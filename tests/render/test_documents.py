@@ -33,6 +33,7 @@ def line(page, start):
     return next(text for row in re.findall("<tr>.*?</tr>", page, re.S) if (text := plain_text(row)).startswith(start))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("template", FORMAL)
 @pytest.mark.parametrize("kind", [*KINDS, "troubled"])
 def test_a_formal_document_places_every_analysis_once_and_every_link_leads_somewhere(template, kind):
@@ -213,6 +214,7 @@ def test_a_finding_whose_line_is_not_printed_links_to_its_section_on_paper_and_t
         assert ("shown-finding-1" in links) == shows_the_line
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [21, 45])
 def test_every_section_is_drawn_for_many_classes_of_which_the_first_are_the_rarest(classes):
     rng = np.random.default_rng(0)

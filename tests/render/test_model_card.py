@@ -115,6 +115,7 @@ def awkward():
     yield pytest.param(None, X, y, {"predictions": MODEL.predict_proba(X)[:, 1], "groups": "job"}, id="no model")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "data", "target", "settings"), list(awkward()))
 def test_awkward_inputs_give_a_page_with_no_raw_value_in_it(model, data, target, settings):
     report = reportgen.run(model, data, target, **settings)

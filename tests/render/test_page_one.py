@@ -28,6 +28,7 @@ def crowded(**changes):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("template", "paper", "end"),
     [
@@ -46,6 +47,7 @@ def test_a_crowded_page_one_keeps_its_bars_and_does_not_spill(tmp_path, template
     assert first.count("second refresh") == 1, "the footer cuts the title to one line"
 
 
+@pytest.mark.slow
 def test_no_page_of_a_crowded_card_but_the_last_is_mostly_empty(tmp_path):
     require_pango()
     pdf, _ = crowded().save(tmp_path, "pdf", paper="letter")

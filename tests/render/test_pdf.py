@@ -74,6 +74,7 @@ def test_axe_finds_nothing_serious_and_a_phone_needs_no_sideways_scroll(document
     assert [(one["id"], node["html"][:90]) for one in serious for node in one["nodes"]] == []
 
 
+@pytest.mark.slow
 def test_the_footer_is_on_every_page_of_the_chosen_paper(documents):
     for template in "validation", "review":
         pages = PdfReader(documents / template / "report.pdf").pages
@@ -81,6 +82,7 @@ def test_the_footer_is_on_every_page_of_the_chosen_paper(documents):
     assert list(PdfReader(documents / "validation/report.pdf").pages[0].mediabox) == [0, 0, 612, 792]
 
 
+@pytest.mark.slow
 def test_chinese_names_can_be_searched_in_either_language(documents):
     assert all("年龄" in pdf_text(documents / template / "report.pdf") for template in ("summary", "validation"))
 
@@ -117,6 +119,7 @@ def test_a_pdf_carries_only_the_real_rows_that_it_shows_and_still_gives_every_do
     assert len(re.findall(r"Case \d+:", html(attached))) == cases
 
 
+@pytest.mark.slow
 def test_a_pdf_carries_every_blend_and_every_number(documents):
     whole, attached = (reportgen.load(documents / "summary" / name) for name in ("report.json", "report.pdf"))
     assert len(attached.table("cases.list")) == 4
@@ -137,18 +140,21 @@ def test_under_exact_privacy_too_a_pdf_carries_only_the_rows_that_its_template_s
     assert len(rows) == 1
 
 
+@pytest.mark.slow
 def test_rendering_a_summary_pdf_in_its_own_folder_loses_no_case(documents, tmp_path):
     shutil.copytree(documents / "summary", tmp_path, dirs_exist_ok=True)
     assert exit_code("render", tmp_path / "report.pdf", "--format", "junit") == 0
     assert len(reportgen.load(tmp_path).table("cases.list")) == 4
 
 
+@pytest.mark.slow
 def test_compare_accepts_pdfs(documents, tmp_path):
     pdf = documents / "review/report.pdf"
     assert exit_code("compare", pdf, pdf, "--out", tmp_path, "--format", "markdown") == 0
     assert "same as the baseline" in (tmp_path / "comparison.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_pdf_without_its_attachment_or_cut_short_is_refused(documents, tmp_path):
     whole, printed = documents / "summary/report.pdf", PdfWriter()
     printed.add_page(PdfReader(whole).pages[0])
@@ -159,6 +165,7 @@ def test_a_pdf_without_its_attachment_or_cut_short_is_refused(documents, tmp_pat
             reportgen.load(tmp_path / name)
 
 
+@pytest.mark.slow
 def test_render_does_not_replace_a_pdf_that_may_have_been_signed(documents, tmp_path, capsys):
     signed = PdfWriter(documents / "summary/report.pdf", incremental=True)
     signed.add_metadata({"/Subject": "Signed"})

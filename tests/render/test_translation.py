@@ -44,6 +44,7 @@ def test_the_update_adds_what_is_new_drops_what_is_stale_and_keeps_the_rest(tmp_
     assert ("Random forests" in updated, updated["Model card"].string) == (False, "模型卡")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_no_english_and_no_stray_space_is_left_in_a_chinese_page_or_chart(kind):
     document = Document(report(kind, True), Output(language="zh"))

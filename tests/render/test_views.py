@@ -53,6 +53,7 @@ def without(analysis, part, name, column=None):
     return json.dumps(saved)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "lost",
     [

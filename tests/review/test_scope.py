@@ -128,6 +128,7 @@ def test_outcomes_from_before_the_window_can_fail_a_gate_but_not_pass_it():
     assert judged(AUC_NOW, current=current.assign(**pending)).status == "passed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("window", [None, "1 year"])
 @pytest.mark.parametrize(
     "gate",
@@ -172,6 +173,7 @@ def test_the_months_of_a_steady_feed_raise_nothing():
         assert report.passed and not report.findings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("window", [None, "90 days"])
 @pytest.mark.parametrize(
     "strays",
@@ -340,6 +342,7 @@ def test_every_gates_line_says_what_it_covered():
     assert line(report).count(" 1,990 test rows. 10 more have no known outcome.") == len(gates)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("template", ["model_card", "validation", "summary", "review", "monitoring", "eu_annex_iv"])
 def test_no_tick_stands_over_an_open_serious_finding(template, tmp_path):
     def headline(**entry):
@@ -427,6 +430,7 @@ def test_the_faulty_model_fails_every_kind_of_gate():
     assert {gate.kind for gate in gates.values()} == {kind.kind for kind in KINDS}
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=8, deadline=None, phases=[Phase.generate])
 @given(
     seed=st.integers(0, 1000),

@@ -113,6 +113,7 @@ def test_each_page_has_something_on_it_within_the_margins_and_each_chart_is_draw
     assert {one.size for one in charts} <= {(int(width), int(height)) for width, height in drawn}
 
 
+@pytest.mark.slow
 def test_no_caption_starts_a_page_and_there_are_about_as_many_pages_as_in_the_pdf(pdfs, tmp_path):
     for name in "model_card", "validation":
         assert not [page for page in lines(pdfs[name]) if re.match(r"(Figure|图)\d", page[1])]
