@@ -89,10 +89,10 @@ def _models(found: list[tuple[Path, _Entry]], site: Path) -> dict[str, list[_Ent
     models = {}
     for history in histories(versions):
         entries: list[_Entry] = []
-        for before, version in pairwise([None, *history]):
+        for place, version in enumerate(history):
             entry = _version([copies[id(record)] for record in versions[version]], site)
-            if before:
-                entry = replace(entry, record=following(entry.record, entries[-1].record, before))
+            if entries:
+                entry = replace(entry, record=following(entry.record, entries[-1].record, history[place - 1]))
             entries.append(entry)
         models[_page_name(entries[0].record)] = entries
     return models
