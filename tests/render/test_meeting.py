@@ -90,7 +90,8 @@ def test_every_link_leads_to_evidence_in_the_file_and_back_even_without_scripts(
             assert "Gap in recall" in tab.locator("#evidence-slices .concern:visible").first.inner_text()
             tab.click("#evidence-slices .way-out a")
             assert not tab.locator("#evidence-slices").is_visible()
-            assert anchor(tab) == ("#slide-gate-1" if scripts else "#slide-slices")
+            # A dialog reports that it has closed only with the next frame.
+            tab.wait_for_url("**#slide-gate-1" if scripts else "**#slide-slices")
             tab.click("#slide-performance > .source")
             tab.click("#evidence-performance .concern:has-text('Specificity') a")
             assert anchor(tab) == "#slide-gate-2" and not tab.locator("#evidence-performance").is_visible()
