@@ -1,9 +1,16 @@
 import gc
+import os
 
 import pytest
 
 from reportgen.analyses import shape_of
 from reportgen.runner import suite
+
+
+def pytest_configure():
+    # The workers inherit this. They run side by side, where spinning thread pools only get in each other's way.
+    for name in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
+        os.environ.setdefault(name, "1")
 
 
 def pytest_collection_finish():
