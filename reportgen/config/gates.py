@@ -25,6 +25,16 @@ def _context(inputs: Inputs, suite: Any, findings: Mapping[str, FindingSettings]
     )
 
 
+def _needs(
+    gates: Sequence[Gate], inputs: Inputs, suite: Any, findings: Mapping[str, FindingSettings]
+) -> list[tuple[str, Any]]:
+    """Each analysis that a gate reads, with what the gate adds to its options."""
+    if not gates:
+        return []
+    context = _context(inputs, suite, findings)
+    return [need for gate in gates for need in gate.needs(context).items()]
+
+
 def _checked(gate: Gate, info: ValidationInfo) -> Gate:
     if (inputs := (info.context or {}).get("inputs")) and {"suite", "findings"} <= info.data.keys():
         entries: list[Any] = info.data.get("register_entries", [])
@@ -45,7 +55,7 @@ def plan_for_gates(
     inputs: Inputs, suite: Any, findings: Mapping[str, FindingSettings], gates: Sequence[Gate], *, baseline: bool
 ) -> dict[str, Settings]:
     """The suite's plan, with whatever the gates and the baseline need turned on."""
-    needs = [need for gate in gates for need in gate.needs(_context(inputs, suite, findings)).items()]
+    needs = _needs(gates, inputs, suite, findings)
     needed = {name for name, _ in needs}
     if baseline:
         needed |= {"baseline", "performance"}
@@ -68,7 +78,7 @@ def plan_for_current(
     wanted = {"performance", "outcomes", "calibration"}
     if inputs.current and len(inputs.current.groups.columns):
         wanted.add("slices")
-    for gate in gates:
-        if gate.data == "current":
-            wanted |= {*gate.needs(_context(inputs, suite, findings)), gate.source(inputs.task)}
+    on_current = [gate for gate in gates if gate.data == "current"]
+    wanted |= {name for name, _ in _needs(on_current, inputs, suite, findings)}
+    wanted |= {gate.source(inputs.task) for gate in on_current}
     return [name for name in plan if name in wanted and name not in OF_WINDOW]
